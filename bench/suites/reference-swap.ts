@@ -83,7 +83,8 @@ async function ingestThroughSwap(engine: Engine): Promise<Swap> {
   let longest = 0;
   // It goes on for two seconds after the swap, while the new rows are written to disk.
   for (let last = start; last < swappedAt + 2000; events += BATCH_ROWS) {
-    if (last - start > 120_000) throw new Error(`The swap did not happen. ${[...engine.problems.values()]}`);
+    if (last - start > 120_000)
+      throw new Error(`The swap did not happen. ${engine.problems.list().map(({ cause }) => cause)}`);
     const calls = Array.from({ length: BATCH_ROWS }, () => ({ Imsi: imsiOf(Math.floor(random() * ROWS)) }));
     await Promise.all([setTimeout(BATCH_INTERVAL_MILLISECONDS), engine.congestion]);
     engine.accept(inlet, { payload: Buffer.from(JSON.stringify(calls)) });

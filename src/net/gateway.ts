@@ -149,9 +149,9 @@ export class Gateway {
       await this.define(trial, preloads, signal);
       for (const service of this.services) await service.reconfigure(trial.project);
       await network.reconfigure(networkSettingsOf(trial.project, options));
-      engine.problems.delete('project');
+      engine.problems.clear('project');
     } catch (error) {
-      engine.problems.set('project', PARTLY_APPLIED);
+      engine.problems.report('project', PARTLY_APPLIED);
       throw new EdgehouseError('failed', `${messageOf(error)}\n${PARTLY_APPLIED}`);
     } finally {
       engine.resume();

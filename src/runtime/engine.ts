@@ -29,6 +29,7 @@ import { type Bound, type Entry, type Journal, NO_JOURNAL } from './journal.js';
 import { Ledger } from './ledger.js';
 import type { Log } from './log.js';
 import { Metrics } from './metrics.js';
+import { Problems } from './problems.js';
 import { ScheduledQueries } from './scheduled-queries.js';
 import { Tally } from './tally.js';
 
@@ -73,8 +74,7 @@ export class Engine {
   readonly metrics = new Metrics();
   readonly events = new EventEmitter<EngineEvents>().setMaxListeners(0);
   readonly ledgers = new Map<string, Map<string, unknown>>();
-  /** What is wrong without stopping ingestion, such as stale reference data, by what it concerns. For `/healthz`. */
-  readonly problems = new Map<string, string>();
+  readonly problems = new Problems(() => this.moment());
   /** The uptime of the latest entry, from which the engine would go on after a crash. */
   lastUptime: Ticks;
   private journal: Journal = NO_JOURNAL;

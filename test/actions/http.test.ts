@@ -115,12 +115,12 @@ describe.each(Object.entries(cases))('%s', (kind, { settings, path, scope, check
     await until(() => requests.length === 3);
     first.advance(250);
     await first.waiting(3);
-    expect(first.engine.problems.get('action ops')).toContain('There was no answer within');
+    expect(first.engine.problems.causeOf('action ops')).toContain('There was no answer within');
     await first.close();
 
     const second = await start(actions, { dataDir });
     await until(() => second.status()?.delivered === 1);
-    expect(second.engine.problems.size).toBe(0);
+    expect(second.engine.problems.list().length).toBe(0);
     await second.close();
     expect((await start(actions, { dataDir })).status()).toMatchObject({ pending: 0, failed: 0 });
 
@@ -154,7 +154,7 @@ describe.each(Object.entries(cases))('%s', (kind, { settings, path, scope, check
       await gateway.api('/api/deliveries'),
       await gateway.api('/api/rules/too-hot/test', {}),
       gateway.logged,
-      [...gateway.engine.problems],
+      [...gateway.engine.problems.list().map(({ name, cause }) => [name, cause])],
       [...gateway.engine.ledger('outbox').entries.values()].map((note) => ({ ...note, since: 0 })),
     ]);
     expect(shown).toContain('The receiver answered 410 Gone.');

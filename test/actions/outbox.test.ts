@@ -115,7 +115,7 @@ test('retries within 10 seconds, backs off for a day, and then fails visibly unt
   }
   expect(minutes).toSatisfy((count) => count >= 1440 && count <= 1446);
   expect(send.mock.calls.length).toSatisfy((count) => count > 280 && count < 600);
-  expect(gateway.engine.problems.get('action ops')).toBe("The action 'ops' gave up on 1 alert. Down.");
+  expect(gateway.engine.problems.causeOf('action ops')).toBe("The action 'ops' gave up on 1 alert. Down.");
   const [failed] = (await gateway.api('/api/deliveries')).body.deliveries;
   expect(failed).toMatchObject({ action: 'ops', rule: 'too-hot', object: 'oven', state: 'failed', error: 'Down.' });
 
@@ -124,7 +124,7 @@ test('retries within 10 seconds, backs off for a day, and then fails visibly unt
   await until(() => gateway.status()?.delivered === 1);
   const { body } = await gateway.api(`/api/deliveries?alert=${failed.alert}`);
   expect(body.deliveries).toMatchObject([{ state: 'delivered', attempts: 1 }]);
-  expect(gateway.engine.problems.size).toBe(0);
+  expect(gateway.engine.problems.list().length).toBe(0);
   expect(gateway.logged.filter((line) => line.includes("'ops'"))).toEqual([
     "The action 'ops' is failing, with 1 alert to try again. Down.",
     "The action 'ops' gave up on 1 alert. Down.",
@@ -200,7 +200,7 @@ test('a full queue drops failures first, then new alerts, and says so', async ()
   for (let batch = 0; batch < 10; batch++) await gateway.ingest(...rows(MAX_DELIVERIES / 10, () => ({})));
   await gateway.ingest({}, {});
   expect(gateway.status()).toMatchObject({ state: 'full', pending: MAX_DELIVERIES, failed: 0, dropped: 3 });
-  expect(gateway.engine.problems.get('action ops')).toMatch(/limit of 100000 alerts or 64 MB.*dropped 3 alerts/);
+  expect(gateway.engine.problems.causeOf('action ops')).toMatch(/limit of 100000 alerts or 64 MB.*dropped 3 alerts/);
   expect(gateway.engine.ledger('outbox-dropped').get('ops')).toBe(3);
   expect(gateway.outbox.deliveries('dropped', {}, 9)).toHaveLength(3);
   const metrics = await (await fetch(`${gateway.network.httpUrl}/metrics`)).text();

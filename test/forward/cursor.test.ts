@@ -66,11 +66,11 @@ it('keeps its place when rows are deleted during a send', async () => {
 it('follows a renamed table, and says so until the settings do', async () => {
   const { far, near, sent } = await halfSent();
   await near.run('.rename table T to U');
-  expect(near.engine.problems.get('forward T')).toMatch(/'T' is now 'U'/);
+  expect(near.engine.problems.causeOf('forward T')).toMatch(/'T' is now 'U'/);
   await near.add(11, 12, 'U');
   await near.reload([forwardTo(far.url, { ...PATIENT, table: 'U' })]);
   expect(await sent()).toEqual(between(6, 12));
-  expect([...near.engine.problems]).toEqual([]);
+  expect([...near.engine.problems.list().map(({ name, cause }) => [name, cause])]).toEqual([]);
 });
 
 it('goes on after a restart, under another name too', async () => {
@@ -87,7 +87,7 @@ it('lets retention go on, and says what was unsent, once the forward is removed'
   await near.reload([]);
   expect(near.logged.at(-1)).toMatch(/will not send 5 rows/);
   await near.until(() => near.engine.database.table('T').rows.length === 0, 10);
-  expect([...near.engine.problems]).toEqual([]);
+  expect([...near.engine.problems.list().map(({ name, cause }) => [name, cause])]).toEqual([]);
 });
 
 it.each([

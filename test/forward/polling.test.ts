@@ -51,12 +51,12 @@ it.each([
   const { gateway, logged, numbers } = await polling({ url: `${feed.url}/hush?key=hush`, ...settings });
   await eventually(() => feed.requests.length).toBeGreaterThan(2);
   const { problems } = gateway.engine;
-  expect(problems.get('source feed')).toMatch(problem);
+  expect(problems.causeOf('source feed')).toMatch(problem);
   expect(logged.filter((line) => problem.test(line)).length).toBe(1);
-  expect(JSON.stringify([logged, ...problems])).not.toContain('hush');
+  expect(JSON.stringify([logged, ...problems.list().map(({ name, cause }) => [name, cause])])).not.toContain('hush');
   feed.answer = () => ({ body: { N: 7 } });
   await eventually(numbers).toContain(7);
-  await eventually(() => problems.size).toBe(0);
+  await eventually(() => problems.list().length).toBe(0);
 });
 
 it.each([

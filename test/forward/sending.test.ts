@@ -110,13 +110,13 @@ describe('a far side that is away', () => {
       near.clock.advance(TICKS_PER_DAY);
       await near.until(() => near.metric('failures_total') >= day * 6, 10);
     }
-    expect([...near.engine.problems]).toEqual([
+    expect([...near.engine.problems.list().map(({ name, cause }) => [name, cause])]).toEqual([
       ['forward T', "The forward 'T' is failing. The far side answered 503: Not now, [token]"],
     ]);
     expect(near.logged).toEqual(["The forward 'T' will try again. The far side answered 503: Not now, [token]"]);
     expect(near.metric('unsent_rows')).toBe(30);
     far.answer = () => ({});
-    await near.until(() => near.engine.problems.size === 0, 10);
+    await near.until(() => near.engine.problems.list().length === 0, 10);
     expect(far.numbers).toEqual(between(10, 39));
     await near.until(() => near.engine.database.table('T').rows.length === 0, 60);
   });
@@ -141,8 +141,8 @@ describe('a far side that is away', () => {
     far.answer = () => answer;
     const near = await forwarding([forwardTo(far.url, answer === 'hang' ? { timeout: '30s' } : PATIENT)]);
     await near.add(1, 1);
-    await near.until(() => near.engine.problems.size > 0);
-    expect(near.engine.problems.get('forward T')).toMatch(problem);
+    await near.until(() => near.engine.problems.list().length > 0);
+    expect(near.engine.problems.causeOf('forward T')).toMatch(problem);
     expect(near.metric('unsent_rows')).toBe(1);
   });
 });
@@ -171,7 +171,7 @@ describe('a row that will never be taken', () => {
     await near.add(1, 1000);
     await near.until(() => near.metric('failures_total') === 3);
     expect(far.requests.length).toBeLessThanOrEqual(16);
-    expect(near.engine.problems.get('forward T')).toMatch(/Unknown table/);
+    expect(near.engine.problems.causeOf('forward T')).toMatch(/Unknown table/);
     far.answer = () => ({});
     await near.until(() => near.metric('unsent_rows') === 0);
     expect(far.numbers.sort((a, b) => a - b)).toEqual(between(1, 1000));

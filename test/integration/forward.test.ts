@@ -136,7 +136,7 @@ it('publishes every row to a broker that was away', { timeout: 120_000 }, async 
   await expect.poll(unsent, PATIENCE).toBe('0');
   await broker.suspend();
   await add(251, 500);
-  await expect.poll(() => engine.problems.get('forward T'), PATIENCE).toMatch(/offline/);
+  await expect.poll(() => engine.problems.causeOf('forward T'), PATIENCE).toMatch(/offline/);
   await broker.resume();
   await expect.poll(unsent, PATIENCE).toBe('0');
 

@@ -91,12 +91,17 @@ describe.each(['3.1.1', 5] as const)('MQTT %s', (version) => {
     await send(1);
     await eventually(numbers).toEqual([2, 1]);
     await broker.suspend();
-    await eventually(() => [...engine.problems.values()].join()).toContain('is offline');
+    await eventually(() =>
+      engine.problems
+        .list()
+        .map(({ cause }) => cause)
+        .join(),
+    ).toContain('is offline');
     sync();
     await broker.resume();
     await eventually(numbers).toEqual([2, 1, 1]);
     await eventually(() => engine.ledger('mqtt-receipts').entries.size).toBe(0);
-    expect(engine.problems.size).toBe(0);
+    expect(engine.problems.list().length).toBe(0);
   });
 
   it('stores a retained message once, whether it was first seen retained or live', async () => {

@@ -74,7 +74,7 @@ describe('tokens', () => {
 
   it('guard metrics and the details of health', async () => {
     const { url, engine } = await startGateway({ tokens });
-    engine.problems.set('Stations', 'It is stale.');
+    engine.problems.report('Stations', 'It is stale.');
     expect((await fetch(`${url}/metrics`)).status).toBe(401);
     expect(await (await fetch(`${url}/healthz`)).json()).toEqual({ status: 'degraded' });
     expect((await (await fetch(`${url}/healthz`, { headers: bearer('read') })).json()).problems).toHaveLength(1);

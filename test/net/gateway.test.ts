@@ -69,7 +69,7 @@ describe('a reload', () => {
     const device = await mqttClient(network.mqttUrl ?? '');
     await expect(reload(EVENTS + NAMES, { rules: [HIGH], ...(await configOf()) })).rejects.toThrow(reason);
     expect(engine.database.tables.has('Names')).toBe(false);
-    expect([...engine.rules.list(), ...engine.problems]).toEqual([]);
+    expect([...engine.rules.list(), ...engine.problems.list().map(({ name, cause }) => [name, cause])]).toEqual([]);
     await device.publishAsync('events', '{"Id":1}', { qos: 1 });
     expect(await rows('Events | count')).toEqual([[1]]);
   });
@@ -119,10 +119,10 @@ describe('a reload', () => {
     const { engine, network, reload, ingest, rows } = await startWith(EVENTS);
     vi.spyOn(network, 'reconfigure').mockRejectedValueOnce(new Error('The port was taken meanwhile.'));
     await expect(reload(EVENTS + NAMES)).rejects.toThrow(/taken meanwhile.*half way/s);
-    expect([...engine.problems.keys()]).toEqual(['project']);
+    expect(engine.problems.list().map(({ name }) => name)).toEqual(['project']);
     await ingest('1,0');
     await reload(EVENTS + NAMES);
-    expect([await rows('Events | count'), engine.problems.size]).toEqual([[[1]], 0]);
+    expect([await rows('Events | count'), engine.problems.list().length]).toEqual([[[1]], 0]);
   });
 
   test('logs the warning of a command once', async () => {

@@ -21,7 +21,7 @@ describe('status', () => {
     const { url, engine, journal } = await startGateway();
     const health = () => fetch(`${url}/healthz`).then(async (reply) => [reply.status, await reply.json()]);
     expect(await health()).toEqual([200, { status: 'ok', problems: [] }]);
-    engine.problems.set('Stations', 'It is stale.');
+    engine.problems.report('Stations', 'It is stale.');
     const problems = [{ subject: 'Stations', problem: 'It is stale.' }];
     expect(await health()).toEqual([200, { status: 'degraded', problems }]);
     journal.refusal = 'The disk is full.';

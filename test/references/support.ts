@@ -40,7 +40,11 @@ export async function start(directory: string, { isDurable = false } = {}) {
     logged,
     service,
     rows,
-    problems: () => [...engine.problems.values()].join('\n'),
+    problems: () =>
+      engine.problems
+        .list()
+        .map(({ cause }) => cause)
+        .join('\n'),
     metric: (name: string) =>
       [
         ...([...engine.metrics.all()].find((metric) => metric.name === `edgehouse_reference_${name}`)?.samples() ?? []),

@@ -7,5 +7,5 @@ export function withoutUrls(text: string): string {
 
 /** What is wrong now, by what it concerns. */
 export function problemsOf({ problems }: Engine): Map<string, string> {
-  return new Map(Array.from(problems, ([subject, problem]) => [subject, withoutUrls(problem)]));
+  return new Map(problems.list().map(({ name, cause }) => [name, withoutUrls(cause)]));
 }

@@ -68,7 +68,7 @@ export class Forwarder {
     await drained(this.finish());
     this.stopping.abort();
     await this.running;
-    engine.problems.delete(this.subject);
+    engine.problems.clear(this.subject);
   }
 
   private get subject(): string {
@@ -183,8 +183,8 @@ export class Forwarder {
 
   private report(): void {
     const problem = this.tableProblem() ?? this.failure?.reason;
-    if (problem === undefined) this.engine.problems.delete(this.subject);
-    else this.engine.problems.set(this.subject, `The forward '${this.name}' is failing. ${problem}`);
+    if (problem === undefined) this.engine.problems.clear(this.subject);
+    else this.engine.problems.report(this.subject, `The forward '${this.name}' is failing. ${problem}`);
   }
 
   private tableProblem(): string | undefined {

@@ -14,8 +14,8 @@ export function statusRoutes(engine: Engine): Route[] {
 
 /** Problems name tables and hosts, so only those who may read see them. */
 function health({ refusal, problems }: Engine, exchange: Exchange): void {
-  const whileTaking = problems.size > 0 ? 'degraded' : 'ok';
-  const listed = [...problems].map(([subject, problem]) => ({ subject, problem }));
+  const whileTaking = problems.list().length > 0 ? 'degraded' : 'ok';
+  const listed = problems.list().map(({ name, cause }) => ({ subject: name, problem: cause }));
   const body = {
     status: refusal === undefined ? whileTaking : 'refusing',
     reason: refusal,

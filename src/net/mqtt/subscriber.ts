@@ -61,7 +61,7 @@ export class Subscriber {
   async close(): Promise<void> {
     this.closing.abort();
     await this.connection.close();
-    for (const subject of this.reported) this.context.engine.problems.delete(subject);
+    for (const subject of this.reported) this.context.engine.problems.clear(subject);
   }
 
   private connect(): Connection {
@@ -127,10 +127,10 @@ export class Subscriber {
 
   private report(subject: string, problem: string | undefined): void {
     const { problems, log } = this.context.engine;
-    if (problem === undefined) problems.delete(subject);
-    else if (problems.get(subject) !== problem) {
+    if (problem === undefined) problems.clear(subject);
+    else if (problems.causeOf(subject) !== problem) {
       log('warn', problem);
-      problems.set(subject, problem);
+      problems.report(subject, problem);
       this.reported.add(subject);
     }
   }

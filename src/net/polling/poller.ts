@@ -53,7 +53,7 @@ export class Poller {
     this.stopping.abort();
     this.alarm.cancel();
     await this.running;
-    this.engine.problems.delete(this.subject);
+    this.engine.problems.clear(this.subject);
   }
 
   private async poll(): Promise<void> {
@@ -62,12 +62,12 @@ export class Poller {
     const outcome = await this.fetchAndStore().catch((error) => new Error(messageOf(error)));
     if (this.stopping.signal.aborted) return;
     const hasFailed = outcome instanceof Error;
-    if (hasFailed !== engine.problems.has(subject)) {
+    if (hasFailed !== (engine.problems.causeOf(subject) !== undefined)) {
       if (hasFailed) engine.log('warn', `The source '${config.name}' will try again. ${outcome.message}`);
       else engine.log('info', `The source '${config.name}' gets answers again.`);
     }
-    if (hasFailed) engine.problems.set(subject, `The source '${config.name}' is failing. ${outcome.message}`);
-    else engine.problems.delete(subject);
+    if (hasFailed) engine.problems.report(subject, `The source '${config.name}' is failing. ${outcome.message}`);
+    else engine.problems.clear(subject);
     const polls = engine.metrics.counter('edgehouse_polls_total', 'Requests of HTTP sources, by how they ended.');
     polls.for({ source: config.name, outcome: hasFailed ? 'failed' : outcome }).value++;
     this.alarm.setBy(next);

@@ -197,8 +197,8 @@ export class Queue implements Outcomes {
     const trouble = this.trouble();
     if (!trouble && !this.reported) return;
     const problem = trouble && this.describe(trouble);
-    if (problem) engine.problems.set(`action ${name}`, problem);
-    else engine.problems.delete(`action ${name}`);
+    if (problem) engine.problems.report(`action ${name}`, problem);
+    else engine.problems.clear(`action ${name}`);
     if (trouble === this.reported) return;
     this.reported = trouble;
     engine.log(problem ? 'warn' : 'info', problem ?? `The action '${name}' has no more trouble.`, { action: name });

@@ -85,7 +85,7 @@ export class Reference {
   }
 
   get problem(): string | undefined {
-    return this.engine.problems.get(keyOf(this.config.table));
+    return this.engine.problems.causeOf(keyOf(this.config.table));
   }
 
   /** Gives the reason if it fails, which leaves the table as it was. */
@@ -118,11 +118,11 @@ export class Reference {
   /** Shows a failure in health, and logs it unless it is the same as the last. */
   report({ message }: EdgehouseError): void {
     if (this.problem !== message) this.engine.log('warn', message, { table: this.config.table });
-    this.engine.problems.set(keyOf(this.config.table), message);
+    this.engine.problems.report(keyOf(this.config.table), message);
   }
 
   clearProblem(): boolean {
-    return this.engine.problems.delete(keyOf(this.config.table));
+    return this.engine.problems.clear(keyOf(this.config.table));
   }
 
   private async update(signal: AbortSignal): Promise<void> {
