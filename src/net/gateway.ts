@@ -17,6 +17,7 @@ import { checkConsole, startConsole } from './console/index.js';
 import { deadLetterRoutes } from './dead-letters/routes.js';
 import { cursorsOf } from './forward/cursors.js';
 import { checkForwarding, startForwarding } from './forward/index.js';
+import { checkHealth, startHealth } from './health.js';
 import { checkNetwork, createNetwork, type Network, type NetworkSettings } from './network.js';
 import { checkPolling, startPolling } from './polling/index.js';
 import { checkReferences, openOrigin } from './references/index.js';
@@ -50,7 +51,7 @@ export function gatewayChecks(options: GatewayOptions = {}): ProjectCheck[] {
     const reads = [['listen'], ['tokens'], ['sources']];
     trial.at(['listen'], () => checkNetwork(networkSettingsOf(project, options)), project.configFile, reads);
   };
-  return [checkReferences, checkPolling, checkActions, checkForwarding, checkConsole, checkListeners];
+  return [checkReferences, checkPolling, checkActions, checkHealth, checkForwarding, checkConsole, checkListeners];
 }
 
 /** A project brought to life. */
@@ -136,6 +137,7 @@ export class Gateway {
     services.push(await startForwarding(engine, project, network));
     for (const route of deadLetterRoutes(engine, () => this.project.config.sources ?? [])) network.addRoute(route);
     services.push(await startConsole(this));
+    services.push(startHealth(engine, project));
     await network.reconfigure(networkSettingsOf(project, options));
     engine.resume();
     this.polling = await startPolling(engine, project);
@@ -145,6 +147,8 @@ export class Gateway {
   private async change(trial: Trial, preloads: Preloads, signal: AbortSignal): Promise<void> {
     const { engine, network, options } = this;
     engine.pause();
+    // What the old project's rules have done so far is not laid at the door of the new one's.
+    engine.problems.review();
     try {
       await this.define(trial, preloads, signal);
       for (const service of this.services) await service.reconfigure(trial.project);

@@ -23,6 +23,7 @@ import { Alarm } from './alarm.js';
 import { AlertsTable } from './alerts-table.js';
 import { createDeadLettersTable } from './dead-letters.js';
 import { keepLastRows } from './durability/keep-last-rows.js';
+import { type Checkup, startCheckup } from './health/checkup.js';
 import { Inlet, type InletOptions, writableTable } from './inlet.js';
 import { Intake, type Settled } from './intake.js';
 import { type Bound, type Entry, type Journal, NO_JOURNAL } from './journal.js';
@@ -71,6 +72,7 @@ export class Engine {
   /** To change them, use `changeRules`. */
   readonly rules: RuleEngine;
   readonly intake: Intake;
+  readonly checkup: Checkup;
   readonly metrics = new Metrics();
   readonly events = new EventEmitter<EngineEvents>().setMaxListeners(0);
   readonly ledgers = new Map<string, Map<string, unknown>>();
@@ -110,6 +112,7 @@ export class Engine {
     this.alertsTable = new AlertsTable(this.database, ALERTS);
     const deadLetters = createDeadLettersTable();
     this.database.tables.set(deadLetters.name, deadLetters);
+    this.checkup = startCheckup(this);
     this.tally = new Tally(this);
     this.rules = new RuleEngine({
       catalog: this.database,
@@ -137,6 +140,10 @@ export class Engine {
     this.intake.flush();
     this.paused ??= new Signal();
     this.alarm.cancel();
+  }
+
+  get isPaused(): boolean {
+    return this.paused !== undefined;
   }
 
   resume(): void {
@@ -266,6 +273,9 @@ export class Engine {
         break;
       case 'result':
         this.raiseOnTime(this.rules.applyResult(entry.rule, entry.schema, entry.rows, entry.moment), entry.moment);
+        break;
+      case 'alert':
+        this.raiseOnTime([entry.alert], entry.moment);
         break;
       case 'seal':
         this.database.table(entry.table).rows.seal();

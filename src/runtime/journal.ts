@@ -3,6 +3,7 @@ import type { Moment } from '../core/clock.js';
 import type { Schema, Ticks } from '../core/types.js';
 import type { Chunk } from '../engine/database/chunk.js';
 import type { Commit } from '../engine/database/commit.js';
+import type { Alert } from '../rules/alert.js';
 
 /** One step of the engine. The same entries, applied to the same state, give the same state and the same alerts. */
 export type Entry =
@@ -17,6 +18,8 @@ export type Entry =
       readonly rows: Batch;
       readonly moment: Moment;
     }
+  /** The gateway raised an alert of its own, which is plain data. */
+  | { readonly kind: 'alert'; readonly alert: Alert; readonly moment: Moment }
   /** A table's open tail became a chunk before it was full. */
   | { readonly kind: 'seal'; readonly table: string }
   /** Retention left a table only its last rows. */

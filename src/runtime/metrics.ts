@@ -49,6 +49,10 @@ export class Metrics {
     return metric;
   }
 
+  named(name: string): Metric | undefined {
+    return this.byName.get(name);
+  }
+
   all(): Iterable<Metric> {
     return this.byName.values();
   }

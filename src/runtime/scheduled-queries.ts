@@ -27,9 +27,11 @@ export class ScheduledQueries {
       // A virtual clock would run on while the query paused.
       const [{ schema, rows }] =
         engine.clock instanceof VirtualClock ? finish(work) : await engine.reading(finishInTurns(work, { signal }));
-      if (!signal.aborted) engine.record({ kind: 'result', rule, schema, rows, moment: engine.moment() });
+      if (signal.aborted) return;
+      engine.record({ kind: 'result', rule, schema, rows, moment: engine.moment() });
+      this.tally.queried(rule);
     } catch (error) {
-      if (!signal.aborted) this.tally.ruleFailed(rule, messageOf(error));
+      if (!signal.aborted) this.tally.queried(rule, messageOf(error));
     } finally {
       running.delete(rule);
     }

@@ -1,15 +1,15 @@
-import type { Clock } from '../core/clock.js';
 import { TICKS_PER_MINUTE, type Ticks } from '../core/types.js';
 import type { Commit } from '../engine/database/commit.js';
 import type { Table } from '../engine/database/table.js';
 import type { Alert } from '../rules/alert.js';
-import type { Log, LogFields } from './log.js';
-import type { Counter, Metrics, Sample } from './metrics.js';
+import type { Engine } from './engine.js';
+import type { LogFields } from './log.js';
+import type { Counter, Sample } from './metrics.js';
 
 /** A failure that comes with every batch is logged this often, and counted each time. */
 const LOG_INTERVAL = TICKS_PER_MINUTE;
 
-/** Counts what the engine does, and logs what goes wrong in it. */
+/** Counts what the engine does, and tells the log and the checkup what goes wrong in it. */
 export class Tally {
   private readonly rows: Counter;
   private readonly rowsByTable = new WeakMap<Table, Sample>();
@@ -20,7 +20,7 @@ export class Tally {
   private readonly ruleFailures: Counter;
   private readonly lastLogged = new WeakMap<Sample, Ticks>();
 
-  constructor(private readonly engine: { readonly metrics: Metrics; readonly clock: Clock; readonly log: Log }) {
+  constructor(private readonly engine: Pick<Engine, 'metrics' | 'clock' | 'log' | 'checkup'>) {
     const { metrics } = engine;
     this.rows = metrics.counter('edgehouse_rows_total', 'Rows that entered a table.');
     this.alerts = metrics.counter('edgehouse_alerts_total', 'Alerts that a rule raised.');
@@ -34,7 +34,9 @@ export class Tally {
     this.ruleFailures = metrics.counter('edgehouse_rule_failures_total', 'Times that a rule could not run.');
   }
 
-  committed({ writes, failures }: Commit): void {
+  committed(commit: Commit): void {
+    const { writes, failures } = commit;
+    this.engine.checkup.database.committed(commit);
     for (const { table, batch } of writes) {
       let sample = this.rowsByTable.get(table);
       if (!sample) this.rowsByTable.set(table, (sample = this.rows.for({ table: table.name })));
@@ -56,6 +58,17 @@ export class Tally {
   }
 
   ruleFailed(rule: string, reason: string): void {
+    this.engine.checkup.rules.failed(rule, reason);
+    this.countRuleFailure(rule, reason);
+  }
+
+  /** A rule's scheduled query has run, or has failed for this reason. */
+  queried(rule: string, reason?: string): void {
+    this.engine.checkup.rules.queried(rule, reason);
+    if (reason !== undefined) this.countRuleFailure(rule, reason);
+  }
+
+  private countRuleFailure(rule: string, reason: string): void {
     this.failed(this.ruleFailures.for({ rule }), `The rule '${rule}' failed: ${reason}`, { rule });
   }
 

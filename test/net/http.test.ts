@@ -22,7 +22,14 @@ describe('status', () => {
     const health = () => fetch(`${url}/healthz`).then(async (reply) => [reply.status, await reply.json()]);
     expect(await health()).toEqual([200, { status: 'ok', problems: [] }]);
     engine.problems.report('Stations', 'It is stale.');
-    const problems = [{ subject: 'Stations', problem: 'It is stale.' }];
+    const problems = [
+      {
+        subject: 'Stations',
+        problem: 'It is stale.',
+        since: expect.stringMatching(/Z$/),
+        ageSeconds: expect.any(Number),
+      },
+    ];
     expect(await health()).toEqual([200, { status: 'degraded', problems }]);
     journal.refusal = 'The disk is full.';
     expect(await health()).toEqual([503, { status: 'refusing', reason: 'The disk is full.', problems }]);

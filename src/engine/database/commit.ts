@@ -18,6 +18,10 @@ export interface IngestionFailure {
   readonly originatesFromUpdatePolicy: boolean;
   /** False when any rows would have failed, as with a policy that no longer binds. */
   readonly dependsOnRows: boolean;
+  /** The table whose batch a policy or a view failed on. */
+  readonly source?: string;
+  /** The view that failed, if it was one. */
+  readonly view?: string;
 }
 
 /** A batch and all that its update policies made of it. Applying it again to the same state gives the same state. */

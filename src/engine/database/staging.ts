@@ -114,6 +114,7 @@ export class Staging implements Commit {
         errorCode: isMismatch ? 'UpdatePolicy_QuerySchemaDoesNotMatchTableSchema' : 'UpdatePolicy_BadRequest',
         originatesFromUpdatePolicy: true,
         dependsOnRows: binds,
+        source: policy.source.name,
       });
     }
   }
@@ -123,7 +124,12 @@ export class Staging implements Commit {
       view.rehearse(batch, this.run);
     } catch (error) {
       const details = `The materialized view '${view.name}' failed: ${messageOf(error)}`;
-      throw this.rejection(table, details, { errorCode: 'BadRequest_MaterializedViewFailed', dependsOnRows: true });
+      throw this.rejection(table, details, {
+        errorCode: 'BadRequest_MaterializedViewFailed',
+        dependsOnRows: true,
+        source: table.name,
+        view: view.name,
+      });
     }
   }
 

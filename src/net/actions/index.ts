@@ -3,6 +3,7 @@ import { systemClock } from '../../core/clock.js';
 import { EdgehouseError, invalid } from '../../core/errors.js';
 import type { ActionConfig } from '../../runtime/config/actions.js';
 import type { Engine } from '../../runtime/engine.js';
+import { HEALTH_COLUMNS, HEALTH_RULE } from '../../runtime/health/alerts.js';
 import type { Action } from '../../runtime/outbox/action.js';
 import { outboxOf } from '../../runtime/outbox/outbox.js';
 import type { ProjectCheck, Trial } from '../../runtime/project/check.js';
@@ -55,15 +56,20 @@ export const checkActions: ProjectCheck = (trial) => {
 };
 
 function checkTemplates(trial: Trial, action: string, path: readonly string[], { templates = [] }: Sender): void {
-  for (const { definition } of trial.project.rules) {
-    const columns = trial.alertColumns.get(definition.name)?.map((field) => field.name);
-    if (!columns || !definition.actions?.includes(action)) continue;
+  const { rules, config } = trial.project;
+  const senders = [
+    ...rules.map(({ definition: { name, actions } }) => ({ name, actions, schema: trial.alertColumns.get(name) })),
+    { name: HEALTH_RULE, actions: config.health?.actions, schema: HEALTH_COLUMNS },
+  ];
+  for (const { name, actions, schema } of senders) {
+    const columns = schema?.map((field) => field.name);
+    if (!columns || !actions?.includes(action)) continue;
     for (const [key, text] of templates) {
       trial.at([...path, ...key], () => {
         try {
           checkTemplate(text, columns);
         } catch (error) {
-          throw error instanceof EdgehouseError ? invalid(`For the rule '${definition.name}': ${error.reason}`) : error;
+          throw error instanceof EdgehouseError ? invalid(`For the rule '${name}': ${error.reason}`) : error;
         }
       });
     }

@@ -40,6 +40,9 @@ export function checkMqttAction({ project, warnings }: Trial, name: string, sett
   const topics = settings.topic.replace(/[^/]*[{@][^/]*/g, '+');
   for (const source of sources) {
     if (source.mqtt && source.mqtt.url === settings.url && overlaps(unshared(source.mqtt.topic), topics))
-      warnings.push(`The source '${source.name}' may take the alerts of the action '${name}' back in as rows.`);
+      warnings.push(
+        `The source '${source.name}' may take the alerts of the action '${name}' back in as rows. ` +
+          'Give the action a topic outside its filter. No wildcard matches one that starts with $.',
+      );
   }
 }

@@ -6,6 +6,7 @@ import { spelledOut } from '../../rules/shorthand.js';
 import type { RuleStatus } from '../../rules/status.js';
 import type { KeyPath } from '../../runtime/config/mistakes.js';
 import type { SettingsFile } from '../../runtime/config/settings-file.js';
+import { WITHHELD_REASON } from '../../runtime/health/rule-checkup.js';
 import type { Project } from '../../runtime/project/load.js';
 
 type Keys = Readonly<Record<string, unknown>>;
@@ -53,7 +54,7 @@ export function shownRule(project: Project, rule: RuleStatus): RuleStatus & { wi
   return {
     ...rule,
     definition: { ...rule.definition, ...Object.fromEntries(replaced) },
-    problem: mayQuoteSecret ? 'The reason is in the log, since it may quote the environment.' : rule.problem,
+    problem: mayQuoteSecret ? WITHHELD_REASON : rule.problem,
     withheld: replaced.map(([key]) => key),
   };
 }

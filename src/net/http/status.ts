@@ -1,5 +1,6 @@
 import type { Engine } from '../../runtime/engine.js';
 import type { Labels, Metric } from '../../runtime/metrics.js';
+import { formatIsoDatetime } from '../../values/datetime.js';
 import type { Exchange } from './exchange.js';
 import type { Route } from './router.js';
 
@@ -14,8 +15,13 @@ export function statusRoutes(engine: Engine): Route[] {
 
 /** Problems name tables and hosts, so only those who may read see them. */
 function health({ refusal, problems }: Engine, exchange: Exchange): void {
-  const whileTaking = problems.list().length > 0 ? 'degraded' : 'ok';
-  const listed = problems.list().map(({ name, cause }) => ({ subject: name, problem: cause }));
+  const listed = problems.review().map((problem) => ({
+    subject: problem.name,
+    problem: problem.cause,
+    since: formatIsoDatetime(problem.since.now),
+    ageSeconds: problems.ageOf(problem),
+  }));
+  const whileTaking = listed.length > 0 ? 'degraded' : 'ok';
   const body = {
     status: refusal === undefined ? whileTaking : 'refusing',
     reason: refusal,

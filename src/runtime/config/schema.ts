@@ -3,6 +3,7 @@ import { ruleSchema } from '../../rules/definition.js';
 import { actionsSchema } from './actions.js';
 import { dashboardKeys } from './dashboard.js';
 import { forwardKeys } from './forward.js';
+import { healthKeys } from './health.js';
 import { networkKeys } from './network.js';
 import { referenceSchema } from './references.js';
 import { sourceSchema } from './sources.js';
@@ -22,6 +23,7 @@ export const configSchema = z.strictObject({
   rules: z.array(ruleSchema).optional(),
   ruleFiles: z.array(z.string()).optional().describe('JSON or YAML files that each hold a list of further rules.'),
   actions: actionsSchema.optional(),
+  ...healthKeys,
   ...forwardKeys,
   ...dashboardKeys,
 });

@@ -106,7 +106,7 @@ export class StateWriter {
 export class StateReader {
   constructor(
     private readonly from: ByteReader,
-    private readonly store: ChunkStore,
+    private readonly store: Pick<ChunkStore, 'restore'>,
   ) {}
 
   state(): State {

@@ -1,0 +1,125 @@
+import { randomUUID } from 'node:crypto';
+import { type Schema, TICKS_PER_MINUTE, type Ticks } from '../../core/types.js';
+import type { Alert, AlertState } from '../../rules/alert.js';
+import { ticksOf } from '../../rules/duration.js';
+import { toDynamic } from '../../values/dynamic.js';
+import type { Dynamic } from '../../values/value.js';
+import type { HealthConfig } from '../config/health.js';
+import type { Engine } from '../engine.js';
+import type { Ledger } from '../ledger.js';
+import { outboxOf } from '../outbox/outbox.js';
+import type { Problem } from '../problems.js';
+import { Episode } from './episode.js';
+
+export const HEALTH_RULE = 'edgehouse-health';
+
+/** The row of its alerts, which the templates of actions can name. */
+export const HEALTH_COLUMNS: Schema = [
+  { name: 'Subject', type: 'string' },
+  { name: 'Problem', type: 'string' },
+  { name: 'Since', type: 'datetime' },
+];
+
+const DEFAULT_DELAY = '30s';
+const LONGEST_CAUSE = 2000;
+const DIRECT_RETRY = TICKS_PER_MINUTE;
+
+/** A problem whose alert has gone out, and which is owed a resolved notice. */
+interface Raised {
+  readonly cause: string;
+  readonly since: Ticks;
+}
+
+/** Sends each problem that lasts as one alert, and resolves it when it is over, also across a restart. */
+export class HealthAlerts {
+  config: HealthConfig | undefined;
+  private readonly raised: Ledger<Raised>;
+  private readonly episodes = new Map<string, Episode>();
+  private readonly started: Ticks;
+  private isClosed = false;
+
+  constructor(private readonly engine: Engine) {
+    this.raised = engine.ledger('health alerts');
+    this.started = engine.moment().uptime;
+    // A problem can come and go between two reviews.
+    engine.problems.events.on('changed', (name) => this.observe(name));
+  }
+
+  /** To be called about each second, with what is wrong now. */
+  update(problems: readonly Problem[]): void {
+    const { config, raised, episodes } = this;
+    const { uptime } = this.engine.moment();
+    for (const { name } of problems) this.observe(name);
+    for (const [name, episode] of episodes) if (episode.isForgotten(uptime)) episodes.delete(name);
+    if (!config) {
+      for (const name of [...raised.entries.keys()]) raised.delete(name);
+      return;
+    }
+    const delay = ticksOf(config.after ?? DEFAULT_DELAY);
+    for (const { name, cause, since, isLoss } of problems) {
+      const known = raised.get(name);
+      const began = episodes.get(name)?.since ?? uptime;
+      const note = { cause: cause.slice(0, LONGEST_CAUSE), since: known?.since ?? since.now };
+      if (!known && (isLoss || uptime - began >= delay)) {
+        raised.set(name, note);
+        this.raise('firing', name, note);
+      }
+      // An outage that ends in a loss says so in its resolved notice.
+      if (known && isLoss && known.cause !== note.cause) raised.set(name, note);
+    }
+    for (const [name, note] of [...raised.entries]) {
+      // After a restart, a problem needs some time to show itself again.
+      if (!(episodes.get(name)?.isOver(uptime) ?? uptime - this.started >= delay)) continue;
+      raised.delete(name);
+      this.raise('resolved', name, note);
+    }
+  }
+
+  close(): void {
+    this.isClosed = true;
+  }
+
+  private observe(name: string): void {
+    const { uptime } = this.engine.moment();
+    const episode = this.episodes.get(name);
+    if (this.engine.problems.causeOf(name) === undefined) episode?.worked();
+    else if (episode) episode.failed(uptime);
+    else this.episodes.set(name, new Episode(uptime));
+  }
+
+  private raise(state: AlertState, name: string, { cause, since }: Raised): void {
+    const { engine } = this;
+    const moment = engine.moment();
+    const alert: Alert = {
+      id: randomUUID(),
+      rule: HEALTH_RULE,
+      object: name,
+      time: moment.now,
+      value: null,
+      message: state === 'firing' ? cause : `This is over: ${cause}`,
+      row: new Map<string, Dynamic>([
+        ['Subject', name],
+        ['Problem', cause],
+        ['Since', toDynamic(since, 'datetime')],
+      ]),
+      state,
+      actions: this.config?.actions ?? [],
+    };
+    engine.record({ kind: 'alert', alert, moment });
+    void this.sendIfDiskFails(alert, alert.actions);
+  }
+
+  /** The outbox holds an alert until the disk has it, and this one may be the news that the disk has failed. */
+  private async sendIfDiskFails(alert: Alert, actions: readonly string[]): Promise<void> {
+    const { engine } = this;
+    try {
+      await engine.durable();
+    } catch {
+      if (this.isClosed) return;
+      const outcomes = await outboxOf(engine).test({ ...alert, actions });
+      const left = outcomes.filter(({ delivered }) => !delivered).map(({ action }) => action);
+      if (left.length > 0)
+        engine.clock.at(engine.clock.monotonic() + DIRECT_RETRY, () => void this.sendIfDiskFails(alert, left));
+    }
+  }
+}
