@@ -6,7 +6,7 @@ export interface Alert {
   /** The same whenever this alert is sent again. */
   readonly id: string;
   readonly rule: string;
-  /** The value of the rule's `splitColumn`, or empty. */
+  /** The value of the rule's `splitColumn`, those of a list joined by `/`, or empty. */
   readonly object: string;
   /** ISO 8601, in UTC. */
   readonly time: string;
@@ -14,13 +14,14 @@ export interface Alert {
   readonly message: string;
   readonly row: Record<string, Native>;
   readonly state: 'firing' | 'resolved';
+  readonly severity?: string;
   readonly subject?: string;
   readonly headline?: string;
   readonly context?: Record<string, Native>;
 }
 
 export function publicAlert(alert: EngineAlert): Alert {
-  const { id, rule, object, message, state, subject, headline, context } = alert;
+  const { id, rule, object, message, state, severity, subject, headline, context } = alert;
   return {
     id,
     rule,
@@ -30,6 +31,7 @@ export function publicAlert(alert: EngineAlert): Alert {
     message,
     row: toNative(alert.row, 'dynamic') as Record<string, Native>,
     state,
+    ...(severity !== undefined && { severity }),
     ...(subject !== undefined && { subject }),
     ...(headline !== undefined && { headline }),
     ...(context !== undefined && { context: toNative(context, 'dynamic') as Record<string, Native> }),

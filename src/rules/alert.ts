@@ -18,6 +18,8 @@ export interface Alert {
   readonly message: string;
   readonly row: Bag;
   readonly state: AlertState;
+  /** The rule's own word for how serious it is, such as `critical`. */
+  readonly severity?: string;
   readonly subject?: string;
   readonly headline?: string;
   /** The columns that the rule lists under `context`. */
@@ -36,12 +38,13 @@ export const ALERTS_SCHEMA: Schema = [
   { name: 'message', type: 'string' },
   { name: 'row', type: 'dynamic' },
   { name: 'state', type: 'string' },
+  { name: 'severity', type: 'string' },
 ];
 
 /** The builder has `ALERTS_SCHEMA`. */
 export function appendAlert(builder: BatchBuilder, alert: Alert): void {
-  const { id, rule, object, time, value, message, row, state } = alert;
-  const [ids, rules, objects, times, values, messages, rows, states] = builder.vectors;
+  const { id, rule, object, time, value, message, row, state, severity = '' } = alert;
+  const [ids, rules, objects, times, values, messages, rows, states, severities] = builder.vectors;
   const at = builder.length;
   builder.reserve(1);
   // Looking for an equal text would cost more than it saves on these two.
@@ -53,6 +56,7 @@ export function appendAlert(builder: BatchBuilder, alert: Alert): void {
   values.set(at, value);
   rows.set(at, row);
   states.set(at, state);
+  severities.set(at, severity);
   builder.length++;
 }
 
@@ -72,7 +76,7 @@ function encode(alert: Alert): string {
     ['row', alert.row],
     ['state', alert.state],
   ]);
-  for (const key of ['subject', 'headline', 'context'] as const) {
+  for (const key of ['severity', 'subject', 'headline', 'context'] as const) {
     const member = alert[key];
     if (member !== undefined) members.set(key, member);
   }

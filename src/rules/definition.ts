@@ -95,6 +95,10 @@ const keys = z.strictObject({
     .describe('For noPresenceOfData: objects to wait for even if they have never sent a row.'),
   expireAfter: durationSchema.optional().describe('Forgets an object that has sent no row for this long.'),
   maxObjects: z.int().min(1).max(MAX_OBJECTS).optional().describe('The most objects to follow. Default: 2,000,000.'),
+  severity: z
+    .union([text.max(40), z.int()], { error: 'Write a word of up to 40 letters, such as critical, or a whole number.' })
+    .optional()
+    .describe('How serious its alerts are, such as info, warning or critical. Alerts and actions carry it as text.'),
   subject: z.string().optional().describe('A template for the subject of an e-mail.'),
   headline: z.string().optional().describe('A template for the line above the message.'),
   message: z.string().optional().describe('A template: {Column}, @Column, {rule}, {object}, {value} or {time}.'),

@@ -30,7 +30,7 @@ export interface RulePlan {
 
 export function planRule(given: RuleDefinition, catalog: Catalog): RulePlan {
   const definition = validated(given);
-  const { description, subject, headline, message, context, actions, ...behaviour } = definition;
+  const { description, severity, subject, headline, message, context, actions, ...behaviour } = definition;
   if (definition.query !== undefined) {
     const text = definition.query;
     const cadence = atKey(definition, ['query'], () => cadenceOf(text, definition.every ?? '5m', catalog));

@@ -22,6 +22,7 @@ const builtIn = new Map<string, Placeholder>([
   ['value', (alert) => displayText(alert.value)],
   ['time', (alert) => formatIsoDatetime(alert.time)],
   ['state', (alert) => alert.state],
+  ['severity', (alert) => alert.severity ?? ''],
 ]);
 
 /** In order: `{{text}}`, `@@`, `{name}`, and `@name` unless it is inside a word, as in an e-mail address. */

@@ -86,6 +86,10 @@ export class RaisedAlert implements Alert {
     return this.worded(this.wording.message);
   }
 
+  get severity(): string | undefined {
+    return this.wording.definition.severity?.toString();
+  }
+
   get subject(): string | undefined {
     return this.wording.subject && this.worded(this.wording.subject);
   }

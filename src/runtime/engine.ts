@@ -18,6 +18,7 @@ import type { Command } from '../parser/ast.js';
 import { parseScript } from '../parser/parse.js';
 import type { Alert } from '../rules/alert.js';
 import { RuleEngine } from '../rules/rule-engine.js';
+import type { SavedRules } from '../rules/saved.js';
 import { Signal } from '../storage/signal.js';
 import { Alarm } from './alarm.js';
 import { AlertsTable } from './alerts-table.js';
@@ -124,6 +125,12 @@ export class Engine {
     this.intake = new Intake(this.database, this.metrics);
     this.scheduled = new ScheduledQueries(this, this.tally);
     this.alarm = new Alarm(this.clock, () => this.onAlarm());
+  }
+
+  /** Call once the database is restored, and before the log is applied. */
+  restoreRules(saved: SavedRules): void {
+    this.alertsTable.upgrade();
+    this.rules.restore(saved);
   }
 
   start(journal: Journal = NO_JOURNAL, memory: Bound = NO_JOURNAL): this {

@@ -7,7 +7,14 @@ import { ALERTS_SCHEMA, alertJson, appendAlert } from '../../src/rules/alert.js'
 import { compileTemplate } from '../../src/rules/template.js';
 import { date, Gateway } from './harness.js';
 
-const rule = { property: 'Level', when: { isAbove: 0 }, subject: 'S {object}', headline: 'H', context: ['Heat'] };
+const rule = {
+  property: 'Level',
+  when: { isAbove: 0 },
+  severity: 'critical',
+  subject: 'S {object}',
+  headline: 'H',
+  context: ['Heat'],
+};
 const row = { Device: 'a/b', At: 1, Level: 2n ** 63n - 1n, Heat: 85, Mode: '{Heat}' };
 const [alert] = new Gateway([rule]).send(2, row).alerts;
 const render = (text, encode) => compileTemplate(text, alert.row.keys())(alert, encode);
@@ -22,6 +29,7 @@ test('JSON has every member, with longs exact', () => {
     message: 'a/b: Level is above 0 (9223372036854775807)',
     row: { Device: 'a/b', Limit: null },
     state: 'firing',
+    severity: 'critical',
     subject: 'S a/b',
     headline: 'H',
     context: { Heat: 85 },
@@ -31,7 +39,7 @@ test('JSON has every member, with longs exact', () => {
 test('an alert is a row of the Alerts table', () => {
   const builder = new BatchBuilder(ALERTS_SCHEMA);
   appendAlert(builder, alert);
-  const expected = [alert.id, 'r', 'a/b', date(2), row.Level, alert.message, alert.row, 'firing'];
+  const expected = [alert.id, 'r', 'a/b', date(2), row.Level, alert.message, alert.row, 'firing', 'critical'];
   expect(rowAt(builder, ALERTS_SCHEMA, 0)).toEqual(expected);
 });
 
@@ -55,7 +63,10 @@ test('a sample alert is worded like a real one, and counts for nothing', () => {
 
 test.each([
   ['{Device} at @Heat.', 'a/b at 85.'],
-  ['{ rule } {object} {time} {At} {state}', 'r a/b 2025-06-15T12:00:02Z 2025-06-15T12:00:01Z firing'],
+  [
+    '{ rule } {object} {time} {At} {state} {severity}',
+    'r a/b 2025-06-15T12:00:02Z 2025-06-15T12:00:01Z firing critical',
+  ],
   ['null is empty: {Limit}', 'null is empty: '],
   ['a value is not a template: {Mode}', 'a value is not a template: {Heat}'],
   ['mail ops@Heat.org or {rule}@example.com @ once', 'mail ops@Heat.org or r@example.com @ once'],

@@ -23,21 +23,28 @@ export function noticeOf(parcel: Parcel): Notice {
 }
 
 function single(alert: Alert): Notice {
-  const { rule, object, message, context = [] } = alert;
+  const { rule, object, message, severity, context = [] } = alert;
   const title = `${alert.state === 'resolved' ? 'Resolved: ' : ''}${rule}${object === '' ? '' : `: ${object}`}`;
   const facts: Fact[] = [
     ...Array.from(context, ([name, value]): Fact => [name, displayText(value)]),
+    ...(severity === undefined ? [] : [['Severity', severity] as const]),
     ['Rule', rule],
     ['Time', formatIsoDatetime(alert.time)],
     ['Alert', alert.id],
   ];
-  const subject = oneLine(alert.subject || alert.headline || title, SUBJECT_LENGTH);
+  const subject = oneLine(severityTag(alert) + (alert.subject || alert.headline || title), SUBJECT_LENGTH);
   return { subject, headline: alert.headline || alert.subject || title, message, facts };
+}
+
+function severityTag({ severity }: Alert): string {
+  return severity === undefined ? '' : `[${severity}] `;
 }
 
 function digest({ alerts, count, countByRule }: Parcel): Notice {
   const headline = `${count} alerts from ${[...countByRule.keys()].join(', ')}`;
-  const lines = alerts.map(({ time, message }) => `${formatIsoDatetime(time)} ${oneLine(message, DIGEST_LINE_LENGTH)}`);
+  const lines = alerts.map(
+    (alert) => `${formatIsoDatetime(alert.time)} ${oneLine(severityTag(alert) + alert.message, DIGEST_LINE_LENGTH)}`,
+  );
   if (count > alerts.length) lines.push(`… and ${count - alerts.length} more.`);
   lines.push('These alerts were over the rate limit. Each is in the Alerts table.');
   const facts = Array.from(countByRule, ([rule, alertCount]): Fact => [rule, String(alertCount)]);

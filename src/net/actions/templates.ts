@@ -22,6 +22,6 @@ export function fillValue(text: string, alert: Alert): Dynamic {
   return name === 'value' ? alert.value : fill(text, alert);
 }
 
-function membersOf({ id, rule, object, time, value, message, state, actions }: Alert): Omit<Alert, 'row'> {
-  return { id, rule, object, time, value, message, state, actions };
+function membersOf({ id, rule, object, time, value, message, state, severity, actions }: Alert): Omit<Alert, 'row'> {
+  return { id, rule, object, time, value, message, state, severity, actions };
 }

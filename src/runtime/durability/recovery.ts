@@ -58,7 +58,7 @@ async function reopen(
   store.checkNewest();
   const engine = new Engine({ ...options, origin: state.origin, uptime: state.uptime });
   restoreImage(engine.database, state.database);
-  engine.rules.restore(state.rules);
+  engine.restoreRules(state.rules);
   for (const [name, entries] of state.ledgers) engine.ledgers.set(name, new Map(entries));
   const log = await LogReader.open(folder, state.position);
   const entries = replay(log, engine);

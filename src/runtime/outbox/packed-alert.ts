@@ -9,14 +9,28 @@ const out = new ByteWriter();
  * They are kept as a string of one byte a character, which is far lighter than a buffer for each alert.
  */
 export function packAlert(alert: Alert): string {
-  const { id, rule, object, time, value, message, row, state, subject, headline, context } = alert;
+  const { id, rule, object, time, value, message, row, state, subject, headline, context, severity } = alert;
   out.length = 0;
-  writeData(out, [id, rule, object, time, value, message, row, state, subject, headline, context]);
+  writeData(out, [id, rule, object, time, value, message, row, state, subject, headline, context, severity]);
   return out.bytes.toString('latin1', 0, out.length);
 }
 
 export function unpackAlert(packed: string): Alert {
   const members = readData(new ByteReader(Buffer.from(packed, 'latin1'))) as unknown[];
-  const [id, rule, object, time, value, message, row, state, subject, headline, context] = members;
-  return { id, rule, object, time, value, message, row, state, subject, headline, context, actions: [] } as Alert;
+  const [id, rule, object, time, value, message, row, state, subject, headline, context, severity] = members;
+  return {
+    id,
+    rule,
+    object,
+    time,
+    value,
+    message,
+    row,
+    state,
+    subject,
+    headline,
+    context,
+    severity,
+    actions: [],
+  } as Alert;
 }

@@ -17,6 +17,7 @@ const alertSchema = z
     value: z.unknown(),
     message: z.string(),
     state: z.enum(['firing', 'resolved']),
+    severity: z.union([z.string(), z.number()]).transform(String),
     subject: z.string(),
     headline: z.string(),
     row,

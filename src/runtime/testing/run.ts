@@ -192,7 +192,7 @@ class Run {
   }
 }
 
-function bagOf({ rule, object, time, value, message, state, subject, headline, row }: Alert): Bag {
+function bagOf({ rule, object, time, value, message, state, severity, subject, headline, row }: Alert): Bag {
   const members: Record<keyof ExpectedAlert, Dynamic> = {
     rule,
     object,
@@ -200,6 +200,7 @@ function bagOf({ rule, object, time, value, message, state, subject, headline, r
     value,
     message,
     state,
+    severity: severity ?? null,
     subject: subject ?? null,
     headline: headline ?? null,
     row,
