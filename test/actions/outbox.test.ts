@@ -3,8 +3,8 @@ import { expect, test, vi } from 'vitest';
 import { seededRandom } from '../../src/core/random.js';
 import { TICKS_PER_HOUR, TICKS_PER_SECOND } from '../../src/core/types.js';
 import { type Action, DeliveryError, finalFailure, type Parcel } from '../../src/runtime/outbox/action.js';
-import { MAX_DELIVERIES } from '../../src/runtime/outbox/backlog.js';
 import { MAX_PARALLEL, MAX_PIPELINED } from '../../src/runtime/outbox/courier.js';
+import { MAX_DELIVERIES } from '../../src/runtime/outbox/delivery.js';
 import { receiver, start, temporaryFolder, until } from './support.js';
 
 /** A gateway whose action `ops` is this function. */

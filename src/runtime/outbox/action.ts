@@ -6,7 +6,7 @@ import type { Alert } from '../../rules/alert.js';
 export interface Parcel {
   /** The same on every attempt. That of a single alert is the alert's. */
   readonly id: string;
-  /** Oldest first. A long digest has only its first few. */
+  /** Oldest first. A long digest has only a few: the first of each rule, and the oldest. */
   readonly alerts: readonly Alert[];
   /** How many alerts the parcel stands for. */
   readonly count: number;

@@ -1,12 +1,9 @@
 import type { Engine } from '../engine.js';
 import type { Ledger } from '../ledger.js';
-import { type Delivery, deliveryOf, type Note } from './delivery.js';
+import { type Delivery, deliveryOf, fullnessOf, type Note } from './delivery.js';
+import { Shares } from './shares.js';
 
 export const NOTES_LEDGER = 'outbox';
-
-/** For each action, over its pending and failed deliveries together. */
-export const MAX_DELIVERIES = 100_000;
-export const MAX_BYTES = 64 * 1024 * 1024;
 
 /** Alert ids have no spaces. */
 function keyOf({ id, action }: Note): string {
@@ -18,6 +15,8 @@ export class Backlog {
   readonly pending = new Map<string, Delivery>();
   readonly failed = new Map<string, Delivery>();
   private bytes = 0;
+  /** Kept only from when the backlog is full until it is half empty, so that it costs nothing otherwise. */
+  private shares: Shares | undefined;
   private readonly ledger: Ledger<Note>;
 
   constructor(engine: Engine) {
@@ -28,9 +27,14 @@ export class Backlog {
     return this.pending.size + this.failed.size;
   }
 
-  /** The share of the tighter limit that is in use. At 1, there is no room. */
   get fullness(): number {
-    return Math.max(this.size / MAX_DELIVERIES, this.bytes / MAX_BYTES);
+    return fullnessOf(this.size, this.bytes);
+  }
+
+  /** The delivery that should make room for a new alert, unless that alert should be dropped itself. */
+  toDropFor(alert: Pick<Note, 'rule' | 'object'>): Delivery | undefined {
+    this.shares ??= new Shares([...this.failed.values(), ...this.pending.values()]);
+    return this.shares.toDropFor(alert);
   }
 
   /** Takes a note that the ledger already holds. */
@@ -38,6 +42,7 @@ export class Backlog {
     const delivery = deliveryOf(note);
     (note.failure ? this.failed : this.pending).set(note.id, delivery);
     this.bytes += note.alert.length;
+    this.shares?.add(delivery);
     return delivery;
   }
 
@@ -46,9 +51,13 @@ export class Backlog {
     return this.adopt(note);
   }
 
-  remove({ note }: Delivery): void {
+  remove(delivery: Delivery): void {
+    const { note } = delivery;
     this.ledger.delete(keyOf(note));
-    if (this.pending.delete(note.id) || this.failed.delete(note.id)) this.bytes -= note.alert.length;
+    if (!this.pending.delete(note.id) && !this.failed.delete(note.id)) return;
+    this.bytes -= note.alert.length;
+    if (this.shares && this.fullness < 0.5) this.shares = undefined;
+    this.shares?.remove(delivery);
   }
 
   /** The changed note goes to the back, in the ledger too, so that a restart finds the same order. */

@@ -30,7 +30,7 @@ export interface Outcomes {
 interface Lane {
   readonly key: string;
   readonly waiting: Fifo<Delivery>;
-  /** The parcel at the front, which stays the same until it is delivered or given up. */
+  /** The parcel at the front, which stays the same until it is delivered, given up or withdrawn. */
   front: readonly Delivery[];
   refusals: number;
   cancelTimer: CancelTimer | undefined;
@@ -45,8 +45,19 @@ function ticksIn(seconds: number): Ticks {
   return BigInt(Math.round(seconds * Number(TICKS_PER_SECOND)));
 }
 
+/** The first of each rule and then the oldest, in their order, so that a noisy rule does not hide another's alert. */
+function listedAmong(deliveries: readonly Delivery[]): readonly Delivery[] {
+  if (deliveries.length <= LISTED_IN_DIGEST) return deliveries;
+  const firstOfRule = new Map<string, Delivery>();
+  for (const delivery of deliveries)
+    if (!firstOfRule.has(delivery.note.rule)) firstOfRule.set(delivery.note.rule, delivery);
+  const preferred = new Set([...firstOfRule.values(), ...deliveries.slice(0, LISTED_IN_DIGEST)]);
+  const listed = new Set([...preferred].slice(0, LISTED_IN_DIGEST));
+  return deliveries.filter((delivery) => listed.has(delivery));
+}
+
 function pack(deliveries: readonly Delivery[]): Parcel {
-  const alerts = deliveries.slice(0, LISTED_IN_DIGEST).map(({ alert, note }) => alert ?? unpackAlert(note.alert));
+  const alerts = listedAmong(deliveries).map(({ alert, note }) => alert ?? unpackAlert(note.alert));
   const count = deliveries.length;
   if (count === 1) return parcelOf(alerts[0]);
   const countByRule = new Map<string, number>();
@@ -77,10 +88,21 @@ export class Courier {
   }
 
   add(deliveries: Iterable<Delivery>): void {
-    for (const delivery of deliveries) {
-      // A digest spans objects, so an action that may send one has a single lane.
-      this.laneOf(this.allowance ? '' : delivery.note.object).waiting.push(delivery);
-    }
+    for (const delivery of deliveries) this.laneOf(this.keyOf(delivery)).waiting.push(delivery);
+    this.dispatch();
+  }
+
+  /** Takes a delivery back, if it has it. An attempt that is under way goes on, but its outcome leaves this one out. */
+  withdraw(delivery: Delivery): void {
+    const lane = this.lanes.get(this.keyOf(delivery));
+    if (!lane) return;
+    if (!lane.waiting.remove(delivery)) lane.front = lane.front.filter((other) => other !== delivery);
+    if (lane.front.length > 0) return;
+    // A lane that is under way moves on when its attempt ends.
+    if (!lane.cancelTimer && !this.ready.remove(lane)) return;
+    lane.cancelTimer?.();
+    lane.cancelTimer = undefined;
+    this.advance(lane);
     this.dispatch();
   }
 
@@ -109,6 +131,11 @@ export class Courier {
 
   private get busyLanes(): number {
     return this.starting.length + this.underWay.size;
+  }
+
+  /** A digest spans objects, so an action that may send one has a single lane. */
+  private keyOf({ note }: Delivery): string {
+    return this.allowance ? '' : note.object;
   }
 
   private laneOf(key: string): Lane {
@@ -157,6 +184,7 @@ export class Courier {
   }
 
   private async send(lane: Lane, attempts: Attempts): Promise<void> {
+    if (lane.front.length === 0) return this.advance(lane);
     for (const delivery of lane.front) {
       delivery.attempts++;
       delivery.retryAt = undefined;
@@ -167,7 +195,8 @@ export class Courier {
       this.outcomes.delivered(lane.front, parcel.id);
       this.advance(lane);
     } catch (error) {
-      if (!this.isStopped) this.onFailure(lane, error);
+      if (lane.front.length === 0) this.advance(lane);
+      else if (!this.isStopped) this.onFailure(lane, error);
     }
   }
 

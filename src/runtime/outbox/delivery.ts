@@ -2,6 +2,15 @@ import type { Ticks } from '../../core/types.js';
 import type { Alert } from '../../rules/alert.js';
 import { formatIsoDatetime } from '../../values/datetime.js';
 
+/** For each action, over its pending and failed deliveries together. */
+export const MAX_DELIVERIES = 100_000;
+export const MAX_BYTES = 64 * 1024 * 1024;
+
+/** The share of the tighter limit that is in use. At 1, there is no room. */
+export function fullnessOf(count: number, bytes: number): number {
+  return Math.max(count / MAX_DELIVERIES, bytes / MAX_BYTES);
+}
+
 /** One alert on its way to one action, as the ledger holds it. It names the action, and none of its settings. */
 export interface Note {
   readonly action: string;

@@ -16,8 +16,6 @@ import { alertCount, type Trouble, troubleText } from './trouble.js';
 
 /** How long a reload or a shutdown waits for a receiver. It is real time, whatever the engine's clock. */
 const GRACE_MILLISECONDS = 2000;
-/** Finding a map's first entry gets slow as entries are deleted, so room is made for many at once. */
-const EVICTED_AT_ONCE = 100;
 /** In a queue that is longer, a delivery keeps only its packed alert, whose size is counted. */
 const KEPT_UNPACKED = 1024;
 
@@ -96,14 +94,13 @@ export class Queue implements Outcomes {
     this.lastError = this.backlog.adopt(note).error ?? this.lastError;
   }
 
-  /** Notes an alert, unless the queue is full. `since` is the uptime. Call `settle` after the last. */
+  /** Notes an alert, unless a full queue has no room for it. `since` is the uptime. Call `settle` after the last. */
   add(alert: Alert, since: Ticks): void {
     const { backlog, name: action } = this;
     const { id, rule, object } = alert;
     // A rule may name an action twice.
     if (backlog.pending.has(id)) return;
-    if (backlog.fullness >= 1) this.evictFailures();
-    if (backlog.fullness >= 1) {
+    if (!this.makeRoomFor(alert)) {
       this.drop({ alert: id, action, rule, object, state: 'dropped', attempts: 0 });
       return;
     }
@@ -225,14 +222,15 @@ export class Queue implements Outcomes {
     this.courier = undefined;
   }
 
-  /** A new alert matters more than one that was given up. */
-  private evictFailures(): void {
-    let evicted = 0;
-    for (const delivery of this.backlog.failed.values()) {
-      if (evicted++ >= EVICTED_AT_ONCE && this.backlog.fullness < 1) break;
+  private makeRoomFor(alert: Alert): boolean {
+    while (this.backlog.fullness >= 1) {
+      const delivery = this.backlog.toDropFor(alert);
+      if (!delivery) return false;
+      this.courier?.withdraw(delivery);
       this.forget(delivery);
       this.drop(statusOf(delivery, 'dropped'));
     }
+    return true;
   }
 
   private forget(delivery: Delivery): void {

@@ -1,4 +1,5 @@
-import { type Backlog, MAX_BYTES, MAX_DELIVERIES } from './backlog.js';
+import type { Backlog } from './backlog.js';
+import { MAX_BYTES, MAX_DELIVERIES } from './delivery.js';
 
 export type Trouble = 'removed' | 'full' | 'retrying' | 'failed';
 
