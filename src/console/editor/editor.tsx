@@ -8,12 +8,13 @@ import {
 import { defaultKeymap, history, historyKeymap } from '@codemirror/commands';
 import { bracketMatching } from '@codemirror/language';
 import { type Diagnostic, linter } from '@codemirror/lint';
-import type { Extension } from '@codemirror/state';
-import { EditorView, keymap, lineNumbers, placeholder } from '@codemirror/view';
+import type { EditorState, Extension } from '@codemirror/state';
+import { EditorView, keymap, lineNumbers, placeholder, type ViewUpdate } from '@codemirror/view';
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Mistake } from '../../net/console/api.js';
 import { request } from '../server/http.js';
+import { chosenText, currentBlock, markChosen } from './chosen.js';
 import { complete, type Vocabulary } from './completion.js';
 import { kqlLanguage } from './language.js';
 import { look } from './look.js';
@@ -22,19 +23,29 @@ interface EditorProps {
   readonly text: string;
   readonly vocabulary: Vocabulary;
   onChange(text: string): void;
+  /** Told what Run would send, whenever that changes. */
+  onChoose(text: string): void;
   onMistake(message: string | undefined): void;
   onRun(text: string): void;
 }
 
-async function diagnose(text: string): Promise<Diagnostic[]> {
-  if (text.trim() === '') return [];
+/** Each block stands alone, so only the one at the cursor is checked. */
+async function diagnose(state: EditorState): Promise<Diagnostic[]> {
+  const block = currentBlock(state);
+  if (!block) return [];
+  const text = state.sliceDoc(block.from, block.to);
   // While the server is away, the page says so already.
   const { mistake } = await request<{ mistake?: Mistake }>('api/check', { body: { text } }).catch(() => ({
     mistake: undefined,
   }));
   if (!mistake) return [];
   const to = Math.min(mistake.end, text.length);
-  return [{ from: Math.max(0, Math.min(mistake.start, to - 1)), to, severity: 'error', message: mistake.message }];
+  const from = Math.max(0, Math.min(mistake.start, to - 1));
+  return [{ from: block.from + from, to: block.from + to, severity: 'error', message: mistake.message }];
+}
+
+function hasLeftBlock({ selectionSet, startState, state }: ViewUpdate): boolean {
+  return selectionSet && currentBlock(startState)?.from !== currentBlock(state)?.from;
 }
 
 /** Left to itself, Chromium keeps the colour of the old text in an inline style, against the content security policy. */
@@ -47,12 +58,12 @@ function typeOverSelection({ inputType, data }: InputEvent, view: EditorView): b
 
 function extensionsFor(current: () => EditorProps): Extension {
   const run = ({ state }: EditorView): boolean => {
-    current().onRun(state.sliceDoc());
+    current().onRun(chosenText(state));
     return true;
   };
   const lint = async (view: EditorView): Promise<Diagnostic[]> => {
     const { doc } = view.state;
-    const diagnostics = await diagnose(doc.toString());
+    const diagnostics = await diagnose(view.state);
     if (view.state.doc === doc) current().onMistake(diagnostics[0]?.message);
     return diagnostics;
   };
@@ -65,13 +76,25 @@ function extensionsFor(current: () => EditorProps): Extension {
       ...defaultKeymap,
       ...historyKeymap,
     ]),
-    [look, kqlLanguage, EditorView.lineWrapping, lineNumbers(), history(), bracketMatching(), closeBrackets()],
+    [
+      look,
+      kqlLanguage,
+      markChosen,
+      EditorView.lineWrapping,
+      lineNumbers(),
+      history(),
+      bracketMatching(),
+      closeBrackets(),
+    ],
     placeholder('Type a KQL query, or choose a table'),
     autocompletion({ icons: false, override: [(context) => complete(context, current().vocabulary)] }),
-    linter(lint, { delay: 400 }),
+    linter(lint, { delay: 400, needsRefresh: hasLeftBlock }),
     EditorView.domEventHandlers({ beforeinput: typeOverSelection }),
     EditorView.contentAttributes.of({ 'aria-label': 'KQL query' }),
-    EditorView.updateListener.of(({ docChanged, state }) => docChanged && current().onChange(state.sliceDoc())),
+    EditorView.updateListener.of(({ docChanged, selectionSet, state }) => {
+      if (docChanged) current().onChange(state.sliceDoc());
+      if (docChanged || selectionSet) current().onChoose(chosenText(state));
+    }),
   ];
 }
 
@@ -90,12 +113,13 @@ export function Editor(props: EditorProps): VNode {
       root,
     });
     view.current = editor;
+    props.onChoose(chosenText(editor.state));
     return () => editor.destroy();
   }, []);
   useLayoutEffect(() => {
     const { doc } = view.current?.state ?? {};
     if (doc && doc.toString() !== props.text)
-      view.current?.dispatch({ changes: { from: 0, to: doc.length, insert: props.text } });
+      view.current?.dispatch({ changes: { from: 0, to: doc.length, insert: props.text }, selection: { anchor: 0 } });
   }, [props.text]);
   return <div class="editor" ref={host} />;
 }

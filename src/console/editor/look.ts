@@ -7,6 +7,7 @@ export const look = EditorView.theme({
   '.cm-scroller': { fontFamily: 'var(--mono)', lineHeight: '1.65' },
   '.cm-content': { padding: '12px 0', caretColor: 'var(--accent)' },
   '.cm-gutters': { background: 'var(--surface)', border: 'none', color: 'var(--faint)', padding: '0 4px 0 10px' },
+  '.cm-chosen': { boxShadow: 'inset 2px 0 var(--accent)' },
   '.cm-placeholder': { color: 'var(--faint)' },
   '&.cm-focused .cm-matchingBracket': { background: 'var(--accent-soft)' },
   '.cm-tooltip': {

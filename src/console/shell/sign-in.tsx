@@ -3,7 +3,7 @@ import { useState } from 'preact/hooks';
 import { Problem } from '../parts/states.js';
 import { type RequestError, request } from '../server/http.js';
 import { useTask } from '../server/task.js';
-import { signIn, signOut } from '../server/token.js';
+import { signIn } from '../server/token.js';
 
 const UNKNOWN = 'Edgehouse does not know this token.';
 
@@ -12,7 +12,6 @@ async function tryToken(bearer: string, isKept: boolean): Promise<void> {
   await request('api/session', { bearer }).catch((error: RequestError) => {
     throw error.status === 401 ? new Error(UNKNOWN) : error;
   });
-  signOut();
   signIn(bearer, isKept);
 }
 

@@ -16,17 +16,31 @@ import { useRun } from './use-run.js';
 
 const DRAFT_KEY = 'edgehouse.query';
 
+/** A key that is held down repeats, and would run a command each time. */
+function ignoreHeldRunKey(event: KeyboardEvent): void {
+  const { key, repeat, ctrlKey, metaKey, shiftKey, target } = event;
+  if (key !== 'Enter' || !repeat || !(ctrlKey || metaKey || shiftKey || target instanceof HTMLButtonElement)) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
 export function QueryPage(): VNode {
   const linked = useRoute().parameters.get('text');
   const [text, setText] = useState(linked ?? sessionStorage.getItem(DRAFT_KEY) ?? '');
+  const [chosen, setChosen] = useState('');
   const [mistake, setMistake] = useState<string>();
   const [isLive, setIsLive] = useState(false);
   const { run, start, cancel } = useRun();
   const entities = useEntities();
   const functions = usePoll<{ functions: FunctionHelp[] }>('api/functions', Infinity).value?.functions;
   const isAdmin = useIsAdmin();
+  const edit = (edited: string): void => {
+    setText(edited);
+    // Not in an effect, which could run after a sign-out has emptied the storage.
+    sessionStorage.setItem(DRAFT_KEY, edited);
+  };
   const open = (query: string): void => {
-    setText(query);
+    edit(query);
     // A link may come from anywhere, so the server is told to change nothing.
     void start(query, true);
   };
@@ -35,16 +49,16 @@ export function QueryPage(): VNode {
     open(linked);
     location.replace(linkTo('query'));
   }, [linked]);
-  useEffect(() => sessionStorage.setItem(DRAFT_KEY, text), [text]);
   return (
     <div class="split query">
       <SchemaList entities={entities} onOpen={open} />
       <div class="stack">
-        <section class="card" aria-label="Editor">
+        <section class="card" aria-label="Editor" onKeyDownCapture={ignoreHeldRunKey}>
           <Editor
             text={text}
             vocabulary={{ entities: entities ?? [], functions: functions ?? [] }}
-            onChange={setText}
+            onChange={edit}
+            onChoose={setChosen}
             onMistake={setMistake}
             onRun={start}
           />
@@ -52,9 +66,9 @@ export function QueryPage(): VNode {
             <button
               type="button"
               class="primary"
-              title="Ctrl+Enter"
-              disabled={!text.trim()}
-              onClick={() => start(text)}
+              title="Run the selection, or the block at the cursor (Ctrl+Enter)"
+              disabled={!chosen.trim()}
+              onClick={({ detail: clicks }) => clicks <= 1 && start(chosen)}
             >
               <Icon name="play" /> Run
             </button>
@@ -68,8 +82,8 @@ export function QueryPage(): VNode {
             {isAdmin && (
               <button
                 type="button"
-                disabled={!text.trim() || isCommand(text)}
-                onClick={() => openDraft.set(draftForQuery(text))}
+                disabled={!chosen.trim() || isCommand(chosen)}
+                onClick={() => openDraft.set(draftForQuery(chosen))}
               >
                 <Icon name="bell" /> Set alert
               </button>
@@ -82,7 +96,8 @@ export function QueryPage(): VNode {
           ) : (
             <Empty title="Results appear here">
               <p>
-                <kbd>Ctrl</kbd> <kbd>Enter</kbd> runs the query, and <kbd>Ctrl</kbd> <kbd>Space</kbd> completes a name.
+                <kbd>Ctrl</kbd> <kbd>Enter</kbd> runs the selection or the block at the cursor, and <kbd>Ctrl</kbd>{' '}
+                <kbd>Space</kbd> completes a name.
               </p>
             </Empty>
           )}
