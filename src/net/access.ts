@@ -4,6 +4,8 @@ import { type NetworkConfig, type Role, roles } from '../runtime/config/network.
 
 /** What a client may do. */
 export interface Grant {
+  /** The same for the same token at every start, and no help in finding it. A name can pass to another token. */
+  readonly id: string;
   /** The name of its token, which is safe to log. */
   readonly name: string;
   readonly roles: ReadonlySet<Role>;
@@ -13,7 +15,7 @@ interface KnownToken extends Grant {
   readonly digest: Buffer;
 }
 
-const EVERYTHING: Grant = { name: 'anonymous', roles: new Set(roles) };
+const EVERYTHING: Grant = { id: 'anonymous', name: 'anonymous', roles: new Set(roles) };
 
 /** Who may do what. It is replaced whole when the settings change. */
 export class Access {
@@ -26,7 +28,9 @@ export class Access {
       const twin = tokens.find((other) => other.token === token && other.name !== name);
       if (twin) throw invalid(`The tokens '${name}' and '${twin.name}' are the same. Give each its own.`);
       const named = [role].flat();
-      return { name, digest: digestOf(token), roles: new Set(named.includes('admin') ? roles : named) };
+      const digest = digestOf(token);
+      const id = digestOf(digest).toString('hex', 0, 16);
+      return { id, name, digest, roles: new Set(named.includes('admin') ? roles : named) };
     });
   }
 
@@ -44,10 +48,13 @@ export class Access {
 
   /** Whether a grant of earlier settings still holds in full. */
   upholds(grant: Grant): boolean {
-    if (this.isOpen) return true;
-    const { digest } = grant as Partial<KnownToken>;
-    const current = digest && this.tokens.find((known) => known.digest.equals(digest));
-    return current !== undefined && [...grant.roles].every((role) => current.roles.has(role));
+    return this.isOpen || [...grant.roles].every((role) => this.allows(grant.id, role));
+  }
+
+  /** Whether the token with this id is still in the settings, with this role. */
+  allows(id: string, role: Role): boolean {
+    const grants = this.isOpen ? [EVERYTHING] : this.tokens;
+    return grants.some((grant) => grant.id === id && grant.roles.has(role));
   }
 
   trusts(origin: string): boolean {

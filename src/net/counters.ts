@@ -6,7 +6,7 @@ export function droppedClients({ metrics }: Engine, protocol: 'mqtt' | 'websocke
   return metrics.counter('edgehouse_slow_clients_total', help).for({ protocol });
 }
 
-export type DropReason = 'disconnected' | 'queue_full' | 'retained_full' | 'session_evicted';
+export type DropReason = 'disconnected' | 'queue_full' | 'retained_full' | 'session_evicted' | 'token_revoked';
 
 export function droppedMessages({ metrics }: Engine, reason: DropReason): Sample {
   const help = 'MQTT messages that were not kept for a subscriber, or were still waiting when their sender left.';

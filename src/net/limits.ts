@@ -37,4 +37,7 @@ export const networkLimits = {
   unreleasedMessages: 100_000,
   /** Topics of outside brokers whose last message is known, to tell a retained one that comes again. */
   rememberedTopics: 100_000,
+  /** The latest topics that nothing took, and how much of each one's last payload is kept. */
+  unmatchedTopics: 100,
+  unmatchedSampleBytes: 256,
 } as const;

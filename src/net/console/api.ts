@@ -64,6 +64,17 @@ export interface PipelineNode {
   readonly isStopped?: boolean;
 }
 
+/** An MQTT topic whose messages no source and no subscriber took. */
+export interface UnmatchedTopic {
+  readonly topic: string;
+  /** Since it joined the list. */
+  readonly count: number;
+  /** Of the last message, as is the sample. */
+  readonly time: string;
+  /** The start of the payload. */
+  readonly sample: string;
+}
+
 export interface Pipeline {
   /** A steady clock, to work out rates with. */
   readonly milliseconds: number;

@@ -1,7 +1,9 @@
 import { Readable } from 'node:stream';
 import { overLimit } from '../../core/errors.js';
+import type { DropReason } from '../counters.js';
 import { networkLimits } from '../limits.js';
 import type { Publish, QoS } from './packets.js';
+import { tokenIdOf } from './session-key.js';
 import { overlaps, TopicCache } from './topics.js';
 
 /** About what the objects around a kept message take. */
@@ -37,8 +39,8 @@ interface StoredSession {
 }
 
 export interface StoreHost {
-  isConnected(clientId: string): boolean;
-  dropped(reason: 'queue_full' | 'retained_full' | 'session_evicted', count: number): void;
+  isConnected(sessionKey: string): boolean;
+  dropped(reason: Exclude<DropReason, 'disconnected'>, count: number): void;
 }
 
 /**
@@ -48,15 +50,22 @@ export interface StoreHost {
 export class BrokerStore {
   private readonly retained = new Map<string, BrokerPacket>();
   private retainedBytes = 0;
-  /** In order of last connection. */
+  /** By session key, in order of last connection. */
   private readonly sessions = new Map<string, StoredSession>();
   private queuedBytes = 0;
   private readonly listeners = new TopicCache((topic) => this.listenersOf(topic));
 
   constructor(private readonly host: StoreHost) {}
 
-  keeps({ topic, qos, retained }: Publish): boolean {
-    return retained || (qos > 0 && this.sessions.size > 0 && this.listeners.get(topic).length > 0);
+  /** Whether a persistent session has the message queued for it. */
+  queues({ topic, qos }: Publish): boolean {
+    return qos > 0 && this.sessions.size > 0 && this.listeners.get(topic).length > 0;
+  }
+
+  endSessionsUnless(mayRead: (tokenId: string) => boolean): void {
+    for (const key of this.sessions.keys()) {
+      if (!mayRead(tokenIdOf(key))) this.host.dropped('token_revoked', this.removeSession(key));
+    }
   }
 
   /** Keeps a message for those who subscribe later or are away. */
@@ -168,12 +177,20 @@ export class BrokerStore {
   }
 
   private createSession(id: string): StoredSession {
-    const isFull = this.sessions.size >= networkLimits.sessions;
-    const longestAway = isFull ? [...this.sessions.keys()].find((other) => !this.host.isConnected(other)) : undefined;
-    if (longestAway !== undefined) this.host.dropped('session_evicted', this.removeSession(longestAway));
+    if (this.sessions.size >= networkLimits.sessions) this.evictSession();
     const session = { subscriptions: new Map(), queue: new Map(), sent: new Map() };
     this.sessions.set(id, session);
     return session;
+  }
+
+  /** The token with the most sessions loses the one that was longest away, so that it cannot crowd out another's. */
+  private evictSession(): void {
+    const keys = [...this.sessions.keys()];
+    const counts = new Map<string, number>();
+    for (const tokenId of keys.map(tokenIdOf)) counts.set(tokenId, (counts.get(tokenId) ?? 0) + 1);
+    const most = Math.max(...counts.values());
+    const evicted = keys.find((key) => counts.get(tokenIdOf(key)) === most && !this.host.isConnected(key));
+    if (evicted !== undefined) this.host.dropped('session_evicted', this.removeSession(evicted));
   }
 
   /** Gives the number of messages that it held. */

@@ -22,8 +22,9 @@ import { Link } from './link.js';
 import type { Receipts } from './memory.js';
 import { SlowClientError } from './outflow.js';
 import type { Publish, QoS } from './packets.js';
+import { clientIdOf, sessionKey } from './session-key.js';
 import { Dispatcher, type OpenSource, receiverFor } from './sources.js';
-import { isShared, TopicCache } from './topics.js';
+import { isShared, overlaps, TopicCache } from './topics.js';
 
 const LONGEST_CLIENT_ID = 256;
 const BAD_PASSWORD = 4;
@@ -32,6 +33,7 @@ const DROP_WARNINGS = {
   queue_full: 'A persistent MQTT session is at its limit of queued messages, so newer ones are not kept for it.',
   retained_full: 'The broker is at its limit of retained messages, so a new one was passed on but not retained.',
   session_evicted: 'The broker is at its limit of persistent sessions, so the one that was longest away was ended.',
+  token_revoked: "A persistent MQTT session was ended, as its token was removed or lost the role 'read'.",
 };
 
 export interface BrokerContext {
@@ -42,7 +44,7 @@ export interface BrokerContext {
 
 /** What aedes has and its types leave out. */
 interface AedesInternals {
-  readonly clients: Readonly<Record<string, Client | undefined>>;
+  readonly clients: Readonly<Record<string, AedesClient | undefined>>;
   readonly mq: { emit(packet: BrokerPacket): void; readonly _matcher: { match(topic: string): unknown[] } };
 }
 
@@ -61,8 +63,7 @@ export class Broker {
   private readonly grants = new WeakMap<Duplex, Grant>();
   private readonly server: Server;
   private relayed = 0;
-  /** Whether a connected client has asked for a topic. It may stay true after the client has gone. */
-  private readonly isWanted = new TopicCache((topic) => this.aedes.mq._matcher.match(topic).length > 0);
+  private readonly isSubscribed = new TopicCache((topic) => this.hasConnectedSubscriber(topic));
 
   constructor(
     private readonly context: BrokerContext,
@@ -70,7 +71,7 @@ export class Broker {
   ) {
     const { engine } = context;
     this.warn = throttled(engine.log);
-    this.dispatcher = new Dispatcher(engine);
+    this.dispatcher = new Dispatcher(engine, (message) => this.reachesSubscriber(message));
     this.store = new BrokerStore({
       isConnected: (id) => this.aedes.clients[id] !== undefined,
       dropped: (reason, count) => {
@@ -83,9 +84,15 @@ export class Broker {
     this.aedes.publish = (...args: unknown[]): void => (args.at(-1) as () => void)();
     const subscribe = this.aedes.subscribe.bind(this.aedes);
     this.aedes.subscribe = (...args): void => {
-      this.isWanted.clear();
+      this.isSubscribed.clear();
       subscribe(...args);
     };
+    const unsubscribe = this.aedes.unsubscribe.bind(this.aedes);
+    this.aedes.unsubscribe = (filter, deliver, done): void =>
+      unsubscribe(filter, deliver, (...outcome) => {
+        this.isSubscribed.clear();
+        done?.(...outcome);
+      });
     this.aedes.on('clientReady', (client) => this.admit(client));
     this.aedes.on('clientError', (client, error) => this.report(client, error));
     this.aedes.on('connectionError', (client, error) => this.report(client, error));
@@ -103,21 +110,25 @@ export class Broker {
     return Listener.open(this.server, this.endpoint, networkLimits.mqttConnections, this.context.engine.log);
   }
 
-  /** Also ends the connections whose tokens no longer hold. */
+  /** Also ends the connections and the sessions whose tokens no longer hold. */
   reconfigure(sources: readonly OpenSource[]): void {
+    const { access } = this.context;
     this.dispatcher.use(sources);
     for (const link of this.links) {
       const grant = this.grants.get(link);
-      if (grant && !this.context.access.upholds(grant))
-        void link.finish().then(() => link.destroy(invalid('Its token no longer holds.')));
+      if (!grant || access.upholds(grant)) continue;
+      // While its last acknowledgements wait for the disk, it gets no message, and it leaves no will.
+      this.grants.delete(link);
+      void link.finish().then(() => link.destroy(invalid('Its token no longer holds.')));
     }
+    this.store.endSessionsUnless((tokenId) => access.allows(tokenId, 'read'));
   }
 
   /** Sources and subscribers get the message. False if the engine cannot take it now. */
   offer(message: Publish, stored?: () => void): boolean {
     if (message.topic.startsWith('$SYS/')) throw invalid('Topics under $SYS/ are reserved.');
     if (!this.dispatcher.offer(message, stored)) return false;
-    if (!this.isWanted.get(message.topic) && !this.store.keeps(message)) return true;
+    if (!message.retained && !this.reachesSubscriber(message)) return true;
     // aedes's `publish` lets a QoS 0 message overtake a QoS 1 one, which it then drops as a duplicate.
     const { topic, payload, qos, retained: retain } = message;
     const packet = {
@@ -148,6 +159,17 @@ export class Broker {
     await drained(Promise.all(links.map(({ socket }) => whenClosed(socket))));
   }
 
+  private reachesSubscriber(message: Publish): boolean {
+    return this.isSubscribed.get(message.topic) || this.store.queues(message);
+  }
+
+  private hasConnectedSubscriber(topic: string): boolean {
+    if (!topic.startsWith('$')) return this.aedes.mq._matcher.match(topic).length > 0;
+    // The matcher lets a leading wildcard match such a topic, which MQTT does not.
+    const filters = Object.values(this.aedes.clients).flatMap((client) => Object.keys(client?.subscriptions ?? {}));
+    return filters.some((filter) => overlaps(filter, topic));
+  }
+
   private aedesOptions(): AedesOptions {
     return {
       persistence: this.store,
@@ -158,14 +180,19 @@ export class Broker {
       preConnect: (client, packet, done) => attempt(() => this.greet(client, packet), done),
       authenticate: (client, _, password, done) => {
         const grant = this.context.access.grantFor(password);
-        if (grant) this.grants.set(client.conn, grant);
-        if (grant) return done(null, true);
-        this.warn('An MQTT client was refused: its password is not a valid token.', fieldsOf(client));
+        if (grant) {
+          this.grants.set(client.conn, grant);
+          // From here on, aedes finds the stored session, and the connection to take over, by this id.
+          client.id = sessionKey(grant, client.id);
+          return done(null, true);
+        }
+        this.warn('An MQTT client was refused: its password is not a valid token.', fieldsOf(client, client.id));
         done(Object.assign(new Error('Bad password.'), { returnCode: BAD_PASSWORD }), false);
       },
       authorizeSubscribe: (client, subscription, done) =>
         attempt(() => (this.maySubscribe(client, subscription.topic) ? subscription : null), done),
-      authorizeForward: (client, packet) => forwarded(client as AedesClient, packet),
+      authorizeForward: (client, packet) =>
+        this.grants.has(client.conn) ? forwarded(client as AedesClient, packet) : null,
       // Links take every message, so aedes asks this only of wills.
       authorizePublish: (client, will, done) => attempt(() => this.sendWill(client, will), done),
     };
@@ -195,7 +222,9 @@ export class Broker {
   private admit(client: Client): void {
     const link = client.conn as Link;
     const { receipts } = this.context;
-    const session = { name: `embedded ${client.id}`, isLasting: !client.clean };
+    const session = { name: `embedded/${client.id}`, isLasting: !client.clean };
+    // Receipts that version 0.1.0 stored name no token. They pass to the first client that comes back with their id.
+    receipts.move(`embedded ${clientIdOf(client.id)}`, session.name);
     if (client.clean) receipts.forget(session.name);
     const mayIngest = this.grants.get(link)?.roles.has('ingest');
     link.open(
@@ -216,7 +245,7 @@ export class Broker {
   /** A client that Edgehouse leaves by stopping has not gone away. */
   private sendWill(client: Client | null, { topic, payload, qos, retain }: PublishPacket): void {
     const grant = client && this.grants.get(client.conn);
-    if (!this.server.listening || !grant?.roles.has('ingest') || !this.context.access.upholds(grant)) return;
+    if (!this.server.listening || !grant?.roles.has('ingest')) return;
     const isTaken = this.offer({ topic, payload: Buffer.from(payload), qos, retained: retain, id: 0 });
     if (!isTaken) droppedMessages(this.context.engine, 'disconnected').value++;
   }
@@ -256,8 +285,11 @@ function refusePublish(): never {
   throw invalid("It published, and its token lacks the role 'ingest'.");
 }
 
-function fieldsOf(client: Client): { client: string | undefined; address: string | undefined } {
-  return { client: client.id ?? undefined, address: (client.conn as Link).socket.remoteAddress };
+function fieldsOf(
+  client: Client,
+  clientId = client.id ? clientIdOf(client.id) : undefined,
+): { client: string | undefined; address: string | undefined } {
+  return { client: clientId, address: (client.conn as Link).socket.remoteAddress };
 }
 
 /** MQTT allows a client one and a half times its keepalive. */

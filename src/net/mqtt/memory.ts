@@ -51,6 +51,18 @@ export class Receipts {
     for (const key of this.digests.keys()) if (key.startsWith(prefix)) this.remove(key);
   }
 
+  /** Gives one session's receipts to another. */
+  move(from: string, to: string): void {
+    const prefix = `${from}\0`;
+    for (const [key, digest] of this.digests) {
+      if (!key.startsWith(prefix)) continue;
+      const id = Number(key.slice(prefix.length));
+      this.remove(key);
+      this.digests.set(keyOf(to, id), digest);
+      this.persist(to, id);
+    }
+  }
+
   private remove(key: string): void {
     this.digests.delete(key);
     this.ledger.delete(key);

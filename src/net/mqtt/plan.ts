@@ -114,7 +114,9 @@ export function planSources(sources: readonly MqttSourceConfig[], hasBroker: boo
 
 function checkEmbedded(mqtt: MqttSourceConfig['mqtt'], hasBroker: boolean): void {
   if (!hasBroker) throw invalid("The embedded broker is off. Give the source a 'url', or listen.mqtt an address.");
-  const misplaced = isShared(mqtt.topic) ? '$share' : CONNECTION_KEYS.find((key) => mqtt[key] !== undefined);
+  const misplaced = isShared(mqtt.topic)
+    ? mqtt.topic.split('/')[0]
+    : CONNECTION_KEYS.find((key) => mqtt[key] !== undefined);
   if (misplaced) throw invalid(`'${misplaced}' is for an outside broker, and needs a 'url'.`);
 }
 

@@ -7,7 +7,8 @@ import type { Inlet } from '../../runtime/inlet.js';
 import type { Receiver } from './link.js';
 import { type Receipts, Sighting } from './memory.js';
 import type { Publish } from './packets.js';
-import { checkTopic, isShared, overlaps, TopicCache, unshared } from './topics.js';
+import { checkTopic, isShared, receives, TopicCache } from './topics.js';
+import { type UnmatchedTopics, unmatchedTopicsOf } from './unmatched.js';
 
 export interface OpenSource {
   readonly config: MqttSourceConfig;
@@ -29,12 +30,20 @@ interface Target {
 export class Dispatcher {
   private sources: readonly OpenSource[] = [];
   private readonly targets = new TopicCache((topic) => this.targetsOf(topic));
+  private readonly unmatched: UnmatchedTopics;
 
-  constructor(private readonly engine: Engine) {}
+  constructor(
+    private readonly engine: Engine,
+    /** A message that no source takes is not lost if one of the broker's own clients gets it. */
+    private readonly reachesSubscriber: (message: Publish) => boolean = () => false,
+  ) {
+    this.unmatched = unmatchedTopicsOf(engine);
+  }
 
   use(sources: readonly OpenSource[]): void {
     this.sources = sources;
     this.targets.clear();
+    this.unmatched.forget((topic) => this.takes(topic));
   }
 
   takes(topic: string): boolean {
@@ -48,7 +57,10 @@ export class Dispatcher {
   offer(message: Publish, stored?: () => void): boolean {
     const { engine } = this;
     const matching = this.targets.get(message.topic);
-    if (matching.length === 0) return true;
+    if (matching.length === 0) {
+      if (!this.reachesSubscriber(message)) this.unmatched.add(message);
+      return true;
+    }
     if (engine.congestion) return false;
     if (engine.refusal !== undefined) return this.refuse(matching[0], message);
     const targets = message.retained
@@ -82,7 +94,7 @@ export class Dispatcher {
 
   private targetsOf(topic: string): Target[] {
     checkTopic(topic);
-    const matching = this.sources.filter(({ config }) => overlaps(unshared(config.mqtt.topic), topic));
+    const matching = this.sources.filter(({ config }) => receives(config.mqtt.topic, topic));
     return matching.map(({ config: { name, mqtt }, inlet }) => {
       // The embedded broker hands each message over once, and a shared subscription gets no retained ones.
       const canRepeat = mqtt.url !== undefined && !isShared(mqtt.topic);

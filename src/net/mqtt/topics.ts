@@ -2,7 +2,8 @@ import { invalid, overLimit } from '../../core/errors.js';
 import { networkLimits } from '../limits.js';
 
 const LONGEST_TOPIC = 65_535;
-const SHARED = /^\$share\/[^/+#]+\//;
+/** `$queue/` is EMQX's shared subscription without a group. */
+const SHARED = /^\$(?:share\/[^/+#]+|queue)\//;
 /** UTF-16 units of the topics that one cache holds, with an allowance for each entry. */
 const CACHE_LENGTH = 8 * 1024 * 1024;
 const CACHE_ENTRY_LENGTH = 64;
@@ -20,7 +21,7 @@ export function checkFilter(filter: string): void {
   if (!levels.every(isWellFormed))
     throw invalid(`'${filter}' is not a topic filter: + stands for one whole level, and # for all the last ones.`);
   if (isShared(filter) && (unshared(filter) === filter || unshared(filter) === ''))
-    throw invalid(`'${filter}' is not a shared subscription. Write $share/GROUP/FILTER.`);
+    throw invalid(`'${filter}' is not a shared subscription. Write $share/GROUP/FILTER or $queue/FILTER.`);
   checkSize(filter);
 }
 
@@ -31,11 +32,16 @@ function checkSize(topic: string): void {
 }
 
 export function isShared(filter: string): boolean {
-  return filter.startsWith('$share/');
+  return filter.startsWith('$share/') || filter.startsWith('$queue/');
 }
 
 export function unshared(filter: string): string {
   return filter.replace(SHARED, '');
+}
+
+/** Whether a subscription brings the messages of a topic. A broker that does not know its prefix takes it as a level. */
+export function receives(filter: string, topic: string): boolean {
+  return overlaps(unshared(filter), topic) || overlaps(filter, topic);
 }
 
 /** Whether some topic matches both filters. A topic is a filter with no wildcard, so this also tests a match. */

@@ -1,0 +1,56 @@
+import type { Ticks } from '../../core/types.js';
+import type { Engine } from '../../runtime/engine.js';
+import type { Sample } from '../../runtime/metrics.js';
+import { formatIsoDatetime } from '../../values/datetime.js';
+import type { UnmatchedTopic } from '../console/api.js';
+import { networkLimits } from '../limits.js';
+import type { Publish } from './packets.js';
+
+interface LatestPublish {
+  readonly count: number;
+  readonly time: Ticks;
+  readonly sample: string;
+}
+
+const lists = new WeakMap<Engine, UnmatchedTopics>();
+
+/** An engine's one list, for all its brokers. */
+export function unmatchedTopicsOf(engine: Engine): UnmatchedTopics {
+  const list = lists.get(engine) ?? new UnmatchedTopics(engine);
+  lists.set(engine, list);
+  return list;
+}
+
+/** Counts the publishes that nothing took, and remembers the latest topics, so that a mistyped one can be found. */
+export class UnmatchedTopics {
+  /** In order of last publish. */
+  private readonly byTopic = new Map<string, LatestPublish>();
+  private readonly total: Sample;
+
+  constructor(private readonly engine: Engine) {
+    const help = 'MQTT publishes that no source and no subscriber took.';
+    this.total = engine.metrics.counter('edgehouse_mqtt_unmatched_total', help).for();
+  }
+
+  add({ topic, payload }: Publish): void {
+    const { byTopic } = this;
+    const count = (byTopic.get(topic)?.count ?? 0) + 1;
+    const sample = payload.toString('utf8', 0, networkLimits.unmatchedSampleBytes);
+    this.total.value++;
+    byTopic.delete(topic);
+    byTopic.set(topic, { count, time: this.engine.clock.now(), sample });
+    if (byTopic.size <= networkLimits.unmatchedTopics) return;
+    const [oldest] = byTopic.keys();
+    byTopic.delete(oldest);
+  }
+
+  forget(isTaken: (topic: string) => boolean): void {
+    for (const topic of this.byTopic.keys()) if (isTaken(topic)) this.byTopic.delete(topic);
+  }
+
+  newestFirst(): UnmatchedTopic[] {
+    return [...this.byTopic]
+      .reverse()
+      .map(([topic, { count, time, sample }]) => ({ topic, count, time: formatIsoDatetime(time), sample }));
+  }
+}
