@@ -58,6 +58,26 @@ describe('a request', () => {
     expect(new URLSearchParams(signIn.requests[0].body).get('scope')).toBe(`${far.url}/.default`);
   });
 
+  it.each([
+    ['a cluster', true, [2, 3]],
+    ['another Edgehouse', false, []],
+  ])('to %s leaves a dead letter for each value that would be cut there', async (_, isCluster, cut) => {
+    const [far, signIn] = [await cluster(), await cluster()];
+    signIn.answer = () => ({ body: { access_token: 'token', expires_in: 1e9 } });
+    const entra = { tenantId: 'tenant', clientId: 'client', clientSecret: 'hush', authority: signIn.url };
+    const near = await forwarding([forwardTo(far.url, PATIENT, isCluster ? { entra } : {})]);
+    await near.add(
+      1,
+      3,
+      'T',
+      "strcat(strrep(strrep(iff(N == 3, '€', 'x'), 1024), iff(N == 3, 400, 1024)), iff(N == 2, 'x', ''))",
+    );
+    await near.until(() => near.metric('unsent_rows') === 0);
+    const letters = await objectsOf(near.engine, `DeadLetters | where Reason has "'Text' is over 1 MB"`);
+    expect(far.numbers).toEqual([1, 2, 3]);
+    expect(letters.map(({ Payload }) => JSON.parse(Payload).N)).toEqual(cut);
+  });
+
   it('waits until its rows are durable', async () => {
     const far = await cluster();
     const { engine, journal, network } = await startGateway({ script: SCHEMA, sources: [] });

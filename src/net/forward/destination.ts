@@ -6,6 +6,8 @@ export interface Destination {
   readonly maxRows: number;
   /** Each row is a JSON object. Resolves once the far side has them all. An error's message holds no secret. */
   send(rows: readonly string[], signal: AbortSignal): Promise<void>;
+  /** Why the far side may keep only a part of a row that it takes without a word. */
+  lossIn?(row: string): string | undefined;
 }
 
 /** The far side took none of the rows, and one of them may be the cause. */

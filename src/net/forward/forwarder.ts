@@ -140,10 +140,19 @@ export class Forwarder {
       signal.removeEventListener('abort', abort);
     }
     this.sentRows.value += rows.length;
+    for (const row of rows) {
+      const loss = this.destination.lossIn?.(row);
+      if (loss !== undefined) this.keepAsLetter(row, loss);
+    }
   }
 
-  /** The letter is logged in the turn that moves the cursor past its row. */
   private setAside(row: string, reason: string): void {
+    this.keepAsLetter(row, reason);
+    cursorsOf(this.engine).skip(this.name, 1, 'refused', 'see DeadLetters');
+  }
+
+  /** The letter is logged before the cursor moves past its row. */
+  private keepAsLetter(row: string, reason: string): void {
     const { engine, name } = this;
     const message = { payload: Buffer.from(row).subarray(0, limits.messageBytes) };
     const { table } = this.cursor.position;
@@ -156,7 +165,6 @@ export class Forwarder {
       isStored: false,
     });
     engine.intake.flush();
-    cursorsOf(engine).skip(name, 1, 'refused', 'see DeadLetters');
   }
 
   /** Gives the pause before the next send, as `failed` does. */

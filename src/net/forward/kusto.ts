@@ -9,6 +9,9 @@ import { type HttpReply, httpUrl, post, privateUrl, replyMembers, urlUnder } fro
 import { type Destination, Refusal, Throttled } from './destination.js';
 
 const MAX_DETAIL_LENGTH = 300;
+const CLUSTER_HOST = /\.kusto\./;
+/** A cluster cuts a longer string, and makes a larger dynamic null, unless the column's encoding policy allows more. */
+const CLUSTER_VALUE_BYTES = 1024 * 1024;
 
 /** Kusto's streaming ingestion. Throws if the settings cannot work. */
 export function kustoDestination(target: KustoTarget, localTable: string, clock: Clock): Destination {
@@ -18,6 +21,8 @@ export function kustoDestination(target: KustoTarget, localTable: string, clock:
   const tokens = target.entra && entraTokens(target.entra, cluster.origin, clock);
   return {
     maxRows: 65_000,
+    // Another Edgehouse keeps every value whole.
+    lossIn: target.entra || CLUSTER_HOST.test(cluster.hostname) ? oversizedValueIn : undefined,
     async send(rows, signal) {
       const token = (await tokens?.token(signal)) ?? target.token;
       const headers = {
@@ -43,8 +48,18 @@ function clusterOf({ url, token, entra }: KustoTarget): URL {
   if (cluster.username || cluster.password || cluster.search)
     throw invalid("'url' cannot hold a login or a query. Use 'token' or 'entra'.");
   // The portal also shows an ingestion URI, which serves only queued ingestion.
-  if (/\.kusto\./.test(cluster.hostname)) cluster.hostname = cluster.hostname.replace(/^ingest-/, '');
+  if (CLUSTER_HOST.test(cluster.hostname)) cluster.hostname = cluster.hostname.replace(/^ingest-/, '');
   return cluster;
+}
+
+function oversizedValueIn(row: string): string | undefined {
+  // A UTF-16 unit is at most three bytes, so most rows need no closer look.
+  if (3 * row.length <= CLUSTER_VALUE_BYTES) return undefined;
+  for (const [column, value] of Object.entries(JSON.parse(row))) {
+    if (Buffer.byteLength(typeof value === 'string' ? value : JSON.stringify(value)) > CLUSTER_VALUE_BYTES)
+      return `The row was sent, but '${column}' is over 1 MB. A cluster cuts or drops such a value, unless the column's encoding policy allows it.`;
+  }
+  return undefined;
 }
 
 function failureOf({ status, headers }: HttpReply, reason: string): EdgehouseError {
