@@ -1,9 +1,10 @@
 export { EdgehouseError, type ErrorKind } from './core/errors.js';
 export type { Field, ScalarType, Schema } from './core/types.js';
 export type { Alert } from './library/alert.js';
-export { Edgehouse, type Receipt } from './library/edgehouse.js';
+export { Edgehouse } from './library/edgehouse.js';
 export type { ActionFunction, ActionOptions } from './library/function-action.js';
-export type { MessageOptions, OpenOptions, ParameterValue, QueryOptions } from './library/options.js';
+export { InterruptedError, type Receipt } from './library/interrupted-error.js';
+export type { MessageOptions, OpenOptions, ParameterValue, QueryOptions, RowOptions } from './library/options.js';
 export type { Result } from './library/result.js';
 export type { RuleDefinition } from './rules/definition.js';
 export type { Log } from './runtime/log.js';

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { epochUnits } from '../formats/epoch.js';
-import { dateOrders, decimalMarks } from '../formats/files/options.js';
+import { dateOrders, decimalMarks } from '../formats/settings.js';
 
 export type { FileOptions } from '../formats/files/options.js';
 

@@ -1,5 +1,5 @@
 import { invalid } from '../core/errors.js';
-import type { Field, ScalarType, Ticks } from '../core/types.js';
+import { type Field, isNumeric, type ScalarType, type Ticks } from '../core/types.js';
 import { converter, toText } from '../values/convert.js';
 import { parseDatetime } from '../values/datetime.js';
 import type { Decimal } from '../values/decimal.js';
@@ -8,29 +8,44 @@ import { checkedInt, parseDecimal, parseLong } from '../values/number.js';
 import { type Dynamic, missingValue, Tagged, type Value } from '../values/value.js';
 import { findTimeZone } from '../values/zone.js';
 import type { DecoderOptions } from './decoder.js';
-import { datetimeFromEpoch, type EpochUnit, epochUnits, isLikelyTime, likelyEpochUnit } from './epoch.js';
+import { datetimeFromEpoch, epochUnits, isLikelyTime, likelyEpochUnit } from './epoch.js';
+import { Notation } from './notation.js';
+import { asKey } from './settings.js';
 
 /** Gives a column's value for what a message held, or undefined if that does not fit. */
 export type Coercer = (value: Dynamic) => Value | undefined;
 
-export type TimeOptions = Pick<DecoderOptions, 'timeZone' | 'epoch'>;
-
 type Present = NonNullable<Dynamic>;
 
 /** Ingestion is stricter than `toint` and its kin: it never truncates or wraps, nor takes a number for ticks. */
-export function coercer(field: Field, options: TimeOptions): Coercer {
+export function coercer(field: Field, options: DecoderOptions): Coercer {
   const { type } = field;
   if (type === 'dynamic') return (value) => value;
   const fit = type === 'datetime' ? datetimeFitter(field.name, options) : fitters[type];
   const missing = missingValue(type);
-  return (value) => (value === null || value === '' ? missing : (fit(value) ?? undefined));
+  const notation = type === 'string' ? undefined : notationOf(type, options);
+  return (value) => {
+    if (value === null || value === '') return missing;
+    const plain = notation && typeof value === 'string' ? notation.plain(value, type) : value;
+    return plain === undefined ? undefined : (fit(plain) ?? undefined);
+  };
 }
+
+function notationOf(type: ScalarType, options: DecoderOptions): Notation | undefined {
+  const isSet = type === 'datetime' ? options.dateOrder : isNumeric(type) && options.decimalMark;
+  if (options.readsAsKusto && !isSet) return undefined;
+  return options.notation ?? Notation.of(options, options.setting);
+}
+
+/** C prints the sign of a NaN. */
+const SIGNED_NAN = /^\s*[+-]nan\s*$/i;
+const fitReal = convertingOnly(['string', 'long', 'real', 'decimal'], 'real');
 
 const fitters: Record<Exclude<ScalarType, 'dynamic' | 'datetime'>, (value: Present) => Value> = {
   bool: fitBool,
   int: (value) => checkedInt(fitLong(value)),
   long: fitLong,
-  real: convertingOnly(['string', 'long', 'real', 'decimal'], 'real'),
+  real: (value) => (typeof value === 'string' && SIGNED_NAN.test(value) ? Number.NaN : fitReal(value)),
   decimal: convertingOnly(['string', 'long', 'real', 'decimal'], 'decimal'),
   timespan: convertingOnly(['string', 'timespan'], 'timespan'),
   guid: convertingOnly(['string', 'guid'], 'guid'),
@@ -44,7 +59,7 @@ function convertingOnly(sources: readonly ScalarType[], to: ScalarType): (value:
 
 function fitBool(value: Present): boolean | null {
   if (typeof value === 'boolean') return value;
-  const word = typeof value === 'string' ? value.trim().toLowerCase() : String(fitLong(value));
+  const word = String(fitLong(value) ?? (typeof value === 'string' ? value.trim().toLowerCase() : null));
   if (word === 'true' || word === '1') return true;
   return word === 'false' || word === '0' ? false : null;
 }
@@ -53,16 +68,27 @@ function fitLong(value: Present): bigint | null {
   if (typeof value === 'bigint') return value;
   if (typeof value === 'number') return Number.isSafeInteger(value) ? BigInt(value) : null;
   if (value instanceof Tagged && value.type === 'decimal') return parseLong(toText(value, 'dynamic'));
-  return typeof value === 'string' ? parseLong(value) : null;
+  return typeof value === 'string' ? (parseLong(value) ?? parseWholeReal(value)) : null;
+}
+
+/** A spreadsheet saves a long id as 2.42011E+14, and its last digits are gone. */
+const ROUNDED = /e\+?0*(?:1[1-9]|[2-9]\d|[1-9]\d{2,})\s*$/i;
+
+/** pandas writes 1.0 in a column of whole numbers that has a gap. */
+function parseWholeReal(text: string): bigint | null {
+  const number = ROUNDED.test(text) ? null : parseDecimal(text);
+  return number?.isInteger() ? parseLong(number.toFixed()) : null;
 }
 
 /** The number in a value that may be an epoch time. Some devices quote it. */
 export function epochCountOf(value: Dynamic): bigint | number | Decimal | null {
-  if (typeof value === 'bigint' || typeof value === 'number') return value;
+  if (typeof value === 'number') return Number.isFinite(value) ? value : null;
+  if (typeof value === 'bigint') return value;
   return typeof value === 'string' ? (parseLong(value) ?? parseDecimal(value)) : null;
 }
 
-function datetimeFitter(column: string, { timeZone, epoch }: TimeOptions): (value: Present) => Value {
+function datetimeFitter(column: string, options: DecoderOptions): (value: Present) => Value {
+  const { timeZone } = options;
   const fromLocal = timeZone === undefined ? undefined : localReader(timeZone);
   return (value) => {
     if (value instanceof Tagged) return value.type === 'datetime' ? value.value : null;
@@ -70,7 +96,7 @@ function datetimeFitter(column: string, { timeZone, epoch }: TimeOptions): (valu
     const parsed = typeof value === 'string' && value.trim().length > 4 ? parseDatetime(value, fromLocal) : null;
     if (parsed !== null) return parsed;
     const count = epochCountOf(value);
-    return count === null ? null : fitEpoch(column, count, epoch);
+    return count === null ? null : fitEpoch(column, count, options);
   };
 }
 
@@ -80,7 +106,8 @@ function localReader(timeZone: string): (local: Ticks) => Ticks {
   return (local) => zone.toUtc(local);
 }
 
-function fitEpoch(column: string, count: bigint | number | Decimal, unit: EpochUnit | undefined): Ticks | null {
+function fitEpoch(column: string, count: bigint | number | Decimal, options: DecoderOptions): Ticks | null {
+  const { epoch: unit, setting = asKey } = options;
   const ticks = unit ? datetimeFromEpoch(count, unit) : null;
   if (isLikelyTime(ticks)) return ticks;
   const likely = likelyEpochUnit(count);
@@ -88,8 +115,8 @@ function fitEpoch(column: string, count: bigint | number | Decimal, unit: EpochU
   const problem = `The datetime column '${column}' was sent the number ${count}`;
   throw invalid(
     unit
-      ? `${problem}, which looks like ${likely} since 1970, not ${unit}. Set \`epoch: ${likely}\`.`
-      : `${problem}. Say what it counts since 1970: add \`epoch: ${likely ?? epochUnits.join('|')}\` to the source, ` +
+      ? `${problem}, which looks like ${likely} since 1970, not ${unit}. Set ${setting('epoch', String(likely))}.`
+      : `${problem}. Say what it counts since 1970: add ${setting('epoch', likely ?? epochUnits.join('|'))}, ` +
           'or a DateTimeFromUnix transform to the mapping.',
   );
 }

@@ -1,13 +1,15 @@
 import { Vector } from '../columns/vector.js';
 import type { Field } from '../core/types.js';
 import { toJsonText } from '../values/json.js';
+import { formatReal } from '../values/number.js';
 import { type Dynamic, isArray, isBag, Tagged } from '../values/value.js';
 import type { TextCodes, TextCodesOf } from './bytes/text-codes.js';
-import { type Coercer, coercer, epochCountOf, type TimeOptions } from './coerce.js';
-import type { DecoderOptions } from './decoder.js';
+import { type Coercer, coercer, epochCountOf } from './coerce.js';
+import type { DecoderOptions, Misfit } from './decoder.js';
 import { datetimeFromEpoch, type EpochUnit, unitsPerSecond } from './epoch.js';
 import type { ColumnMapping, Transform } from './mapping.js';
-import { type Path, withoutPath } from './path.js';
+import { type Path, startsWith, withoutPath } from './path.js';
+import { badText } from './utf8.js';
 
 const SAMPLE_LENGTH = 80;
 
@@ -27,10 +29,14 @@ export class ColumnWriter {
   /** What an epoch number counts, or zero if that is not known. */
   readonly unitsPerSecond: number;
   readonly hasTimeZone: boolean;
+  /** Whether a record that fills it is worth a row. */
+  readonly isStored: boolean;
+  /** Whether any record so far has had a field for it. */
+  wasFilled = false;
   private textCodes: TextCodes | undefined = undefined;
   private readonly coerce: Coercer;
-  private misfits = 0;
-  private firstReason = '';
+  /** Those of the message that is being read. */
+  private readonly misfits: { -readonly [Key in keyof Misfit]: Misfit[Key] }[] = [];
 
   constructor(
     readonly field: Field,
@@ -46,19 +52,19 @@ export class ColumnWriter {
     this.isReshaped = transform !== undefined && !(transformEpoch && field.type === 'datetime');
     this.unitsPerSecond = epoch ? unitsPerSecond[epoch] : 0;
     this.hasTimeZone = options.timeZone !== undefined;
+    this.isStored = !options.unstoredColumns?.includes(field.name);
     this.coerce = transformingCoercer(field, options, transform && transformer(transform, path, options));
   }
 
   write(row: number, value: Dynamic): void {
+    if (badText.isPending) this.noteBadText();
     const coerced = this.coerce(value);
     if (coerced !== undefined) {
       this.vector.set(row, coerced);
       return;
     }
     this.vector.setNull(row);
-    if (this.misfits++ > 0) return;
-    this.firstReason = `${sampleOf(value)} does not fit the ${this.field.type} column '${this.field.name}'.`;
-    this.onFirstMisfit(this);
+    this.note('unfit', () => `${sampleOf(value)} does not fit the ${this.field.type} column '${this.field.name}'.`);
   }
 
   /** Writes a text from the input's bytes. */
@@ -66,6 +72,16 @@ export class ColumnWriter {
     const { dictionary, words } = this.vector;
     if (this.textCodes?.dictionary !== dictionary) this.textCodes = codesOf(dictionary, this.textCodes);
     words[row] = this.textCodes.codeOf(start, end, wordsHash);
+    if (badText.isPending) this.noteBadText();
+  }
+
+  /** Reports that the value being written had bytes that are not UTF-8. */
+  noteBadText(): void {
+    badText.isPending = false;
+    this.note(
+      'badText',
+      () => `The column '${this.field.name}' was sent bytes that are not UTF-8. They became U+FFFD.`,
+    );
   }
 
   fits(value: Dynamic): boolean {
@@ -73,16 +89,23 @@ export class ColumnWriter {
   }
 
   /** The misfits since the last call. */
-  takeMisfits(): [column: string, reason: string, count: number] {
-    const count = this.misfits;
-    this.misfits = 0;
-    return [this.field.name, this.firstReason, count];
+  takeMisfits(): Misfit[] {
+    return this.misfits.splice(0);
+  }
+
+  private note(kind: Misfit['kind'], describe: () => string): void {
+    const known = this.misfits.find((misfit) => misfit.kind === kind);
+    if (known) known.count++;
+    else if (this.misfits.push({ kind, column: this.field.name, reason: describe(), count: 1 }) === 1) {
+      this.onFirstMisfit(this);
+    }
   }
 }
 
 function sampleOf(value: Dynamic): string {
   if (isArray(value)) return 'An array';
   if (isBag(value)) return 'An object';
+  if (typeof value === 'number') return `The value ${formatReal(value)}`;
   const isLong = typeof value === 'string' && value.length > SAMPLE_LENGTH;
   return `The value ${toJsonText(isLong ? `${value.slice(0, SAMPLE_LENGTH)}…` : value)}`;
 }
@@ -90,7 +113,7 @@ function sampleOf(value: Dynamic): string {
 /** Gives undefined for a value that it cannot take. */
 type Transformer = (value: Dynamic) => Dynamic | undefined;
 
-function transformingCoercer(field: Field, options: TimeOptions, transform: Transformer | undefined): Coercer {
+function transformingCoercer(field: Field, options: DecoderOptions, transform: Transformer | undefined): Coercer {
   const coerce = coercer(field, options);
   if (!transform) return coerce;
   return (value) => {
@@ -106,7 +129,7 @@ function transformer(transform: Transform, path: Path, { mapping }: DecoderOptio
   if (transform !== 'DropMappedFields') return undefined;
   const inside = (mapping?.columns ?? [])
     .map((other) => other.path ?? [])
-    .filter((other) => other.length > path.length && path.every((step, index) => step === other[index]))
+    .filter((other) => other.length > path.length && startsWith(other, path))
     .map((other) => other.slice(path.length));
   return (value) => inside.reduce(withoutPath, value);
 }

@@ -1,32 +1,38 @@
+import { isUtf8 } from 'node:buffer';
 import { CsvError, parse } from 'csv-parse/sync';
 import { invalid } from '../core/errors.js';
 import type { Schema } from '../core/types.js';
+import { writeCell } from './cell.js';
 import type { Decoder, DecoderOptions } from './decoder.js';
-import { bufferOf, cellValue, RowWriter } from './row-writer.js';
+import { RowWriter } from './row-writer.js';
+import { badText, REPLACEMENT_CHARACTER, withoutTrailingNuls } from './utf8.js';
 
-/** Kusto's CSV: RFC 4180, untrimmed, matched to the columns by position. */
+/** RFC 4180, matched to the columns by position. Spaces around a field are dropped, except in Kusto's reading. */
 export function createCsvDecoder(schema: Schema, options: DecoderOptions): Decoder {
   const rows = new RowWriter(schema, 'csv', options);
   const maxFields = options.mapping || rows.columns.length === 0 ? Number.POSITIVE_INFINITY : rows.columns.length;
   return rows.messageDecoder((payload) => {
+    const text = withoutTrailingNuls(payload);
+    const hasBadText = !isUtf8(text);
     let records = 0;
-    forEachRecord(payload, (fields) => {
-      if (fields.length > maxFields) {
+    forEachRecord(text, !options.readsAsKusto, (fields) => {
+      if (fields.length > maxFields && fields.slice(maxFields).some(Boolean)) {
         throw invalid(`A CSV record has ${fields.length} fields, but there are only ${maxFields} columns for them.`);
       }
-      if (records++ > 0 || !options.ignoreFirstRecord) writeFields(rows, fields);
+      if (records++ > 0 || !options.ignoreFirstRecord) writeFields(rows, fields, hasBadText);
     });
     if (records === 0) throw invalid('The message is empty.');
   });
 }
 
-function forEachRecord(payload: Uint8Array, visit: (fields: string[]) => void): void {
+function forEachRecord(text: Buffer, trim: boolean, visit: (fields: string[]) => void): void {
   try {
-    parse(bufferOf(payload), {
+    parse(text, {
       bom: true,
       record_delimiter: ['\r\n', '\n', '\r'],
       relax_quotes: true,
       skip_empty_lines: true,
+      trim,
       on_record: (fields) => void visit(fields),
     });
   } catch (error) {
@@ -34,19 +40,34 @@ function forEachRecord(payload: Uint8Array, visit: (fields: string[]) => void): 
   }
 }
 
-/** Each line is a record of one field. A message with no lines, or no column for them, still gives one row. */
-export function createTextDecoder(schema: Schema, options: DecoderOptions): Decoder {
+/** For a record of a CSV file, which has been split already. */
+export function createFieldsDecoder(schema: Schema, options: DecoderOptions): Decoder<readonly string[]> {
   const rows = new RowWriter(schema, 'csv', options);
+  return rows.memoryDecoder((fields) => writeFields(rows, fields, false));
+}
+
+/** Each line is a record of one field. A message with no lines, or no column for them, is one row of its metadata. */
+export function createTextDecoder(schema: Schema, options: DecoderOptions): Decoder {
+  const rows = new RowWriter(schema, 'text', options);
   const utf8 = new TextDecoder();
   return rows.messageDecoder((payload) => {
-    const lines = rows.columns.length === 0 ? null : utf8.decode(payload).match(/[^\r\n]+/g);
-    for (const line of lines?.slice(options.ignoreFirstRecord ? 1 : 0) ?? ['']) writeFields(rows, [line]);
+    const text = withoutTrailingNuls(payload);
+    const lines = rows.columns.length === 0 ? null : utf8.decode(text).match(/[^\r\n]+/g);
+    if (!lines && !options.metadata?.size) throw invalid('The message is empty.');
+    const hasBadText = lines !== null && !isUtf8(text);
+    for (const line of lines?.slice(options.ignoreFirstRecord ? 1 : 0) ?? ['']) writeFields(rows, [line], hasBadText);
   });
 }
 
-function writeFields(rows: RowWriter, fields: readonly string[]): void {
+function writeFields(rows: RowWriter, fields: readonly string[], hasBadText: boolean): void {
   const row = rows.addRow();
+  let isFilled = rows.keepsPayload || rows.columns.length === 0;
   for (const column of rows.columns) {
-    column.write(row, cellValue(fields[column.path[0] as number] ?? '', column.field.type));
+    const text = fields[column.path[0] as number];
+    if (text !== undefined) isFilled = true;
+    if (hasBadText && text?.includes(REPLACEMENT_CHARACTER)) badText.isPending = true;
+    writeCell(column, row, text ?? '');
   }
+  if (!isFilled)
+    throw invalid(`No field of the record fills a column. The mapping reads none of its ${fields.length}.`);
 }

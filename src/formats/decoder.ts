@@ -1,9 +1,10 @@
 import type { BatchBuilder } from '../columns/builder.js';
 import type { Ticks } from '../core/types.js';
-import type { EpochUnit } from './epoch.js';
 import type { Mapping } from './mapping.js';
+import type { Notation } from './notation.js';
+import type { SettingWriter, ValueSettings } from './settings.js';
 
-export const formats = ['json', 'msgpack', 'csv', 'text', 'arrow'] as const;
+export const formats = ['json', 'msgpack', 'csv', 'text', 'arrow', 'binary'] as const;
 
 export type Format = (typeof formats)[number];
 
@@ -19,22 +20,48 @@ export interface Message {
   readonly retained?: boolean;
 }
 
-export interface DecoderOptions {
+/** Something that a stored row lacks. */
+export interface Misfit {
+  /**
+   * `unfit` values became null. `badText` had bytes that are not UTF-8, which became U+FFFD.
+   * `neverFilled` columns have had no field yet, while fields beside theirs go unread.
+   */
+  readonly kind: 'unfit' | 'badText' | 'neverFilled';
+  readonly column: string;
+  /** It describes the first of the `count` values, or all of the `count` columns. */
+  readonly reason: string;
+  readonly count: number;
+}
+
+export interface DecoderOptions extends ValueSettings {
   /** Without one, objects are matched to columns by name, and CSV by position. */
   readonly mapping?: Mapping;
   /** By column name. These columns are not read from the payload, and take no position in CSV or text. */
   readonly metadata?: ReadonlyMap<string, MetadataKind>;
-  /** The IANA zone of times that name none. The default is UTC. */
-  readonly timeZone?: string;
-  /** The unit of numbers sent to datetime columns. Without it, such a number makes the message bad. */
-  readonly epoch?: EpochUnit;
+  /** The path of the list of records inside a JSON or MessagePack message. */
+  readonly records?: string;
   /** Skips the header of CSV or text. */
   readonly ignoreFirstRecord?: boolean;
   /**
-   * Called as `decode` succeeds, once for each column in which values did not fit and became null.
-   * The reason describes the first of the `count` values.
+   * For Kusto's own commands and routes, which must give the rows that a cluster would. Unless `dateOrder` or
+   * `decimalMark` is set, dates are month first and no other notation is known. CSV keeps its spaces.
    */
-  readonly onMisfit?: (column: string, reason: string, count: number) => void;
+  readonly readsAsKusto?: boolean;
+  /** Stands in for `dateOrder` and `decimalMark`, where a file's other values can show them. */
+  readonly notation?: Notation;
+  /** Lets a record's own keys differ in case and punctuation. The exact key comes first. */
+  readonly hasLooseKeys?: boolean;
+  /** Columns that are read but will not be stored. A record that fills only these fills none. */
+  readonly unstoredColumns?: readonly string[];
+  /** How a reason spells a setting. The default is as a key in YAML. */
+  readonly setting?: SettingWriter;
+  /** Called as `decode` succeeds, at most once for each column and kind. */
+  readonly onMisfit?: (misfit: Misfit) => void;
+  /**
+   * Called as `decode` succeeds, with a message of the records that filled no column, so that they cost no other.
+   * Without it, one such record makes the whole message bad.
+   */
+  readonly onLeftOut?: (payload: Uint8Array, reason: string) => void;
 }
 
 /** Made once for a table, by `createDecoder` in registry.ts, and used for message after message. */

@@ -4,20 +4,25 @@ import { type Schema, TICKS_PER_MILLISECOND } from '../core/types.js';
 import { fromNative, type Native, toNative } from '../values/native.js';
 import { checkedLong } from '../values/number.js';
 import { type Dynamic, isArray, isBag, Tagged } from '../values/value.js';
+import { outlineOf } from './coverage.js';
 import type { Decoder, DecoderOptions } from './decoder.js';
-import { valueAtPath } from './path.js';
+import { findAtPath } from './path.js';
 import { RowWriter } from './row-writer.js';
 
 /** Reads the library's rows: whatever `toObjects` gives, and anything that JSON could hold. */
 export function createObjectDecoder(schema: Schema, options: DecoderOptions = {}): Decoder<Iterable<unknown>> {
   const rows = new RowWriter(schema, 'json', options);
+  const { coverage } = rows;
   return rows.memoryDecoder((objects) => {
     for (const object of objects) {
       const record = fromNative(object);
       if (!isBag(record)) rows.expectOtherThanObject(isArray(record));
       const row = rows.addRow();
+      coverage.startRecord();
       for (const column of rows.columns) {
-        const value = valueAtPath(record, column.path);
+        const field = findAtPath(record, column.path);
+        if (field !== undefined) coverage.fill(column);
+        const value = field ?? null;
         const { name, type } = column.field;
         if (type === 'datetime' && !options.epoch && (typeof value === 'number' || typeof value === 'bigint')) {
           throw invalid(
@@ -26,6 +31,7 @@ export function createObjectDecoder(schema: Schema, options: DecoderOptions = {}
         }
         column.write(row, type === 'timespan' ? fromMilliseconds(value) : value);
       }
+      if (!coverage.passes()) rows.examine(outlineOf(record));
     }
   });
 }

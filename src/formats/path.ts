@@ -23,13 +23,37 @@ export function parsePath(text: string): Path {
   return steps;
 }
 
-export function valueAtPath(root: Dynamic, path: Path): Dynamic {
-  let value = root;
+/** Reads the setting `records`, in which `$.` may be left out. */
+export function parseRecordsPath(text: string): Path {
+  return parsePath(text.startsWith('$') ? text : `$${text.startsWith('[') ? '' : '.'}${text}`);
+}
+
+/** As `parseRecordsPath` reads it: `data.stations[0]`. */
+export function formatPath(path: Path): string {
+  const spell = (step: Step, index: number): string => {
+    if (typeof step === 'number') return `[${step}]`;
+    if (/^$|^\$|[.[\]*]/.test(step)) return `[${JSON.stringify(step)}]`;
+    return index === 0 ? step : `.${step}`;
+  };
+  return path.map(spell).join('');
+}
+
+export function startsWith(path: Path, start: Path): boolean {
+  return start.every((step, index) => step === path[index]);
+}
+
+/** Undefined where there is no such field, as against one that holds null. */
+export function findAtPath(root: Dynamic, path: Path): Dynamic | undefined {
+  let value: Dynamic | undefined = root;
   for (const step of path) {
-    if (typeof step === 'number') value = isArray(value) ? (value[step] ?? null) : null;
-    else value = isBag(value) ? (value.get(step) ?? null) : null;
+    if (typeof step === 'number') value = isArray(value) ? value[step] : undefined;
+    else value = isBag(value) ? value.get(step) : undefined;
   }
   return value;
+}
+
+export function valueAtPath(root: Dynamic, path: Path): Dynamic {
+  return findAtPath(root, path) ?? null;
 }
 
 /** A copy without the key that a path ends at. An array keeps its elements, so that indexes stay true. */

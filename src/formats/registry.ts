@@ -1,4 +1,6 @@
+import { invalid } from '../core/errors.js';
 import type { Schema } from '../core/types.js';
+import { createBinaryDecoder } from './binary-decoder.js';
 import { createCsvDecoder, createTextDecoder } from './csv-decoder.js';
 import type { Decoder, DecoderOptions, Format } from './decoder.js';
 import { createJsonDecoder } from './json/decoder.js';
@@ -9,9 +11,10 @@ const factories = new Map<Format, DecoderFactory>([
   ['json', createJsonDecoder],
   ['csv', createCsvDecoder],
   ['text', createTextDecoder],
+  ['binary', createBinaryDecoder],
 ]);
 
-/** Brings in the library that a format needs. JSON, CSV and text are ready without it. */
+/** Brings in the library that a format needs. JSON, CSV, text and binary are ready without it. */
 export async function loadFormat(format: Format): Promise<void> {
   if (factories.has(format)) return;
   if (format === 'msgpack') factories.set(format, (await import('./msgpack/decoder.js')).createMessagePackDecoder);
@@ -22,5 +25,8 @@ export async function loadFormat(format: Format): Promise<void> {
 export function createDecoder(schema: Schema, format: Format, options: DecoderOptions = {}): Decoder {
   const factory = factories.get(format);
   if (!factory) throw new Error(`loadFormat('${format}') must finish before createDecoder.`);
+  if (options.records !== undefined && format !== 'json' && format !== 'msgpack') {
+    throw invalid(`'records' is for json and msgpack, and not for ${format}.`);
+  }
   return factory(schema, options);
 }

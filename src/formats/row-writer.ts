@@ -1,13 +1,15 @@
-import { isUtf8 } from 'node:buffer';
 import type { BatchBuilder } from '../columns/builder.js';
 import { invalid, overLimit, unknownName } from '../core/errors.js';
 import { limits } from '../core/limits.js';
 import type { Field, ScalarType, Schema } from '../core/types.js';
 import { converter } from '../values/convert.js';
-import type { Dynamic, Value } from '../values/value.js';
+import type { Value } from '../values/value.js';
+import { cellValue } from './cell.js';
 import { ColumnWriter } from './column-writer.js';
-import type { Decoder, DecoderOptions, Message, MetadataKind } from './decoder.js';
+import { Coverage, type Outline } from './coverage.js';
+import type { Decoder, DecoderOptions, Format, Message, MetadataKind, Misfit } from './decoder.js';
 import { type ColumnMapping, checkMapping, type MappingKind } from './mapping.js';
+import { badText, bufferOf, utf8Text, withoutTrailingNuls } from './utf8.js';
 
 /** Rows times columns. It keeps a message of empty records from filling the memory. */
 export const MAX_MESSAGE_VALUES = 32 * 1024 * 1024;
@@ -17,10 +19,23 @@ const NO_MESSAGE: Message = { payload: new Uint8Array(0) };
 /** Writes a column that the records do not hold, for the rows of one message. */
 type Filler = (message: Message, builder: BatchBuilder, start: number) => void;
 
+/** The records of one message that filled no column. */
+interface LeftOut {
+  readonly reason: string;
+  readonly records: Uint8Array[];
+  asMessage(records: readonly Uint8Array[]): Uint8Array;
+}
+
+const TEXT_FORMATS: readonly Format[] = ['json', 'csv', 'text'];
+
 /** What all formats share: which column comes from where, and that a message is taken whole or not at all. */
 export class RowWriter {
   /** The columns that are read from each record. */
   readonly columns: ColumnWriter[] = [];
+  readonly coverage: Coverage;
+  /** Whether a column takes the whole payload, so that a record that fills no other is not lost. */
+  readonly keepsPayload: boolean;
+  leftOut: LeftOut | undefined = undefined;
   private readonly writers: ColumnWriter[] = [];
   private readonly fillers: Filler[] = [];
   private readonly withMisfits: ColumnWriter[] = [];
@@ -30,20 +45,24 @@ export class RowWriter {
   /** The row after the last one written. */
   private end = 0;
 
-  /** Records are objects for `json`, and arrays of fields for `csv`. */
   constructor(
     private readonly schema: Schema,
-    kind: MappingKind,
+    format: Format,
     private readonly options: DecoderOptions,
   ) {
+    const kind = format === 'csv' || format === 'text' ? 'csv' : 'json';
     const mappings = new Map(columnMappings(schema, kind, options).map((mapping) => [mapping.column, mapping]));
     schema.forEach((field, index) => {
       const metadata = options.metadata?.get(field.name);
       const mapping = mappings.get(field.name);
-      if (metadata) this.fillers.push(metadataFiller(field, index, metadata));
+      if (metadata === 'payload')
+        this.fillers.push(payloadFiller(this.addWriter(field, index, { column: field.name }), format));
+      else if (metadata) this.fillers.push(metadataFiller(field, index, metadata));
       else if (mapping) this.addColumn(field, index, mapping);
       else this.fillers.push(repeating(index, () => null));
     });
+    this.coverage = new Coverage(this.columns, options);
+    this.keepsPayload = [...(options.metadata?.values() ?? [])].includes('payload');
   }
 
   /** `read` writes the records of a payload. */
@@ -68,6 +87,18 @@ export class RowWriter {
   addRow(): number {
     if (this.end >= this.capacity || this.end >= this.rowLimit) this.grow();
     return this.end++;
+  }
+
+  /** Takes back the last row. */
+  dropRow(): void {
+    this.end--;
+    for (const { vector } of this.columns) vector.markValid(this.end);
+  }
+
+  /** For a record that did not pass `coverage`. Refuses one that fills no column, and so would be an empty row. */
+  examine(record: Outline): void {
+    if (this.coverage.isRecordFilled) this.coverage.look(record);
+    else if (!this.keepsPayload) throw invalid(this.coverage.explain(record));
   }
 
   /** Whether records are arrays, as with the path `$[0]`. A flat array is then one record, not a list of them. */
@@ -97,7 +128,9 @@ export class RowWriter {
     this.end = start;
     this.rowLimit = start + maxRows;
     try {
+      badText.isPending = false;
       read(input);
+      if (this.leftOut && this.end === start) throw invalid(this.leftOut.reason);
       builder.length = this.end;
       for (let index = 0; index < this.fillers.length; index++) this.fillers[index](message, builder, start);
     } catch (error) {
@@ -105,20 +138,30 @@ export class RowWriter {
       throw error;
     }
     const count = this.end - start;
-    if (this.withMisfits.length > 0) for (const misfits of this.takeMisfits()) this.options.onMisfit?.(...misfits);
+    if (this.withMisfits.length > 0 || this.leftOut || this.coverage.hasSuspects) this.report();
     return count;
+  }
+
+  private report(): void {
+    const { leftOut, options } = this;
+    this.leftOut = undefined;
+    const unfilled = this.coverage.takeUnfilled();
+    for (const misfit of [...this.takeMisfits(), ...(unfilled ? [unfilled] : [])]) options.onMisfit?.(misfit);
+    if (leftOut) options.onLeftOut?.(leftOut.asMessage(leftOut.records), leftOut.reason);
   }
 
   private undo(builder: BatchBuilder, start: number): void {
     this.takeMisfits();
+    this.coverage.forgetSuspects();
+    this.leftOut = undefined;
     builder.length = this.end;
     // Clearing also renews the dictionaries, which a stream of nothing but bad messages would grow for ever.
     if (start === 0) builder.clear();
     else builder.truncate(start);
   }
 
-  private takeMisfits(): ReturnType<ColumnWriter['takeMisfits']>[] {
-    return this.withMisfits.splice(0).map((writer) => writer.takeMisfits());
+  private takeMisfits(): Misfit[] {
+    return this.withMisfits.splice(0).flatMap((writer) => writer.takeMisfits());
   }
 
   private bind(builder: BatchBuilder): void {
@@ -134,9 +177,14 @@ export class RowWriter {
     this.capacity = Math.min(...vectors.map((vector) => vector.capacity));
   }
 
-  private addColumn(field: Field, index: number, mapping: ColumnMapping): void {
+  private addWriter(field: Field, index: number, mapping: ColumnMapping): ColumnWriter {
     const writer = new ColumnWriter(field, index, mapping, this.options, (self) => this.withMisfits.push(self));
     this.writers.push(writer);
+    return writer;
+  }
+
+  private addColumn(field: Field, index: number, mapping: ColumnMapping): void {
+    const writer = this.addWriter(field, index, mapping);
     if (mapping.path) this.columns.push(writer);
     else this.fillers.push(mappedFiller(writer, mapping));
   }
@@ -169,18 +217,28 @@ function repeating(index: number, read: (message: Message) => Value): Filler {
   };
 }
 
-const metadataReaders: Record<MetadataKind, readonly [ScalarType, (message: Message) => Value]> = {
+const metadataReaders: Record<Exclude<MetadataKind, 'payload'>, readonly [ScalarType, (message: Message) => Value]> = {
   topic: ['string', (message) => message.topic ?? ''],
   receivedAt: ['datetime', (message) => message.receivedAt ?? null],
   retained: ['bool', (message) => message.retained ?? false],
-  payload: ['string', ({ payload }) => bufferOf(payload).toString(isUtf8(payload) ? 'utf8' : 'base64')],
 };
 
-export function bufferOf(bytes: Uint8Array): Buffer {
-  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+/** The format alone decides between text and base64, so that whoever reads the column knows which it has. */
+function payloadFiller(writer: ColumnWriter, format: Format): Filler {
+  const { name, type } = writer.field;
+  if (type !== 'string' && type !== 'dynamic') {
+    throw invalid(`The column '${name}' is ${type}, but payload needs a string column.`);
+  }
+  if (!TEXT_FORMATS.includes(format))
+    return repeating(writer.index, ({ payload }) => bufferOf(payload).toString('base64'));
+  return repeating(writer.index, ({ payload }) => {
+    const text = utf8Text(withoutTrailingNuls(payload));
+    if (badText.isPending) writer.noteBadText();
+    return cellValue(text, type);
+  });
 }
 
-function metadataFiller({ name, type }: Field, index: number, kind: MetadataKind): Filler {
+function metadataFiller({ name, type }: Field, index: number, kind: keyof typeof metadataReaders): Filler {
   const [natural, read] = metadataReaders[kind];
   if (type === natural) return repeating(index, read);
   const convert = type === 'string' || type === 'dynamic' ? converter(natural, type) : undefined;
@@ -198,9 +256,4 @@ function mappedFiller(writer: ColumnWriter, { constant = '', transform }: Column
       else writer.write(row, transform === 'SourceLocation' ? (message.topic ?? '') : value);
     }
   };
-}
-
-/** What a CSV field or a constant holds for a column: its text, which for a dynamic is JSON. */
-export function cellValue(text: string, type: ScalarType): Dynamic {
-  return type === 'dynamic' ? (converter('string', 'dynamic')?.(text) as Dynamic) : text;
 }

@@ -6,6 +6,7 @@ import { loadFormat } from '../formats/registry.js';
 import { isCommand } from '../parser/parse.js';
 import type { Alert as EngineAlert } from '../rules/alert.js';
 import { type RuleDefinition, ruleSchema } from '../rules/definition.js';
+import { inletOptionsOf } from '../runtime/config/sources.js';
 import type { Engine } from '../runtime/engine.js';
 import { type Inlet, writableTable } from '../runtime/inlet.js';
 import type { Settled } from '../runtime/intake.js';
@@ -16,6 +17,7 @@ import { type DeliverySelection, type Outbox, outboxOf } from '../runtime/outbox
 import { checkRuleTable } from '../runtime/project/check.js';
 import { type Alert, publicAlert } from './alert.js';
 import { type ActionFunction, type ActionOptions, functionAction } from './function-action.js';
+import { InterruptedError, type Receipt } from './interrupted-error.js';
 import {
   checked,
   type MessageOptions,
@@ -25,16 +27,13 @@ import {
   parameterTexts,
   type QueryOptions,
   queryOptionsSchema,
+  type RowOptions,
+  rowOptionsSchema,
 } from './options.js';
 import { type Result, resultOf } from './result.js';
 import { LIBRARY_SOURCE, RowIngestor } from './row-ingestor.js';
 
-export interface Receipt {
-  /** The messages that went to `DeadLetters`, by their place in the call. */
-  readonly rejected: readonly { readonly index: number; readonly error: EdgehouseError }[];
-}
-
-const DEFAULT_MESSAGE_OPTIONS: MessageOptions = {};
+const NO_OPTIONS = {};
 
 const logToStderr: Log = (level, message) => {
   if (level !== 'info') console.error(`edgehouse: ${message}`);
@@ -58,7 +57,7 @@ type NumberedMessage = Message & { readonly index: number };
 
 /** An engine inside your program. It opens no socket. */
 export class Edgehouse {
-  private readonly ingestors = new WeakMap<Table, RowIngestor>();
+  private readonly ingestors = new WeakMap<Table, Map<string, RowIngestor>>();
   private readonly inlets = new WeakMap<Table, Map<string, Inlet>>();
 
   private readonly outbox: Outbox;
@@ -89,7 +88,7 @@ export class Edgehouse {
   /** A result for each tabular statement of a query. */
   async queryAll(kql: string, options: QueryOptions = {}): Promise<Result[]> {
     checkKql('query', kql);
-    if (this.isClosed) throw new EdgehouseError('unavailable', 'This engine is closed. Open it again to query it.');
+    this.checkOpen();
     if (isCommand(kql)) throw invalid('This is a management command. Run it with execute().');
     const { signal } = checked('query', queryOptionsSchema, options);
     return (await this.engine.query({ text: kql }, { parameters: parameterTexts(options), signal })).map(resultOf);
@@ -99,7 +98,11 @@ export class Edgehouse {
    * Stores rows as one batch, whole or not at all. Properties are matched to columns by name.
    * Resolves once the rows, and all that policies made of them, would survive a power cut.
    */
-  async ingest(table: string, rows: object | Iterable<object> | ArrowTable): Promise<void> {
+  async ingest(
+    table: string,
+    rows: object | Iterable<object> | ArrowTable,
+    options: RowOptions = NO_OPTIONS,
+  ): Promise<void> {
     if (typeof rows !== 'object' || rows === null || rows instanceof Uint8Array)
       throw invalid(
         'ingest() takes a table name, and objects or an Arrow table. For text or bytes, use ingestMessages().',
@@ -108,24 +111,28 @@ export class Edgehouse {
       throw invalid(
         'ingest() takes rows that are at hand. Await a promise first, and call it for each part of a stream.',
       );
+    if (options !== NO_OPTIONS) checked('ingest', rowOptionsSchema, options);
     if (isArrowTable(rows)) {
       const arrow = await import('../formats/arrow/decoder.js');
-      this.ingestorOf(table).addArrow(rows, arrow);
-    } else this.ingestorOf(table).addObjects(Symbol.iterator in rows ? (rows as Iterable<unknown>) : [rows]);
+      this.ingestorOf(table, options).addArrow(rows, arrow);
+    } else this.ingestorOf(table, options).addObjects(Symbol.iterator in rows ? (rows as Iterable<unknown>) : [rows]);
     return this.engine.durable();
   }
 
-  /** Stores messages as they came from devices. This is the fastest way in. A bad one costs no other. */
+  /**
+   * Stores messages as they came from devices. This is the fastest way in. A bad one costs no other.
+   * If room runs out, it rejects with an `InterruptedError`, which says how many were taken.
+   */
   async ingestMessages(
     table: string,
     payloads: Iterable<Uint8Array | string>,
-    options = DEFAULT_MESSAGE_OPTIONS,
+    options: MessageOptions = NO_OPTIONS,
   ): Promise<Receipt> {
     if (typeof payloads === 'string' || payloads instanceof Uint8Array || !payloads?.[Symbol.iterator])
       throw invalid('ingestMessages() takes a list of messages.');
     const messages = Array.isArray(payloads) ? payloads : [...payloads];
     messages.forEach(checkPayload);
-    if (options !== DEFAULT_MESSAGE_OPTIONS) checked('ingestMessages', messageOptionsSchema, options);
+    if (options !== NO_OPTIONS) checked('ingestMessages', messageOptionsSchema, options);
     if (options.format) await loadFormat(options.format);
     const { engine } = this;
     const inlet = this.inletOf(table, options);
@@ -133,18 +140,31 @@ export class Edgehouse {
     const settled: Settled = (error, message) => {
       if (error) rejected.push({ index: (message as NumberedMessage).index, error });
     };
-    for (let index = 0; index < messages.length; index++) {
-      const payload = messages[index];
-      const message: NumberedMessage = { payload: typeof payload === 'string' ? Buffer.from(payload) : payload, index };
-      engine.accept(inlet, message, settled);
+    let index = 0;
+    let refusal: EdgehouseError | undefined;
+    try {
+      for (; index < messages.length; index++) {
+        const payload = messages[index];
+        const message: NumberedMessage = {
+          payload: typeof payload === 'string' ? Buffer.from(payload) : payload,
+          index,
+        };
+        engine.accept(inlet, message, settled);
+      }
+    } catch (error) {
+      if (!(error instanceof EdgehouseError)) throw error;
+      refusal = error;
     }
     engine.intake.flush();
-    await engine.durable();
-    return { rejected: rejected.sort((left, right) => left.index - right.index) };
+    if (index > 0 || !refusal) await engine.durable();
+    rejected.sort((left, right) => left.index - right.index);
+    if (refusal) throw new InterruptedError(refusal, index, rejected);
+    return { rejected };
   }
 
   /** Adds a rule, or replaces the one of the same name. An unchanged rule keeps its state. */
   addRule(rule: RuleDefinition): void {
+    this.checkOpen();
     const definition = checked('addRule', ruleSchema, rule);
     checkRuleTable(definition);
     this.engine.changeRules((rules, moment) => {
@@ -156,11 +176,13 @@ export class Edgehouse {
   }
 
   removeRule(name: string): void {
+    this.checkOpen();
     this.engine.changeRules((rules) => rules.remove(name));
   }
 
   /** Calls the listener for each alert, at once and at most once. Gives a function that removes it. */
   onAlert(listener: (alert: Alert) => unknown): () => void {
+    this.checkOpen();
     if (typeof listener !== 'function') throw invalid('onAlert() takes a function.');
     const notify = async (alert: EngineAlert): Promise<void> => {
       try {
@@ -183,6 +205,7 @@ export class Edgehouse {
    * and is called again if it throws. Alerts for a name that has no action yet wait for it, over restarts too.
    */
   addAction(name: string, action: ActionFunction, options?: ActionOptions): void {
+    this.checkOpen();
     void this.outbox.setAction(name, functionAction(action, options));
   }
 
@@ -193,11 +216,13 @@ export class Edgehouse {
 
   /** Queues failed deliveries again, and gives how many. Those that wait for a retry are tried now. */
   retryDeliveries(selection: DeliverySelection = {}): number {
+    this.checkOpen();
     return this.outbox.retry(selection);
   }
 
   /** Forgets failed deliveries and those that have no action to go to, and gives how many. */
   discardDeliveries(selection: DeliverySelection = {}): number {
+    this.checkOpen();
     return this.outbox.discard(selection);
   }
 
@@ -209,21 +234,27 @@ export class Edgehouse {
     await this.engine.close();
   }
 
-  private ingestorOf(name: string): RowIngestor {
+  private checkOpen(): void {
+    if (this.isClosed) throw new EdgehouseError('unavailable', 'This engine is closed. Open it again to use it.');
+  }
+
+  private ingestorOf(name: string, options: RowOptions): RowIngestor {
     const table = writableTable(this.engine.database, name);
-    const ingestor = this.ingestors.get(table) ?? new RowIngestor(this.engine, table);
-    this.ingestors.set(table, ingestor);
-    return ingestor;
+    return cached(this.ingestors, table, options, () => new RowIngestor(this.engine, table, options));
   }
 
   private inletOf(name: string, options: MessageOptions): Inlet {
     const table = writableTable(this.engine.database, name);
-    const key = options === DEFAULT_MESSAGE_OPTIONS ? '' : JSON.stringify(options);
-    let inlet = this.inlets.get(table)?.get(key);
-    if (!inlet) {
-      inlet = this.engine.inlet({ ...options, format: options.format ?? 'json', source: LIBRARY_SOURCE, table: name });
-      this.inlets.set(table, (this.inlets.get(table) ?? new Map()).set(key, inlet));
-    }
-    return inlet;
+    return cached(this.inlets, table, options, () =>
+      this.engine.inlet(inletOptionsOf({ ...options, name: LIBRARY_SOURCE, table: name })),
+    );
   }
+}
+
+/** A decoder is compiled once for a table and its options. */
+function cached<T>(cache: WeakMap<Table, Map<string, T>>, table: Table, options: object, make: () => T): T {
+  const key = options === NO_OPTIONS ? '' : JSON.stringify(options);
+  let made = cache.get(table)?.get(key);
+  if (!made) cache.set(table, (cache.get(table) ?? new Map()).set(key, (made = make())));
+  return made;
 }

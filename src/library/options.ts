@@ -1,8 +1,10 @@
 import * as z from 'zod';
 import { invalid } from '../core/errors.js';
-import { type Format, formats } from '../formats/decoder.js';
-import { type EpochUnit, epochUnits } from '../formats/epoch.js';
+import type { Compression } from '../formats/compression.js';
+import type { Format, MetadataKind } from '../formats/decoder.js';
+import type { ValueSettings } from '../formats/settings.js';
 import { validate } from '../runtime/config/mistakes.js';
+import { messageKeys, valueKeys } from '../runtime/config/reading.js';
 import type { Log } from '../runtime/log.js';
 import { toJsonText } from '../values/json.js';
 import { fromNative } from '../values/native.js';
@@ -25,15 +27,20 @@ export interface QueryOptions {
   readonly signal?: AbortSignal;
 }
 
-export interface MessageOptions {
+export type RowOptions = ValueSettings;
+
+export interface MessageOptions extends ValueSettings {
   /** The default is `json`. */
   readonly format?: Format;
   /** The name of an ingestion mapping. The default is by column name. */
   readonly mapping?: string;
-  /** The IANA zone of times that name none. The default is UTC. */
-  readonly timeZone?: string;
-  /** The unit of numbers sent to datetime columns. */
-  readonly epoch?: EpochUnit;
+  readonly compression?: Compression;
+  /** Where a JSON or MessagePack message has its list of rows, such as `data.stations`. */
+  readonly records?: string;
+  /** Whether each message of CSV or text starts with a header. */
+  readonly ignoreFirstRecord?: boolean;
+  /** Columns that are filled from outside the records, by name. */
+  readonly metadata?: Readonly<Record<string, MetadataKind>>;
 }
 
 export const openOptionsSchema: z.ZodType<OpenOptions> = z.strictObject({
@@ -47,12 +54,9 @@ export const queryOptionsSchema: z.ZodType<QueryOptions> = z.strictObject({
   signal: z.instanceof(AbortSignal).optional(),
 });
 
-export const messageOptionsSchema: z.ZodType<MessageOptions> = z.strictObject({
-  format: z.enum(formats).optional(),
-  mapping: z.string().optional(),
-  timeZone: z.string().optional(),
-  epoch: z.enum(epochUnits).optional(),
-});
+export const rowOptionsSchema: z.ZodType<RowOptions> = z.strictObject(valueKeys);
+
+export const messageOptionsSchema: z.ZodType<MessageOptions> = z.strictObject(messageKeys);
 
 /** JavaScript has no compiler to catch a misspelt option, and a `dataDir` that went unread would lose every row. */
 export function checked<T>(method: string, schema: z.ZodType<T>, given: unknown): T {

@@ -3,6 +3,7 @@ import { BatchBuilder } from '../columns/builder.js';
 import type { Table } from '../engine/database/table.js';
 import type { Decoder, DecoderOptions } from '../formats/decoder.js';
 import { createObjectDecoder } from '../formats/objects.js';
+import type { ValueSettings } from '../formats/settings.js';
 import type { Engine } from '../runtime/engine.js';
 
 export const LIBRARY_SOURCE = 'library';
@@ -17,10 +18,11 @@ export class RowIngestor {
   constructor(
     private readonly engine: Engine,
     private readonly table: Table,
+    settings: ValueSettings,
   ) {
     const origin = { source: LIBRARY_SOURCE, table: table.name, format: 'json', message: NO_PAYLOAD };
     this.rows = new BatchBuilder(table.schema);
-    this.options = { onMisfit: (column, reason, count) => engine.intake.noteMisfit(origin, { column, reason, count }) };
+    this.options = { ...settings, onMisfit: (misfit) => engine.intake.noteMisfit(origin, misfit) };
     this.objects = createObjectDecoder(table.schema, this.options);
   }
 

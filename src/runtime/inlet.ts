@@ -1,13 +1,15 @@
 import type { BatchBuilder } from '../columns/builder.js';
-import { invalid } from '../core/errors.js';
+import { EdgehouseError, invalid } from '../core/errors.js';
 import { findMapping } from '../engine/commands/mappings.js';
 import type { Database } from '../engine/database/database.js';
 import type { Table } from '../engine/database/table.js';
-import type { Decoder, DecoderOptions, Format, Message } from '../formats/decoder.js';
+import { type Compression, compressed, decompressed, looksLikeGzip } from '../formats/compression.js';
+import type { Decoder, DecoderOptions, Format, Message, Misfit } from '../formats/decoder.js';
 import { createDecoder } from '../formats/registry.js';
+import type { DeadLetter } from './dead-letters.js';
 import type { Sample } from './metrics.js';
 
-export interface InletOptions extends Omit<DecoderOptions, 'mapping' | 'onMisfit'> {
+export interface InletOptions extends Omit<DecoderOptions, 'mapping' | 'onMisfit' | 'onLeftOut'> {
   /** Names the way in, in `DeadLetters` and metrics. It comes from the configuration, not from a client. */
   readonly source: string;
   readonly table: string;
@@ -15,18 +17,25 @@ export interface InletOptions extends Omit<DecoderOptions, 'mapping' | 'onMisfit
   readonly format: Format;
   /** The name of an ingestion mapping. */
   readonly mapping?: string;
+  readonly compression?: Compression;
+  /** The query string of a client's request, as far as it sets these options. Its dead letters keep it as their topic. */
+  readonly parameters?: string;
 }
 
-export interface Misfit {
-  readonly column: string;
+/** The records of a stored message that filled no column, as a message of their own. */
+export interface LeftOut {
+  readonly payload: Uint8Array;
   readonly reason: string;
-  readonly count: number;
 }
 
 /** One way into one table. Its decoder follows the table's schema and mapping as they change. */
 export class Inlet {
   /** Those of the message that was decoded last. Whoever takes them empties the list. */
   readonly misfits: Misfit[] = [];
+  /** That of the message that was decoded last. */
+  leftOut: LeftOut | undefined = undefined;
+  /** The size of the message that was decoded last, after decompression. */
+  decodedBytes = 0;
   /** The count of its messages, which the intake keeps here so as not to look it up for each. */
   received: Sample | undefined;
   private compiled: { generation: number; table: Table; decoder: Decoder } | undefined;
@@ -47,17 +56,37 @@ export class Inlet {
   decode(message: Message, builder: BatchBuilder): number {
     const needsTime = message.receivedAt === undefined && this.options.metadata !== undefined;
     const timed = needsTime ? { ...message, receivedAt: this.database.host.moment().now } : message;
-    return this.current().decoder.decode(timed, builder);
+    const { compression } = this.options;
+    const plain = compression ? { ...timed, payload: decompressed(message.payload, compression) } : timed;
+    this.leftOut = undefined;
+    this.decodedBytes = plain.payload.length;
+    try {
+      return this.current().decoder.decode(plain, builder);
+    } catch (error) {
+      if (!(error instanceof EdgehouseError && looksLikeGzip(plain.payload))) throw error;
+      throw invalid('The message is compressed. Set `compression: gzip` or, over HTTP, `Content-Encoding: gzip`.');
+    }
+  }
+
+  /** What a dead letter says of where a message came from. */
+  originOf(message: Message): Omit<DeadLetter, 'reason' | 'isStored'> {
+    const { source, table, format, parameters } = this.options;
+    return { source, table, format, message: parameters ? { ...message, topic: parameters } : message };
   }
 
   private current(): { table: Table; decoder: Decoder } {
     const { database, options } = this;
     if (this.compiled?.generation === database.generation) return this.compiled;
     const table = writableTable(database, options.table);
+    const keepLeftOut = (payload: Uint8Array, reason: string): void => {
+      this.leftOut = { payload: compressed(payload, options.compression ?? 'none'), reason };
+    };
     const decoder = createDecoder(table.schema, options.format, {
       ...options,
       mapping: options.mapping === undefined ? undefined : findMapping(database, table, options.mapping),
-      onMisfit: (column, reason, count) => this.misfits.push({ column, reason, count }),
+      onMisfit: (misfit) => this.misfits.push(misfit),
+      // Kusto's streaming ingestion stores all of a request's rows or none, and its client hears which.
+      onLeftOut: options.readsAsKusto ? undefined : keepLeftOut,
     });
     this.compiled = { generation: database.generation, table, decoder };
     return this.compiled;

@@ -7,10 +7,10 @@ import type { Commit } from '../engine/database/commit.js';
 import type { Database } from '../engine/database/database.js';
 import { RejectedBatchError } from '../engine/database/staging.js';
 import type { Table } from '../engine/database/table.js';
-import type { Message } from '../formats/decoder.js';
+import type { Message, Misfit } from '../formats/decoder.js';
 import { Signal } from '../storage/signal.js';
 import { DEAD_LETTERS, type DeadLetter, deadLetterRows } from './dead-letters.js';
-import type { Inlet, Misfit } from './inlet.js';
+import type { Inlet, LeftOut } from './inlet.js';
 import type { Counter, Metrics } from './metrics.js';
 
 /** Hears that a message was stored or, with the reason, dead-lettered. It is called in the turn that logs either. */
@@ -22,6 +22,7 @@ interface Waiting {
   readonly settled: Settled | undefined;
   /** The row after its last, in its table's inbox. */
   readonly end: number;
+  readonly leftOut: LeftOut | undefined;
 }
 
 interface Inbox {
@@ -49,6 +50,7 @@ export class Intake {
   private readonly messages: Counter;
   private readonly deadLettered: Counter;
   private readonly misfits: Counter;
+  private readonly unfilledColumns: Counter;
 
   constructor(
     private readonly database: Database,
@@ -58,7 +60,11 @@ export class Intake {
     this.deadLettered = metrics.counter('edgehouse_dead_letters_total', 'Messages that went to DeadLetters.');
     this.misfits = metrics.counter(
       'edgehouse_misfit_values_total',
-      'Values that did not fit their column and became null.',
+      'Values that did not fit their column and became null, or whose bytes were not UTF-8.',
+    );
+    this.unfilledColumns = metrics.counter(
+      'edgehouse_unfilled_columns_total',
+      'Columns that a way in had never filled, while it ignored fields beside them.',
     );
   }
 
@@ -67,7 +73,7 @@ export class Intake {
     inlet.received ??= this.messages.for({ source: inlet.options.source, table: inlet.options.table });
     inlet.received.value++;
     const gatheredRows = this.gather(inlet, message, settled);
-    this.gatheredBytes += message.payload.length;
+    this.gatheredBytes += Math.max(message.payload.length, inlet.decodedBytes);
     if (gatheredRows >= limits.batchRows || this.gatheredBytes >= BATCH_BYTES) this.flush();
     else this.flushAtEndOfTurn();
   }
@@ -130,15 +136,24 @@ export class Intake {
     this.flushAtEndOfTurn();
   }
 
-  /** Counts values that became null, and now and then keeps their message as a sample. */
-  noteMisfit(origin: Omit<DeadLetter, 'reason' | 'isStored'>, { column, reason, count }: Misfit): void {
+  /** Counts what a stored message lacks, and now and then keeps the message as a sample. */
+  noteMisfit(origin: Omit<DeadLetter, 'reason' | 'isStored'>, { kind, column, reason, count }: Misfit): void {
     const { source, table } = origin;
-    this.misfits.for({ source, table, column }).value += count;
-    const key = JSON.stringify([source, table, column]);
-    const { uptime } = this.database.host.moment();
+    if (kind === 'neverFilled') this.unfilledColumns.for({ source, table }).value += count;
+    else this.misfits.for({ source, table, column }).value += count;
+    const key = JSON.stringify([source, table, column, kind]);
+    const { host } = this.database;
+    const { uptime } = host.moment();
     if (uptime - (this.lastSampled.get(key) ?? -SAMPLE_INTERVAL) < SAMPLE_INTERVAL) return;
     this.lastSampled.set(key, uptime);
-    this.deadLetter({ ...origin, reason: `The column '${column}' was left empty: ${reason}`, isStored: true });
+    if (kind === 'neverFilled') host.warn(`From '${source}' to '${table}': ${reason}`);
+    const outcome = kind === 'unfit' ? `The column '${column}' was left empty: ` : '';
+    this.deadLetter({ ...origin, reason: `${outcome}${reason}`, isStored: true });
+  }
+
+  /** Call it once the message's other records are stored. If they are not, the letter of the whole has these too. */
+  noteLeftOut(inlet: Inlet, message: Message, { payload, reason }: LeftOut): void {
+    this.deadLetter({ ...inlet.originOf({ ...message, payload }), reason, isStored: false });
   }
 
   private flushAtEndOfTurn(): void {
@@ -155,9 +170,10 @@ export class Intake {
     try {
       const inbox = this.inboxOf(inlet.table);
       inlet.decode(message, inbox.rows);
-      if (inbox.waiting.push({ inlet, message, settled, end: inbox.rows.length }) === 1) this.filled.push(inbox);
+      const waiting = { inlet, message, settled, end: inbox.rows.length, leftOut: inlet.leftOut };
+      if (inbox.waiting.push(waiting) === 1) this.filled.push(inbox);
       if (inlet.misfits.length > 0) {
-        for (const misfit of inlet.misfits.splice(0)) this.noteMisfit({ ...inlet.options, message }, misfit);
+        for (const misfit of inlet.misfits.splice(0)) this.noteMisfit(inlet.originOf(message), misfit);
       }
       return inbox.rows.length;
     } catch (error) {
@@ -190,15 +206,16 @@ export class Intake {
     // Whoever hears of one message may accept the next.
     rows.clear();
     for (let part = 0; part < waiting.length; part++) {
-      const { message, settled } = waiting[part];
+      const { inlet, message, settled, leftOut } = waiting[part];
       const rejection = rejections.at(part);
+      if (leftOut && !rejection) this.noteLeftOut(inlet, message, leftOut);
       if (rejection) this.reject(waiting[part], rejection);
       else settled?.(undefined, message);
     }
   }
 
-  private reject({ inlet, message, settled }: Omit<Waiting, 'end'>, rejection: EdgehouseError): void {
-    const letter = { ...inlet.options, message, reason: rejection.message, isStored: false };
+  private reject({ inlet, message, settled }: Omit<Waiting, 'end' | 'leftOut'>, rejection: EdgehouseError): void {
+    const letter = { ...inlet.originOf(message), reason: rejection.message, isStored: false };
     this.deadLetter(letter, settled && ((): void => settled(rejection, message)));
   }
 

@@ -2,13 +2,20 @@ import { overLimit } from '../core/errors.js';
 import { limits } from '../core/limits.js';
 import { formatDatetime } from './datetime.js';
 import type { Decimal } from './decimal.js';
-import { checkedLong, formatDecimal, formatReal } from './number.js';
+import { checkedLong, formatDecimal, formatReal, parseReal } from './number.js';
 import { formatTimespan } from './timespan.js';
 import { type Bag, type Dynamic, isArray, isBag, type Tagged } from './value.js';
 
 /** Undefined if the text is not JSON. An integer that fits 64 bits is a long, and any other number a real. */
 export function parseJson(text: string): Dynamic | undefined {
   const parser = new JsonParser(text);
+  const value = parser.value(0);
+  return Number.isNaN(parser.peek()) ? value : undefined;
+}
+
+/** As `parseJson`, and a number may also be `nan`, `inf` or `Infinity`, as C and Python write them. */
+export function parseDeviceJson(text: string): Dynamic | undefined {
+  const parser = new JsonParser(text, true);
   const value = parser.value(0);
   return Number.isNaN(parser.peek()) ? value : undefined;
 }
@@ -28,6 +35,7 @@ export function checkDepth(depth: number): void {
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
 const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
+const NOT_FINITE = /[+-]?(?:nan|inf(?:inity)?)/iy;
 const SHORT_INTEGER = /^(?:0|-?[1-9]\d{0,18})$/;
 
 /** The long or real that a JSON number stands for. */
@@ -39,7 +47,10 @@ export function parseJsonNumber(text: string): bigint | number {
 class JsonParser {
   position = 0;
 
-  constructor(private readonly text: string) {}
+  constructor(
+    private readonly text: string,
+    private readonly takesNotFinite = false,
+  ) {}
 
   /** The next code unit that is not white space, or NaN at the end. */
   peek(): number {
@@ -62,7 +73,7 @@ class JsonParser {
       case 'f':
         return this.word('false', false);
       case 'n':
-        return this.word('null', null);
+        return this.text[this.position + 1] === 'u' ? this.word('null', null) : this.notFinite();
       default:
         return this.number();
     }
@@ -83,9 +94,17 @@ class JsonParser {
   private number(): Dynamic | undefined {
     const start = this.position;
     NUMBER.lastIndex = start;
-    if (!NUMBER.test(this.text)) return undefined;
+    if (!NUMBER.test(this.text)) return this.notFinite();
     this.position = NUMBER.lastIndex;
     return parseJsonNumber(this.text.slice(start, this.position));
+  }
+
+  private notFinite(): number | undefined {
+    NOT_FINITE.lastIndex = this.position;
+    const word = this.takesNotFinite ? NOT_FINITE.exec(this.text)?.[0] : undefined;
+    if (word === undefined) return undefined;
+    this.position += word.length;
+    return /nan/i.test(word) ? Number.NaN : (parseReal(word) ?? undefined);
   }
 
   private string(): string | undefined {

@@ -3,7 +3,7 @@ import { loadFileTables } from '../../src/cli/file-tables.js';
 import { Progress } from '../../src/cli/progress.js';
 import { inferRows } from '../../src/formats/files/infer.js';
 import type { FileFormat } from '../../src/formats/files/input.js';
-import { asFlag } from '../../src/formats/files/options.js';
+import { asFlag } from '../../src/formats/settings.js';
 import { jsonArrays } from '../../src/formats/text-encoders.js';
 import { Engine } from '../../src/runtime/engine.js';
 import { drain, inputOf, scratch } from './support.js';

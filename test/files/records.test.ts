@@ -5,7 +5,7 @@ import { describe, expect, it } from 'vitest';
 import { EdgehouseError } from '../../src/core/errors.js';
 import { inferRows } from '../../src/formats/files/infer.js';
 import type { FileFormat } from '../../src/formats/files/input.js';
-import { asFlag } from '../../src/formats/files/options.js';
+import { asFlag } from '../../src/formats/settings.js';
 import { drain, inputOf, read } from './support.js';
 
 const SCHEMA = 'id:long name:string';

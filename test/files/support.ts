@@ -6,8 +6,9 @@ import type { Batch } from '../../src/columns/batch.js';
 import type { ScalarType, Schema } from '../../src/core/types.js';
 import { describeFault } from '../../src/formats/files/faults.js';
 import { type FileFormat, type FileInput, memoryInput } from '../../src/formats/files/input.js';
-import { asFlag, type ReadOptions } from '../../src/formats/files/options.js';
+import type { ReadOptions } from '../../src/formats/files/options.js';
 import { FileRows } from '../../src/formats/files/rows.js';
+import { asFlag } from '../../src/formats/settings.js';
 import { jsonArrays } from '../../src/formats/text-encoders.js';
 
 /** `a:long b:string` */

@@ -177,7 +177,7 @@ describe('mappings', () => {
       line: { Transform: 'SourceLineNumber' },
     });
     const columns = 'site:string at:datetime rest:dynamic tags:dynamic from:string line:long unmapped:int';
-    const payload = '{"p":{"ts":1772359200,"v":1},"tags":[{"a":1},{"b":2}],"unmapped":1} {}';
+    const payload = '{"p":{"ts":1772359200,"v":1},"tags":[{"a":1},{"b":2}],"unmapped":1} {"tags":null}';
     expect(decoded(columns, 'json', payload, { mapping }, { topic: 'a/b' })).toEqual([
       ['north', TEN, { v: 1 }, { a: 1, b: 2 }, 'a/b', 1, null],
       ['north', null, null, null, 'a/b', 2, null],
@@ -189,7 +189,7 @@ describe('mappings', () => {
     expect(decoded('v:real', 'json', '63.5', whole)).toEqual([[63.5]]);
     expect(() => decoded('v:real', 'json', '007', whole)).toThrow('not valid JSON');
     const second = { mapping: mappingOf({ v: '$[1]' }) };
-    expect(decoded('v:real', 'json', '[1,2] [[3,4],[5]]', second)).toEqual([[2], [4], [null]]);
+    expect(decoded('v:real', 'json', '[1,2] [[3,4],[5,null]]', second)).toEqual([[2], [4], [null]]);
     expect(decoded('v:real', 'msgpack', pack([1, 2]), second)).toEqual([[2]]);
   });
 });
@@ -198,9 +198,10 @@ describe('CSV and text messages', () => {
   it('reads CSV by position', () => {
     const payload = '\ufeffn,s,d\r\n1, a ,"{""k"":1}"\n\n,"x\ny",\r\n';
     expect(decoded('n:long s:string d:dynamic', 'csv', payload, { ignoreFirstRecord: true })).toEqual([
-      [1, ' a ', { k: 1 }],
+      [1, 'a', { k: 1 }],
       [null, 'x\ny', null],
     ]);
+    expect(decoded('n:long s:string', 'csv', '1, a ,', { readsAsKusto: true })).toEqual([[1, ' a ']]);
     const mapping = mappingOf({ a: { Ordinal: '2' }, b: { ConstValue: '5' } }, 'csv');
     expect(decoded('a:string b:int', 'csv', 'x,y,z', { mapping })).toEqual([['z', 5]]);
   });

@@ -3,7 +3,7 @@ import { pack, Unpackr } from 'msgpackr';
 import { describe, expect, it } from 'vitest';
 import { EdgehouseError } from '../../src/core/errors.js';
 import { coercer } from '../../src/formats/coerce.js';
-import { valueAtPath } from '../../src/formats/path.js';
+import { findAtPath, valueAtPath } from '../../src/formats/path.js';
 import { parseJson } from '../../src/values/json.js';
 import { fromNative } from '../../src/values/native.js';
 import { ingestion, mappingOf } from './support.js';
@@ -83,6 +83,11 @@ function plainRow(schema, parsed) {
   );
 }
 
+function expectRefusal(error, parsed) {
+  const isFilled = mapping.columns.some(({ path }) => findAtPath(parsed, path) !== undefined);
+  expect(error.message).toContain(isFilled ? 'epoch: ' : 'No field of the record fills a column');
+}
+
 /** Sends a message, which may only fail with an error for users and no change. */
 function trySend(table, payload) {
   const before = table.rows();
@@ -121,7 +126,7 @@ describe('the JSON decoder', () => {
     const property = fc.property(jsonText, (json) => {
       if (table.builder.length > 8) table.builder.clear();
       const error = trySend(table, json);
-      if (error) expect(error.message).toContain('epoch: ');
+      if (error) expectRefusal(error, parseJson(json));
       else expectRow(table, json);
     });
     fc.assert(property, { seed: 4, numRuns: 3000 });
@@ -161,7 +166,7 @@ describe('the MessagePack decoder', () => {
       const payload = asMessagePack(value);
       if (table.builder.length > 8) table.builder.clear();
       const error = trySend(table, payload);
-      if (error) expect(error.message).toContain('epoch: ');
+      if (error) expectRefusal(error, fromNative(reference.unpack(payload)));
       else expect(table.rows().at(-1)).toEqual(plainRow(table.schema, fromNative(reference.unpack(payload))));
     });
     fc.assert(property, { seed: 7, numRuns: 3000 });

@@ -25,7 +25,10 @@ export function ingestion(columns, format, options = {}) {
   const schema = schemaOf(columns);
   const builder = new BatchBuilder(schema);
   const misfits = [];
-  const decoder = createDecoder(schema, format, { onMisfit: (...misfit) => misfits.push(misfit), ...options });
+  const decoder = createDecoder(schema, format, {
+    onMisfit: ({ column, reason, count }) => misfits.push([column, reason, count]),
+    ...options,
+  });
   return {
     schema,
     builder,

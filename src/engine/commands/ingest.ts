@@ -68,7 +68,8 @@ export function ingestInline(database: Database, command: IngestInlineCommand): 
   const decoder = createDecoder(table.schema, format === 'txt' ? 'text' : kind, {
     mapping: json === undefined ? stored : parseMapping(kind, json),
     ignoreFirstRecord: properties.flag('ignoreFirstRecord'),
-    onMisfit: (column, reason, count) =>
+    readsAsKusto: true,
+    onMisfit: ({ column, reason, count }) =>
       database.host.warn(`Inline values that became null in ${table.name}.${column}: ${count}. ${reason}`),
   });
   const rows = new BatchBuilder(table.schema);

@@ -7,7 +7,8 @@ import { checkDepth } from '../../values/json.js';
 import { fromNative } from '../../values/native.js';
 import { checkedLong, parseDecimal } from '../../values/number.js';
 import { type Dynamic, Tagged } from '../../values/value.js';
-import { bufferOf, cellValue } from '../row-writer.js';
+import { cellValue } from '../cell.js';
+import { bufferOf, utf8Text } from '../utf8.js';
 import { TYPE_KEY } from './columns.js';
 
 export type CellReader = (row: number) => Dynamic;
@@ -58,7 +59,7 @@ function scalarReader(data: Data): CellReader {
   const { type, values } = data;
   if (DataType.isUtf8(type) || DataType.isLargeUtf8(type)) {
     const buffer = bufferOf(values);
-    return (row) => buffer.toString('utf8', ...rangeOf(data, row, buffer.length));
+    return (row) => utf8Text(buffer, ...rangeOf(data, row, buffer.length));
   }
   if (DataType.isInt(type)) return (row) => fromNative(at(values, row));
   if (DataType.isDecimal(type)) return (row) => decimalAt(values, row, type.bitWidth / 32, type.scale);

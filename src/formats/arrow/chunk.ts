@@ -10,7 +10,7 @@ import { type Field, type Schema, scalarTypes } from '../../core/types.js';
 import { untagged } from '../../values/dynamic.js';
 import type { Dynamic, Value } from '../../values/value.js';
 import { fromLosslessText, toLosslessText } from '../lossless.js';
-import { bufferOf } from '../row-writer.js';
+import { bufferOf } from '../utf8.js';
 import {
   arrowField,
   fixedWidthData,

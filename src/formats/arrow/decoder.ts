@@ -1,21 +1,23 @@
 import { type RecordBatch, RecordBatchReader, type Table } from 'apache-arrow';
 import { EdgehouseError, invalid, messageOf } from '../../core/errors.js';
 import type { Schema } from '../../core/types.js';
+import type { Dynamic } from '../../values/value.js';
+import { type Outline, outlineOf } from '../coverage.js';
 import type { Decoder, DecoderOptions } from '../decoder.js';
-import { type Path, valueAtPath } from '../path.js';
+import { findAtPath, type Path } from '../path.js';
 import { RowWriter } from '../row-writer.js';
-import { type CellReader, cellReader, structReader } from './cells.js';
+import { cellReader, structReader } from './cells.js';
 import { verifyIpc } from './verify.js';
 
 /** A message is an Arrow IPC stream or file. Its rows are matched to columns as JSON objects are. */
 export function createArrowDecoder(schema: Schema, options: DecoderOptions): Decoder {
-  const rows = new RowWriter(schema, 'json', options);
+  const rows = new RowWriter(schema, 'arrow', options);
   return rows.messageDecoder((payload) => {
     try {
       verifyIpc(payload);
       const reader = RecordBatchReader.from(payload).open();
       if (!reader.schema) throw new Error('it has no schema');
-      for (const batch of reader) writeBatch(rows, batch);
+      for (const batch of reader) batchWriter(rows, batch)(0, batch.numRows);
     } catch (error) {
       if (error instanceof EdgehouseError) throw error;
       throw invalid(`The message is not valid Arrow IPC: ${messageOf(error).replace(/\.$/, '')}.`);
@@ -25,25 +27,68 @@ export function createArrowDecoder(schema: Schema, options: DecoderOptions): Dec
 
 /** Reads the library's apache-arrow Tables. */
 export function createArrowTableDecoder(schema: Schema, options: DecoderOptions = {}): Decoder<Table> {
-  const rows = new RowWriter(schema, 'json', options);
+  const rows = new RowWriter(schema, 'arrow', options);
   return rows.memoryDecoder((table) => {
-    for (const batch of table.batches) writeBatch(rows, batch);
+    for (const batch of table.batches) batchWriter(rows, batch)(0, batch.numRows);
   });
 }
 
-function writeBatch(rows: RowWriter, batch: RecordBatch): void {
-  const { columns } = rows;
-  const readers = columns.map((column) => pathReader(batch, column.path));
-  for (let source = 0; source < batch.numRows; source++) {
-    const row = rows.addRow();
-    for (let index = 0; index < columns.length; index++) columns[index].write(row, readers[index](source));
-  }
+/** The rows of a batch from `start` up to `end`. */
+export interface RowRange {
+  readonly batch: RecordBatch;
+  readonly start: number;
+  readonly end: number;
 }
 
-function pathReader({ schema: { fields }, data }: RecordBatch, [name, ...rest]: Path): CellReader {
+/** Reads a file a few rows at a time. */
+export function createArrowRangeDecoder(schema: Schema, options: DecoderOptions): Decoder<RowRange> {
+  const rows = new RowWriter(schema, 'arrow', options);
+  let last: { readonly batch: RecordBatch; readonly write: BatchWriter } | undefined;
+  return rows.memoryDecoder(({ batch, start, end }) => {
+    if (last?.batch !== batch) last = { batch, write: batchWriter(rows, batch) };
+    last.write(start, end);
+  });
+}
+
+type BatchWriter = (start: number, end: number) => void;
+
+function batchWriter(rows: RowWriter, batch: RecordBatch): BatchWriter {
+  const { columns, coverage } = rows;
+  const readers = columns.map((column) => pathReader(batch, column.path));
+  return (start, end) => {
+    for (let source = start; source < end; source++) {
+      const row = rows.addRow();
+      coverage.startRecord();
+      for (let index = 0; index < columns.length; index++) {
+        const value = readers[index](source);
+        if (value !== undefined) coverage.fill(columns[index]);
+        columns[index].write(row, value ?? null);
+      }
+      if (!coverage.passes()) rows.examine(outlineOfRow(batch, source, rows));
+    }
+  };
+}
+
+/** Gives undefined where the batch has no such field. A struct that is null has all its fields, as nulls. */
+function pathReader(
+  { schema: { fields }, data }: RecordBatch,
+  [name, ...rest]: Path,
+): (row: number) => Dynamic | undefined {
   if (name === undefined) return structReader(fields, data);
   const index = fields.findLastIndex((field) => field.name === name);
-  if (index < 0) return () => null;
+  if (index < 0) return () => undefined;
   const read = cellReader(fields[index], data.children[index]);
-  return rest.length === 0 ? read : (row) => valueAtPath(read(row), rest);
+  if (rest.length === 0) return read;
+  return (row) => {
+    const value = read(row);
+    return value === null ? null : findAtPath(value, rest);
+  };
+}
+
+/** A field that no column reads stays shut, as it may be of a type that is not supported. */
+function outlineOfRow(batch: RecordBatch, row: number, { columns }: RowWriter): Outline {
+  return batch.schema.fields.map(({ name }) => {
+    const isOpened = columns.some(({ path }) => path[0] === name && path.length > 1);
+    return [name, outlineOf(isOpened ? (pathReader(batch, [name])(row) ?? null) : null)];
+  });
 }

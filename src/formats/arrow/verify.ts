@@ -1,6 +1,7 @@
 import { overLimit } from '../../core/errors.js';
 import { checkDepth } from '../../values/json.js';
-import { bufferOf, MAX_MESSAGE_VALUES } from '../row-writer.js';
+import { MAX_MESSAGE_VALUES } from '../row-writer.js';
+import { bufferOf } from '../utf8.js';
 
 const FILE_MAGIC = 'ARROW1';
 /** Writers may point at one string from several places, so the metadata can describe more bytes than it has. */

@@ -1,4 +1,5 @@
 import { limits } from '../../core/limits.js';
+import { utf8Text } from '../utf8.js';
 
 /** Zeros after the message. They end every scan, and let a word be read across the message's end. */
 const PADDING = 32;
@@ -36,9 +37,9 @@ export const loadInput = overInput(({ bytes, view }) => (payload: Uint8Array): v
   input.length = length;
 });
 
-/** Invalid UTF-8 becomes U+FFFD. */
+/** Bytes that are not UTF-8 become U+FFFD, and set `badText`. */
 export function textBetween(start: number, end: number): string {
-  return buffer.toString(undefined, start, end);
+  return utf8Text(buffer, start, end);
 }
 
 export function isDigit(byte: number): boolean {

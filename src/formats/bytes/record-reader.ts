@@ -1,7 +1,11 @@
 import { type Code, joinCode, js, Slots } from '../../core/codegen.js';
 import type { ScalarType } from '../../core/types.js';
 import type { ColumnWriter } from '../column-writer.js';
+import type { Coverage } from '../coverage.js';
+import { looseName } from '../names.js';
 import type { Step } from '../path.js';
+import type { RowWriter } from '../row-writer.js';
+import { badText } from '../utf8.js';
 import { bytes, input, view } from './input.js';
 
 /** Stores the value at a position of the input, and gives the position after it. */
@@ -19,6 +23,13 @@ export interface Syntax {
   readonly skip: (position: number) => number;
   /** Passes a key and sets `input.end`. Gives its text only if it is not in the usual spelling, which is rare. */
   readonly readOddKey: (position: number) => string | undefined;
+  /** The text of a key that is known to be valid. */
+  keyAt(position: number): string;
+  containerAt(position: number): Container | undefined;
+  /** The keys or indexes of a value that is known to be valid, each with the position of its own value. */
+  members(position: number): Iterable<readonly [Step, number]>;
+  writeArray(items: readonly Uint8Array[]): Uint8Array;
+  writeObject(key: string, value: Uint8Array): Uint8Array;
   /** The usual spelling of a key. No spelling begins with another. */
   spell(key: string): Uint8Array;
   /** Whether the value at `position` is a container of this kind. */
@@ -54,18 +65,28 @@ type Member = readonly [step: Step, place: Place];
 /** Members whose presence one small integer records. */
 const MEMBERS_PER_MASK = 30;
 
-/** Generates the code that reads one record straight into the columns. It writes every one of them. */
-export function compileRecordReader(columns: readonly ColumnWriter[], syntax: Syntax): RecordReader {
+/** Generates the code that reads one record straight into the columns. It writes every one of them, and tells `coverage` which had a field. */
+export function compileRecordReader(
+  { columns, coverage }: RowWriter,
+  syntax: Syntax,
+  hasLooseKeys = false,
+): RecordReader {
   const root = new Place();
   for (const column of columns) root.add(column, 0);
   const slots = new Slots();
-  const compiler = new Compiler(syntax, slots);
+  const compiler = new Compiler(syntax, slots, coverage, hasLooseKeys);
+  for (const column of root.columns) column.wasFilled = true;
+  const isAlwaysFilled = columns.length === 0 || root.columns.length > 0;
   const body = compiler.place(root);
   return slots.compile(js`(() => {
     const bytes = ${slots.add(bytes)};
     const view = ${slots.add(view)};
     ${compiler.functions}
-    return (position, row) => { ${body} return position; };
+    return (position, row) => {
+      ${slots.add(coverage)}.isRecordFilled = ${isAlwaysFilled ? js`true` : js`false`};
+      ${body}
+      return position;
+    };
   })()`);
 }
 
@@ -75,6 +96,8 @@ class Compiler {
   constructor(
     private readonly syntax: Syntax,
     private readonly slots: Slots,
+    private readonly coverage: Coverage,
+    private readonly hasLooseKeys: boolean,
   ) {}
 
   /** A value is read once for each column that takes it whole, and once for all that take parts of it. */
@@ -100,29 +123,45 @@ class Compiler {
 
   /** A repeated key reads its value again, and so the last one wins, as in `JSON.parse`. */
   private container(container: Container, members: readonly Member[]): Code {
-    const maskOf = (member: number): Code => js`seen${Math.floor(member / MEMBERS_PER_MASK)}`;
-    const bitOf = (member: number): number => 1 << (member % MEMBERS_PER_MASK);
-    const masks = members.flatMap((_, member) => (member % MEMBERS_PER_MASK ? [] : [js`let ${maskOf(member)} = 0;`]));
+    const groups = Array.from({ length: Math.ceil(members.length / MEMBERS_PER_MASK) }, (_, group) =>
+      members.slice(group * MEMBERS_PER_MASK, (group + 1) * MEMBERS_PER_MASK).map(([, place]) => place),
+    );
     const cases = members.map(([step, place], member) => {
       const label = typeof step === 'number' ? step : member;
-      return js`case ${label}: ${this.place(place)} ${maskOf(member)} |= ${bitOf(member)}; break;`;
-    });
-    const absences = members.map(([, place], member) => {
-      const nulls = place.allColumns().map((column) => js`${this.slots.add(column)}.vector.setNull(row);`);
-      return js`if ((${maskOf(member)} & ${bitOf(member)}) === 0) { ${nulls} }`;
+      const [mask, bit] = [js`seen${Math.floor(member / MEMBERS_PER_MASK)}`, 1 << (member % MEMBERS_PER_MASK)];
+      const yielding = this.hasLooseKeys ? js`if (isLoose && ${mask} & ${bit}) { ${this.skip()} break; }` : js``;
+      return js`case ${label}: ${yielding} ${this.place(place)} ${mask} |= ${bit}; break;`;
     });
     const next = container === 'object' ? this.key(members.map(([step]) => String(step))) : js`member++;`;
     const visit = js`${next} switch (member) { ${cases} default: ${this.skip()} }`;
     const name = js`read${this.functions.length}`;
     this.functions.push(js`const ${name} = (position, row) => {
       let member = -1;
-      ${masks}
+      let isLoose = false;
+      ${groups.map((_, group) => js`let seen${group} = 0;`)}
       if (${this.syntax.opens(container, this.slots)}) { ${this.syntax.forEach(container, visit, this.slots)} }
       else ${this.skip()}
-      ${absences}
+      ${groups.map((places, group) => this.account(places, js`seen${group}`))}
       return position;
     };`);
     return js`${name}(position, row)`;
+  }
+
+  /** Writes nulls for the places that a container lacked, and notes those that it had. Each has a bit in `seen`. */
+  private account(places: readonly Place[], seen: Code): Code {
+    const { slots } = this;
+    const absences = places.map((place, bit) => {
+      const nulls = place.allColumns().map((column) => js`${slots.add(column)}.vector.setNull(row);`);
+      return js`if ((${seen} & ${1 << bit}) === 0) { ${nulls} }`;
+    });
+    const stored = places.reduce(
+      (mask, { columns }, bit) => (columns.some(({ isStored }) => isStored) ? mask | (1 << bit) : mask),
+      0,
+    );
+    const filled = new FilledPlaces(places);
+    return js`if (${seen} !== ${2 ** places.length - 1}) { ${absences} }
+      if (${seen} & ${stored}) ${slots.add(this.coverage)}.isRecordFilled = true;
+      if (${seen} & ~${slots.add(filled)}.known) ${slots.add(filled)}.add(${seen});`;
   }
 
   /** Sets `member` to the number of the key at `position`, or to -1, and moves to its value. */
@@ -130,15 +169,52 @@ class Compiler {
     const { slots, syntax } = this;
     const spellings = names.map((name, member) => ({ member, bytes: Buffer.from(syntax.spell(name)) }));
     const members = new Map(names.map((name, member) => [name, member]));
+    const loosely = (): Code =>
+      js`if (member < 0) { member = ${slots.add(looseMatcher(names, syntax))}(start); isLoose = true; }`;
     return js`member = -1;
+      ${this.hasLooseKeys ? js`isLoose = false;` : js``}
       ${matchKey(spellings)}
       if (member < 0) {
+        const start = position;
         const key = ${slots.add(syntax.readOddKey)}(position);
-        if (key !== undefined) member = ${slots.add(members)}.get(key) ?? -1;
         position = ${slots.add(input)}.end;
+        if (key !== undefined) member = ${slots.add(members)}.get(key) ?? -1;
+        ${this.hasLooseKeys ? loosely() : js``}
+        ${slots.add(badText)}.isPending = false;
       }
       ${syntax.afterKey(slots)}`;
   }
+}
+
+/** Marks columns as filled the first time that their field is seen, so that later records pay one test for all. */
+class FilledPlaces {
+  known = 0;
+
+  constructor(private readonly places: readonly Place[]) {}
+
+  add(seen: number): void {
+    this.known |= seen;
+    for (const { columns } of this.places.filter((_, bit) => seen & (1 << bit))) {
+      for (const column of columns) column.wasFilled = true;
+    }
+  }
+}
+
+/** Keys whose loose name has been worked out. A file has few, unless its keys are data. */
+const REMEMBERED_KEYS = 1000;
+
+/** Gives the number of the one name that the key at a position is like, or -1. */
+function looseMatcher(names: readonly string[], syntax: Syntax): (position: number) => number {
+  const byLooseName = new Map([['', -1]]);
+  for (const [member, name] of names.map(looseName).entries())
+    byLooseName.set(name, byLooseName.has(name) ? -1 : member);
+  const byKey = new Map<string, number>();
+  return (position) => {
+    const key = syntax.keyAt(position);
+    const member = byKey.get(key) ?? byLooseName.get(looseName(key)) ?? -1;
+    if (byKey.size < REMEMBERED_KEYS) byKey.set(key, member);
+    return member;
+  };
 }
 
 interface Spelling {

@@ -1,4 +1,5 @@
 import { type Dictionary, grown } from '../../columns/dictionary.js';
+import { badText } from '../utf8.js';
 import { overInput, view } from './input.js';
 
 /** Makes the string that some bytes of the input stand for. */
@@ -59,7 +60,10 @@ export class TextCodes {
   }
 
   private remember(slot: number, hash: number, start: number, end: number): number {
-    const code = this.dictionary.append(this.readText(start, end));
+    const text = this.readText(start, end);
+    // Bytes that are not UTF-8 are read anew each time, so that each is counted.
+    if (badText.isPending) return this.dictionary.intern(text);
+    const code = this.dictionary.append(text);
     if (this.poolLength > MAX_POOL_WORDS) return code;
     const { slots } = this;
     slots[slot] = hash;

@@ -1,18 +1,19 @@
 import { invalid, unsupported } from '../../core/errors.js';
-import { type Dynamic, isArray, isBag } from '../../values/value.js';
+import { isBag } from '../../values/value.js';
+import { findListOfRecords, outlineOf } from '../coverage.js';
 import type { Mapping } from '../mapping.js';
+import { listed, matchNames } from '../names.js';
+import { formatPath } from '../path.js';
 import { type FileInput, firstOf } from './input.js';
-import { listed, matchNames } from './names.js';
 import type { ReadOptions } from './options.js';
-import type { RecordFile } from './records.js';
-import { Spellings } from './spellings.js';
+import { type RecordFile, recordsOf } from './records.js';
 
 export interface ColumnMatch {
   readonly mapping: Mapping;
   /** The table's columns that the header of a CSV file lacks. */
   readonly missing: readonly string[];
-  /** Where keys were matched by name. */
-  readonly spellings?: Spellings;
+  /** Whether later records may spell a key otherwise than the first did. */
+  readonly hasLooseKeys?: boolean;
 }
 
 /** Where in a file's records each of a table's columns is. */
@@ -23,11 +24,13 @@ export async function matchColumns(
   options: ReadOptions,
 ): Promise<ColumnMatch> {
   const { mapping, setting } = options;
-  if (mapping?.columns.some(({ transform }) => transform?.startsWith('Source'))) {
+  if (mapping && needsMessage(mapping))
     throw unsupported('For a file, a mapping with SourceLocation or SourceLineNumber');
-  }
   if (mapping) return { mapping, missing: [] };
-  const { names, list } = file.header ? { names: file.header, list: undefined } : await firstKeysOf(file);
+  if (options.holdsMessages && !file.header) {
+    return { mapping: { kind: 'json', columns: columns.map((column) => ({ column, path: [column] })) }, missing: [] };
+  }
+  const { names, list } = file.header ? { names: file.header, list: undefined } : await firstKeysOf(file, options);
   const places = matchNames(columns, names, input.name);
   if (places.size === 0 && names.length > 0) {
     const mapped = `name an ingestion mapping with ${setting('mapping', 'NAME')}`;
@@ -44,18 +47,16 @@ export async function matchColumns(
     return { mapping: { kind: 'csv', columns: found }, missing: columns.filter((column) => !places.has(column)) };
   }
   const keyed = columns.map((column) => ({ column, path: [names[places.get(column) ?? -1] ?? column] }));
-  return {
-    mapping: { kind: 'json', columns: keyed },
-    missing: [],
-    spellings: new Spellings(keyed.map(({ path }) => path[0])),
-  };
+  return { mapping: { kind: 'json', columns: keyed }, missing: [], hasLooseKeys: true };
 }
 
-async function firstKeysOf(file: RecordFile): Promise<{ names: string[]; list: string | undefined }> {
-  const bags = ((await firstOf(file.blocks()))?.records() ?? []).map(({ value }) => value).filter(isBag);
-  const names = new Set(bags.flatMap((bag) => [...bag.keys()]));
-  const entries = [...(bags[0] ?? [])].flatMap<readonly [string, Dynamic]>(([key, value]) =>
-    isBag(value) ? [...value].map(([inner, item]) => [`${key}.${inner}`, item] as const) : [[key, value] as const],
-  );
-  return { names: [...names], list: entries.find(([, value]) => isArray(value) && isBag(value[0]))?.[0] };
+/** Whether a mapping reads a message's topic, or a record's place in its message. */
+export function needsMessage({ columns }: Mapping): boolean {
+  return columns.some(({ transform }) => transform?.startsWith('Source'));
+}
+
+async function firstKeysOf(file: RecordFile, options: ReadOptions): Promise<{ names: string[]; list?: string }> {
+  const bags = ((await firstOf(recordsOf(file, options.records))) ?? []).map(({ value }) => value).filter(isBag);
+  const list = findListOfRecords(outlineOf(bags[0] ?? null), []);
+  return { names: [...new Set(bags.flatMap((bag) => [...bag.keys()]))], list: list && formatPath(list) };
 }

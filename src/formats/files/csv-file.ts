@@ -1,3 +1,4 @@
+import { createFieldsDecoder } from '../csv-decoder.js';
 import { findLayout, looksLikeData } from './csv-header.js';
 import { type CsvRecord, linesOf, RecordSplitter } from './csv-lines.js';
 import type { FileInput } from './input.js';
@@ -6,7 +7,11 @@ import type { RecordFile } from './records.js';
 
 const TOTAL = /^(?:grand )?(?:totals?|sum):?$/i;
 
-export async function openCsv(input: FileInput, columns: readonly string[], options: ReadOptions): Promise<RecordFile> {
+export async function openCsv(
+  input: FileInput,
+  columns: readonly string[],
+  options: ReadOptions,
+): Promise<RecordFile<string[]>> {
   const { delimiter, header, hasTitle } = await findLayout(input, columns, options);
   const names = header.value.slice(0, header.value.findLastIndex(Boolean) + 1);
   const advice = `If that is wrong, set ${options.setting('headerLine', 'N')}.`;
@@ -24,6 +29,7 @@ export async function openCsv(input: FileInput, columns: readonly string[], opti
   return {
     header: names,
     delimiter,
+    createDecoder: createFieldsDecoder,
     remarks: [
       ...(hasTitle ? [`${taken}, and what is above it as a title. ${advice}`] : []),
       ...(mayBeData
@@ -44,7 +50,7 @@ export async function openCsv(input: FileInput, columns: readonly string[], opti
         }
         const last = records.at(-1);
         if (last && TOTAL.test(last.value[0])) last.remark = 'This looks like a row of totals, and was read as data.';
-        if (records.length > 0) yield { records: () => records };
+        if (records.length > 0) yield { parts: () => records };
       }
     },
   };

@@ -1,7 +1,7 @@
 import { invalid } from '../../core/errors.js';
+import { looseName } from '../names.js';
 import { type CsvRecord, linesOf, RecordSplitter } from './csv-lines.js';
 import type { FileInput } from './input.js';
-import { looseName } from './names.js';
 import type { ReadOptions } from './options.js';
 
 /** Lines at the top of a file from which its layout is told. */

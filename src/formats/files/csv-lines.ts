@@ -2,13 +2,12 @@ import { CsvError, parse } from 'csv-parse/sync';
 import { invalid, overLimit } from '../../core/errors.js';
 import type { FileInput } from './input.js';
 import type { ReadOptions } from './options.js';
-import type { FileRecord } from './records.js';
+import type { Part } from './records.js';
 
 /** UTF-16 units of one record, with the line breaks inside its quotes. */
 const MAX_RECORD_LENGTH = 1024 * 1024;
 
-export interface CsvRecord extends FileRecord {
-  value: string[];
+export interface CsvRecord extends Part<string[]> {
   readonly source: string;
 }
 
@@ -22,7 +21,7 @@ export async function* linesOf(input: FileInput, options: ReadOptions): AsyncGen
   const decode = textDecoder(input, options);
   let rest = '';
   for await (const chunk of input.chunks()) {
-    const text = rest + decode(chunk);
+    const text = withoutPadding(rest + decode(chunk));
     // A carriage return at the end may be half of a line break.
     const held = text.endsWith('\r') ? '\r' : '';
     const lines = text.slice(0, text.length - held.length).split(text.includes('\r') ? /\r\n?|\n/ : '\n');
@@ -33,6 +32,11 @@ export async function* linesOf(input: FileInput, options: ReadOptions): AsyncGen
   const last = rest + decode();
   if (last.endsWith('\r')) yield { lines: [last.slice(0, -1)], isLast: false };
   yield { lines: last.endsWith('\r') ? [] : [last], isLast: true };
+}
+
+/** A C client ends its lines with NUL bytes, and a power cut leaves them at the end of a file. */
+function withoutPadding(text: string): string {
+  return text.includes('\0') ? text.replace(/(?<!\0)\0+(?=[\r\n]|$)/g, '') : text;
 }
 
 export function isEncoding(name: string): boolean {

@@ -1,11 +1,13 @@
+import type { Misfit } from '../decoder.js';
+
 /** Something wrong with a record, or worth knowing about it. */
 export interface Fault {
-  /** An unreadable record gives no row. A misfit gives a row with a null. A remark changes nothing. */
+  /** An unreadable record gives no row. A misfit gives a row that lacks something. A remark changes nothing. */
   readonly kind: 'unreadable' | 'misfit' | 'remark';
   /** The file, and the line if there is one. */
   readonly place: string;
   readonly reason: string;
-  readonly column?: string;
+  readonly misfit?: Misfit;
   readonly source?: string | Uint8Array;
 }
 
@@ -21,20 +23,23 @@ export class FaultSummary {
   private unsorted = 0;
 
   add(fault: Fault): void {
-    const key = `${fault.kind} ${fault.column ?? fault.reason.replace(/"(?:[^"\\]|\\.)*"|\d+/g, '')}`;
+    const { misfit, kind, reason } = fault;
+    const key = misfit ? `${misfit.kind} ${misfit.column}` : `${kind} ${reason.replace(/"(?:[^"\\]|\\.)*"|\d+/g, '')}`;
+    const count = misfit && misfit.kind !== 'neverFilled' ? misfit.count : 1;
     const sort = this.sorts.get(key);
-    if (sort) sort.count++;
-    else if (this.sorts.size < MAX_SORTS) this.sorts.set(key, { first: fault, count: 1 });
+    if (sort) sort.count += count;
+    else if (this.sorts.size < MAX_SORTS) this.sorts.set(key, { first: fault, count });
     else this.unsorted++;
   }
 
   misfitsIn(column: string): number {
-    return this.sorts.get(`misfit ${column}`)?.count ?? 0;
+    return this.sorts.get(`unfit ${column}`)?.count ?? 0;
   }
 
   lines(): string[] {
     const lines = [...this.sorts.values()].map(({ first, count }) => {
-      const outcome = { unreadable: ' The row was left out.', misfit: ' It was left empty.', remark: '' }[first.kind];
+      const emptied = first.misfit?.kind === 'unfit' ? ' It was left empty.' : '';
+      const outcome = first.kind === 'unreadable' ? ' The row was left out.' : emptied;
       const others = count > 1 ? ` (${(count - 1).toLocaleString('en-US')} more like it.)` : '';
       return `${describeFault(first)}${outcome}${others}`;
     });

@@ -5,11 +5,12 @@ import { parseDatetime } from '../../values/datetime.js';
 import { scalarTypeOf } from '../../values/dynamic.js';
 import { parseLong } from '../../values/number.js';
 import { type Dynamic, isBag } from '../../values/value.js';
+import { dateReadings, numberReadings } from '../notation.js';
+import { type DecimalMark, decimalMarks } from '../settings.js';
 import { type FileInput, firstOf } from './input.js';
-import { dateReadings, numberReadings } from './notation.js';
 import { openRecords, placeIn } from './open.js';
-import { type DecimalMark, decimalMarks, type ReadOptions } from './options.js';
-import type { FileRecord, RecordFile } from './records.js';
+import type { ReadOptions } from './options.js';
+import { type FileRecord, type RecordFile, recordsOf } from './records.js';
 import { FileRows } from './rows.js';
 
 /**
@@ -34,8 +35,8 @@ export async function inferRows(input: FileInput, options: ReadOptions): Promise
   const file = await openRecords(input, [], options);
   const columns = headerColumns(file);
   let records = 0;
-  for await (const block of file.blocks()) {
-    for (const record of block.records()) {
+  for await (const block of recordsOf(file, options.records)) {
+    for (const record of block) {
       records++;
       const { value, place, problem } = record;
       if (problem) throw invalid(`${placeIn(input, place)}: ${problem}`);
@@ -58,7 +59,7 @@ export async function inferRows(input: FileInput, options: ReadOptions): Promise
 export async function sampleSchema(input: FileInput, wanted: readonly string[], options: ReadOptions): Promise<Schema> {
   const file = await openRecords(input, wanted, options);
   const columns = headerColumns(file);
-  for (const record of (await firstOf(file.blocks()))?.records() ?? []) {
+  for (const record of (await firstOf(recordsOf(file, options.records))) ?? []) {
     if (!record.problem && (file.header || isBag(record.value))) addRecord(columns, record);
   }
   return [...columns.values()].map((column) => ({ name: column.name, type: column.type(options.decimalMark) }));

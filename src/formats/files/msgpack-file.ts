@@ -1,24 +1,25 @@
 import { EdgehouseError, invalid } from '../../core/errors.js';
 import { limits } from '../../core/limits.js';
 import { bytes, input as loaded, loadInput } from '../bytes/input.js';
+import type { Message } from '../decoder.js';
 import { createMessagePackDecoder } from '../msgpack/decoder.js';
 import { checked, isList, readCount, skipValue } from '../msgpack/scan.js';
 import type { FileInput } from './input.js';
-import { BlockDecoder, type RecordFile } from './records.js';
+import type { RecordFile } from './records.js';
 
 /** Records one after another, or in arrays. */
-export function openMessagePack(input: FileInput): RecordFile {
+export function openMessagePack(input: FileInput): RecordFile<Message> {
   return {
-    async *blocks(target) {
-      const decoder = new BlockDecoder(createMessagePackDecoder, target);
+    createDecoder: createMessagePackDecoder,
+    async *blocks() {
       const scanner = new RecordScanner();
       let place = 1;
       for await (const parts of scanner.recordsOf(input)) {
         const first = place;
         place += parts.length;
         yield {
-          records: () => parts.flatMap((payload, index) => decoder.recordsOf({ payload }, first + index, payload)),
-          decode: (builder) => decoder.decode({ payload: Buffer.concat(parts) }, builder),
+          parts: () => parts.map((payload, index) => ({ place: first + index, value: { payload }, source: payload })),
+          whole: { payload: Buffer.concat(parts) },
         };
       }
       if (scanner.problem) throw invalid(`${input.name} cannot be read from record ${place} on. ${scanner.problem}`);

@@ -1,43 +1,28 @@
-import type { EpochUnit } from '../epoch.js';
 import type { Mapping } from '../mapping.js';
-
-export const dateOrders = ['dmy', 'mdy'] as const;
-export const decimalMarks = ['.', ','] as const;
-
-export type DateOrder = (typeof dateOrders)[number];
-export type DecimalMark = (typeof decimalMarks)[number];
+import type { SettingWriter, ValueSettings } from '../settings.js';
 
 /** What a file cannot always tell about itself. */
-export interface FileOptions {
+export interface FileOptions extends ValueSettings {
   /** One character, or `tab`. */
   readonly delimiter?: string;
   /** The line of a CSV file that names the columns, from 1. */
   readonly headerLine?: number;
   /** Of CSV. The default is UTF-8. */
   readonly encoding?: string;
-  readonly decimalMark?: DecimalMark;
-  readonly dateOrder?: DateOrder;
-  readonly timeZone?: string;
-  readonly epoch?: EpochUnit;
-  /** The path of the list of records inside a JSON document. */
+  /** The path of the list of records inside a JSON or MessagePack document. */
   readonly records?: string;
   /** The name of an ingestion mapping of the table. */
   readonly mapping?: string;
 }
 
-/** A setting as the user would write it, for a message. */
-export type SettingWriter = (name: keyof FileOptions, value: string) => string;
-
-export const asFlag: SettingWriter = (name, value) =>
-  `\`--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)} ${quoted(value)}\``;
-
-export const asKey: SettingWriter = (name, value) => `\`${name}: ${quoted(value)}\``;
-
-function quoted(value: string): string {
-  return /^[\w-]+$/.test(value) ? value : `'${value}'`;
-}
-
 export interface ReadOptions extends Omit<FileOptions, 'mapping'> {
   readonly mapping?: Mapping;
   readonly setting: SettingWriter;
+  /**
+   * The file is a recording of messages, each to be read on its own as a source would: keys match exactly, and no value
+   * says how to read another. It does not apply to CSV, where the header and the layout are the file's own.
+   */
+  readonly holdsMessages?: boolean;
+  /** See `DecoderOptions`. */
+  readonly unstoredColumns?: readonly string[];
 }

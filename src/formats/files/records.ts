@@ -4,72 +4,65 @@ import type { Schema } from '../../core/types.js';
 import type { Dynamic } from '../../values/value.js';
 import type { Decoder, DecoderOptions } from '../decoder.js';
 
-export interface FileRecord {
+/** What a file has in the place of a message: a line of CSV, a JSON value, a row of Arrow. */
+export interface Part<Input = unknown> {
   /** Its line or, in a binary file, its number. */
   readonly place: number;
-  /** An array of texts in CSV, and otherwise usually a bag. */
-  value: Dynamic;
+  /** What the file's decoder takes. In CSV it is the array of fields. */
+  value: Input;
   /** Why it cannot be read. */
   problem?: string;
   /** What is odd about it, though it can be read. */
   remark?: string;
   /** As the file has it. */
   readonly source: string | Uint8Array;
-  /** The same value with each number as the text that the file has, for columns in which a double would round it. */
-  spelledOut?(): Dynamic;
 }
 
-/** Some neighbouring records. */
-export interface Block {
-  records(): FileRecord[];
-  /** Their text, if it is JSON. */
-  readonly json?: Buffer;
-  /** Appends them all with a compiled decoder. Throws as a decoder does, and does nothing if it gives false. */
-  decode?(builder: BatchBuilder): boolean;
+/** Some neighbouring parts. */
+export interface Block<Input = unknown> {
+  parts(): Part<Input>[];
+  /** All of them as one input, which is quicker to decode. */
+  readonly whole?: Input;
 }
 
-export interface Target {
-  readonly schema: Schema;
-  readonly options: DecoderOptions;
-}
-
-/** A file whose layout is known. */
-export interface RecordFile {
+/** A file whose layout is known. It only cuts the file into parts, and leaves their meaning to a message's decoder. */
+export interface RecordFile<Input = unknown> {
   /** The names of the fields of CSV. */
   readonly header?: readonly string[];
   readonly delimiter?: string;
   readonly remarks?: readonly string[];
-  /** Blocks can decode themselves only into a target. */
-  blocks(target?: Target): AsyncIterable<Block>;
+  createDecoder(schema: Schema, options: DecoderOptions): Decoder<Input>;
+  blocks(): AsyncIterable<Block<Input>>;
 }
 
-const WHOLE_RECORD: Target = {
-  schema: [{ name: 'record', type: 'dynamic' }],
-  options: { mapping: { kind: 'json', columns: [{ column: 'record', path: [] }] } },
-};
+/** One record as a plain value: an array of texts in CSV, and otherwise usually a bag. */
+export type FileRecord = Part<Dynamic>;
 
-/** One format's decoders: into the target's columns, and into plain values for when that is not enough. */
-export class BlockDecoder<Input> {
-  private readonly intoTarget: Decoder<Input> | undefined;
-  private readonly intoValues: Decoder<Input>;
-  private readonly values = new BatchBuilder(WHOLE_RECORD.schema);
+const WHOLE_RECORD: Schema = [{ name: 'record', type: 'dynamic' }];
 
-  constructor(create: (schema: Schema, options: DecoderOptions) => Decoder<Input>, target: Target | undefined) {
-    this.intoTarget = target && create(target.schema, target.options);
-    this.intoValues = create(WHOLE_RECORD.schema, WHOLE_RECORD.options);
+/** A file's records a block at a time, for finding out what it holds. `records` is the setting of that name. */
+export async function* recordsOf(file: RecordFile, records: string | undefined): AsyncGenerator<FileRecord[]> {
+  if (file.header) {
+    for await (const block of file.blocks()) yield block.parts() as FileRecord[];
+    return;
   }
-
-  decode(input: Input, builder: BatchBuilder): boolean {
-    return this.intoTarget?.decode(input, builder) !== undefined;
-  }
-
-  recordsOf(input: Input, place: number, source: FileRecord['source']): FileRecord[] {
+  const mapping = { kind: 'json', columns: [{ column: 'record', path: [] }] } as const;
+  const decoder = file.createDecoder(WHOLE_RECORD, { mapping, records });
+  const values = new BatchBuilder(WHOLE_RECORD);
+  const recordsIn = (part: Part): FileRecord[] => {
     try {
-      const length = this.intoValues.decode(input, this.values.clear());
-      return Array.from({ length }, (_, row) => ({ place, value: this.values.column(0).get(row) as Dynamic, source }));
+      const length = part.problem ? 0 : decoder.decode(part.value, values.clear());
+      if (part.problem) return [{ ...part, value: null }];
+      return Array.from({ length }, (_, row) => ({ ...part, value: values.column(0).get(row) as Dynamic }));
     } catch (error) {
       if (!(error instanceof EdgehouseError)) throw error;
-      return [{ place, value: null, problem: error.message.replace(/^The message/, 'The record'), source }];
+      return [{ ...part, value: null, problem: aboutRecord(error.message) }];
     }
-  }
+  };
+  for await (const block of file.blocks()) yield block.parts().flatMap(recordsIn);
+}
+
+/** A decoder's reason, in a file's words. */
+export function aboutRecord(reason: string): string {
+  return reason.replace(/^The message/, 'The record');
 }

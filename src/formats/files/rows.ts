@@ -3,17 +3,17 @@ import { BatchBuilder } from '../../columns/builder.js';
 import { EdgehouseError, invalid } from '../../core/errors.js';
 import { isNumeric, type Schema } from '../../core/types.js';
 
-import type { Decoder, DecoderOptions } from '../decoder.js';
+import type { Decoder, DecoderOptions, Misfit } from '../decoder.js';
+import { listed } from '../names.js';
+import { Ambiguity } from '../notation.js';
 import { valueAtPath } from '../path.js';
 import { type ColumnMatch, matchColumns } from './columns.js';
 import { describeFault, type Fault, type FaultSummary } from './faults.js';
 import type { FileInput } from './input.js';
-import { listed } from './names.js';
-import { Ambiguity, Notation } from './notation.js';
+import { FileNotation } from './notation.js';
 import { openRecords, placeIn } from './open.js';
 import type { ReadOptions } from './options.js';
-import { createRecordDecoder } from './record-decoder.js';
-import type { Block, FileRecord, RecordFile } from './records.js';
+import { aboutRecord, type Block, type Part, type RecordFile, recordsOf } from './records.js';
 
 /** Valid until the next piece is asked for. */
 export interface Piece {
@@ -24,10 +24,12 @@ export interface Piece {
 /** A file as the rows of one table. */
 export class FileRows {
   private readonly rows: BatchBuilder;
-  private readonly notation: Notation;
-  private readonly decoderOptions: DecoderOptions;
-  private readonly decoder: Decoder<FileRecord>;
-  private readonly misfits: { column: string; reason: string }[] = [];
+  /** Unset where each record is read on its own, as a message is. */
+  private readonly learned: FileNotation | undefined;
+  private readonly decoder: Decoder<unknown>;
+  /** What the decoder has said about its last input. */
+  private readonly misfits: Misfit[] = [];
+  private leftOut: { readonly source: Uint8Array; readonly reason: string } | undefined;
   private faults: Fault[];
   private isSurveyed = false;
 
@@ -44,17 +46,20 @@ export class FileRows {
     readonly columns: ColumnMatch,
     private readonly options: ReadOptions,
   ) {
-    const { mapping, missing } = columns;
-    const { timeZone, epoch } = options;
+    const { mapping, missing, hasLooseKeys } = columns;
     this.rows = new BatchBuilder(schema);
-    this.notation = new Notation(options, file.delimiter);
-    this.decoderOptions = {
+    this.learned = options.holdsMessages && !file.header ? undefined : new FileNotation(options, file.delimiter);
+    const decoderOptions: DecoderOptions = {
+      ...options,
       mapping,
-      timeZone,
-      epoch,
-      onMisfit: (column, reason) => this.misfits.push({ column, reason }),
+      hasLooseKeys,
+      notation: this.learned?.notation,
+      onMisfit: (misfit) => this.misfits.push(misfit),
+      onLeftOut: (source, reason) => {
+        this.leftOut = { source, reason };
+      },
     };
-    this.decoder = createRecordDecoder(schema, file.header ? 'csv' : 'json', this.decoderOptions, this.notation);
+    this.decoder = file.createDecoder(schema, decoderOptions);
     const absences = missing.length > 0 ? [`There is no column for ${listed(missing)}, which will be empty.`] : [];
     this.faults = [...(file.remarks ?? []), ...absences].map((reason) => ({
       kind: 'remark',
@@ -65,8 +70,8 @@ export class FileRows {
 
   /** A bad record costs no other. Throws only where the file as a whole cannot be read, or is ambiguous. */
   async *pieces(): AsyncGenerator<Piece> {
-    for await (const block of this.file.blocks({ schema: this.schema, options: this.decoderOptions })) {
-      for (const record of this.decodesWhole(block) ? [] : block.records()) {
+    for await (const block of this.file.blocks()) {
+      for (const record of this.decodesWhole(block) ? [] : block.parts()) {
         let ambiguity = this.write(record);
         if (ambiguity && (await this.survey())) ambiguity = this.write(record);
         if (ambiguity) throw invalid(`${placeIn(this.input, record.place)}: ${ambiguity.message}`);
@@ -96,52 +101,62 @@ export class FileRows {
 
   /** False, with no rows written, if the block has anything in it that needs a closer look. */
   private decodesWhole(block: Block): boolean {
+    this.rows.clear();
+    if (block.whole === undefined) return false;
     try {
-      const isClean = block.decode?.(this.rows.clear()) && this.misfits.length === 0;
-      if (isClean && !this.columns.spellings?.mayBeMissed(block, this.rows, this.schema.length)) return true;
+      this.decoder.decode(block.whole, this.rows);
     } catch (error) {
-      if (!(error instanceof EdgehouseError)) throw error;
+      if (error instanceof EdgehouseError) return false;
+      throw error;
     }
-    this.misfits.length = 0;
+    const misfits = this.misfits.splice(0);
+    // A column that nothing fills is no one record's fault, and the decoder tells of it only once.
+    for (const misfit of misfits.filter(({ kind }) => kind === 'neverFilled')) {
+      this.faults.push({ kind: 'misfit', place: this.input.name, reason: misfit.reason, misfit });
+    }
+    if (!this.leftOut && misfits.every(({ kind }) => kind === 'neverFilled')) return true;
+    this.leftOut = undefined;
     this.rows.clear();
     return false;
   }
 
-  private write(record: FileRecord): Ambiguity | undefined {
+  private write(part: Part): Ambiguity | undefined {
     try {
-      if (record.problem) this.report('unreadable', record, record.problem);
-      else this.decoder.decode(this.columns.spellings?.mended(record) ?? record, this.rows);
+      if (part.problem) this.report('unreadable', part, part.problem);
+      else this.decoder.decode(part.value, this.rows);
     } catch (error) {
-      if (error instanceof Ambiguity) return error;
+      if (error instanceof Ambiguity && this.learned) return error;
       if (!(error instanceof EdgehouseError)) throw error;
-      const setting = (_: string, unit: string): string => this.options.setting('epoch', unit);
-      this.report('unreadable', record, error.message.replace(/`epoch: ([\w|]+)`(?: to the source)?/, setting));
+      this.report('unreadable', part, aboutRecord(error.message));
     }
-    if (record.remark) this.report('remark', record, record.remark);
+    if (this.leftOut) this.report('unreadable', { ...part, source: this.leftOut.source }, this.leftOut.reason);
+    this.leftOut = undefined;
+    if (part.remark) this.report('remark', part, part.remark);
     if (this.misfits.length > 0) {
-      for (const { column, reason } of this.misfits.splice(0)) this.report('misfit', record, reason, column);
+      for (const misfit of this.misfits.splice(0)) this.report('misfit', part, misfit.reason, misfit);
     }
     return undefined;
   }
 
-  private report(kind: Fault['kind'], { place, source }: FileRecord, reason: string, column?: string): void {
-    this.faults.push({ kind, place: placeIn(this.input, place), reason, column, source });
+  private report(kind: Fault['kind'], { place, source }: Part, reason: string, misfit?: Misfit): void {
+    this.faults.push({ kind, place: placeIn(this.input, place), reason, misfit, source });
   }
 
   /** Looks through the file, once, for values that show how it writes numbers and dates. False if it has already. */
   private async survey(): Promise<boolean> {
-    if (this.isSurveyed) return false;
+    const { learned } = this;
+    if (this.isSurveyed || !learned) return false;
     this.isSurveyed = true;
     const types = new Map(this.schema.map(({ name, type }) => [name, type]));
     let open = this.columns.mapping.columns.flatMap(({ column, path }) => {
       const type = types.get(column) ?? 'string';
       return path && (type === 'datetime' || isNumeric(type)) ? [{ path, type }] : [];
     });
-    for await (const block of this.file.blocks()) {
-      for (const { value, problem } of block.records()) {
-        for (const { path, type } of problem ? [] : open) this.notation.learn(valueAtPath(value, path), type);
+    for await (const block of recordsOf(this.file, this.options.records)) {
+      for (const { value, problem } of block) {
+        for (const { path, type } of problem ? [] : open) learned.learn(valueAtPath(value, path), type);
       }
-      open = open.filter(({ type }) => !this.notation.isSettled(type));
+      open = open.filter(({ type }) => !learned.isSettled(type));
       if (open.length === 0) break;
     }
     return true;

@@ -2,7 +2,8 @@ import { js } from '../../core/codegen.js';
 import { invalid } from '../../core/errors.js';
 import type { Schema } from '../../core/types.js';
 import { bytes, input, loadInput } from '../bytes/input.js';
-import { compileRecordReader, type Syntax } from '../bytes/record-reader.js';
+import { IrregularRecords } from '../bytes/irregular-records.js';
+import { type Container, compileRecordReader, type Syntax } from '../bytes/record-reader.js';
 import type { Decoder, DecoderOptions } from '../decoder.js';
 import { RowWriter } from '../row-writer.js';
 import { readAny, readers } from './readers.js';
@@ -11,6 +12,8 @@ import {
   CLOSE_OBJECT,
   COLON,
   COMMA,
+  keyAt,
+  membersAt,
   OPEN_ARRAY,
   OPEN_OBJECT,
   readOddKey,
@@ -20,11 +23,25 @@ import {
   syntaxError,
 } from './scan.js';
 
+const CONTAINERS = new Map<number, Container>([
+  [OPEN_OBJECT, 'object'],
+  [OPEN_ARRAY, 'array'],
+]);
+
+function joined(...parts: (string | Uint8Array)[]): Buffer {
+  return Buffer.concat(parts.map((part) => (typeof part === 'string' ? Buffer.from(part) : part)));
+}
+
 const syntax: Syntax = {
   readers,
   readAny,
   readOddKey,
   skip: skipValue,
+  keyAt,
+  members: membersAt,
+  containerAt: (position) => CONTAINERS.get(bytes[position]),
+  writeArray: (items) => joined('[', ...items.flatMap((item, index) => (index === 0 ? [item] : [',', item])), ']'),
+  writeObject: (key, value) => joined(`{${JSON.stringify(key)}:`, value, '}'),
   spell: (key) => Buffer.from(JSON.stringify(key)),
   opens: (container) => js`bytes[position] === ${container === 'object' ? OPEN_OBJECT : OPEN_ARRAY}`,
   forEach(container, member, slots) {
@@ -49,14 +66,23 @@ const syntax: Syntax = {
     else position = ${slots.add(skipMark)}(position, ${COLON});`,
 };
 
+/** Passes white space, and the NUL bytes with which a C client may end its text. */
+function skipPadding(start: number): number {
+  let position = skipSpace(start);
+  while (bytes[position] === 0 && position < input.length) position = skipSpace(position + 1);
+  return position;
+}
+
 /** A message holds records and arrays of records, one after another, as JSON lines do. */
 export function createJsonDecoder(schema: Schema, options: DecoderOptions): Decoder {
   const rows = new RowWriter(schema, 'json', options);
-  const readMembers = compileRecordReader(rows.columns, syntax);
+  const { coverage } = rows;
+  const irregular = new IrregularRecords(rows, syntax, options);
+  const readMembers = compileRecordReader(rows, syntax, options.hasLooseKeys);
 
   const readRecord = (start: number): number => {
     const end = readMembers(start, rows.addRow());
-    if (bytes[start] !== OPEN_OBJECT) rows.expectOtherThanObject(bytes[start] === OPEN_ARRAY);
+    if (!coverage.passes()) irregular.examine(start, end);
     return end;
   };
 
@@ -70,14 +96,19 @@ export function createJsonDecoder(schema: Schema, options: DecoderOptions): Deco
     }
   };
 
+  const readValue = (start: number): number => {
+    if (irregular.hasLists) return irregular.readLists(start, readArray);
+    return bytes[start] === OPEN_ARRAY ? readArray(start) : readRecord(start);
+  };
+
   return rows.messageDecoder((payload) => {
     loadInput(payload);
     let position = skipSpace(bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf ? 3 : 0);
-    if (position === input.length) throw invalid('The message is empty.');
+    if (bytes[position] === 0 && skipPadding(position) === input.length) throw invalid('The message is empty.');
     while (position < input.length) {
-      const end = bytes[position] === OPEN_ARRAY ? readArray(position) : readRecord(position);
+      const end = readValue(position);
       if (end === input.length) return;
-      position = skipSpace(end);
+      position = skipPadding(end);
       // Otherwise 007 would be three records.
       if (position === end && bytes[end - 1] !== CLOSE_OBJECT && bytes[end - 1] !== CLOSE_ARRAY) throw syntaxError(end);
     }

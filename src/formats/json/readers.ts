@@ -1,4 +1,4 @@
-import { parseJson } from '../../values/json.js';
+import { parseDeviceJson } from '../../values/json.js';
 import { bytes, isDigit, overInput, textBetween, view } from '../bytes/input.js';
 import { readIsoDatetime } from '../bytes/iso-datetime.js';
 import type { Syntax } from '../bytes/record-reader.js';
@@ -33,7 +33,7 @@ export function readAny(start: number, writer: ColumnWriter, row: number): numbe
     return start + 4;
   }
   const end = skipValue(start);
-  const value = bytes[start] === QUOTE ? stringBetween(start + 1, end - 1) : parseJson(textBetween(start, end));
+  const value = bytes[start] === QUOTE ? stringBetween(start + 1, end - 1) : parseDeviceJson(textBetween(start, end));
   writer.write(row, value ?? null);
   return end;
 }
@@ -153,7 +153,7 @@ const readString = overInput(({ bytes, view }) => (start: number, writer: Column
 
 /** A number keeps all its digits in a string or a decimal column, which a double would round. */
 function readNumberAsText(start: number, writer: ColumnWriter, row: number): number {
-  if (bytes[start] !== MINUS && !isDigit(bytes[start])) return readAny(start, writer, row);
+  if (!isDigit(bytes[bytes[start] === MINUS ? start + 1 : start])) return readAny(start, writer, row);
   const end = skipNumber(start);
   writer.write(row, textBetween(start, end));
   return end;

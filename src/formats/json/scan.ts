@@ -2,7 +2,7 @@ import { type EdgehouseError, invalid } from '../../core/errors.js';
 import { checkDepth } from '../../values/json.js';
 import { bytes, input, isDigit, overInput, textBetween, view } from '../bytes/input.js';
 
-/** Finds where JSON values end, and refuses whatever `JSON.parse` would. */
+/** Finds where JSON values end, and refuses whatever `JSON.parse` would, except `nan`, `inf` and `Infinity`. */
 
 export const QUOTE = 0x22;
 export const COMMA = 0x2c;
@@ -107,8 +107,17 @@ function skipDigits(start: number): number {
   return position;
 }
 
+const NOT_FINITE = /^[+-]?(?:nan|inf(?:inity)?)/i;
+
+function skipNotFinite(start: number): number {
+  const word = NOT_FINITE.exec(String.fromCharCode(...bytes.subarray(start, start + '-infinity'.length)));
+  if (!word) throw syntaxError(bytes[start] === MINUS ? start + 1 : start);
+  return start + word[0].length;
+}
+
 export function skipNumber(start: number): number {
   let position = bytes[start] === MINUS ? start + 1 : start;
+  if (!isDigit(bytes[position])) return skipNotFinite(start);
   position = bytes[position] === ZERO ? position + 1 : skipDigits(position);
   if (bytes[position] === POINT) position = skipDigits(position + 1);
   if (!isExponent(bytes[position])) return position;
@@ -124,6 +133,22 @@ export function skipValue(position: number, depth = 0): number {
   const word = view.getInt32(position, true);
   if (word === TRUE || word === NULL) return position + 4;
   return isFalse(position) ? position + 5 : skipNumber(position);
+}
+
+export function keyAt(position: number): string {
+  return stringBetween(position + 1, findClosingQuote(position + 1));
+}
+
+export function* membersAt(start: number): Generator<[string | number, number]> {
+  if (bytes[start] !== OPEN_OBJECT && bytes[start] !== OPEN_ARRAY) return;
+  let position = skipSpace(start + 1);
+  for (let index = 0; bytes[position] !== CLOSE_OBJECT && bytes[position] !== CLOSE_ARRAY; index++) {
+    const step = bytes[start] === OPEN_OBJECT ? keyAt(position) : index;
+    if (typeof step === 'string') position = skipMark(skipValue(position), COLON);
+    yield [step, position];
+    position = skipSpace(skipValue(position));
+    if (bytes[position] === COMMA) position = skipSpace(position + 1);
+  }
 }
 
 function skipContainer(start: number, close: number, depth: number): number {

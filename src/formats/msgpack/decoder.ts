@@ -3,17 +3,33 @@ import { js } from '../../core/codegen.js';
 import { invalid } from '../../core/errors.js';
 import type { Schema } from '../../core/types.js';
 import { bytes, input, loadInput } from '../bytes/input.js';
+import { IrregularRecords } from '../bytes/irregular-records.js';
 import { compileRecordReader, type Syntax } from '../bytes/record-reader.js';
 import type { Decoder, DecoderOptions } from '../decoder.js';
 import { RowWriter } from '../row-writer.js';
-import { readAny, readers, readOddKey } from './readers.js';
+import { keyAt, membersAt, readAny, readers, readOddKey } from './readers.js';
 import { checked, isList, isMap, readCount, skipValue } from './scan.js';
+
+const ARRAY_32 = 0xdd;
+const MAP_OF_ONE = 0x81;
 
 const syntax: Syntax = {
   readers,
   readAny,
   readOddKey,
   skip: skipValue,
+  keyAt,
+  members: membersAt,
+  containerAt(position) {
+    if (isMap(bytes[position])) return 'object';
+    return isList(bytes[position]) ? 'array' : undefined;
+  },
+  writeArray(items) {
+    const head = Buffer.of(ARRAY_32, 0, 0, 0, 0);
+    head.writeUInt32BE(items.length, 1);
+    return Buffer.concat([head, ...items]);
+  },
+  writeObject: (key, value) => Buffer.concat([Buffer.of(MAP_OF_ONE), pack(key), value]),
   spell: (key) => pack(key),
   opens: (container, slots) => js`${slots.add(container === 'object' ? isMap : isList)}(bytes[position])`,
   forEach(_, member, slots) {
@@ -26,12 +42,14 @@ const syntax: Syntax = {
 
 /** A message holds records and arrays of records, one after another. */
 export function createMessagePackDecoder(schema: Schema, options: DecoderOptions): Decoder {
-  const rows = new RowWriter(schema, 'json', options);
-  const readMembers = compileRecordReader(rows.columns, syntax);
+  const rows = new RowWriter(schema, 'msgpack', options);
+  const { coverage } = rows;
+  const irregular = new IrregularRecords(rows, syntax, options);
+  const readMembers = compileRecordReader(rows, syntax, options.hasLooseKeys);
 
   const readRecord = (start: number): number => {
     const end = checked(readMembers(start, rows.addRow()));
-    if (!isMap(bytes[start])) rows.expectOtherThanObject(isList(bytes[start]));
+    if (!coverage.passes()) irregular.examine(start, end);
     return end;
   };
 
@@ -47,7 +65,8 @@ export function createMessagePackDecoder(schema: Schema, options: DecoderOptions
     if (payload.length === 0) throw invalid('The message is empty.');
     loadInput(payload);
     for (let position = 0; position < input.length; ) {
-      position = isList(bytes[position]) ? readArray(position) : readRecord(position);
+      if (irregular.hasLists) position = irregular.readLists(position, readArray);
+      else position = isList(bytes[position]) ? readArray(position) : readRecord(position);
     }
   });
 }

@@ -1,5 +1,3 @@
-import { Unpackr } from 'msgpackr/unpack';
-import { invalid, messageOf } from '../../core/errors.js';
 import { TICKS_PER_SECOND, UNIX_EPOCH } from '../../core/types.js';
 import { toText } from '../../values/convert.js';
 import { checkedDatetime } from '../../values/datetime.js';
@@ -11,14 +9,28 @@ import type { Syntax } from '../bytes/record-reader.js';
 import { storeBool, storeEpoch, storeInt, storeInt64, storeReal, storeUnixTime } from '../bytes/store.js';
 import { hashOfWords, textCodesBy } from '../bytes/text-codes.js';
 import type { ColumnWriter } from '../column-writer.js';
-import { FALSE, findStringEnd, findTimestampEnd, isExtension, isString, NIL, skipValue, TRUE } from './scan.js';
+import {
+  FALSE,
+  findStringEnd,
+  findTimestampEnd,
+  isExtension,
+  isList,
+  isMap,
+  isString,
+  NIL,
+  readCount,
+  skipValue,
+  TRUE,
+} from './scan.js';
 
+const BIN8 = 0xc4;
+const BIN32 = 0xc6;
+/** The head of the one extension besides timestamps that `skipValue` lets through. */
+const UNDEFINED = 0xd4;
 const FLOAT32 = 0xca;
 const FLOAT64 = 0xcb;
 const UINT64 = 0xcf;
 const INT64 = 0xd3;
-
-const unpacker = new Unpackr({ useRecords: false, mapsAsObjects: false, int64AsType: 'bigint' });
 
 export const readers: Syntax['readers'] = {
   bool: readBool,
@@ -32,36 +44,66 @@ export const readers: Syntax['readers'] = {
 
 export function readAny(start: number, writer: ColumnWriter, row: number): number {
   const end = skipValue(start);
-  writer.write(row, valueBetween(start, end));
+  writer.write(row, valueAt(start));
   return end;
 }
 
-/** The value must have been through `skipValue`, which bounds its depth and refuses the library's own extensions. */
-function valueBetween(start: number, end: number): Dynamic {
-  if (bytes[start] === NIL) return null;
-  if (isString(bytes[start])) {
+/** The value must have been through `skipValue`, which bounds its depth. Sets `input.end` to its end. */
+function valueAt(start: number): Dynamic {
+  const head = bytes[start];
+  if (isMap(head) || isList(head)) return containerAt(start);
+  const end = skipValue(start);
+  const value = scalarBetween(start, end);
+  input.end = end;
+  return value;
+}
+
+function containerAt(start: number): Dynamic {
+  const length = readCount(start);
+  if (isList(bytes[start])) return Array.from({ length }, () => valueAt(input.end));
+  const bag = new Map<string, Dynamic>();
+  for (let entry = 0; entry < length; entry++) bag.set(keyAt(input.end), valueAt(input.end));
+  return bag;
+}
+
+function scalarBetween(start: number, end: number): Dynamic {
+  const head = bytes[start];
+  if (head === TRUE || head === FALSE) return head === TRUE;
+  if (isString(head)) {
     findStringEnd(start);
     return textBetween(input.end, end);
   }
-  // The library would round a timestamp to milliseconds.
-  const ticks = isExtension(start) ? timestampAt(start) : null;
-  return ticks === null ? fromNative(unpack(start, end)) : new Tagged('datetime', ticks);
+  if (isExtension(start)) {
+    const ticks = timestampAt(start);
+    return ticks === null ? 'a time outside the years 1 to 9999' : new Tagged('datetime', ticks);
+  }
+  if (head >= BIN8 && head <= BIN32) return fromNative(bytes.subarray(start + 1 + (1 << (head - BIN8)), end));
+  if (head === UINT64) return fromNative(view.getBigUint64(start + 1));
+  if (head === INT64) return view.getBigInt64(start + 1);
+  return head === NIL || head === UNDEFINED ? null : fromNative(numberAt(start));
 }
 
-function unpack(start: number, end: number): unknown {
-  try {
-    return unpacker.unpack(bytes.subarray(start, end));
-  } catch (error) {
-    throw invalid(`The message is not valid MessagePack: ${messageOf(error)}.`);
-  }
+/** Sets `input.end` to the key's end. */
+export function keyAt(start: number): string {
+  return toText(valueAt(start), 'dynamic');
 }
 
 export function readOddKey(start: number): string | undefined {
+  input.end = skipValue(start);
+  return bytes[start] >> 5 === 0x5 ? undefined : keyAt(start);
+}
+
+export function* membersAt(start: number): Generator<[string | number, number]> {
   const head = bytes[start];
-  const end = skipValue(start);
-  const key = head >> 5 === 0x5 ? undefined : toText(valueBetween(start, end), 'dynamic');
-  input.end = end;
-  return key;
+  if (!isMap(head) && !isList(head)) return;
+  const count = readCount(start);
+  let position = input.end;
+  for (let index = 0; index < count; index++) {
+    const step = isMap(head) ? keyAt(position) : index;
+    if (typeof step === 'string') position = input.end;
+    yield [step, position];
+    position = skipValue(position);
+  }
 }
 
 function timestampAt(start: number): bigint | null {

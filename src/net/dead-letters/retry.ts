@@ -9,7 +9,14 @@ import { DEAD_LETTERS } from '../../runtime/dead-letters.js';
 import type { Engine } from '../../runtime/engine.js';
 import type { InletOptions } from '../../runtime/inlet.js';
 import { FORWARD_SOURCE } from '../forward/forwarder.js';
-import { formatNamed, InletCache } from '../inlets.js';
+import {
+  formatNamed,
+  InletCache,
+  type RequestSettings,
+  type RequestSource,
+  readParameters,
+  requestOptions,
+} from '../inlets.js';
 import { type Letter, lettersAfter, removeLetters, type Selection } from './letters.js';
 
 /** The letters, and the UTF-16 units of their payloads, that are tried between two pauses for ingestion. */
@@ -18,9 +25,13 @@ const STEP_LENGTH = 4 * 1024 * 1024;
 const LISTED_FAILURES = 100;
 
 /** The ways in where the client chooses the table and the mapping. */
-const REQUEST_SOURCES = ['http', 'websocket'];
+function isRequestSource(source: string): source is RequestSource {
+  return source === 'http' || source === 'websocket';
+}
 
 export interface RetryRequest extends Selection {
+  /** These come before those that a client's request had. */
+  readonly settings?: RequestSettings;
   /** These two stand for those of a client's request, which a letter does not keep. An empty mapping is none. */
   readonly mapping?: string;
   readonly ignoreFirstRecord?: boolean;
@@ -85,6 +96,8 @@ export class Retry {
       }
       return false;
     } finally {
+      // Records that were left out of a stored letter become a letter in the same write.
+      this.engine.intake.flush();
       removeLetters(this.engine.database, stored);
     }
   }
@@ -107,19 +120,20 @@ export class Retry {
     const inlet = this.inlets.get(this.inletOptionsFor(letter));
     if (letter.Payload === '') throw invalid('The letter has no payload.');
     const payload = Buffer.from(letter.Payload, letter.Encoding);
-    const message = { payload, topic: letter.Topic, receivedAt: letter.Time };
+    const message = { payload, topic: inlet.options.parameters ? '' : letter.Topic, receivedAt: letter.Time };
     const rows = new BatchBuilder(inlet.table.schema);
     inlet.decode(message, rows);
     const misfits = inlet.misfits.splice(0);
+    const { leftOut } = inlet;
     engine.ingest(inlet.table.name, rows);
-    for (const misfit of misfits) engine.intake.noteMisfit({ ...inlet.options, message }, misfit);
+    if (leftOut) engine.intake.noteLeftOut(inlet, message, leftOut);
+    for (const misfit of misfits) engine.intake.noteMisfit(inlet.originOf(message), misfit);
   }
 
   private inletOptionsFor(letter: Letter): InletOptions {
-    const isRequest = REQUEST_SOURCES.includes(letter.Source);
     const source = this.sources.find(({ name }) => name === letter.Source);
-    if (source && (!isRequest || source.table === letter.Table)) return inletOptionsOf(source);
-    if (isRequest) return this.requestOptionsFor(letter);
+    if (source && (!isRequestSource(letter.Source) || source.table === letter.Table)) return inletOptionsOf(source);
+    if (isRequestSource(letter.Source)) return this.requestOptionsFor(letter.Source, letter);
     throw invalid(
       letter.Source.startsWith(FORWARD_SOURCE)
         ? 'This row is stored here. It was the far side that refused it.'
@@ -128,13 +142,14 @@ export class Retry {
   }
 
   /** A guess at these would store wrong rows without a word. */
-  private requestOptionsFor({ Source: source, Table: table, Format }: Letter): InletOptions {
+  private requestOptionsFor(source: RequestSource, { Table: table, Format, Topic }: Letter): InletOptions {
     const { mapping, ignoreFirstRecord } = this.request;
     const format = formatNamed(Format);
     if (mapping === undefined && this.engine.database.table(table).settings.mappings.length > 0)
       throw invalid("The letter does not say which mapping its request named. Give 'mapping', empty for none.");
     if (ignoreFirstRecord === undefined && (format === 'csv' || format === 'text'))
       throw invalid("The letter does not say whether its first line is a header. Give 'ignoreFirstRecord'.");
-    return { source, table, format, mapping: mapping || undefined, ignoreFirstRecord };
+    const settings = { ...readParameters(new URLSearchParams(Topic), []).settings, ...this.request.settings };
+    return requestOptions({ source, table, format, mapping: mapping || undefined, ignoreFirstRecord }, settings);
   }
 }

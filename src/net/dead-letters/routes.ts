@@ -4,6 +4,7 @@ import type { Engine } from '../../runtime/engine.js';
 import { formatIsoDatetime } from '../../values/datetime.js';
 import type { Exchange } from '../http/exchange.js';
 import type { Route } from '../http/router.js';
+import { requestSettingsSchema } from '../inlets.js';
 import { checked } from '../json.js';
 import { type Letter, lettersAfter } from './letters.js';
 import { Retry } from './retry.js';
@@ -18,6 +19,7 @@ const listingSchema = selectionSchema.extend({
 });
 const retrySchema = selectionSchema.extend({
   ids: z.array(z.int()).optional(),
+  ...requestSettingsSchema.shape,
   mapping: z.string().optional(),
   ignoreFirstRecord: z.boolean().optional(),
 });
@@ -38,7 +40,8 @@ export function deadLetterRoutes(engine: Engine, sources: () => readonly SourceC
   };
 
   const retry = async (exchange: Exchange): Promise<void> => {
-    const request = await exchange.json(retrySchema);
+    const { source, table, ids, mapping, ignoreFirstRecord, ...settings } = await exchange.json(retrySchema);
+    const request = { source, table, ids, mapping, ignoreFirstRecord, settings };
     exchange.sendJson(await new Retry(engine, sources(), request).run());
   };
 

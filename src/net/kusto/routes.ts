@@ -1,11 +1,11 @@
-import { type EdgehouseError, invalid } from '../../core/errors.js';
+import { type EdgehouseError, invalid, unsupported } from '../../core/errors.js';
 import { loadFormat } from '../../formats/registry.js';
 import { isCommand, parseScript } from '../../parser/parse.js';
 import type { Engine } from '../../runtime/engine.js';
 import type { Exchange } from '../http/exchange.js';
 import { requireRole } from '../http/guard.js';
 import type { Route } from '../http/router.js';
-import { formatNamed, InletCache } from '../inlets.js';
+import { formatNamed, InletCache, readParameters, requestOptions } from '../inlets.js';
 import type { QueryGate } from '../query-gate.js';
 import { type KustoRequest, readRequest } from './request.js';
 import { smallTable, v1Command, v1Query, v1Tables, v2Frames } from './results.js';
@@ -57,18 +57,21 @@ function checkCommand({ grant, request }: Exchange, { text, isReadOnly }: KustoR
   throw invalid('A GET or read-only request cannot run a command other than .show.');
 }
 
+const INGESTION_PARAMETERS = ['streamFormat', 'mappingName', 'ignoreFirstRecord', 'sourceKind'] as const;
+
 async function ingest(engine: Engine, inlets: InletCache, exchange: Exchange): Promise<void> {
   const { search, request } = exchange;
+  const { settings, given } = readParameters(search, INGESTION_PARAMETERS);
+  if (given.sourceKind !== undefined) throw unsupported('Ingestion from a blob or another URI (sourceKind)');
+  const ignoreFirstRecord = given.ignoreFirstRecord?.toLowerCase() ?? 'false';
+  if (ignoreFirstRecord !== 'true' && ignoreFirstRecord !== 'false')
+    throw invalid('ignoreFirstRecord is true or false.');
   const isJson = request.headers['content-type']?.includes('json');
-  const format = formatNamed(search.get('streamFormat') ?? (isJson ? 'json' : 'csv'));
+  const format = formatNamed(given.streamFormat ?? (isJson ? 'json' : 'csv'));
   await loadFormat(format);
-  const inlet = inlets.get({
-    source: 'http',
-    table: exchange.parameter('table'),
-    format,
-    mapping: search.get('mappingName') || undefined,
-    ignoreFirstRecord: search.get('ignoreFirstRecord')?.toLowerCase() === 'true',
-  });
+  const table = exchange.parameter('table');
+  const way = { table, format, mapping: given.mappingName, ignoreFirstRecord: ignoreFirstRecord === 'true' };
+  const inlet = inlets.get(requestOptions({ source: 'http', ...way }, settings));
   const payload = await exchange.body();
   while (engine.congestion) await engine.congestion;
   exchange.signal.throwIfAborted();

@@ -66,7 +66,10 @@ export class Poller {
       if (hasFailed) engine.log('warn', `The source '${config.name}' will try again. ${outcome.message}`);
       else engine.log('info', `The source '${config.name}' gets answers again.`);
     }
-    if (hasFailed) engine.problems.report(subject, `The source '${config.name}' is failing. ${outcome.message}`);
+    if (hasFailed)
+      engine.problems.report(subject, `The source '${config.name}' is failing. ${outcome.message}`, {
+        unheard: [config.table],
+      });
     else engine.problems.clear(subject);
     const polls = engine.metrics.counter('edgehouse_polls_total', 'Requests of HTTP sources, by how they ended.');
     polls.for({ source: config.name, outcome: hasFailed ? 'failed' : outcome }).value++;

@@ -1,8 +1,9 @@
 import type { Format } from '../../formats/decoder.js';
 import { loadFormat } from '../../formats/registry.js';
 import type { Engine } from '../../runtime/engine.js';
-import type { Inlet } from '../../runtime/inlet.js';
+import type { Inlet, InletOptions } from '../../runtime/inlet.js';
 import { Acknowledger, untilTaking } from '../flow.js';
+import { readParameters, requestOptions } from '../inlets.js';
 import type { Peer } from './peer.js';
 
 const INTERNAL_ERROR = 1011;
@@ -16,6 +17,12 @@ interface Frame {
 function binaryFormatOf(payload: Buffer): Format {
   const start = payload.toString('latin1', 0, 6);
   return start === 'ARROW1' || start.startsWith('\xff\xff\xff\xff') ? 'arrow' : 'msgpack';
+}
+
+/** Those of a connection's text frames. */
+export function ingestOptions(table: string, search: URLSearchParams): InletOptions {
+  const { settings, given } = readParameters(search, ['mappingName']);
+  return requestOptions({ source: 'websocket', table, format: 'json', mapping: given.mappingName }, settings);
 }
 
 /** `/ingest/{table}`. Frames are numbered from 1, and taken strictly in order. */

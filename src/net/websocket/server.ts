@@ -13,7 +13,7 @@ import { matchPath } from '../http/router.js';
 import { InletCache } from '../inlets.js';
 import type { QueryGate } from '../query-gate.js';
 import { throttled, type Warn } from '../throttled-log.js';
-import { IngestSession } from './ingest.js';
+import { IngestSession, ingestOptions } from './ingest.js';
 import { LiveSession } from './live.js';
 import { Peer } from './peer.js';
 
@@ -55,9 +55,7 @@ export class WebSockets {
     if (table === undefined && pathname !== '/live')
       throw new HttpError(404, 'WebSockets are served at /ingest/{table} and /live.');
     requireRole(grant, table === undefined ? 'read' : 'ingest');
-    const mapping = searchParams.get('mappingName') || undefined;
-    const inlet =
-      table === undefined ? undefined : this.inlets.get({ source: 'websocket', table, format: 'json', mapping });
+    const inlet = table === undefined ? undefined : this.inlets.get(ingestOptions(table, searchParams));
     this.server.handleUpgrade(request, stream, head, (socket) => {
       const peer = new Peer(socket, this.engine, this.warn);
       const session = inlet

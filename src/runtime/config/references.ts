@@ -1,8 +1,7 @@
 import * as z from 'zod';
-import { epochUnits } from '../../formats/epoch.js';
 import { fileFormats } from '../../formats/files/input.js';
-import { dateOrders, decimalMarks } from '../../formats/files/options.js';
 import { durationSchema } from '../../rules/duration.js';
+import { recordsKey, valueKeys } from './reading.js';
 
 const postgresSchema = z.strictObject({
   url: z.string().describe('postgres://user:password@host/database'),
@@ -27,14 +26,11 @@ const keysSchema = z.strictObject({
   minRows: z.int().min(0).optional().describe('A version with fewer rows is refused. 0 lets the table be emptied.'),
   format: z.enum(fileFormats).optional().describe('The default goes by the extension or the content type.'),
   mapping: z.string().optional().describe('An ingestion mapping of the table. The default is by column name.'),
-  records: z.string().optional().describe('Where a JSON document has its list of rows, such as data.stations.'),
+  records: recordsKey,
   delimiter: z.string().optional().describe('Of CSV: one character, or tab.'),
   headerLine: z.int().min(1).max(9999).optional().describe('The line of CSV that names the columns.'),
   encoding: z.string().optional().describe('Of CSV. The default is utf-8.'),
-  decimalMark: z.enum(decimalMarks).optional(),
-  dateOrder: z.enum(dateOrders).optional().describe('Whether 01/02/2025 has the day or the month first.'),
-  timeZone: z.string().optional().describe('The IANA zone of times that name none. The default is UTC.'),
-  epoch: z.enum(epochUnits).optional().describe('The unit of numbers in datetime columns.'),
+  ...valueKeys,
 });
 
 export type ReferenceConfig = z.infer<typeof keysSchema>;

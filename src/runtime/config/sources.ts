@@ -1,9 +1,8 @@
 import * as z from 'zod';
-import { formats, metadataKinds } from '../../formats/decoder.js';
-import { epochUnits } from '../../formats/epoch.js';
 import { durationSchema } from '../../rules/duration.js';
 import type { InletOptions } from '../inlet.js';
 import { brokerKeys } from './network.js';
+import { messageKeys } from './reading.js';
 
 const mqttSchema = z.strictObject({
   topic: z.string().min(1).describe('A topic filter, with + and # as wildcards.'),
@@ -23,11 +22,7 @@ const keysSchema = z.strictObject({
   mqtt: mqttSchema.optional(),
   http: httpSchema.optional().describe('A URL to poll, in place of mqtt.'),
   table: z.string().describe('The table that takes the messages.'),
-  format: z.enum(formats).optional().describe('The default is json.'),
-  mapping: z.string().optional().describe('An ingestion mapping of the table. The default is by column name.'),
-  metadata: z.record(z.string(), z.enum(metadataKinds)).optional().describe('Columns filled from outside the payload.'),
-  timeZone: z.string().optional().describe('The IANA zone of times that name none. The default is UTC.'),
-  epoch: z.enum(epochUnits).optional().describe('The unit of numbers sent to datetime columns.'),
+  ...messageKeys,
 });
 
 export const sourceSchema = keysSchema.refine(({ mqtt, http }) => !mqtt !== !http, {
@@ -47,22 +42,22 @@ export function isHttpSource(source: SourceConfig): source is HttpSourceConfig {
   return source.http !== undefined;
 }
 
-export function inletOptionsOf({
-  name,
-  table,
-  format = 'json',
-  mapping,
-  metadata,
-  timeZone,
-  epoch,
-}: SourceConfig): InletOptions {
+/** Takes a source, or just its keys that say how messages are read. */
+export function inletOptionsOf(source: Omit<SourceConfig, 'mqtt' | 'http'>): InletOptions {
+  const { name, table, format = 'json', compression, records, ignoreFirstRecord, mapping, metadata } = source;
+  const { timeZone, epoch, dateOrder, decimalMark } = source;
   return {
     source: name,
     table,
     format,
+    compression: compression === 'none' ? undefined : compression,
+    records,
+    ignoreFirstRecord,
     mapping,
+    metadata: metadata && new Map(Object.entries(metadata)),
     timeZone,
     epoch,
-    metadata: metadata && new Map(Object.entries(metadata)),
+    dateOrder,
+    decimalMark,
   };
 }

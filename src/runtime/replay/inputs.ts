@@ -1,12 +1,15 @@
 import { findMapping } from '../../engine/commands/mappings.js';
 import type { Table } from '../../engine/database/table.js';
 import type { FileInput } from '../../formats/files/input.js';
-import { asFlag, type FileOptions } from '../../formats/files/options.js';
+import type { FileOptions } from '../../formats/files/options.js';
 import { FileRows } from '../../formats/files/rows.js';
+import type { Mapping } from '../../formats/mapping.js';
+import { asFlag } from '../../formats/settings.js';
 import type { Engine } from '../engine.js';
 import { writableTable } from '../inlet.js';
 import type { Project } from '../project/load.js';
 import { Cursor } from './cursor.js';
+import { withSourceSettings } from './source-settings.js';
 import { bindTime } from './timing.js';
 
 export interface ReplayInput {
@@ -34,21 +37,20 @@ export async function openCursors(
     // A mapping is for the tables that have it. If none has, looking it up says so.
     const mapping = hasMapping(table) || !tables.some(hasMapping) ? options.mapping : undefined;
     const sources = (project.config.sources ?? []).filter((source) => source.table === table.name);
-    const readOptions = {
+    const mappingNamed = (name: string): Mapping => findMapping(database, table, name);
+    const given = {
       ...options,
-      timeZone: options.timeZone ?? shared(sources.map(({ timeZone }) => timeZone)),
-      epoch: options.epoch ?? shared(sources.map(({ epoch }) => epoch)),
-      mapping: mapping === undefined ? undefined : findMapping(database, table, mapping),
+      mapping: mapping === undefined ? undefined : mappingNamed(mapping),
       setting: asFlag,
+      holdsMessages: true,
     };
+    const readOptions = await withSourceSettings(given, sources, table, input, mappingNamed);
     const timing =
       options.time === undefined ? undefined : await bindTime(engine, table.schema, options.time, input, readOptions);
-    const rows = await FileRows.open(input, timing?.schema ?? table.schema, readOptions);
+    const schema = timing?.schema ?? table.schema;
+    const unstoredColumns = schema.slice(table.schema.length).map(({ name }) => name);
+    const rows = await FileRows.open(input, schema, { ...readOptions, ...timing?.options, unstoredColumns });
     cursors.push(new Cursor(table, input, rows.pieces(), timing?.timesOf));
   }
   return cursors;
-}
-
-function shared<T>(values: readonly T[]): T | undefined {
-  return new Set(values).size === 1 ? values[0] : undefined;
 }

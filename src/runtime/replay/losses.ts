@@ -24,9 +24,9 @@ export class Losses {
     if (fault.kind === 'unreadable') {
       this.unreadable++;
       this.intake.deadLetter({ ...origin, reason, isStored: false });
-    } else if (fault.column !== undefined) {
-      this.misfits++;
-      this.intake.noteMisfit(origin, { column: fault.column, reason, count: 1 });
+    } else if (fault.misfit) {
+      if (fault.misfit.kind === 'unfit') this.misfits += fault.misfit.count;
+      this.intake.noteMisfit(origin, { ...fault.misfit, reason });
     }
   }
 

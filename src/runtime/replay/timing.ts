@@ -7,14 +7,16 @@ import { bindExpression } from '../../engine/expressions.js';
 import { Run } from '../../engine/plan/run.js';
 import { sampleSchema } from '../../formats/files/infer.js';
 import type { FileInput } from '../../formats/files/input.js';
-import { looseName } from '../../formats/files/names.js';
 import type { ReadOptions } from '../../formats/files/options.js';
+import { looseName } from '../../formats/names.js';
 import type { Engine } from '../engine.js';
 
 /** How the rows of one file get their times. */
 export interface Timing {
   /** What to read: the table's columns, and after them any that only the file has and that `--time` needs. */
   readonly schema: Schema;
+  /** A mapping that has those further columns too. */
+  readonly options?: Pick<ReadOptions, 'mapping'>;
   readonly timesOf: (rows: Batch) => Column;
 }
 
@@ -28,13 +30,18 @@ export async function bindTime(
   try {
     return timingOver(engine, schema, text);
   } catch (error) {
-    if (!(error instanceof EdgehouseError) || options.mapping) throw error;
+    if (!(error instanceof EdgehouseError) || options.mapping?.kind === 'csv') throw error;
   }
   const names = schema.map(({ name }) => name);
-  const stored = new Set(names.map(looseName));
+  // Only a header's names match loosely.
+  const comparable = input.format === 'csv' ? looseName : String;
+  const stored = new Set(names.map((name) => comparable(name)));
   const fields = await sampleSchema(input, names, options);
-  const needed = fields.filter(({ name }) => !stored.has(looseName(name)) && mentions(text, name));
-  return timingOver(engine, [...schema, ...needed], text);
+  const needed = fields.filter(({ name }) => !stored.has(comparable(name)) && mentions(text, name));
+  const timing = timingOver(engine, [...schema, ...needed], text);
+  if (!options.mapping) return timing;
+  const columns = [...options.mapping.columns, ...needed.map(({ name }) => ({ column: name, path: [name] }))];
+  return { ...timing, options: { mapping: { kind: 'json', columns } } };
 }
 
 function mentions(expression: string, name: string): boolean {

@@ -1,4 +1,4 @@
-import { invalid } from '../../core/errors.js';
+import { invalid } from '../core/errors.js';
 
 /** What is left of a name without case, spaces and punctuation: `Station ID` is `station_id`. */
 export function looseName(name: string): string {
@@ -29,7 +29,9 @@ export function matchNames(columns: readonly string[], names: readonly string[],
 
 const LISTED_NAMES = 8;
 
-export function listed(names: readonly string[]): string {
-  const shown = names.slice(0, LISTED_NAMES).map((name) => JSON.stringify(name.slice(0, 60)));
+const quoted = (name: string): string => JSON.stringify(name.slice(0, 60));
+
+export function listed(names: readonly string[], show = quoted): string {
+  const shown = names.slice(0, LISTED_NAMES).map((name) => show(name));
   return shown.join(', ') + (names.length > LISTED_NAMES ? ` and ${names.length - LISTED_NAMES} more` : '');
 }
