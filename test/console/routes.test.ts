@@ -114,7 +114,11 @@ describe("the console's routes", () => {
     for (const text of ['[{"C":1},{"C":2}]', '{"C":3}', '{']) engine.accept(probes, { payload: Buffer.from(text) });
     const headers = { authorization: `Bearer ${ADMIN}` };
     for (const table of ['Raw', 'Places', 'Raw', 'Missing'])
-      await fetch(`${url}/v1/rest/ingest/db/${table}?streamFormat=json`, { method: 'POST', headers, body: '{}' });
+      await fetch(`${url}/v1/rest/ingest/db/${table}?streamFormat=json`, {
+        method: 'POST',
+        headers,
+        body: '{"Device":"a"}',
+      });
     const { nodes } = await json('pipeline');
     expect(nodes.filter(({ kind }) => kind === 'source')).toMatchObject([
       { name: 'probes', passed: 3, errors: 1 },

@@ -94,7 +94,10 @@ it.each<[string, Scenario]>([
 
   for (const payload of isNeutral ? messages : []) {
     await post('/v1/rest/ingest/db/Streamed?streamFormat=json', payload);
-    await post('/v1/rest/mgmt', JSON.stringify({ csl: `.ingest inline into table Inline with (format='json') <|\n${payload}` }));
+    await post(
+      '/v1/rest/mgmt',
+      JSON.stringify({ csl: `.ingest inline into table Inline with (format='json') <|\n${payload}` }),
+    );
   }
 
   await eventually(() => rows(rowsIn('Polled'))).toEqual(expected);
@@ -106,7 +109,9 @@ it.each<[string, Scenario]>([
   await library.ingestMessages('T', messages, settings);
   expect((await library.query(rowsIn('T'))).toObjects()).toEqual(expected);
 
-  const file = Buffer.concat(format === 'json' ? messages.flatMap((payload) => [payload, Buffer.from('\n')]) : messages);
+  const file = Buffer.concat(
+    format === 'json' ? messages.flatMap((payload) => [payload, Buffer.from('\n')]) : messages,
+  );
   const query = await replayed(scriptOf('T'), [source(settings)], format === 'json' ? 'jsonl' : format, file);
   expect(await query(rowsIn('T'))).toEqual(expected);
   expect(await query('DeadLetters | where not(Stored)')).toHaveLength(letters.length);

@@ -1,8 +1,10 @@
+import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { limits } from '../../src/core/limits.js';
 import { Edgehouse, InterruptedError } from '../../src/index.js';
 import { Retry } from '../../src/net/dead-letters/retry.js';
+import { sourceSchema } from '../../src/runtime/config/sources.js';
 import { cluster } from '../forward/support.js';
 import { eventually, webSocket } from '../support/network.js';
 import { replayed, serve, source } from './support.js';
@@ -70,6 +72,12 @@ describe('a source', () => {
     const { engine } = await serve(SCRIPT, [{ name: 'feed', table: 'T', http: { url: feed.url } }]);
     await eventually(() => engine.problems.list()).toMatchObject([{ name: 'source feed', unheard: ['T'] }]);
   });
+});
+
+it('the manual lists every key of a source', () => {
+  const manual = readFileSync(new URL('../../docs/sources.md', import.meta.url), 'utf8');
+  const listed = manual.split(/^## /m)[1].matchAll(/^\| `(\w+)` \|/gm);
+  expect(Array.from(listed, ([, key]) => key).sort()).toEqual(Object.keys(sourceSchema.shape).sort());
 });
 
 describe('compression', () => {
