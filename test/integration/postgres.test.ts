@@ -1,4 +1,6 @@
-import { afterAll, beforeAll, expect, it } from 'vitest';
+import { setTimeout } from 'node:timers/promises';
+import pg from 'pg';
+import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { projectWith, start } from '../references/support.js';
 import { startPostgres } from '../support/postgres.js';
 
@@ -55,6 +57,38 @@ it('applies a delta, also after a restart', async () => {
   await postgres.run("INSERT INTO changes VALUES (4, 'd', 2)");
   const second = await start(directory, { isDurable: true });
   await second.until(async () => expect(await second.rows()).toEqual(['A', 'c']));
+});
+
+/** A reference that starts with one row, and takes its changes from a new table. */
+async function followingChanges(column: string) {
+  await postgres.run(`DROP TABLE IF EXISTS edits; CREATE TABLE edits (id int, name text, at ${column})`);
+  const deltaQuery = 'SELECT id, name FROM edits WHERE at > $1';
+  return start(projectFor({ query: "SELECT 1 AS id, 'a' AS name", deltaQuery, key: ['id'] }));
+}
+
+it.each([
+  ['America/New_York', 'timestamp DEFAULT now()'],
+  ['America/New_York', 'timestamptz DEFAULT now()'],
+  ['Asia/Kolkata', "timestamp DEFAULT (now() AT TIME ZONE 'UTC')"],
+])('misses no change in a database on the time of %s, with a column of %s', async (zone, column) => {
+  await postgres.run(`ALTER DATABASE postgres SET timezone = '${zone}'`);
+  onTestFinished(() => postgres.run('ALTER DATABASE postgres RESET timezone'));
+  const { until, rows } = await followingChanges(column);
+  await postgres.run("INSERT INTO edits VALUES (2, 'b')");
+  await until(async () => expect(await rows()).toEqual(['a', 'b']));
+});
+
+it('misses no change that commits more than a minute after its time', async () => {
+  const { until, rows } = await followingChanges('timestamptz DEFAULT now()');
+  const slow = new pg.Client(postgres.url);
+  await slow.connect();
+  onTestFinished(() => slow.end());
+  await slow.query("BEGIN; INSERT INTO edits VALUES (2, 'b', now() - interval '59.5 seconds')");
+  await setTimeout(600);
+  await postgres.run("INSERT INTO edits VALUES (3, 'c')");
+  await until(async () => expect(await rows()).toContain('c'));
+  await slow.query('COMMIT');
+  await until(async () => expect(await rows()).toContain('b'));
 });
 
 it('names a mistake in the query, and never writes', async () => {

@@ -66,16 +66,34 @@ async function withClient<T>(
   }
 }
 
+/**
+ * A time before which every change is visible by now. A `timestamp` column ignores its offset, and may hold UTC or local
+ * time, so it is written in whichever is further behind, in summer or in winter. To read a change twice does no harm.
+ */
+async function nextDeltaStart(client: Client): Promise<string> {
+  const { rows } = await client.query<{ hours: number; seesActivity: boolean }>(
+    `SELECT floor(least(0, extract(timezone FROM now()), extract(timezone FROM now() + interval '6 months')) / 3600)::int AS hours,
+      has_table_privilege('pg_catalog.pg_stat_activity', 'SELECT') AS "seesActivity"`,
+  );
+  const [{ hours, seesActivity }] = rows;
+  const oldestOpen = 'SELECT min(xact_start) FROM pg_catalog.pg_stat_activity WHERE datname = current_database()';
+  const start = seesActivity ? `least(now(), (${oldestOpen}))` : 'now()';
+  await client.query(`SET LOCAL TIME ZONE ${hours}`);
+  const result = await client.query<{ since: string }>(`SELECT to_json(${start} - interval '${OVERLAP}') AS since`);
+  return result.rows[0].since;
+}
+
 /** The rows as JSON lines, in which PostgreSQL writes every type exactly, and the time from which a delta goes on. */
 async function readRows(client: Client, query: string, values: unknown[]): Promise<{ lines: Buffer[]; since: string }> {
-  await client.query("BEGIN READ ONLY; SET LOCAL TIME ZONE 'UTC'");
-  const start = await client.query<{ since: string }>(`SELECT to_json(now() - interval '${OVERLAP}') AS since`);
+  await client.query('BEGIN READ ONLY');
+  const since = await nextDeltaStart(client);
+  await client.query("SET LOCAL TIME ZONE 'UTC'");
   const rows = `SELECT to_json(edgehouse_row)::text AS line FROM (\n${query.replace(/;\s*$/, '')}\n) edgehouse_row`;
   await client.query(`DECLARE edgehouse_rows NO SCROLL CURSOR FOR ${rows}`, values);
   const lines: Buffer[] = [];
   for (let size = 0; ; ) {
     const fetched = await client.query<{ line: string }>(`FETCH ${ROWS_PER_FETCH} FROM edgehouse_rows`);
-    if (fetched.rows.length === 0) return { lines, since: start.rows[0].since };
+    if (fetched.rows.length === 0) return { lines, since };
     // A json column keeps the line breaks that it was written with.
     const part = Buffer.from(fetched.rows.map(({ line }) => `${line.replace(/[\r\n]/g, ' ')}\n`).join(''));
     lines.push(part);
