@@ -11,7 +11,13 @@ import type { RemotePlan } from './plan.js';
 
 const DEFAULT_KEEPALIVE_SECONDS = 30;
 const CONNECT_MILLISECONDS = 10_000;
+const SUBSCRIBE_MILLISECONDS = 5000;
 const NEVER_EXPIRES = 0xffff_ffff;
+
+export type SubscribeAnswer =
+  | { readonly kind: 'granted'; readonly qos: QoS }
+  | { readonly kind: 'refused'; readonly reason: string }
+  | { readonly kind: 'unanswered' };
 
 export interface ConnectionOptions {
   readonly clientId: string;
@@ -67,11 +73,30 @@ export class Connection {
     );
   }
 
-  /** Resolves to the broker's reason, if it refuses. */
-  subscribe(filter: string, qos: QoS): Promise<string | undefined> {
-    return this.answered((resolve) =>
-      this.client.subscribe(filter, { qos }, (error) => this.link.destroyed || resolve(error?.message)),
-    );
+  get hasEnded(): boolean {
+    return this.link.destroyed;
+  }
+
+  /** `onLateAnswer` is called if the broker answers after this has given up. */
+  subscribe(filter: string, qos: QoS, onLateAnswer?: () => void): Promise<SubscribeAnswer> {
+    const { link, client } = this;
+    return this.answered((resolve) => {
+      let isLate = false;
+      const timer = setTimeout(() => {
+        if (link.destroyed) return;
+        // The answer may lie unread behind messages that wait for the disk.
+        isLate = !link.socket.isPaused();
+        if (isLate) resolve({ kind: 'unanswered' });
+        else timer.refresh();
+      }, SUBSCRIBE_MILLISECONDS).unref();
+      client.subscribe(filter, { qos }, (error, grants) => {
+        clearTimeout(timer);
+        if (link.destroyed) return;
+        if (isLate) onLateAnswer?.();
+        else if (error) resolve({ kind: 'refused', reason: error.message.replace(/^Subscribe error: /, '') });
+        else resolve({ kind: 'granted', qos: grants?.[0].qos as QoS });
+      });
+    });
   }
 
   unsubscribe(filters: string[]): Promise<void> {

@@ -1,11 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import type { Engine } from '../../runtime/engine.js';
 import type { Ledger } from '../../runtime/ledger.js';
 import { Connection } from './connection.js';
 import type { Receipts } from './memory.js';
 import type { QoS } from './packets.js';
 import type { RemotePlan } from './plan.js';
+import { SessionHealth } from './session-health.js';
 import { Dispatcher, type OpenSource, receiverFor } from './sources.js';
+import { Subscription, type Wish } from './subscription.js';
+import { overlaps, unshared } from './topics.js';
 
 const FIRST_RETRY_MILLISECONDS = 250;
 const LONGEST_RETRY_MILLISECONDS = 5000;
@@ -25,21 +29,26 @@ export class Subscriber {
   /** The filters that each session holds at its broker, so that those which leave the project can be ended. */
   private readonly held: Ledger<readonly string[]>;
   private readonly session: string;
-  /** What the current connection has asked for. */
-  private readonly asked = new Map<string, QoS>();
-  private readonly reported = new Set<string>();
+  private readonly health: SessionHealth;
+  /** Those of the current connection, by filter. */
+  private readonly subscriptions = new Map<string, Subscription>();
   private readonly closing = new AbortController();
 
   constructor(
     private readonly context: SubscriberContext,
     private readonly clientId: string,
     public plan: RemotePlan,
-    sources: readonly OpenSource[],
+    private sources: readonly OpenSource[],
   ) {
     this.session = `${plan.address.label} ${clientId}`;
     this.held = context.engine.ledger('mqtt-subscriptions');
+    this.health = new SessionHealth(context.engine, this.session, plan.address.label, {
+      subscriptions: this.subscriptions,
+      sourcesOf: (filter) => this.sourcesOf(filter),
+    });
     this.dispatcher = new Dispatcher(context.engine);
     this.dispatcher.use(sources);
+    this.health.report();
     this.connection = this.connect();
     this.tried = new Promise((resolve) => void this.run(resolve));
   }
@@ -47,7 +56,9 @@ export class Subscriber {
   /** The plan differs at most in its subscriptions. */
   reconfigure(plan: RemotePlan, sources: readonly OpenSource[]): Promise<void> {
     this.plan = plan;
+    this.sources = sources;
     this.dispatcher.use(sources);
+    this.health.report();
     return this.subscribe();
   }
 
@@ -60,13 +71,12 @@ export class Subscriber {
 
   async close(): Promise<void> {
     this.closing.abort();
+    this.health.close();
     await this.connection.close();
-    for (const subject of this.reported) this.context.engine.problems.clear(subject);
   }
 
   private connect(): Connection {
     const { engine, receipts } = this.context;
-    this.asked.clear();
     return new Connection(engine, this.plan, {
       clientId: this.clientId,
       isClean: false,
@@ -75,7 +85,7 @@ export class Subscriber {
         engine.log('info', `Connected to the broker ${this.plan.address.label}.`, {
           session: isSessionPresent ? 'resumed' : 'new',
         });
-        this.report(this.session, undefined);
+        this.health.connected(isSessionPresent);
         const session = { name: this.session, isLasting: true };
         return receiverFor(session, receipts, (message, stored) => this.dispatcher.offer(message, stored));
       },
@@ -88,8 +98,8 @@ export class Subscriber {
       const start = performance.now();
       void this.subscribe().then(tried);
       const { message } = await this.connection.ended;
-      if (signal.aborted) return;
-      this.report(this.session, message);
+      this.health.disconnected(message);
+      for (const filter of [...this.subscriptions.keys()]) this.forget(filter);
       if (performance.now() - start > LONGEST_RETRY_MILLISECONDS) delay = FIRST_RETRY_MILLISECONDS;
       await sleep(delay * (0.5 + Math.random() / 2), undefined, { signal }).catch(() => {});
       if (signal.aborted) return;
@@ -99,39 +109,42 @@ export class Subscriber {
 
   /** Brings the broker's subscriptions in line with the plan. If the connection ends first, the next one does. */
   private async subscribe(): Promise<void> {
-    const { connection, held, session, asked } = this;
+    const { connection, held, session, subscriptions, health } = this;
     try {
       await connection.opened;
-      const { subscriptions } = this.plan;
-      const stale = held.get(session)?.filter((filter) => !subscriptions.has(filter)) ?? [];
-      const fresh = [...subscriptions].filter(([filter, qos]) => asked.get(filter) !== qos);
-      for (const filter of stale) {
-        asked.delete(filter);
-        this.report(`${session} ${filter}`, undefined);
-      }
-      held.set(session, [...stale, ...subscriptions.keys()]);
+      if (connection.hasEnded) return;
+      const wanted = this.plan.subscriptions;
+      const stale = held.get(session)?.filter((filter) => !wanted.has(filter)) ?? [];
+      for (const filter of stale) this.forget(filter);
+      held.set(session, [...stale, ...wanted.keys()]);
       const ending = stale.length > 0 ? connection.unsubscribe(stale) : undefined;
-      await Promise.all([ending, ...fresh.map(([filter, qos]) => this.ask(filter, qos))]);
+      for (const [filter, qos] of wanted) {
+        const wish = this.wishFor(filter, qos);
+        if (isDeepStrictEqual(subscriptions.get(filter)?.wish, wish)) continue;
+        this.forget(filter);
+        subscriptions.set(filter, new Subscription(connection, wish, () => health.report()));
+      }
+      health.subscribing();
+      await Promise.all([ending, ...Array.from(subscriptions.values(), ({ tried }) => tried)]);
       if (ending) held.set(session, [...this.plan.subscriptions.keys()]);
     } catch {
       await connection.ended;
     }
   }
 
-  private async ask(filter: string, qos: QoS): Promise<void> {
-    this.asked.set(filter, qos);
-    const refusal = await this.connection.subscribe(filter, qos);
-    const problem = `The broker ${this.plan.address.label} refused the subscription to '${filter}': ${refusal}.`;
-    this.report(`${this.session} ${filter}`, refusal && problem);
+  private forget(filter: string): void {
+    this.subscriptions.get(filter)?.stop();
+    this.subscriptions.delete(filter);
   }
 
-  private report(subject: string, problem: string | undefined): void {
-    const { problems, log } = this.context.engine;
-    if (problem === undefined) problems.clear(subject);
-    else if (problems.causeOf(subject) !== problem) {
-      log('warn', problem);
-      problems.report(subject, problem);
-      this.reported.add(subject);
-    }
+  /** Many brokers have no QoS 2, and QoS 1 loses nothing, so it will do unless a source asks for more. */
+  private wishFor(filter: string, qos: QoS): Wish {
+    const leastQos = Math.max(...this.sourcesOf(filter).map(({ mqtt }) => mqtt.qos ?? 1)) as QoS;
+    return { filter, qos, leastQos };
+  }
+
+  private sourcesOf(filter?: string): OpenSource['config'][] {
+    const configs = this.sources.map(({ config }) => config);
+    return configs.filter(({ mqtt }) => filter === undefined || overlaps(unshared(mqtt.topic), unshared(filter)));
   }
 }
