@@ -35,12 +35,7 @@ export async function openEngine(options: OpenOptions = {}): Promise<Engine> {
   const memory = new MemoryBudget(engine, memoryBytes, journal?.cache);
   engine.start(journal, memory);
   journal?.review();
-  engine.problems.watch(() => {
-    // Another program can fill the disk while nothing is written here.
-    journal?.review();
-    const cause = journal?.refusal ?? memory.refusal;
-    return cause === undefined ? [] : [['storage', cause]];
-  });
+  engine.problems.watch(() => (memory.refusal === undefined ? [] : [['memory', memory.refusal]]));
   new Retention(engine, (bytes) => {
     memory.measure();
     journal?.expired(bytes);

@@ -32,6 +32,8 @@ export class ChunkStore {
   writtenBytes = 0;
   /** The files that were given up, among those that the checkpoint names. */
   readonly lost: string[] = [];
+  /** What is wrong with each file that could not be read when it was last tried, by number. */
+  readonly faults = new Map<number, string>();
   private readonly saved = new WeakMap<Chunk, Saved>();
   private readonly restored = new Map<number, Chunk>();
   /** Chunks that are about to join a table. */
@@ -147,6 +149,7 @@ export class ChunkStore {
       this.folder.checkHeld();
       await this.folder.disk.remove(this.folder.chunks.pathOf(number));
       this.sizes.delete(number);
+      this.faults.delete(number);
     }
   }
 
@@ -202,16 +205,19 @@ export class ChunkStore {
       throw this.damage(file, `cannot be read (${(error as NodeJS.ErrnoException).code})`);
     }
     if (crc32(bytes) !== file.checksum) throw this.damage(file, 'is damaged');
+    this.faults.delete(file.number);
     return bytes;
   }
 
   private damage({ number }: ChunkFile, problem: string): Error {
     const path = this.folder.chunks.pathOf(number);
-    return damaged(
+    const error = damaged(
       path,
       problem,
       `to go on without its rows, rename it to end in ${LOST} (if it is gone, make an empty file of that name) and start again`,
     );
+    this.faults.set(number, error.message);
+    return error;
   }
 }
 

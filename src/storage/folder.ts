@@ -27,6 +27,7 @@ export class NumberedFiles {
 /** Where each thing lies in a data folder. docs/storage.md describes it. */
 export class DataFolder {
   readonly checkpoint: string;
+  readonly syncMark: string;
   readonly segments: NumberedFiles;
   readonly chunks: NumberedFiles;
   private lockId: string | undefined;
@@ -36,6 +37,7 @@ export class DataFolder {
     readonly path: string,
   ) {
     this.checkpoint = join(path, 'checkpoint');
+    this.syncMark = join(path, 'synced');
     this.segments = new NumberedFiles(disk, join(path, 'log'), '.log');
     this.chunks = new NumberedFiles(disk, join(path, 'chunks'), '.arrow');
   }

@@ -5,6 +5,7 @@ import { ByteWriter } from './bytes.js';
 import { encodeFrame } from './frame.js';
 import type { SegmentWriter } from './segment-writer.js';
 import { Signal } from './signal.js';
+import type { SyncMark } from './sync-mark.js';
 
 /** What nobody waits for gathers this long, to spare flash memory. It leaves the sync a quarter of a second. */
 const GATHERING_TIME = 750n * TICKS_PER_MILLISECOND;
@@ -22,6 +23,8 @@ interface QueuedFrame {
   readonly segment: number;
   /** Absent for a gap: what only a checkpoint can store. Nothing passes a gap until one has. */
   readonly bytes: Buffer | undefined;
+  /** The number of the frame after it. */
+  readonly nextSequence: number;
   readonly since: Ticks | undefined;
   synced: Signal;
 }
@@ -39,6 +42,8 @@ export class LogWriter {
   failure: unknown;
   private segment: number;
   private sequence: number;
+  /** Where the log of the latest checkpoint starts. */
+  private firstSegment = 0;
   private readonly queue: QueuedFrame[] = [];
   private openSynced = new Signal();
   private openSince: Ticks | undefined;
@@ -49,6 +54,7 @@ export class LogWriter {
 
   constructor(
     readonly files: SegmentWriter,
+    private readonly mark: SyncMark,
     private readonly clock: Clock,
     start: LogPosition,
     /** Told after each attempt to write. */
@@ -108,6 +114,7 @@ export class LogWriter {
 
   /** A checkpoint now holds everything before this position, so frames that still wait need no writing. */
   supersede({ segment }: LogPosition): void {
+    this.firstSegment = segment;
     while (this.queue.length > 0 && this.queue[0].segment < segment) this.queue.shift()?.synced.resolve();
     if (this.queue.length === 0) this.failure = undefined;
     this.wake();
@@ -134,7 +141,7 @@ export class LogWriter {
     const isComplete = this.queue.length === 0 && this.openSince === undefined;
     this.isSuspended = true;
     this.cancelTimers();
-    await this.files.close();
+    await Promise.all([this.files.close(), this.mark.close()]);
     return isComplete;
   }
 
@@ -156,7 +163,7 @@ export class LogWriter {
   private cut(): void {
     const { out, segment } = this;
     const bytes = this.isSuspended ? undefined : encodeFrame(out.bytes.subarray(0, out.length), this.sequence++);
-    this.queue.push({ segment, bytes, since: this.openSince, synced: this.openSynced });
+    this.queue.push({ segment, bytes, nextSequence: this.sequence, since: this.openSince, synced: this.openSynced });
     if (out.bytes.length > 4 * FULL_FRAME_BYTES) this.out = new ByteWriter();
     out.length = 0;
     this.openSynced = new Signal();
@@ -168,11 +175,14 @@ export class LogWriter {
     // The turn that woke the writer may have more to log.
     await setImmediate();
     while (!this.cancelRetry) {
+      // A removed file keeps its space while it is open, and a log that is refusing rows would not move on.
+      if ((this.files.openSegment ?? this.firstSegment) < this.firstSegment) await this.files.close().catch(() => {});
       if (this.queue.length === 0 && this.isWanted && !this.isSuspended) this.cut();
       const [frame] = this.queue;
       if (!frame?.bytes) break;
       try {
         await this.files.append(frame.segment, frame.bytes);
+        this.mark.advance(frame.nextSequence);
         this.failure = undefined;
         if (this.queue[0] === frame) this.queue.shift()?.synced.resolve();
       } catch (error) {

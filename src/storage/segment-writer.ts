@@ -62,6 +62,11 @@ export class SegmentWriter {
     this.syncs++;
   }
 
+  /** The number of the segment whose file is open. */
+  get openSegment(): number | undefined {
+    return this.open?.number;
+  }
+
   async close(): Promise<void> {
     const previous = this.open;
     this.open = undefined;

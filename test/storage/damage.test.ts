@@ -6,6 +6,7 @@ import { SimulatedDisk } from './simulated-disk.js';
 import { numbers, openRig, seconds } from './support.js';
 
 const CHECKPOINT = '/data/checkpoint';
+const MARK = '/data/synced';
 const CHUNK = '/data/chunks/0000000001.arrow';
 
 /** A folder whose log has five frames of one row each, after a checkpoint of `stored` rows. */
@@ -23,10 +24,13 @@ async function crashed(stored = 0) {
     ends.push(logOf()[1].length);
   }
   const [log, bytes] = logOf();
+  await rig.wait(0.1);
   const contents = rig.disk.contents();
-  /** A disk with one file changed or, with no bytes, gone. */
-  const changed = (path, replacement) =>
-    SimulatedDisk.holding([...new Map([...contents, [path, replacement]])].filter(([, kept]) => kept));
+  /** A disk with one file changed or, with no bytes, gone. A power cut can take the mark of what was synced. */
+  const changed = (path, replacement, { isMarked = false } = {}) =>
+    SimulatedDisk.holding(
+      [...new Map([...contents, [path, replacement]])].filter(([name, kept]) => kept && (isMarked || name !== MARK)),
+    );
   return { log, bytes, ends, contents, changed };
 }
 
@@ -72,6 +76,42 @@ describe('the log', () => {
       await expectRefusal(changed(log, flipped(bytes, at)), log, `truncate -s ${sound} `);
     }
     expect(await (await openRig({ disk: changed(log, bytes.subarray(0, ends[1])) })).count('T')).toBe(2);
+  });
+
+  test('keeps the bytes that it cuts, and does not claim that nothing was lost', async () => {
+    const { log, bytes, ends, changed } = await crashed();
+    const zeroed = Buffer.from(bytes).fill(0, ends[1] + 20);
+    const rig = await openRig({ disk: changed(log, zeroed) });
+    expect(rig.disk.read(`${log}.cut`)).toEqual(zeroed.subarray(ends[1]));
+    expect(rig.logged).toEqual([expect.stringMatching(`kept in ${log}.cut.*so does damage`)]);
+  });
+
+  test.each([
+    ['zeroed', (bytes, from) => Buffer.from(bytes).fill(0, from)],
+    ['overwritten with filler', (bytes, from) => Buffer.from(bytes).fill(FILLER, from)],
+    ['cut off', (bytes, from) => bytes.subarray(0, from)],
+  ])('whose synced end was %s, stops the start with a way forward that tells of the loss', async (_, spoil) => {
+    const { log, bytes, ends, changed } = await crashed();
+    const marked = (replacement) => changed(log, replacement, { isMarked: true });
+    await expectRefusal(marked(spoil(bytes, ends[1] + 3)), log, 'lacks 3 writes', `truncate -s ${ends[1]} `);
+    const rig = await openRig({ disk: marked(bytes.subarray(0, ends[1])) });
+    expect(await rig.count('T')).toBe(2);
+    expect(rig.engine.problems.review()).toMatchObject([{ name: 'log', cause: expect.stringContaining('3 writes') }]);
+    await rig.wait(1);
+    expect((await rig.afterPowerCut()).engine.problems.review()).toEqual([]);
+  });
+
+  test('that was emptied stops the start until the mark is removed', async () => {
+    const { log, changed } = await crashed();
+    await expectRefusal(changed(log, Buffer.alloc(0), { isMarked: true }), log, 'is empty', `remove ${MARK}`);
+    expect(await (await openRig({ disk: changed(log, Buffer.alloc(0)) })).count('T')).toBe(0);
+  });
+
+  test('torn in a last frame that was synced, starts and tells of the loss', async () => {
+    const { log, bytes, changed } = await crashed();
+    const rig = await openRig({ disk: changed(log, bytes.subarray(0, -1), { isMarked: true }) });
+    expect(await rig.count('T')).toBe(4);
+    expect(rig.engine.problems.review()).toMatchObject([{ name: 'log', isLoss: true }]);
   });
 
   test('that lacks a frame or a segment stops the start', async () => {
@@ -174,5 +214,9 @@ describe('a chunk file', () => {
     rig.disk.put(CHUNK, flipped(contents.get(CHUNK), 5000));
     await expect(rig.rows('T | summarize sum(N)')).rejects.toThrow(`${CHUNK} is damaged`);
     expect(await rig.column('T | where N > 65542')).toEqual([65_543, 65_544]);
+    expect(rig.engine.problems.review()).toMatchObject([{ name: 'data', cause: expect.stringContaining(CHUNK) }]);
+    await rig.execute('.drop table T');
+    await rig.wait(1);
+    expect(rig.engine.problems.review()).toEqual([]);
   });
 });

@@ -122,6 +122,21 @@ describe('syncing', () => {
 });
 
 describe('a full disk', () => {
+  test('takes rows again once a checkpoint has freed the log', async () => {
+    const rig = await openRig();
+    await rig.execute('.create table T (S: string)\n.alter-merge table T policy retention softdelete = 1s');
+    for (const [n] of numbers(50)) rig.ingest('T', [[String(n).padEnd(10_000, 'x')]]);
+    await rig.engine.durable();
+    await rig.wait(5, 1);
+    // All that takes space now is the log.
+    rig.disk.capacity = rig.disk.used + 20_000;
+    expect(rig.engine.problems.review()).toMatchObject([
+      { name: 'storage', cause: expect.stringContaining('nearly full') },
+    ]);
+    await rig.wait(3, 1);
+    expect([rig.engine.refusal, rig.engine.problems.review()]).toEqual([undefined, []]);
+  });
+
   test('is refused early, with room left to checkpoint, and ingestion resumes by itself', async () => {
     const rig = await withTable();
     rig.disk.capacity = 6 * 2 ** 20;

@@ -44,6 +44,8 @@ export class SimulatedDisk {
   syncedFiles = new Map();
   /** Changes to names that no sync of their folder has followed. Each lasts, or does not, on its own. */
   unsyncedNames = [];
+  /** Removed or not, these take space. */
+  openFiles = new Set();
   isLocked = false;
 
   static holding(contents) {
@@ -83,7 +85,7 @@ export class SimulatedDisk {
   }
 
   get used() {
-    return [...this.files.values()].reduce((sum, { bytes }) => sum + bytes.length, 0);
+    return [...new Set([...this.files.values(), ...this.openFiles])].reduce((sum, { bytes }) => sum + bytes.length, 0);
   }
 
   async makeFolder() {}
@@ -113,6 +115,7 @@ export class SimulatedDisk {
   async open(path) {
     if (!this.files.has(path)) await this.changeName(path, { bytes: Buffer.alloc(0), synced: Buffer.alloc(0) });
     const file = this.files.get(path);
+    this.openFiles.add(file);
     return {
       write: async (data, position) => {
         const room = Math.max(0, this.capacity - this.used) + file.bytes.length - position;
@@ -129,7 +132,7 @@ export class SimulatedDisk {
         file.synced = file.bytes;
         await this.changed();
       },
-      close: async () => {},
+      close: async () => void this.openFiles.delete(file),
     };
   }
 

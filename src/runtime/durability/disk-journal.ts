@@ -8,9 +8,11 @@ import type { Unlock } from '../../storage/lock.js';
 import { type LogPosition, LogWriter } from '../../storage/log-writer.js';
 import { SegmentWriter } from '../../storage/segment-writer.js';
 import { Signal } from '../../storage/signal.js';
+import { SyncMark } from '../../storage/sync-mark.js';
 import { Alarm } from '../alarm.js';
 import type { Engine } from '../engine.js';
 import type { Entry, Journal } from '../journal.js';
+import type { Finding } from '../problems.js';
 import { Checkpoints } from './checkpoints.js';
 import { ChunkCache } from './chunk-cache.js';
 import { EntryWriter } from './entry-codec.js';
@@ -28,6 +30,9 @@ const UNSYNCED_BYTES = 16 * MEGABYTE;
 const LARGEST_FRAME_BYTES = 64 * MEGABYTE;
 /** Left free for rows that are under way, and for others. On a small disk it is a tenth. */
 const DISK_MARGIN_BYTES = 64 * MEGABYTE;
+
+/** A write that takes this long is not slow, but stuck. */
+const STALL = 30n * TICKS_PER_SECOND;
 
 export interface OpenedFolder {
   readonly folder: DataFolder;
@@ -65,7 +70,8 @@ export class DiskJournal implements Journal {
     const { folder, store, position, checkpointBytes } = opened;
     const review = (): void => this.review();
     const files = new SegmentWriter(folder, engine.clock);
-    this.log = new LogWriter(files, engine.clock, position, () => this.attempted(this.log.failure));
+    const mark = new SyncMark(folder, engine.clock);
+    this.log = new LogWriter(files, mark, engine.clock, position, () => this.attempted(this.log.failure));
     const host = {
       rotate: () => this.rotate(),
       stored: (stored: LogPosition) => {
@@ -81,6 +87,7 @@ export class DiskJournal implements Journal {
     this.pulse = new Pulse(engine);
     this.recheck = new Alarm(engine.clock, review);
     this.addMetrics();
+    engine.problems.watch(() => this.findings());
   }
 
   get congestion(): Promise<void> | undefined {
@@ -158,6 +165,15 @@ export class DiskJournal implements Journal {
     }
     this.log.disappoint(this.notStored());
     if (!this.isComplete) throw this.notStored();
+  }
+
+  private *findings(): Generator<Finding> {
+    const { folder, store } = this.opened;
+    // Another program can fill the disk while nothing is written here.
+    this.review();
+    if (this.refusal !== undefined) yield ['storage', this.refusal];
+    else if (this.log.lag > STALL) yield ['storage', `The disk of ${folder.path} is not finishing its writes.`];
+    for (const cause of store.faults.values()) yield ['data', cause];
   }
 
   /** A large state is written out less often, so that checkpoints never cost more than the log. */

@@ -1,15 +1,21 @@
 import { EdgehouseError, messageOf } from '../../core/errors.js';
+import { TICKS_PER_HOUR } from '../../core/types.js';
+import type { Database } from '../../engine/database/database.js';
 import { restoreImage } from '../../engine/database/image.js';
 import { ByteReader } from '../../storage/bytes.js';
 import { damagedCheckpoint, readCheckpoint } from '../../storage/checkpoint-file.js';
 import { ChunkStore } from '../../storage/chunk-store.js';
 import type { DataFolder } from '../../storage/folder.js';
 import type { Unlock } from '../../storage/lock.js';
-import { LogReader } from '../../storage/log-reader.js';
+import { type LogEnd, LogReader } from '../../storage/log-reader.js';
 import { Engine, type EngineOptions } from '../engine.js';
+import type { Entry } from '../journal.js';
 import { DiskJournal } from './disk-journal.js';
 import { EntryReader } from './entry-codec.js';
 import { StateReader } from './state-codec.js';
+
+/** Nothing mends a loss, so it is listed for a while. */
+const LOSS_LISTED = TICKS_PER_HOUR;
 
 /** An engine that has not started, and the journal to start it with. */
 export interface Recovered {
@@ -39,6 +45,7 @@ export async function recover(folder: DataFolder, options: EngineOptions): Promi
 async function create(folder: DataFolder, options: EngineOptions, unlock: Unlock): Promise<Recovered> {
   const sizes = [...(await folder.segments.sizes()).values(), ...(await folder.chunks.sizes()).values()];
   if (sizes.some((size) => size > 0)) throw damagedCheckpoint(folder, 'is missing');
+  await folder.disk.remove(folder.syncMark);
   const store = await ChunkStore.open(folder);
   const engine = new Engine(options);
   const position = { segment: 0, sequence: 0 };
@@ -61,28 +68,46 @@ async function reopen(
   engine.restoreRules(state.rules);
   for (const [name, entries] of state.ledgers) engine.ledgers.set(name, new Map(entries));
   const log = await LogReader.open(folder, state.position);
-  const entries = replay(log, engine);
+  let entries = 0;
+  for (const entry of entriesOf(log, engine.database)) {
+    engine.apply(entry);
+    entries++;
+  }
   // A process that was killed may have left the checkpoint's name only in the cache.
   for (const path of [folder.path, folder.segments.folder]) await folder.disk.syncFolder(path);
-  const { next: position, torn } = await log.finish();
-  if (torn) {
-    const cause = 'as a crash or a power cut leaves it. Nothing in it had been acknowledged';
-    engine.log('warn', `Cut a torn tail of ${torn.bytes} bytes from ${torn.path}, ${cause}.`, { ...torn });
-  }
+  const end = await log.finish();
+  reportEnd(end, folder, engine);
   for (const path of store.lost) engine.log('warn', `Going on without the rows of ${path}.`, { path });
-  const journal = new DiskJournal(engine, { folder, store, unlock, position, checkpointBytes });
+  const journal = new DiskJournal(engine, { folder, store, unlock, position: end.next, checkpointBytes });
   if (entries > 0 || store.lost.length > 0) journal.checkpoints.request();
   return { engine, journal };
 }
 
-/** Gives the number of entries. */
-function replay(log: LogReader, engine: Engine): number {
-  let count = 0;
+/** Claims only what is known: without the mark's word, a torn write and a destroyed end look alike. */
+function reportEnd({ torn, lostFrames }: LogEnd, folder: DataFolder, engine: Engine): void {
+  if (torn) {
+    const { bytes, path, keptAt } = torn;
+    const kept = keptAt === undefined ? 'The disk did not take a copy of them.' : `They are kept in ${keptAt}.`;
+    const cause =
+      lostFrames > 0
+        ? ''
+        : ' A crash or a power cut in the middle of a write leaves such a tail, and so does damage to the file, which loses rows.';
+    engine.log('warn', `Cut a torn tail of ${bytes} bytes from ${path}. ${kept}${cause}`, { ...torn });
+  }
+  if (lostFrames === 0) return;
+  const writes = lostFrames === 1 ? '1 write' : `${lostFrames} writes`;
+  const cause = `The log in ${folder.path} lacked ${writes} that had been synced, so acknowledged messages may be lost. Check the disk.`;
+  const until = engine.lastUptime + LOSS_LISTED;
+  engine.log('error', cause);
+  engine.problems.watch(() => (engine.moment().uptime < until ? [['log', cause, { isLoss: true }]] : []));
+}
+
+/** Each entry's batches are valid until the next is asked for. */
+export function* entriesOf(log: LogReader, database: Database): Generator<Entry> {
   for (const payloads of log.segments()) {
-    const reader = new EntryReader(engine.database);
+    const reader = new EntryReader(database);
     for (const payload of payloads) {
-      for (const from = new ByteReader(payload); !from.isDone; count++) engine.apply(reader.read(from));
+      for (const from = new ByteReader(payload); !from.isDone; ) yield reader.read(from);
     }
   }
-  return count;
 }

@@ -1,0 +1,62 @@
+import type { CancelTimer, Clock } from '../core/clock.js';
+import { TICKS_PER_MILLISECOND } from '../core/types.js';
+import type { DiskFile } from './disk.js';
+import type { DataFolder } from './folder.js';
+import { encodeFrame, frameAt } from './frame.js';
+
+/** A busy log moves its mark this often. */
+const INTERVAL = 25n * TICKS_PER_MILLISECOND;
+
+/** How many frames are known to have been synced. Zero where nothing is known. */
+export function readSyncMark({ disk, syncMark }: DataFolder): number {
+  try {
+    return frameAt(disk.read(syncMark), 0)?.sequence ?? 0;
+  } catch {
+    return 0;
+  }
+}
+
+/**
+ * Keeps, outside the log, how many of its frames have been synced. The log alone cannot tell an end that was destroyed
+ * from one that was never written. The mark follows each sync and is never synced itself, so it can be behind or
+ * unreadable, and never ahead.
+ */
+export class SyncMark {
+  private file: DiskFile | undefined;
+  private frames = 0;
+  private written = 0;
+  private writing: Promise<void> = Promise.resolve();
+  private cancelRest: CancelTimer | undefined;
+
+  constructor(
+    private readonly folder: DataFolder,
+    private readonly clock: Clock,
+  ) {}
+
+  advance(frames: number): void {
+    this.frames = frames;
+    if (!this.cancelRest) this.flush();
+  }
+
+  async close(): Promise<void> {
+    this.cancelRest?.();
+    await this.writing;
+    await this.file?.close();
+  }
+
+  private flush(): void {
+    this.cancelRest = undefined;
+    if (this.frames === this.written) return;
+    // A mark that cannot be written only stays behind.
+    this.writing = this.writing.then(() => this.write()).catch(() => {});
+    this.cancelRest = this.clock.at(this.clock.monotonic() + INTERVAL, () => this.flush());
+  }
+
+  private async write(): Promise<void> {
+    if (this.frames === this.written) return;
+    this.written = this.frames;
+    const bytes = encodeFrame(Buffer.alloc(0), this.written);
+    this.file ??= await this.folder.disk.open(this.folder.syncMark);
+    await this.file.write(bytes, 0);
+  }
+}
