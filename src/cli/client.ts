@@ -7,23 +7,27 @@ const DEFAULT_URL = 'http://127.0.0.1:8080';
 
 export interface ServerOptions {
   readonly url?: string;
+  /** The path of a control socket, in place of the URL. */
+  readonly control?: string;
 }
 
 /** A running Edgehouse, as the commands reach it. */
 export class Client {
   /** Without any password or query that the URL had, so that it can be shown. */
   readonly address: string;
+  private readonly socketPath: string | undefined;
   private readonly token = process.env.EDGEHOUSE_TOKEN?.trim();
 
   /** `advice` follows the error for a server that is not there. */
   constructor(
-    { url = DEFAULT_URL }: ServerOptions,
+    { url = DEFAULT_URL, control }: ServerOptions,
     private readonly advice = "Start one with 'edgehouse serve', or name one with --url.",
   ) {
     const whole = url.includes('://') ? url : `http://${url}`;
     if (!URL.canParse(whole) || !/^https?:/i.test(whole)) throw invalid(`--url takes a URL such as ${DEFAULT_URL}.`);
     if (/[^!-~]/.test(this.token ?? '')) throw invalid('EDGEHOUSE_TOKEN holds a space or a letter outside ASCII.');
     const { origin, pathname } = new URL(whole);
+    this.socketPath = control;
     this.address = origin + pathname.replace(/\/+$/, '');
   }
 
@@ -54,13 +58,18 @@ export class Client {
 
   private async send(path: string, body?: object, signal?: AbortSignal): Promise<{ status?: number; content: string }> {
     const request = this.address.startsWith('https:') ? secureRequest : plainRequest;
+    const { socketPath } = this;
     const headers = {
       'content-type': 'application/json',
       ...(this.token && { authorization: `Bearer ${this.token}` }),
     };
     try {
       const reply = await new Promise<IncomingMessage>((resolve, reject) => {
-        request(this.address + path, { method: body ? 'POST' : 'GET', headers, signal, agent: false }, resolve)
+        request(
+          this.address + path,
+          { method: body ? 'POST' : 'GET', headers, signal, socketPath, agent: false },
+          resolve,
+        )
           .on('error', reject)
           .end(body && JSON.stringify(body));
       });
@@ -71,7 +80,10 @@ export class Client {
       const advice = /CERT|SIGNATURE/.test(code)
         ? "Name its authority's PEM file in NODE_EXTRA_CA_CERTS."
         : this.advice;
-      throw new EdgehouseError('unavailable', `No server answered at ${this.address} (${code}). ${advice}`);
+      throw new EdgehouseError(
+        'unavailable',
+        `No server answered at ${socketPath ?? this.address} (${code}). ${advice}`,
+      );
     }
   }
 }

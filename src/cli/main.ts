@@ -35,6 +35,7 @@ withAddresses(program.command('demo'))
 withAddresses(projectCommand('serve', 'run a project'))
   .option('--data <dir>', 'where the data is kept (default: .edgehouse in the project)')
   .addOption(new Option('--memory', 'keep nothing on disk').conflicts('data'))
+  .option('--control <path>', 'a Unix socket to make, on which reload needs no token')
   .action(async (directory, options) => {
     const endLeanStart = beginLeanStart();
     // The project is loaded by the time that this call returns. Recovery, which needs the speed, comes after it.
@@ -73,9 +74,9 @@ projectCommand('init', 'write a small project to start from').action(async (dire
   (await import('./init.js')).initCommand(directory),
 );
 
-projectCommand('check', 'report every error in a project, without starting it').action(async (directory) =>
-  (await import('./check.js')).checkCommand(directory),
-);
+projectCommand('check', 'report every error in a project, without starting it')
+  .option('--data <dir>', 'the data to compare it with, which may be in use (default: .edgehouse in the project)')
+  .action(async (directory, options) => (await import('./check.js')).checkCommand(directory, options));
 
 projectCommand('test', "run a project's tests on a virtual clock")
   .option('--only <text>', 'only the tests with this in their name')

@@ -1,5 +1,10 @@
+import { join } from 'node:path';
 import { invalid } from '../core/errors.js';
 import { folder, type ProjectFiles } from '../runtime/project/files.js';
+
+export function defaultDataFolder(directory: string): string {
+  return join(directory, '.edgehouse');
+}
 
 /** An empty folder can be served, but to check, test or export one is a slip. */
 export function projectFolder(directory: string): ProjectFiles {

@@ -60,6 +60,9 @@ function addDeliveryCommands(deliveries: Command): void {
 
 /** The commands that drive a running server's /api routes. */
 export function addServerCommands(program: Command): void {
+  remote(program, 'reload', 'read the project again, and fail with the reason if that is refused')
+    .addOption(new Option('--control <path>', 'the socket of serve --control, in place of a URL').conflicts('url'))
+    .action(async (options) => (await import('./reload.js')).reloadCommand(options));
   addRuleCommands(program.command('rules').description('list, stop, silence and try out rules'));
   addDeliveryCommands(program.command('deliveries').description('list and retry the deliveries of alerts'));
 }

@@ -14,6 +14,7 @@ import type { Preloads } from '../runtime/references/preloads.js';
 import type { Service } from '../runtime/service.js';
 import { checkActions, startActions } from './actions/index.js';
 import { checkConsole, startConsole } from './console/index.js';
+import { reloadRoute } from './control.js';
 import { deadLetterRoutes } from './dead-letters/routes.js';
 import { cursorsOf } from './forward/cursors.js';
 import { checkForwarding, startForwarding } from './forward/index.js';
@@ -21,6 +22,7 @@ import { checkHealth, startHealth } from './health.js';
 import { checkNetwork, createNetwork, type Network, type NetworkSettings } from './network.js';
 import { checkPolling, startPolling } from './polling/index.js';
 import { checkReferences, openOrigin } from './references/index.js';
+import { reloadProblem } from './reload-problem.js';
 
 export interface GatewayOptions {
   /** Without it, everything is in memory. */
@@ -36,6 +38,7 @@ export interface GatewayOptions {
 }
 
 const PARTLY_APPLIED = 'A reload stopped half way, and what came before stays done. Mend the cause, and reload.';
+const NEEDS_RESTART = "A new 'memory' needs a restart.";
 
 function networkSettingsOf({ config, files }: Project, options: GatewayOptions): NetworkSettings {
   const { http = config.listen?.http, mqtt = config.listen?.mqtt } = options;
@@ -65,12 +68,15 @@ export class Gateway {
   /** Reloads and the close wait for one another. */
   private lastChange: Promise<unknown> = Promise.resolve();
   private readonly closing = new AbortController();
+  /** As the project had it at the start. */
+  private readonly memoryBytes: number | undefined;
 
   private constructor(
     readonly engine: Engine,
     public project: Project,
     private readonly options: GatewayOptions,
   ) {
+    this.memoryBytes = memoryBytesOf(project.config);
     this.network = createNetwork(engine);
     this.references = new LiveReferences(engine, openOrigin);
   }
@@ -89,21 +95,45 @@ export class Gateway {
     return gateway;
   }
 
-  /** Reads the project again, and takes it whole. If it has an error, this throws and nothing changes. */
-  reload(): Promise<void> {
+  /**
+   * Reads the project again, takes it whole, and gives its warnings. If it has an error, this throws and nothing
+   * changes. That is a problem until a reload succeeds, since the next start would fail too.
+   */
+  async reload(): Promise<string[]> {
+    const { log, problems } = this.engine;
+    try {
+      const warnings = await this.tryReload((cause) => problems.report('project', cause));
+      log('info', 'Reloaded the project.');
+      return warnings;
+    } catch (error) {
+      log('error', `The project was not reloaded: ${messageOf(error)}`);
+      throw error;
+    }
+  }
+
+  /** A reload for a caller that puts the files back if it fails. */
+  tryReload(onFailure?: (cause: string) => void): Promise<string[]> {
     const { engine, network, references, options } = this;
     const { signal } = this.closing;
     return this.inTurn(async () => {
       signal.throwIfAborted();
-      const project = loadProject(this.project.files);
-      const trial = await tryProject(engine, project, gatewayChecks(options));
-      const preloads = await references.preloadChanged(trial, signal);
-      await network.tryAddresses(networkSettingsOf(project, options));
-      await this.change(trial, preloads, signal);
-      await this.polling?.reconfigure(project);
-      if (project.config.memory !== this.project.config.memory) engine.log('warn', "A new 'memory' needs a restart.");
-      this.project = project;
-      await engine.durable();
+      let project: Project | undefined;
+      try {
+        project = loadProject(this.project.files);
+        const trial = await tryProject(engine, project, gatewayChecks(options));
+        const preloads = await references.preloadChanged(trial, signal);
+        await network.tryAddresses(networkSettingsOf(project, options));
+        await this.change(trial, preloads, signal);
+        await this.polling?.reconfigure(project);
+        this.project = project;
+        const warnings = [...trial.commandWarnings, ...trial.warnings, ...this.checkMemory(project)];
+        await engine.durable();
+        return warnings;
+      } catch (error) {
+        // A disk that fails after the project is in place is a problem of its own.
+        if (project !== this.project) onFailure?.(reloadProblem(error, project));
+        throw error;
+      }
     });
   }
 
@@ -127,7 +157,7 @@ export class Gateway {
   private async open(signal: AbortSignal): Promise<void> {
     const { engine, project, network, services, options } = this;
     engine.pause();
-    options.onOpen?.(engine, memoryBytesOf(project.config) ?? defaultMemoryBytes());
+    options.onOpen?.(engine, this.memoryBytes ?? defaultMemoryBytes());
     const trial = await tryProject(engine, project, gatewayChecks(options));
     const preloads = await this.references.preloadMissing(trial, signal);
     // Stored cursors must see what the scripts do to their tables, and actions the alerts that the scripts' rows raise.
@@ -136,6 +166,7 @@ export class Gateway {
     await this.define(trial, preloads, signal);
     services.push(await startForwarding(engine, project, network));
     for (const route of deadLetterRoutes(engine, () => this.project.config.sources ?? [])) network.addRoute(route);
+    network.addRoute(reloadRoute(() => this.reload()));
     services.push(await startConsole(this));
     services.push(startHealth(engine, project));
     await network.reconfigure(networkSettingsOf(project, options));
@@ -147,7 +178,7 @@ export class Gateway {
   private async change(trial: Trial, preloads: Preloads, signal: AbortSignal): Promise<void> {
     const { engine, network, options } = this;
     engine.pause();
-    // What the old project's rules have done so far is not laid at the door of the new one's.
+    // Failures so far belong to the old project, and must not be found later and blamed on the new one.
     engine.problems.review();
     try {
       await this.define(trial, preloads, signal);
@@ -172,7 +203,17 @@ export class Gateway {
     await references.reconfigure(project, signal);
   }
 
-  private inTurn(change: () => Promise<void>): Promise<void> {
+  private checkMemory({ config }: Project): string[] {
+    const { problems, log } = this.engine;
+    if (memoryBytesOf(config) === this.memoryBytes) {
+      problems.clear('restart');
+      return [];
+    }
+    if (problems.report('restart', NEEDS_RESTART)) log('warn', NEEDS_RESTART);
+    return [NEEDS_RESTART];
+  }
+
+  private inTurn<T>(change: () => Promise<T>): Promise<T> {
     const done = this.lastChange.then(change);
     this.lastChange = done.catch(() => {});
     return done;

@@ -68,6 +68,10 @@ export class Problems {
     return this.list();
   }
 
+  named(name: string): Problem | undefined {
+    return this.byName.get(name);
+  }
+
   causeOf(name: string): string | undefined {
     return this.byName.get(name)?.cause;
   }

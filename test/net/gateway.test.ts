@@ -69,7 +69,8 @@ describe('a reload', () => {
     const device = await mqttClient(network.mqttUrl ?? '');
     await expect(reload(EVENTS + NAMES, { rules: [HIGH], ...(await configOf()) })).rejects.toThrow(reason);
     expect(engine.database.tables.has('Names')).toBe(false);
-    expect([...engine.rules.list(), ...engine.problems.list().map(({ name, cause }) => [name, cause])]).toEqual([]);
+    expect(engine.rules.list()).toEqual([]);
+    expect(engine.problems.list()).toMatchObject([{ name: 'project', cause: expect.stringContaining(reason) }]);
     await device.publishAsync('events', '{"Id":1}', { qos: 1 });
     expect(await rows('Events | count')).toEqual([[1]]);
   });
@@ -112,7 +113,7 @@ describe('a reload', () => {
     });
     await ingest('1,9,hot');
     expect(await rows('Alerts | project rule')).toEqual([['high'], ['scaled']]);
-    expect(logged).toEqual([]);
+    expect(logged).toEqual(['Reloaded the project.']);
   });
 
   test('that fails past its checks says that it is half done, until one succeeds', async () => {
@@ -129,7 +130,7 @@ describe('a reload', () => {
     const view = '.create materialized-view Latest on table Events { Events | summarize count() by Id }';
     const { reload, logged } = await startWith(EVENTS);
     await reload(`${EVENTS}.create table Latest (Id: long)\n${view}`);
-    expect(logged).toEqual([expect.stringContaining('Kusto')]);
+    expect(logged).toEqual([expect.stringContaining('Kusto'), 'Reloaded the project.']);
   });
 
   test('that waits for a server gives way to a close, and none follows a close', async () => {

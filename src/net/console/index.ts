@@ -14,7 +14,7 @@ export interface ConsoleHost {
   readonly engine: Engine;
   readonly network: Network;
   readonly project: Project;
-  reload(): Promise<void>;
+  tryReload(): Promise<unknown>;
 }
 
 export const checkConsole: ProjectCheck = (trial) => {

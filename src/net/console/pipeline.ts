@@ -32,9 +32,9 @@ export function pipelineOf(engine: Engine, project: Project): Pipeline {
     ...sourceNodes(problems, project, counts),
     ...clientNodes(feeds, config, counts),
     ...referenceNodes(problems, config, counts),
-    ...policyNodes(engine.database, counts),
-    ...viewNodes(engine.database, counts),
-    ...ruleNodes(engine, project, counts),
+    ...policyNodes(problems, engine.database, counts),
+    ...viewNodes(problems, engine.database, counts),
+    ...ruleNodes(problems, engine, project, counts),
     ...actionNodes(engine, counts),
     ...forwardNodes(problems, config, counts),
   ];
@@ -149,7 +149,7 @@ function readsOf(bind: () => ReadonlySet<string>): { names: Iterable<string>; pr
   }
 }
 
-function policyNodes(database: Database, counts: Counts): PipelineNode[] {
+function policyNodes(problems: Problems, database: Database, counts: Counts): PipelineNode[] {
   return database.updatePolicies().map((policy) => {
     const { source, target, entry } = policy;
     const { names, problem } = readsOf(() => policy.prepared().session.names);
@@ -162,12 +162,12 @@ function policyNodes(database: Database, counts: Counts): PipelineNode[] {
       lookups: storesAmong(names, database, source.name),
       passed: counts('rows', 'table', source.name),
       errors: counts('policy_failures', 'table', target.name),
-      problem,
+      problem: problem ?? problems.get(`policy ${target.name}`),
     };
   });
 }
 
-function viewNodes(database: Database, counts: Counts): PipelineNode[] {
+function viewNodes(problems: Problems, database: Database, counts: Counts): PipelineNode[] {
   return Array.from(database.views.values(), (view) => ({
     id: storeId(view.name),
     kind: 'view',
@@ -177,7 +177,7 @@ function viewNodes(database: Database, counts: Counts): PipelineNode[] {
     lookups: storesAmong(view.names, database, view.sourceName),
     passed: database.tables.has(view.sourceName) ? counts('rows', 'table', view.sourceName) : undefined,
     total: view.length,
-    problem: view.fault,
+    problem: view.fault ?? problems.get(`view ${view.name}`),
     isStopped: !view.definition.isEnabled,
   }));
 }
@@ -194,7 +194,7 @@ function inputsOf(definition: RuleDefinition, database: Database): string[] {
   return inputs;
 }
 
-function ruleNodes({ rules, database }: Engine, project: Project, counts: Counts): PipelineNode[] {
+function ruleNodes(problems: Problems, { rules, database }: Engine, project: Project, counts: Counts): PipelineNode[] {
   return rules.list().map((rule) => {
     const { name, definition, status, problem, rows, alerts } = shownRule(project, rule);
     return {
@@ -206,7 +206,7 @@ function ruleNodes({ rules, database }: Engine, project: Project, counts: Counts
       passed: rows,
       total: alerts,
       errors: counts('rule_failures', 'rule', name),
-      problem,
+      problem: problem ?? problems.get(`rule ${name}`),
       isStopped: status === 'stopped',
     };
   });

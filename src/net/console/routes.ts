@@ -14,7 +14,7 @@ import { entitiesOf, functionHelp, mistakeIn } from './editing.js';
 import type { ConsoleHost } from './index.js';
 import { pipelineOf } from './pipeline.js';
 import { previewRule } from './preview.js';
-import { problemsOf } from './problems.js';
+import { problemTexts } from './problems.js';
 import { ruleSaver } from './save-rule.js';
 
 const textSchema = z.strictObject({ text: z.string() });
@@ -25,7 +25,7 @@ function sessionOf({ engine, project }: ConsoleHost, { grant }: Exchange): Sessi
     user: project.config.tokens?.length ? grant?.name : undefined,
     isAdmin: grant?.roles.has('admin') === true,
     hasDashboard: Boolean(project.config.dashboard?.length),
-    problems: [engine.refusal ?? [], ...problemsOf(engine).values()].flat(),
+    problems: problemTexts(engine),
   };
 }
 

@@ -1,11 +1,8 @@
 import { invalid, messageOf } from '../../core/errors.js';
 import type { RuleDefinition } from '../../rules/definition.js';
 import type { ConsoleHost } from './index.js';
-import { withoutUrls } from './problems.js';
+import { withoutExcerpts, withoutUrls } from './problems.js';
 import { withRule } from './rule-text.js';
-
-/** The lines of an error that quote KQL, into which a secret may have been put. */
-const QUOTED_LINES = /\n +(?! |at ).*/g;
 
 async function save(host: ConsoleHost, rule: RuleDefinition): Promise<string> {
   const { engine, project } = host;
@@ -17,13 +14,13 @@ async function save(host: ConsoleHost, rule: RuleDefinition): Promise<string> {
   const original = files.list().includes(name) ? files.read(name) : '';
   files.write(name, withRule(name, original, rule));
   try {
-    await host.reload();
+    await host.tryReload();
   } catch (error) {
     files.write(name, original);
     // A reload that failed on a listener has already put the rule to work.
     if (engine.rules.list().some((running) => running.name === rule.name))
       engine.changeRules((rules) => rules.remove(rule.name));
-    const reason = withoutUrls(messageOf(error)).replace(QUOTED_LINES, '');
+    const reason = withoutExcerpts(withoutUrls(messageOf(error)));
     throw invalid(`The rule was not saved, because the project would not load.\n${reason}`);
   }
   return name;

@@ -24,7 +24,8 @@ export interface HttpContext {
 
 /** The HTTP port: every request passes the same checks before it reaches a route or becomes a WebSocket. */
 export class HttpServer {
-  private readonly underWay = new Set<Promise<void>>();
+  private readonly underWay = new Map<ServerResponse, Promise<void>>();
+  private readonly outliving = new WeakSet<ServerResponse>();
   private readonly bodies = { bytes: 0 };
   private webSockets: Promise<WebSockets> | undefined;
 
@@ -34,8 +35,8 @@ export class HttpServer {
     readonly listener: Listener,
   ) {
     server.on('request', (request, response) => {
-      const answered = this.answer(request, response).then(() => void this.underWay.delete(answered));
-      this.underWay.add(answered);
+      const answered = this.answer(request, response).then(() => void this.underWay.delete(response));
+      this.underWay.set(response, answered);
     });
     server.on('upgrade', (request, socket, head) => void this.upgrade(request, socket, head));
   }
@@ -61,8 +62,12 @@ export class HttpServer {
 
   async close(): Promise<void> {
     this.server.close();
-    await Promise.all([drained(Promise.all(this.underWay)), (await this.webSockets)?.close()]);
-    this.server.closeAllConnections();
+    const ordinary = [...this.underWay].flatMap(([response, answered]) =>
+      this.outliving.has(response) ? [] : answered,
+    );
+    await Promise.all([drained(Promise.all(ordinary)), (await this.webSockets)?.close()]);
+    const last = [...this.underWay].flatMap(([response, answered]) => (this.outliving.has(response) ? answered : []));
+    void Promise.all(last).then(() => this.server.closeAllConnections());
   }
 
   private async answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -77,6 +82,7 @@ export class HttpServer {
       checkSite(request, access, route.role === 'public');
       const grant = grantOf(request, access);
       if (route.role !== 'public') requireRole(grant, route.role);
+      if (route.outlivesListener) this.outliving.add(response);
       exchange = new Exchange(request, response, { url, parameters, grant, bodies: this.bodies });
       await route.handle(exchange);
     } catch (error) {

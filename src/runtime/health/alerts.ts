@@ -34,7 +34,8 @@ interface Raised {
 export class HealthAlerts {
   config: HealthConfig | undefined;
   private readonly raised: Ledger<Raised>;
-  private readonly episodes = new Map<string, Episode>();
+  /** Each recent problem as it was last seen, by name. */
+  private readonly troubles = new Map<string, { readonly problem: Problem; readonly episode: Episode }>();
   private readonly started: Ticks;
   private isClosed = false;
 
@@ -47,29 +48,21 @@ export class HealthAlerts {
 
   /** To be called about each second, with what is wrong now. */
   update(problems: readonly Problem[]): void {
-    const { config, raised, episodes } = this;
+    const { config, raised, troubles } = this;
     const { uptime } = this.engine.moment();
     for (const { name } of problems) this.observe(name);
-    for (const [name, episode] of episodes) if (episode.isForgotten(uptime)) episodes.delete(name);
+    for (const [name, { episode }] of troubles) if (episode.isForgotten(uptime)) troubles.delete(name);
     if (!config) {
       for (const name of [...raised.entries.keys()]) raised.delete(name);
       return;
     }
     const delay = ticksOf(config.after ?? DEFAULT_DELAY);
-    for (const { name, cause, since, isLoss } of problems) {
-      const known = raised.get(name);
-      const began = episodes.get(name)?.since ?? uptime;
-      const note = { cause: cause.slice(0, LONGEST_CAUSE), since: known?.since ?? since.now };
-      if (!known && (isLoss || uptime - began >= delay)) {
-        raised.set(name, note);
-        this.raise('firing', name, note);
-      }
-      // An outage that ends in a loss says so in its resolved notice.
-      if (known && isLoss && known.cause !== note.cause) raised.set(name, note);
+    for (const { episode, problem } of troubles.values()) {
+      if (!episode.isOver(uptime) && (problem.isLoss || episode.duration >= delay)) this.announce(problem);
     }
     for (const [name, note] of [...raised.entries]) {
       // After a restart, a problem needs some time to show itself again.
-      if (!(episodes.get(name)?.isOver(uptime) ?? uptime - this.started >= delay)) continue;
+      if (!(troubles.get(name)?.episode.isOver(uptime) ?? uptime - this.started >= delay)) continue;
       raised.delete(name);
       this.raise('resolved', name, note);
     }
@@ -81,10 +74,20 @@ export class HealthAlerts {
 
   private observe(name: string): void {
     const { uptime } = this.engine.moment();
-    const episode = this.episodes.get(name);
-    if (this.engine.problems.causeOf(name) === undefined) episode?.worked();
-    else if (episode) episode.failed(uptime);
-    else this.episodes.set(name, new Episode(uptime));
+    const problem = this.engine.problems.named(name);
+    const episode = this.troubles.get(name)?.episode;
+    if (problem) {
+      episode?.failed(uptime);
+      this.troubles.set(name, { problem, episode: episode ?? new Episode(uptime) });
+    } else episode?.worked();
+  }
+
+  private announce({ name, cause, since, isLoss }: Problem): void {
+    const known = this.raised.get(name);
+    const note = { cause: cause.slice(0, LONGEST_CAUSE), since: known?.since ?? since.now };
+    // An outage that ends in a loss says so in its resolved notice.
+    if (!known || (isLoss && known.cause !== note.cause)) this.raised.set(name, note);
+    if (!known) this.raise('firing', name, note);
   }
 
   private raise(state: AlertState, name: string, { cause, since }: Raised): void {

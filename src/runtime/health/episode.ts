@@ -9,14 +9,18 @@ const LONGEST_LULL = 10n * TICKS_PER_MINUTE;
  * All times are uptimes.
  */
 export class Episode {
-  /** When it began. */
-  since: Ticks;
+  private since: Ticks;
   private lastFailure: Ticks;
   private longestLull = 0n;
   private hasWorked = false;
 
   constructor(now: Ticks) {
     this.since = this.lastFailure = now;
+  }
+
+  /** From its first failure to its latest. */
+  get duration(): Ticks {
+    return this.lastFailure - this.since;
   }
 
   failed(now: Ticks): void {

@@ -5,6 +5,7 @@ import type { Command } from '../../parser/ast.js';
 import type { Engine } from '../engine.js';
 import { commandLedger } from './apply.js';
 import type { Trial } from './check.js';
+import { leftoversOf } from './leftovers.js';
 import { pendingSteps } from './pending.js';
 import { stepsOf } from './script.js';
 
@@ -24,6 +25,7 @@ export async function checkScripts(engine: Engine, { project, database, errors, 
     }
   }
   if (errors.length > 0) return;
+  warnings.push(...leftoversOf(steps, database));
   for (const { name, kind, reason } of faultsOf(database)) {
     const step = steps.findLast(({ command, names }) => kindOf(command) === kind && names.includes(name));
     if (!knownFaults.has(name)) errors.push(invalid(reason, step?.command.span));
