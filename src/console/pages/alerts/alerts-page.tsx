@@ -39,7 +39,12 @@ export function AlertsPage(): VNode {
         idOf={({ id }) => id}
         cells={{
           Time: ({ time }) => timeText(time),
-          Rule: ({ rule, object }) => <a href={linkTo('rules', { name: rule, object })}>{rule}</a>,
+          // The gateway's own alerts have no rule to open.
+          Rule: ({ rule, object }) => (
+            <a href={rule === 'edgehouse-health' ? linkTo('pipeline') : linkTo('rules', { name: rule, object })}>
+              {rule}
+            </a>
+          ),
           Object: ({ object }) => object,
           Message: ({ message }) => message,
           Delivery: deliveryOf,
