@@ -209,6 +209,55 @@ describe('the console of the demo', () => {
     expect((await post('/v1/rest/query', { csl: 'Modes' })).status).toBe(200);
   });
 
+  it('runs only the selection, or the block at the cursor', async () => {
+    await post('/v1/rest/mgmt', { csl: '.create table Precious (N: long)' });
+    const page = await visit(`${demo.url}/#/query`);
+    const cells = () => page.getByRole('cell').allInnerTexts();
+    const press = async (...keys: string[]) => {
+      for (const key of keys) await page.getByLabel('KQL query').press(key);
+    };
+    await page.getByLabel('KQL query').click();
+    await page.keyboard.insertText('.drop table Precious\n\nprint 1\n| extend B = 2\n\nprint 3');
+    await press('ControlOrMeta+Enter');
+    await soon(cells).toEqual(['3']);
+    await press('ArrowUp');
+    await soon(() => button(page, 'Run').isDisabled()).toBe(true);
+    await press('ControlOrMeta+Enter', 'ArrowUp');
+    expect(await page.locator('.cm-chosen').allInnerTexts()).toEqual(['print 1', '| extend B = 2']);
+    await button(page, 'Run').click();
+    await soon(cells).toEqual(['1', '2']);
+    await press('ArrowUp', 'Home', 'Shift+End');
+    await button(page, 'Run').click();
+    await soon(cells).toEqual(['1']);
+    await run(page, 'print 4\n\nprint Nmae');
+    await soon(() => page.locator('.cm-lintRange-error').innerText()).toBe('Nmae');
+    await press('ControlOrMeta+Home');
+    await soon(() => page.locator('.cm-lintRange-error').count()).toBe(0);
+    expect((await post('/v1/rest/query', { csl: 'Precious' })).status).toBe(200);
+  });
+
+  it('runs a command once for a double click, a double press or a key that is held', async () => {
+    await post('/v1/rest/mgmt', { csl: '.create table Once (N: long)' });
+    const page = await visit(`${demo.url}/#/query`);
+    const settledCount = async () => {
+      await region(page, 'Results').getByText('1 row').waitFor();
+      await quietSpell(700);
+      return (await (await post('/v1/rest/query', { csl: 'Once | count' })).json()).Tables[0].Rows[0][0];
+    };
+    await page.getByLabel('KQL query').click();
+    await page.keyboard.insertText('.ingest inline into table Once <|\n1');
+    await button(page, 'Run').dblclick({ delay: 300 });
+    expect(await settledCount()).toBe(1);
+    await button(page, 'Run').evaluate((element: HTMLElement) => [element.click(), element.click()]);
+    expect(await settledCount()).toBe(2);
+    await page.getByLabel('KQL query').focus();
+    await page.keyboard.down('Shift');
+    await page.keyboard.down('Enter');
+    expect(await settledCount()).toBe(3);
+    await page.keyboard.down('Enter');
+    expect(await settledCount()).toBe(3);
+  });
+
   it('asks for nothing while its tab is hidden', async () => {
     const page = await visit(`${demo.url}/#/pipeline`);
     let asked = 0;
@@ -293,6 +342,43 @@ describe('the console of a project with tokens', () => {
     expect(readFileSync(join(directory, 'edgehouse.yaml'), 'utf8')).toBe(
       `${CONFIG}\nrules:\n  - name: always\n    query: print Level = 7\n    every: 1s\n`,
     );
+  });
+
+  it.each([true, false])('signs out every tab, and leaves no query behind (staying signed in: %s)', async (isKept) => {
+    const { url } = await serve(folderWith({ 'edgehouse.yaml': CONFIG }));
+    const context = await browser.newContext();
+    onTestFinished(() => context.close());
+    const tabs = [await context.newPage(), await context.newPage(), await context.newPage()];
+    const [first, second, away] = tabs;
+    for (const tab of tabs) {
+      await tab.goto(`${url}/#/query`);
+      if (isKept && tab === first) await tab.getByLabel('Stay signed in').check();
+      if (!isKept || tab === first) await tab.getByLabel('Token').fill(ADMIN);
+      if (!isKept || tab === first) await button(tab, 'Sign in').click();
+      await run(tab, 'print Private = 1');
+    }
+    await button(second, 'Set alert').click();
+    await away.goto(`${url}/healthz`);
+    await button(first, 'Sign out boss').click();
+    await second.getByLabel('Token').waitFor();
+    await away.goBack();
+    for (const tab of tabs) {
+      await tab.getByLabel('Token').waitFor();
+      expect(await tab.evaluate(() => JSON.stringify([localStorage, sessionStorage]))).not.toMatch(/Private|admin/);
+    }
+    await signIn(second, READER);
+    await second.getByText('Type a KQL query').waitFor();
+    expect(await second.getByRole('dialog').count()).toBe(0);
+  });
+
+  it('shows the topics that nothing takes on the Pipeline page', async () => {
+    const config = `${CONFIG}rules: [{ name: r, query: print 1, every: 1s, actions: [stray] }]
+actions: { stray: { mqtt: { topic: "<b id=made>plant/nobody" } } }`;
+    const page = await visit((await serve(folderWith({ 'edgehouse.yaml': config }))).url);
+    await signIn(page, READER);
+    await region(page, 'Unmatched topics')
+      .getByRole('row', { name: /<b id=made>plant\/nobody .*"rule":"r".* \d+ messages?/ })
+      .waitFor();
   });
 
   it('keeps a secret out of the Rules page, and long names within the Alerts page', async () => {

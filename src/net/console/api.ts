@@ -79,6 +79,8 @@ export interface Pipeline {
   /** A steady clock, to work out rates with. */
   readonly milliseconds: number;
   readonly nodes: readonly PipelineNode[];
+  /** The latest, newest first. */
+  readonly unmatched: readonly UnmatchedTopic[];
 }
 
 export interface PreviewAlert {

@@ -8,6 +8,7 @@ import type { Config } from '../../runtime/config/schema.js';
 import type { Engine } from '../../runtime/engine.js';
 import { outboxOf } from '../../runtime/outbox/outbox.js';
 import type { Project } from '../../runtime/project/load.js';
+import { unmatchedTopicsOf } from '../mqtt/unmatched.js';
 import type { Pipeline, PipelineNode } from './api.js';
 import { problemsOf, withoutUrls } from './problems.js';
 import { settingAt, shownRule } from './written.js';
@@ -42,7 +43,11 @@ export function pipelineOf(engine: Engine, project: Project): Pipeline {
   const tables = tableNodes(engine.database, feeds, config, counts).filter(
     ({ id, name }) => named.has(id) || !engine.database.table(name).capacity,
   );
-  return { milliseconds: performance.now(), nodes: [...tables, ...nodes] };
+  return {
+    milliseconds: performance.now(),
+    nodes: [...tables, ...nodes],
+    unmatched: unmatchedTopicsOf(engine).newestFirst(),
+  };
 }
 
 function countsOf({ metrics }: Engine): Counts {
