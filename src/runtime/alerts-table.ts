@@ -36,6 +36,7 @@ export class AlertsTable {
     const table = this.database.table(this.name);
     const write = { table, batch: this.stamp.on(this.rows, table.schema.length, moment.now) };
     this.database.apply({ moment, seed: table.rows.appended, writes: [write], failures: [] });
+    table.trim(CAPACITY);
     return write;
   }
 }

@@ -1,7 +1,10 @@
 import { isUtf8 } from 'node:buffer';
+import type { Batch } from '../columns/batch.js';
 import { BatchBuilder } from '../columns/builder.js';
+import { rowRange } from '../columns/rows.js';
 import type { Schema, Ticks } from '../core/types.js';
-import { Table } from '../engine/database/table.js';
+import { Chunk } from '../engine/database/chunk.js';
+import { type Capacity, Table } from '../engine/database/table.js';
 import type { Message } from '../formats/decoder.js';
 
 export const DEAD_LETTERS = 'DeadLetters';
@@ -21,8 +24,34 @@ export const DEAD_LETTERS_SCHEMA: Schema = [
   { name: 'Encoding', type: 'string' },
 ];
 
+export const [ID_COLUMN, SOURCE_COLUMN, TABLE_COLUMN, STORED_COLUMN] = ['Id', 'Source', 'Table', 'Stored'].map(
+  (column) => DEAD_LETTERS_SCHEMA.findIndex(({ name }) => name === column),
+);
+
+/** Samples stay while they are among this much of the newest letters. Without a data folder, so do all letters. */
+export const RECENT_LETTERS: Capacity = { rows: 100_000, bytes: 48 * 1024 * 1024 };
+
 export function createDeadLettersTable(): Table {
-  return Table.create(DEAD_LETTERS, DEAD_LETTERS_SCHEMA, { rows: 100_000, bytes: 48 * 1024 * 1024 });
+  return Table.create(DEAD_LETTERS, DEAD_LETTERS_SCHEMA, RECENT_LETTERS);
+}
+
+type IdRange = Readonly<Record<'low' | 'high', bigint>>;
+
+/** It is known without reading the chunk. Ids rise from each chunk to the next. */
+export function idRangeOf({ summary: { bounds, fields } }: Chunk): IdRange {
+  return bounds.get(fields[ID_COLUMN].id) as IdRange;
+}
+
+/** Gives the same chunk if it keeps every letter, and nothing if it keeps none. */
+export function keepLetters(chunk: Chunk, isKept: (batch: Batch, row: number) => boolean): Chunk | undefined {
+  const { fields, length, newest } = chunk.summary;
+  const batch = chunk.read();
+  const kept = rowRange(length)
+    .subarray(0, length)
+    .filter((row) => isKept(batch, row));
+  if (kept.length === length) return chunk;
+  if (kept.length === 0) return undefined;
+  return Chunk.sealing(new BatchBuilder(fields).appendRows(batch, kept, kept.length), fields, newest);
 }
 
 export interface DeadLetter {

@@ -3,6 +3,7 @@ import { invalid } from '../core/errors.js';
 import { type Disk, nodeDisk } from '../storage/disk.js';
 import { DataFolder } from '../storage/folder.js';
 import { SMALLEST_MEMORY_BYTES } from './config/storage.js';
+import { DeadLetterBound } from './dead-letter-bound.js';
 import { megabytes } from './durability/gauge.js';
 import { defaultMemoryBytes, MemoryBudget, queryBytesOf } from './durability/memory.js';
 import { recover } from './durability/recovery.js';
@@ -36,6 +37,7 @@ export async function openEngine(options: OpenOptions = {}): Promise<Engine> {
   engine.start(journal, memory);
   journal?.review();
   engine.problems.watch(() => (memory.refusal === undefined ? [] : [['memory', memory.refusal]]));
+  new DeadLetterBound(engine, dataDir === undefined ? undefined : () => disk.space(resolve(dataDir)));
   new Retention(engine, (bytes) => {
     memory.measure();
     journal?.expired(bytes);

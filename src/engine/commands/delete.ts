@@ -19,7 +19,7 @@ import type { Run } from '../plan/run.js';
 import { Feed } from '../plan/source.js';
 import { Prepared, type ResultTable } from '../query.js';
 import { change } from './change.js';
-import { editableEntity, tableNamed, viewNamed } from './entities.js';
+import { tableNamed, viewNamed } from './entities.js';
 import { runFor } from './gather.js';
 import { Properties } from './properties.js';
 import { resultOf } from './results.js';
@@ -135,7 +135,7 @@ export async function deleteRecords(
   pacing?: Pacing,
 ): Promise<ResultTable> {
   const isTrial = new Properties(command.properties, ['whatif']).flag('whatif') ?? false;
-  const find = (): Table | View => editableEntity(database, command.entity, command.name);
+  const find = (): Table | View => (command.entity === 'table' ? tableNamed : viewNamed)(database, command.name);
   const entity = find();
   const predicate = await finishInTurns(Predicate.of(database, entity, command), pacing);
   const survivors = entity instanceof Table ? new Survivors(entity, predicate) : undefined;

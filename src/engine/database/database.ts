@@ -111,7 +111,6 @@ export class Database implements Catalog {
       const { keepsRows, views } = this.routeOf(table);
       for (const view of views) view.noteGap(table.rows);
       if (keepsRows) table.rows.append(batch, moment);
-      table.trim();
     }
     for (const { table, batch } of writes) {
       for (const view of this.routeOf(table).views) this.feed(view, batch, run, moment);

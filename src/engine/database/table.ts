@@ -46,7 +46,7 @@ export const NO_SETTINGS: TableSettings = {
   updatePolicy: [],
 };
 
-/** A table of Edgehouse's own keeps only its newest rows. */
+/** How much of its newest rows a table of Edgehouse's own keeps. The table's writer applies it, with `trim`. */
 export interface Capacity {
   readonly rows: number;
   readonly bytes: number;
@@ -102,19 +102,23 @@ export class Table implements Source {
     return table;
   }
 
-  /** Drops a built-in table's oldest chunks while it holds more than it may. */
-  trim(): void {
-    if (!this.capacity) return;
-    const { chunks } = this.rows;
-    let rows = this.rows.length;
-    let bytes = chunks.reduce((sum, chunk) => sum + chunk.summary.byteLength, 0);
-    let dropped = 0;
-    for (const { summary } of chunks) {
-      if (rows - summary.length < this.capacity.rows && bytes <= this.capacity.bytes) break;
-      rows -= summary.length;
-      bytes -= summary.byteLength;
-      dropped++;
-    }
-    if (dropped > 0) this.rows.replaceChunks(chunks.slice(dropped));
+  /** Drops the oldest chunks while the table holds more than this. */
+  trim(capacity: Capacity): void {
+    const dropped = chunksBeyond(this.rows, capacity);
+    if (dropped > 0) this.rows.replaceChunks(this.rows.chunks.slice(dropped));
   }
+}
+
+/** The number of oldest chunks without which the rest would fit. */
+export function chunksBeyond({ chunks, length }: ChunkList, capacity: Capacity): number {
+  let rows = length;
+  let bytes = chunks.reduce((sum, chunk) => sum + chunk.summary.byteLength, 0);
+  let count = 0;
+  for (const { summary } of chunks) {
+    if (rows - summary.length < capacity.rows && bytes <= capacity.bytes) break;
+    rows -= summary.length;
+    bytes -= summary.byteLength;
+    count++;
+  }
+  return count;
 }

@@ -1,16 +1,17 @@
 import { type Batch, rowAt } from '../../columns/batch.js';
-import { BatchBuilder } from '../../columns/builder.js';
 import { valueAt } from '../../columns/column.js';
-import { rowRange } from '../../columns/rows.js';
 import type { Ticks } from '../../core/types.js';
-import { Chunk } from '../../engine/database/chunk.js';
-import { readAs } from '../../engine/database/chunk-list.js';
 import type { Database } from '../../engine/database/database.js';
-import { DEAD_LETTERS, DEAD_LETTERS_SCHEMA } from '../../runtime/dead-letters.js';
-
-const [ID, SOURCE, TABLE, STORED] = ['Id', 'Source', 'Table', 'Stored'].map((column) =>
-  DEAD_LETTERS_SCHEMA.findIndex(({ name }) => name === column),
-);
+import {
+  DEAD_LETTERS,
+  DEAD_LETTERS_SCHEMA,
+  ID_COLUMN,
+  idRangeOf,
+  keepLetters,
+  SOURCE_COLUMN,
+  STORED_COLUMN,
+  TABLE_COLUMN,
+} from '../../runtime/dead-letters.js';
 
 /** A row of `DeadLetters`. */
 export interface Letter {
@@ -32,17 +33,35 @@ export interface Selection {
   readonly table?: string;
 }
 
+export function lastLetterId(database: Database): bigint {
+  return BigInt(database.table(DEAD_LETTERS).rows.appended);
+}
+
+/** Where the chunk with the letters after an id ends. Letters can fill a disk, so a turn reads only one chunk. */
+export function chunkEndAfter(database: Database, after: bigint): bigint {
+  const chunk = database.table(DEAD_LETTERS).rows.chunks.find((each) => idRangeOf(each).high > after);
+  return chunk ? idRangeOf(chunk).high : lastLetterId(database);
+}
+
 /** Oldest first, and without the samples of messages that were stored. Read them in one turn. */
-export function* lettersAfter(database: Database, after: bigint, { ids, source, table }: Selection): Generator<Letter> {
-  const wanted = ids && new Set(ids.map(BigInt));
+export function* lettersBetween(
+  database: Database,
+  after: bigint,
+  through: bigint,
+  { ids, source, table }: Selection,
+): Generator<Letter> {
+  const wanted = ids && new Set(ids.map(BigInt).filter((id) => id > after && id <= through));
+  if (wanted?.size === 0) return;
   const snapshot = database.table(DEAD_LETTERS).snapshot();
-  for (const batch of snapshot.batches(0, [{ column: ID, low: after + 1n }])) {
+  for (const batch of snapshot.batches(0, [{ column: ID_COLUMN, low: after + 1n, high: through }])) {
     for (let row = 0; row < batch.length; row++) {
       const id = idAt(batch, row);
+      if (id > through) return;
       if (id <= after || (wanted && !wanted.has(id))) continue;
       const has = (column: number, value: unknown): boolean =>
         value === undefined || valueAt(batch.column(column), row) === value;
-      if (has(STORED, false) && has(SOURCE, source) && has(TABLE, table)) yield letterAt(batch, row);
+      if (has(STORED_COLUMN, false) && has(SOURCE_COLUMN, source) && has(TABLE_COLUMN, table))
+        yield letterAt(batch, row);
     }
   }
 }
@@ -53,22 +72,16 @@ export function removeLetters(database: Database, ids: ReadonlySet<bigint>): voi
   const [low, high] = [Math.min, Math.max].map((extreme) => extreme(...Array.from(ids, Number)));
   rows.seal();
   const chunks = rows.chunks.flatMap((chunk) => {
-    const { bounds, length, newest } = chunk.summary;
-    const own = bounds.get(rows.fields[ID].id);
-    if (own && (own.high < low || own.low > high)) return chunk;
-    const batch = readAs(chunk, rows.fields);
-    const kept = rowRange(length)
-      .subarray(0, length)
-      .filter((row) => !ids.has(idAt(batch, row)));
-    if (kept.length === 0) return [];
-    return Chunk.sealing(new BatchBuilder(rows.fields).appendRows(batch, kept, kept.length), rows.fields, newest);
+    const own = idRangeOf(chunk);
+    if (own.high < low || own.low > high) return chunk;
+    return keepLetters(chunk, (batch, row) => !ids.has(idAt(batch, row))) ?? [];
   });
   rows.replaceChunks(chunks);
   database.host.restructured();
 }
 
 function idAt(batch: Batch, row: number): bigint {
-  return valueAt(batch.column(ID), row) as bigint;
+  return valueAt(batch.column(ID_COLUMN), row) as bigint;
 }
 
 function letterAt(batch: Batch, row: number): Letter {

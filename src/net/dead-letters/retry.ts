@@ -17,7 +17,7 @@ import {
   readParameters,
   requestOptions,
 } from '../inlets.js';
-import { type Letter, lettersAfter, removeLetters, type Selection } from './letters.js';
+import { chunkEndAfter, type Letter, lastLetterId, lettersBetween, removeLetters, type Selection } from './letters.js';
 
 /** The letters, and the UTF-16 units of their payloads, that are tried between two pauses for ingestion. */
 const STEP_LETTERS = 500;
@@ -59,17 +59,18 @@ export class Retry {
   ) {
     engine.intake.flush();
     this.inlets = new InletCache(engine);
-    this.lastId = BigInt(engine.database.table(DEAD_LETTERS).rows.appended);
+    this.lastId = lastLetterId(engine.database);
   }
 
   /** Throws if the engine refuses rows. What was stored until then stays stored. */
   async run(): Promise<RetryOutcome> {
-    const { engine, request } = this;
+    const { engine } = this;
     await this.loadFormats();
-    do {
+    while (this.triedId < this.lastId) {
       await setImmediate();
       await engine.congestion;
-    } while (this.step(lettersAfter(engine.database, this.triedId, request)));
+      this.step();
+    }
     await engine.durable();
     return this.outcome;
   }
@@ -81,24 +82,25 @@ export class Retry {
     for (const format of formats) if (used.includes(format)) await loadFormat(format);
   }
 
-  /** Gives whether there are more. */
-  private step(letters: Iterable<Letter>): boolean {
+  private step(): void {
+    const { database } = this.engine;
+    const through = chunkEndAfter(database, this.triedId);
     const stored = new Set<bigint>();
     let count = 0;
     let length = 0;
     try {
-      for (const letter of letters) {
+      for (const letter of lettersBetween(database, this.triedId, through, this.request)) {
         if (letter.Id > this.lastId) break;
         this.triedId = letter.Id;
         if (this.tryToStore(letter)) stored.add(letter.Id);
         length += letter.Payload.length;
-        if (++count === STEP_LETTERS || length >= STEP_LENGTH) return true;
+        if (++count === STEP_LETTERS || length >= STEP_LENGTH) return;
       }
-      return false;
+      this.triedId = through;
     } finally {
       // Records that were left out of a stored letter become a letter in the same write.
       this.engine.intake.flush();
-      removeLetters(this.engine.database, stored);
+      removeLetters(database, stored);
     }
   }
 

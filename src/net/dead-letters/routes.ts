@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import * as z from 'zod';
 import type { SourceConfig } from '../../runtime/config/sources.js';
 import type { Engine } from '../../runtime/engine.js';
@@ -6,7 +7,7 @@ import type { Exchange } from '../http/exchange.js';
 import type { Route } from '../http/router.js';
 import { requestSettingsSchema } from '../inlets.js';
 import { checked } from '../json.js';
-import { type Letter, lettersAfter } from './letters.js';
+import { chunkEndAfter, type Letter, lastLetterId, lettersBetween, type Selection } from './letters.js';
 import { Retry } from './retry.js';
 
 const LONGEST_LIST = 1000;
@@ -29,14 +30,10 @@ export type ListedLetter = Record<'time' | 'source' | 'table' | 'topic' | 'reaso
 };
 
 export function deadLetterRoutes(engine: Engine, sources: () => readonly SourceConfig[]): Route[] {
-  const list = (exchange: Exchange): void => {
+  const list = async (exchange: Exchange): Promise<void> => {
     const search = Object.fromEntries(exchange.search);
     const { after, limit, ...selection } = checked(search, listingSchema, 'The query string');
-    const letters: ListedLetter[] = [];
-    for (const letter of lettersAfter(engine.database, BigInt(after), selection)) {
-      if (letters.push(listed(letter)) === limit) break;
-    }
-    exchange.sendJson({ letters });
+    exchange.sendJson({ letters: await listLetters(engine, BigInt(after), limit, selection) });
   };
 
   const retry = async (exchange: Exchange): Promise<void> => {
@@ -49,6 +46,23 @@ export function deadLetterRoutes(engine: Engine, sources: () => readonly SourceC
     { method: 'GET', path: '/api/dead-letters', role: 'read', handle: list },
     { method: 'POST', path: '/api/dead-letters/retry', role: 'admin', handle: retry },
   ];
+}
+
+async function listLetters(
+  { database }: Engine,
+  after: bigint,
+  limit: number,
+  selection: Selection,
+): Promise<ListedLetter[]> {
+  const letters: ListedLetter[] = [];
+  for (let seen = after, last = lastLetterId(database); seen < last; await setImmediate()) {
+    const through = chunkEndAfter(database, seen);
+    for (const letter of lettersBetween(database, seen, through, selection)) {
+      if (letters.push(listed(letter)) === limit) return letters;
+    }
+    seen = through;
+  }
+  return letters;
 }
 
 function listed(letter: Letter): ListedLetter {

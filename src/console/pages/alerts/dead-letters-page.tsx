@@ -11,8 +11,11 @@ interface DeadLetter extends Readonly<Record<'Time' | 'Source' | 'Table' | 'Topi
 /** A payload can be 16 MB. */
 const SHOWN_CHARACTERS = 2000;
 
+/** Letters can fill a disk. The inner `top` finds the newest without reading the rest, or holding their payloads. */
 function queryFor(search: string): string {
-  return `DeadLetters${searching(['Source', 'Topic', 'Reason'], search)}
+  return `let Letters = DeadLetters${searching(['Source', 'Topic', 'Reason'], search)};
+Letters
+| where Id >= toscalar(Letters | project Id | top ${LOG_ROWS} by Id | summarize min(Id))
 | extend Length = strlen(Payload), Payload = substring(Payload, 0, ${SHOWN_CHARACTERS})
 | top ${LOG_ROWS} by Id`;
 }
