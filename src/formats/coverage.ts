@@ -48,12 +48,13 @@ export class Coverage {
     if (column.isStored) this.isRecordFilled = true;
   }
 
-  /** Call it after each record. Unless it is true, `look` at a record that is filled, and `explain` one that is not. */
+  /** Call it after each record. Unless it is true, `look` at a record that is kept, and `explain` one that is not. */
   passes(): boolean {
-    return this.isRecordFilled && --this.recordsUntilLook > 0;
+    return --this.recordsUntilLook > 0 && this.isRecordFilled;
   }
 
   look(record: Outline): void {
+    if (this.recordsUntilLook > 0) return;
     const unfilled = this.columns.filter((column) => !column.wasFilled && !this.reported.has(column));
     if (unfilled.length === 0) {
       this.recordsUntilLook = NO_MORE_LOOKS;
@@ -114,7 +115,8 @@ export class Coverage {
     let list: Path | undefined;
     const visit = (outline: Outline, place: Path, paths: readonly Path[]): void => {
       const steps = new Set(paths.map((path) => path[place.length]));
-      const picksElements = [...steps].some((step) => typeof step === 'number');
+      // The rest of a list is no rival to the element that a path picks, unless the list is the record itself.
+      const picksElements = place.length > 0 && [...steps].some((step) => typeof step === 'number');
       for (const [step, inside] of outline) {
         if (steps.delete(step)) {
           const field = [...place, step];

@@ -3,6 +3,7 @@ import { CsvError, parse } from 'csv-parse/sync';
 import { invalid } from '../core/errors.js';
 import type { Schema } from '../core/types.js';
 import { writeCell } from './cell.js';
+import { outlineOf } from './coverage.js';
 import type { Decoder, DecoderOptions } from './decoder.js';
 import { RowWriter } from './row-writer.js';
 import { badText, REPLACEMENT_CHARACTER, withoutTrailingNuls } from './utf8.js';
@@ -16,6 +17,8 @@ export function createCsvDecoder(schema: Schema, options: DecoderOptions): Decod
     const hasBadText = !isUtf8(text);
     let records = 0;
     forEachRecord(text, !options.readsAsKusto, (fields) => {
+      // A spreadsheet saves an empty row as its commas.
+      if (!options.readsAsKusto && !fields.some(Boolean)) return;
       if (fields.length > maxFields && fields.slice(maxFields).some(Boolean)) {
         throw invalid(`A CSV record has ${fields.length} fields, but there are only ${maxFields} columns for them.`);
       }
@@ -60,14 +63,14 @@ export function createTextDecoder(schema: Schema, options: DecoderOptions): Deco
 }
 
 function writeFields(rows: RowWriter, fields: readonly string[], hasBadText: boolean): void {
+  const { columns, coverage } = rows;
   const row = rows.addRow();
-  let isFilled = rows.keepsPayload || rows.columns.length === 0;
-  for (const column of rows.columns) {
+  coverage.startRecord();
+  for (const column of columns) {
     const text = fields[column.path[0] as number];
-    if (text !== undefined) isFilled = true;
+    if (text !== undefined) coverage.fill(column);
     if (hasBadText && text?.includes(REPLACEMENT_CHARACTER)) badText.isPending = true;
     writeCell(column, row, text ?? '');
   }
-  if (!isFilled)
-    throw invalid(`No field of the record fills a column. The mapping reads none of its ${fields.length}.`);
+  if (!coverage.passes()) rows.examine(outlineOf([...fields]));
 }

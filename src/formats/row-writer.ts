@@ -97,8 +97,8 @@ export class RowWriter {
 
   /** For a record that did not pass `coverage`. Refuses one that fills no column, and so would be an empty row. */
   examine(record: Outline): void {
-    if (this.coverage.isRecordFilled) this.coverage.look(record);
-    else if (!this.keepsPayload) throw invalid(this.coverage.explain(record));
+    if (!this.coverage.isRecordFilled && !this.keepsPayload) throw invalid(this.coverage.explain(record));
+    this.coverage.look(record);
   }
 
   /** Whether records are arrays, as with the path `$[0]`. A flat array is then one record, not a list of them. */

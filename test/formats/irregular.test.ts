@@ -1,4 +1,4 @@
-import { tableFromArrays, tableToIPC } from 'apache-arrow';
+import { Table, TimestampMillisecond, tableFromArrays, tableToIPC, vectorFromArray } from 'apache-arrow';
 import { pack } from 'msgpackr';
 import { describe, expect, it } from 'vitest';
 import { decoded, ingestion, mappingOf } from './support.js';
@@ -33,7 +33,9 @@ describe.each(Object.entries({ ...ENCODERS, arrow }))(
     it('stores such a record only if a column keeps the payload', () => {
       const metadata = (kind: string) => ({ metadata: new Map([['M', kind]]) });
       expect(() => decoded('V:long M:string', format, encode({ x: 1 }), metadata('topic'))).toThrow('No field');
-      expect(decoded('V:long M:string', format, encode({ x: 1 }), metadata('payload'))).toHaveLength(1);
+      const table = ingestion('V:long M:string', format, metadata('payload'));
+      table.send(encode({ x: 1 }));
+      expect([table.rows().length, table.misfits]).toEqual([1, [['V', expect.stringContaining('"x"'), 1]]]);
     });
 
     it('reports once a column that was never filled, beside a field that is ignored', () => {
@@ -193,8 +195,25 @@ describe('text', () => {
     expect(decoded('r:real', 'text', '1,234\n1.234', { decimalMark: ',' })).toEqual([[1.234], [1234]]);
   });
 
+  it('in CSV has no empty rows, and a report for an ordinal that is never there', () => {
+    const table = ingestion('a:string b:string', 'csv', {
+      mapping: mappingOf({ a: { Ordinal: '0' }, b: { Ordinal: '2' } }, 'csv'),
+    });
+    table.send('x,y\n,');
+    expect([table.json(), table.misfits]).toEqual([[['x', '']], [['b', expect.stringContaining('"[1]"'), 1]]]);
+    expect(() => table.send(' , ')).toThrow('is empty');
+  });
+
   it('in CSV is refused if its mapping reads past every field', () => {
     const mapping = mappingOf({ a: { Ordinal: '5' } }, 'csv');
     expect(() => decoded('a:string', 'csv', 'x,y', { mapping })).toThrow('No field');
   });
+});
+
+it("Arrow's times without a zone are placed by `timeZone`", () => {
+  const times = (zone?: string) => vectorFromArray([Date.UTC(2026, 6, 4, 8)], new TimestampMillisecond(zone));
+  const payload = tableToIPC(new Table({ local: times(), utc: times('UTC') }));
+  expect(decoded('local:datetime utc:datetime', 'arrow', payload, { timeZone: 'Europe/Oslo' })).toEqual([
+    ['2026-07-04T06:00:00Z', '2026-07-04T08:00:00Z'],
+  ]);
 });

@@ -150,6 +150,12 @@ describe("Kusto's own ways in", () => {
     expect(await rows('T')).toEqual([]);
   });
 
+  it('do not read JSON as CSV unasked', async () => {
+    const { post, rows } = await serve(SCRIPT);
+    expect((await post('/v1/rest/ingest/db/T', '{"D": "a", "V": 1}')).status).toBe(400);
+    expect(await rows('T')).toEqual([]);
+  });
+
   it('take 1.0 for a long in streamed CSV', async () => {
     const { post, rows } = await serve(SCRIPT);
     await post('/v1/rest/ingest/db/T?streamFormat=csv', 'a,1.0');

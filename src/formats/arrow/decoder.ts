@@ -1,7 +1,9 @@
-import { type RecordBatch, RecordBatchReader, type Table } from 'apache-arrow';
+import { DataType, type RecordBatch, RecordBatchReader, Struct, type Table } from 'apache-arrow';
 import { EdgehouseError, invalid, messageOf } from '../../core/errors.js';
 import type { Schema } from '../../core/types.js';
-import type { Dynamic } from '../../values/value.js';
+import { formatTagged } from '../../values/json.js';
+import { type Dynamic, Tagged } from '../../values/value.js';
+import type { ColumnWriter } from '../column-writer.js';
 import { type Outline, outlineOf } from '../coverage.js';
 import type { Decoder, DecoderOptions } from '../decoder.js';
 import { findAtPath, type Path } from '../path.js';
@@ -54,7 +56,10 @@ type BatchWriter = (start: number, end: number) => void;
 
 function batchWriter(rows: RowWriter, batch: RecordBatch): BatchWriter {
   const { columns, coverage } = rows;
-  const readers = columns.map((column) => pathReader(batch, column.path));
+  const readers = columns.map((column) => {
+    const read = pathReader(batch, column.path);
+    return needsZone(column, batch) ? (row: number): Dynamic | undefined => asLocalText(read(row)) : read;
+  });
   return (start, end) => {
     for (let source = start; source < end; source++) {
       const row = rows.addRow();
@@ -67,6 +72,20 @@ function batchWriter(rows: RowWriter, batch: RecordBatch): BatchWriter {
       if (!coverage.passes()) rows.examine(outlineOfRow(batch, source, rows));
     }
   };
+}
+
+/** Whether a column's times name no zone, as pandas writes them by default, while a setting gives one. */
+function needsZone({ hasTimeZone, field, path }: ColumnWriter, { schema }: RecordBatch): boolean {
+  let type: DataType | undefined = new Struct(schema.fields);
+  for (const step of path) {
+    type = type?.children?.findLast(({ name }) => typeof step === 'number' || name === step)?.type;
+  }
+  const isLocal = DataType.isDate(type) || (DataType.isTimestamp(type) && !type.timezone);
+  return isLocal && hasTimeZone && field.type === 'datetime';
+}
+
+function asLocalText(value: Dynamic | undefined): Dynamic | undefined {
+  return value instanceof Tagged ? formatTagged(value).replace(/Z$/, '') : value;
 }
 
 /** Gives undefined where the batch has no such field. A struct that is null has all its fields, as nulls. */

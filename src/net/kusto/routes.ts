@@ -57,6 +57,7 @@ function checkCommand({ grant, request }: Exchange, { text, isReadOnly }: KustoR
   throw invalid('A GET or read-only request cannot run a command other than .show.');
 }
 
+const JSON_START = /^[\s[]*\{\s*"/;
 const INGESTION_PARAMETERS = ['streamFormat', 'mappingName', 'ignoreFirstRecord', 'sourceKind'] as const;
 
 async function ingest(engine: Engine, inlets: InletCache, exchange: Exchange): Promise<void> {
@@ -73,6 +74,9 @@ async function ingest(engine: Engine, inlets: InletCache, exchange: Exchange): P
   const way = { table, format, mapping: given.mappingName, ignoreFirstRecord: ignoreFirstRecord === 'true' };
   const inlet = inlets.get(requestOptions({ source: 'http', ...way }, settings));
   const payload = await exchange.body();
+  if (given.streamFormat === undefined && !isJson && JSON_START.test(payload.toString('latin1', 0, 64))) {
+    throw invalid('The body looks like JSON, and would be read as CSV. Add streamFormat=json, or streamFormat=csv.');
+  }
   while (engine.congestion) await engine.congestion;
   exchange.signal.throwIfAborted();
   let rejection: EdgehouseError | undefined;
