@@ -1,6 +1,7 @@
 import { invalid } from '../core/errors.js';
 import type { RetryOutcome } from '../net/dead-letters/retry.js';
 import type { ListedLetter } from '../net/dead-letters/routes.js';
+import type { RequestSettings } from '../net/inlets.js';
 import { Client, type ServerOptions } from './client.js';
 import { counted } from './grid.js';
 import { type ListOptions, printList, searchOf } from './rules.js';
@@ -10,7 +11,7 @@ interface Selection {
   readonly table?: string;
 }
 
-interface RetryOptions extends ServerOptions, Selection {
+interface RetryOptions extends ServerOptions, Selection, RequestSettings {
   readonly mapping?: string;
   readonly ignoreFirstRecord?: 'true' | 'false';
 }
@@ -25,7 +26,7 @@ export async function listLetters(
 }
 
 export async function retryLetters(ids: readonly string[], options: RetryOptions): Promise<void> {
-  const { source, table, mapping, ignoreFirstRecord } = options;
+  const { source, table, mapping, ignoreFirstRecord, timeZone, epoch, dateOrder, decimalMark, records } = options;
   const mistaken = ids.find((id) => !/^\d+$/.test(id));
   if (mistaken !== undefined)
     throw invalid(`'${mistaken}' is not a letter's id. For a source's letters, use --source.`);
@@ -33,6 +34,11 @@ export async function retryLetters(ids: readonly string[], options: RetryOptions
     ids: ids.length > 0 ? ids.map(Number) : undefined,
     source,
     table,
+    timeZone,
+    epoch,
+    dateOrder,
+    decimalMark,
+    records,
     mapping,
     ignoreFirstRecord: ignoreFirstRecord && ignoreFirstRecord === 'true',
   });

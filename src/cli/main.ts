@@ -2,7 +2,7 @@
 import { Command, Option } from 'commander';
 import { EdgehouseError } from '../core/errors.js';
 import { addBenchCommand } from './bench/command.js';
-import { addFileOptions } from './file-options.js';
+import { addFileOptions, recordOptions } from './file-options.js';
 import { beginLeanStart } from './lean-start.js';
 import { addServerCommands, urlOption } from './server-commands.js';
 import { printableLines } from './terminal.js';
@@ -114,12 +114,13 @@ letterCommand('list', 'list them, oldest first')
   .addOption(new Option('--format <format>', 'json is an object a line').choices(['table', 'json']).default('table'))
   .action(async (options) => (await import('./dead-letters.js')).listLetters(options));
 
-letterCommand('retry [id...]', 'ingest them again, through their sources as these are now')
+const retry = letterCommand('retry [id...]', 'ingest them again, through their sources as these are now')
   .option('--mapping <name>', 'for those that came over HTTP or WebSocket. Empty for none')
   .addOption(
     new Option('--ignore-first-record <bool>', 'for CSV or text that came over HTTP').choices(['true', 'false']),
   )
   .action(async (ids, options) => (await import('./dead-letters.js')).retryLetters(ids, options));
+for (const option of recordOptions()) retry.addOption(option.helpGroup('For those that came over HTTP or WebSocket:'));
 
 process.stderr.on('error', () => {});
 process.stdout.on('error', ({ code, message }: NodeJS.ErrnoException) => {

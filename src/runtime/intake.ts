@@ -31,6 +31,7 @@ interface Inbox {
   waiting: Waiting[];
 }
 
+const INLINE_SOURCE = 'inline';
 const NO_REJECTIONS: readonly EdgehouseError[] = [];
 /** Bytes of messages at which a batch stops gathering. */
 const BATCH_BYTES = 4 * 1024 * 1024;
@@ -62,6 +63,7 @@ export class Intake {
       'edgehouse_misfit_values_total',
       'Values that did not fit their column and became null, or whose bytes were not UTF-8.',
     );
+    database.onInlineMisfit = (origin, misfit) => this.noteMisfit({ ...origin, source: INLINE_SOURCE }, misfit);
     this.unfilledColumns = metrics.counter(
       'edgehouse_unfilled_columns_total',
       'Columns that a way in had never filled, while it ignored fields beside them.',

@@ -108,6 +108,11 @@ describe.each(Object.entries(ENCODERS))('lists of records in %s', (format, encod
     expect(() => table.send(encode(wrap([{}, {}])))).toThrow('No field');
   });
 
+  it('refuses the whole of a message with too many records that fill nothing', () => {
+    const payload = encode([{ V: 1 }, ...new Array(10_001).fill({})]);
+    expect(() => decoded('V:long', format, payload, { onLeftOut: () => {} })).toThrow('No field');
+  });
+
   it('takes a null for a field', () => expect(decoded('V:long', format, encode({ V: null }))).toEqual([[null]]));
 
   it('blames no column for bad bytes in a key or a field that it ignores', () => {

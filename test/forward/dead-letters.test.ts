@@ -105,3 +105,10 @@ it('is listed and retried from the command line', async () => {
   expect(listed.map((line) => JSON.parse(line))).toMatchObject([{ id: 2 }, { id: 3, payload: 'nonsense' }]);
   await expect(cli('retry')).rejects.toMatchObject({ code: 1, stderr: expect.stringContaining('Letter 3: ') });
 });
+
+it("takes a setting for a client's letters from the command line", async () => {
+  const { post, cli, rows } = await serving(scratchDirectory());
+  await post('/v1/rest/ingest/db/T?streamFormat=json', readings(1)[0]);
+  await cli('retry', '--epoch', 'seconds');
+  expect(await rows('T | project At')).toEqual([{ At: '2026-07-04T06:30:15Z' }]);
+});

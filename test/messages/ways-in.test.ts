@@ -150,6 +150,16 @@ describe("Kusto's own ways in", () => {
     expect(await rows('T')).toEqual([]);
   });
 
+  it('count and sample an inline value that does not fit', async () => {
+    const { engine, rows, metrics } = await serve(`${SCRIPT}\n\n.ingest inline into table T <|\ny,oops`);
+    await engine.execute({ text: '.ingest inline into table T <|\nz,again' });
+    expect(await rows('T | where isnull(V) | count')).toEqual([{ Count: 2 }]);
+    expect(await rows('DeadLetters | project Source, Reason, Stored, Payload')).toEqual([
+      { Source: 'inline', Reason: expect.stringContaining('"oops"'), Stored: true, Payload: 'y,oops' },
+    ]);
+    expect(await metrics()).toContain('edgehouse_misfit_values_total{source="inline",table="T",column="V"} 2');
+  });
+
   it('do not read JSON as CSV unasked', async () => {
     const { post, rows } = await serve(SCRIPT);
     expect((await post('/v1/rest/ingest/db/T', '{"D": "a", "V": 1}')).status).toBe(400);

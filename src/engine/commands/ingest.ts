@@ -4,6 +4,7 @@ import { BatchBuilder } from '../../columns/builder.js';
 import { Vector } from '../../columns/vector.js';
 import { EdgehouseError, invalid, located, unsupported } from '../../core/errors.js';
 import type { Schema } from '../../core/types.js';
+import type { Misfit } from '../../formats/decoder.js';
 import { type MappingKind, parseMapping } from '../../formats/mapping.js';
 import { createDecoder } from '../../formats/registry.js';
 import type { IngestInlineCommand, IngestQueryCommand } from '../../parser/ast.js';
@@ -65,17 +66,19 @@ export function ingestInline(database: Database, command: IngestInlineCommand): 
   const reference = properties.text('ingestionMappingReference');
   const json = properties.text('ingestionMapping');
   const stored = reference === undefined ? undefined : findMapping(database, table, reference, kind);
-  const decoder = createDecoder(table.schema, format === 'txt' ? 'text' : kind, {
+  const message = { payload: Buffer.from(command.data) };
+  const origin = { table: table.name, format: format === 'txt' ? 'text' : kind, message } as const;
+  const misfits: Misfit[] = [];
+  const decoder = createDecoder(table.schema, origin.format, {
     mapping: json === undefined ? stored : parseMapping(kind, json),
     ignoreFirstRecord: properties.flag('ignoreFirstRecord'),
     readsAsKusto: true,
-    onMisfit: ({ column, reason, count }) =>
-      database.host.warn(`Inline values that became null in ${table.name}.${column}: ${count}. ${reason}`),
+    onMisfit: (misfit) => misfits.push(misfit),
   });
   const rows = new BatchBuilder(table.schema);
   recordingFailure(database, () => {
     try {
-      decoder.decode({ payload: Buffer.from(command.data) }, rows);
+      decoder.decode(message, rows);
     } catch (error) {
       if (!(error instanceof EdgehouseError)) throw error;
       throw new RejectedBatchError({
@@ -89,6 +92,12 @@ export function ingestInline(database: Database, command: IngestInlineCommand): 
     }
     database.host.commit(database.stage(table, rows));
   });
+  for (const misfit of misfits) {
+    const { column, reason, count } = misfit;
+    if (misfit.kind === 'unfit')
+      database.host.warn(`Inline values that became null in ${table.name}.${column}: ${count}. ${reason}`);
+    database.onInlineMisfit?.(origin, misfit);
+  }
   return resultOf('ExtentId:guid', [[randomUUID()]]);
 }
 

@@ -2,6 +2,7 @@ import type { Batch } from '../../columns/batch.js';
 import type { Moment } from '../../core/clock.js';
 import { unknownName } from '../../core/errors.js';
 import { type Random, seededRandom } from '../../core/random.js';
+import type { Message, Misfit } from '../../formats/decoder.js';
 import type { Lambda } from '../../parser/ast.js';
 import type { Catalog } from '../binder/catalog.js';
 import { matchesPattern } from '../binder/row.js';
@@ -42,6 +43,8 @@ export class Database implements Catalog {
   readonly failures: IngestionFailure[] = [];
   /** Rises with every change of a definition. */
   generation = 0;
+  /** Hears what the stored rows of an `.ingest inline` lack. A copy that only tries a script has no listener. */
+  onInlineMisfit: ((origin: { table: string; format: string; message: Message }, misfit: Misfit) => void) | undefined;
   private policies: UpdatePolicy[] = [];
   private readonly routes = new Map<Table, Route>();
   private readonly reportedFaults = new WeakSet<View>();
