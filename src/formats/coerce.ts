@@ -26,6 +26,8 @@ export function coercer(field: Field, options: DecoderOptions): Coercer {
   const notation = type === 'string' ? undefined : notationOf(type, options);
   return (value) => {
     if (value === null || value === '') return missing;
+    // Most fields of CSV come this way.
+    if (type === 'real' && typeof value === 'string' && notation?.isPlainNumber(value)) return Number(value);
     const plain = notation && typeof value === 'string' ? notation.plain(value, type) : value;
     return plain === undefined ? undefined : (fit(plain) ?? undefined);
   };

@@ -2,7 +2,7 @@ import { nearestName } from '../core/errors.js';
 import { type Dynamic, isArray, isBag } from '../values/value.js';
 import type { ColumnWriter } from './column-writer.js';
 import type { DecoderOptions, Misfit } from './decoder.js';
-import { listed, looseName } from './names.js';
+import { LISTED_NAMES, listed, looseName } from './names.js';
 import { formatPath, type Path, type Step, startsWith } from './path.js';
 import { asKey } from './settings.js';
 
@@ -84,7 +84,7 @@ export class Coverage {
     if (unfilled.length === 0) return undefined;
     const columns = unfilled.map(([column]) => column);
     for (const column of columns) this.reported.add(column);
-    const fields = listed([...new Set(unfilled.flatMap(([, rivals]) => rivals.map(formatPath)))]);
+    const fields = listFields([...new Set(unfilled.flatMap(([, rivals]) => rivals.map(formatPath)))]);
     return {
       kind: 'neverFilled',
       column: columns[0].field.name,
@@ -97,7 +97,7 @@ export class Coverage {
   explain(record: Outline): string {
     const { ignored, list } = this.survey(record);
     const { setting = asKey, records } = this.options;
-    const fields = ignored.length > 0 ? `It has ${listed(ignored.map(formatPath))}` : 'It has none with a value';
+    const fields = ignored.length > 0 ? `It has ${listFields(ignored.map(formatPath))}` : 'It has none with a value';
     const byPath = new Map(this.columns.map((column) => [formatPath(column.path), column]));
     const nearest = ignored.flatMap((field) => byPath.get(nearestName(formatPath(field), byPath.keys()) ?? '') ?? []);
     const wanted = describe([...new Set([...nearest, ...this.columns])]);
@@ -151,6 +151,11 @@ export function findListOfRecords(outline: Outline, place: Path): Path | undefin
     if (list) return list;
   }
   return undefined;
+}
+
+/** Gives no count of the others, since a survey stops keeping fields at some point. */
+function listFields(fields: readonly string[]): string {
+  return `${listed(fields.slice(0, LISTED_NAMES))}${fields.length > LISTED_NAMES ? ' and more' : ''}`;
 }
 
 function endsAlike(first: Path, second: Path): boolean {

@@ -27,7 +27,7 @@ export function matchNames(columns: readonly string[], names: readonly string[],
   return matches;
 }
 
-const LISTED_NAMES = 8;
+export const LISTED_NAMES = 8;
 
 const quoted = (name: string): string => JSON.stringify(name.slice(0, 60));
 

@@ -117,12 +117,16 @@ export class Notation {
     return (text) => `The date ${text} can be read in two ways. Set ${settings}.`;
   }
 
+  /** Whether a text is a number that means just what it says. */
+  isPlainNumber(text: string): boolean {
+    return PLAIN_NUMBER.test(text) && (this.marks.isOnly('.') || !text.includes('.'));
+  }
+
   /** A text as Kusto would write it for a column. Undefined if it goes against a setting. */
   plain(text: string, type: ScalarType): string | undefined {
     if (type === 'bool') return BOOL_WORDS.get(text.trim().toLowerCase()) ?? text;
     if (type === 'datetime') return this.date(text.trim());
-    if (!isNumeric(type) || (PLAIN_NUMBER.test(text) && (this.marks.isOnly('.') || !text.includes('.')))) return text;
-    return this.number(text.trim());
+    return isNumeric(type) && !this.isPlainNumber(text) ? this.number(text.trim()) : text;
   }
 
   private number(text: string): string | undefined {

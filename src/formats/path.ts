@@ -25,14 +25,14 @@ export function parsePath(text: string): Path {
 
 /** Reads the setting `records`, in which `$.` may be left out. */
 export function parseRecordsPath(text: string): Path {
-  return parsePath(text.startsWith('$') ? text : `$${text.startsWith('[') ? '' : '.'}${text}`);
+  return parsePath(/^\$(?:$|[.[])/.test(text) ? text : `$${text.startsWith('[') ? '' : '.'}${text}`);
 }
 
 /** As `parseRecordsPath` reads it: `data.stations[0]`. */
 export function formatPath(path: Path): string {
   const spell = (step: Step, index: number): string => {
     if (typeof step === 'number') return `[${step}]`;
-    if (/^$|^\$|[.[\]*]/.test(step)) return `[${JSON.stringify(step)}]`;
+    if (/^\$?$|[.[\]*]/.test(step)) return `[${JSON.stringify(step)}]`;
     return index === 0 ? step : `.${step}`;
   };
   return path.map(spell).join('');
