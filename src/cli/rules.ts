@@ -56,7 +56,9 @@ export async function showRule(
     pathOf(name, `/objects${searchOf({ offset: options.offset, limit: options.limit })}`),
   );
   if (options.format === 'json') return printList([{ ...rule, objectStates: objects }], [], options);
-  process.stdout.write(`${printableLines(stringify(rule))}\n${gridOf(objects, ['object', 'state', 'lastSeen'])}`);
+  process.stdout.write(
+    `${printableLines(stringify(rule))}\n${gridOf(objects, ['object', 'state', 'alarm', 'lastSeen'])}`,
+  );
   if (objects.length < total) {
     plainLog(
       'info',
@@ -66,7 +68,7 @@ export async function showRule(
 }
 
 export async function changeRule(
-  verb: 'stop' | 'start' | 'silence' | 'unsilence',
+  verb: 'stop' | 'start' | 'silence' | 'unsilence' | 'acknowledge',
   name: string,
   { url, ...body }: ServerOptions & { for?: string; until?: string; object?: string },
 ): Promise<void> {
@@ -74,7 +76,8 @@ export async function changeRule(
     throw invalid('A silence needs an end: --for 2h, or --until with a date and time.');
   }
   const rule = await new Client({ url }).json<Rule>(pathOf(name, `/${verb}`), body);
-  process.stdout.write(`${printable(`${rule.name}: ${stateOf(rule)}`)}\n`);
+  const outcome = verb === 'acknowledge' ? `acknowledged ${body.object ?? 'every alarm'}` : stateOf(rule);
+  process.stdout.write(`${printable(`${rule.name}: ${outcome}`)}\n`);
 }
 
 export async function testRule(name: string, options: ListOptions): Promise<void> {

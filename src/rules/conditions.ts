@@ -7,7 +7,7 @@ import { asCondition, comparison, not } from '../engine/functions/core/compariso
 import { and, type Comparison, call, choice, inline, isNull, literal, or, type Scalar } from '../engine/plan/scalar.js';
 import { converter } from '../values/convert.js';
 import type { Dynamic } from '../values/value.js';
-import type { Conditions, Range } from './definition.js';
+import type { Conditions, Range, RuleDefinition } from './definition.js';
 
 /** What a rule makes of one value. `holds` is between the threshold and `recoversAt`, and keeps the test as it was. */
 export const Verdict = { none: 0, fails: 1, passes: 2, holds: 3 } as const;
@@ -20,12 +20,18 @@ export interface Terms {
   expression(text: string): Scalar;
 }
 
+/** A `level` occurs on each true test, an `edge` when the test turns true, and `absence` by timer. */
+export type Trigger = 'level' | 'edge' | 'absence';
+
+type Recovery = NonNullable<RuleDefinition['recoversAt']>;
+
 interface Condition<Operand> {
-  /** A `level` occurs on each true test, an `edge` when the test turns true, and `absence` by timer. */
-  readonly trigger: 'level' | 'edge' | 'absence';
+  readonly trigger: Trigger;
   readonly test: (operand: Operand, terms: Terms) => Scalar;
-  /** How a value compares with `recoversAt` once it has recovered. */
-  readonly recovery?: '<=' | '>=';
+  /** Whether a value is back at `recoversAt`. */
+  readonly recovery?: (level: Recovery, operand: Operand, terms: Terms) => Scalar;
+  /** Whether a larger value passes too. */
+  readonly looksForExcess?: boolean;
 }
 
 type Threshold = number | string;
@@ -51,7 +57,7 @@ function numberLiteral(number: number, beside: ScalarType): Scalar {
   return literal('real', number);
 }
 
-export function thresholdOf(operand: Threshold, terms: Terms): Scalar {
+function thresholdOf(operand: Threshold, terms: Terms): Scalar {
   return typeof operand === 'number'
     ? numberLiteral(operand, terms.value().type)
     : withoutNaN(terms.expression(operand));
@@ -76,7 +82,7 @@ function equals(operand: Constant, value: Scalar): Scalar {
 }
 
 /** Whether two thresholds are constants that compare so. */
-export function constantsAre(operator: '<' | '>', left: unknown, right: unknown): boolean {
+function constantsAre(operator: '<' | '>', left: unknown, right: unknown): boolean {
   return typeof left === 'number' && typeof right === 'number' && (operator === '<' ? left < right : left > right);
 }
 
@@ -90,12 +96,23 @@ function inside({ low, high, includeLow = true, includeHigh = true }: Range, ter
 
 const PERCENTAGE = /^\s*(\d*\.?\d+)\s*%\s*$/;
 
+/** A real is rounded when it is read, so 0.3 - 0.1 is a hair under 0.2. The rise gets the benefit of that doubt. */
+function riseOf(high: Scalar, low: Scalar): Scalar {
+  if (high.type !== 'real') return arithmetic('-', high, low);
+  const epsilon = literal('real', 2 * Number.EPSILON);
+  return inline('real', (to, from, error) => js`${to} - ${from} + (Math.abs(${to}) + Math.abs(${from})) * ${error}`, [
+    high,
+    low,
+    epsilon,
+  ]);
+}
+
 function moved(operand: Threshold, terms: Terms, isRise: boolean): Scalar {
   const [value, previous] = [terms.value(), terms.previous()].map((side) =>
     side.type === 'dynamic' ? cast(side, 'real') : side,
   );
   const [high, low] = isRise ? [value, previous] : [previous, value];
-  const change = arithmetic('-', high, low);
+  const change = riseOf(high, low);
   const percent = typeof operand === 'string' ? PERCENTAGE.exec(operand)?.[1] : undefined;
   if (constantsAre('<', operand, 0)) throw invalid('The amount cannot be negative.');
   const isEnough =
@@ -116,11 +133,28 @@ function changed(operand: Conditions['changes'], { value, previous }: Terms): Sc
 }
 
 function beyond(operator: Comparison): Condition<Threshold> {
+  const isAbove = operator.startsWith('>');
   return {
     trigger: 'level',
     test: (operand, terms) => comparison(operator, terms.value(), thresholdOf(operand, terms)),
-    recovery: operator.startsWith('>') ? '<=' : '>=',
+    recovery(level, operand, terms) {
+      if (typeof level === 'object')
+        throw invalid('A single threshold recovers at a single level, and not in a range.');
+      if (constantsAre(isAbove ? '>' : '<', level, operand))
+        throw invalid(`It must be ${isAbove ? 'below' : 'above'} the threshold, ${operand}.`);
+      return comparison(isAbove ? '<=' : '>=', terms.value(), thresholdOf(level, terms));
+    },
+    looksForExcess: isAbove,
   };
+}
+
+function recoveryRange(level: Recovery): Range {
+  if (typeof level === 'object') return level;
+  throw invalid('A range recovers at a level for each of its ends. Write { low, high }.');
+}
+
+function reachesOutside(inner: Range, outer: Range): boolean {
+  return constantsAre('<', inner.low, outer.low) || constantsAre('>', inner.high, outer.high);
 }
 
 const level = <Operand>(test: Condition<Operand>['test']): Condition<Operand> => ({ trigger: 'level', test });
@@ -129,7 +163,24 @@ const opposite = <Operand>({ test }: Condition<Operand>): Condition<Operand> =>
   level((operand, terms) => not(test(operand, terms)));
 
 const isEqualTo = level<Constant>((operand, terms) => equals(operand, terms.value()));
-const isInsideRange = level(inside);
+const isInsideRange: Condition<Range> = {
+  ...level(inside),
+  recovery(given, operand, terms) {
+    const range = recoveryRange(given);
+    if (reachesOutside(operand, range))
+      throw invalid(`It must lie around the range, ${operand.low} to ${operand.high}.`);
+    return not(inside({ ...range, includeLow: false, includeHigh: false }, terms));
+  },
+};
+const isOutsideRange: Condition<Range> = {
+  ...opposite(isInsideRange),
+  recovery(given, operand, terms) {
+    const range = recoveryRange(given);
+    if (reachesOutside(range, operand))
+      throw invalid(`It must lie within the range, ${operand.low} to ${operand.high}.`);
+    return inside(range, terms);
+  },
+};
 const isTrue = level<true>((_, terms) => asCondition(terms.value(), 'The property'));
 const everyEvent = level<true>(() => literal('bool', true));
 
@@ -141,7 +192,7 @@ export const conditions: { readonly [Name in keyof Conditions]: Condition<Condit
   isEqualTo,
   isNotEqualTo: opposite(isEqualTo),
   isInsideRange,
-  isOutsideRange: opposite(isInsideRange),
+  isOutsideRange,
   isTrue,
   isFalse: opposite(isTrue),
   increasesAbove: edge(beyond('>')),
@@ -149,7 +200,7 @@ export const conditions: { readonly [Name in keyof Conditions]: Condition<Condit
   increasesToOrAbove: edge(beyond('>=')),
   decreasesToOrBelow: edge(beyond('<=')),
   entersRange: edge(isInsideRange),
-  leavesRange: edge(opposite(isInsideRange)),
+  leavesRange: edge(isOutsideRange),
   changesTo: edge(isEqualTo),
   changesFrom: edge(opposite(isEqualTo)),
   becomesTrue: edge(isTrue),
@@ -162,6 +213,22 @@ export const conditions: { readonly [Name in keyof Conditions]: Condition<Condit
   everyEvent,
   noPresenceOfData: { trigger: 'absence', test: () => literal('bool', false) },
 };
+
+export function conditionOf({ when = {} }: RuleDefinition): [keyof Conditions, Conditions[keyof Conditions]] {
+  const [entry] = Object.entries(when).filter(([, operand]) => operand !== undefined);
+  return entry as [keyof Conditions, Conditions[keyof Conditions]];
+}
+
+export function recoveryOf<Name extends keyof Conditions>(
+  name: Name,
+  operand: Conditions[Name],
+  level: Recovery,
+  terms: Terms,
+): Scalar {
+  const { recovery } = conditions[name];
+  if (recovery) return recovery(level, operand, terms);
+  throw invalid(`It needs a condition with a threshold or a range, such as 'isAbove', and not '${name}'.`);
+}
 
 export function testOf<Name extends keyof Conditions>(name: Name, operand: Conditions[Name], terms: Terms): Scalar {
   return conditions[name].test(operand, terms);
@@ -182,7 +249,8 @@ export function verdictOf(test: Scalar, value?: Scalar, previous?: Scalar, hasRe
 export function describeCondition(name: keyof Conditions, operand: Conditions[keyof Conditions]): string {
   const words = name.replace(/[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`);
   if (name === 'noPresenceOfData') return `no data for ${operand}`;
-  if (typeof operand !== 'object') return operand === true && !name.endsWith('To') ? words : `${words} ${operand}`;
+  if (typeof operand !== 'object')
+    return operand === true && !/(?:To|From)$/.test(name) ? words : `${words} ${operand}`;
   return 'low' in operand
     ? `${words} ${operand.low} to ${operand.high}`
     : `${words} from ${operand.from} to ${operand.to}`;

@@ -4,6 +4,7 @@ import { spelledOut } from './shorthand.js';
 
 export const DEFAULT_MAX_OBJECTS = 2_000_000;
 const MAX_OBJECTS = 10_000_000;
+const MAX_SPLIT_COLUMNS = 8;
 
 const text = z.string().min(1);
 const threshold = z.union([z.number(), text], { error: 'Write a number or a KQL expression.' });
@@ -61,7 +62,12 @@ const keys = z.strictObject({
   query: text.optional().describe('In place of a table: a KQL query, each of whose rows is an alert.'),
   every: durationSchema.optional().describe('How often the query runs. Default: 5m.'),
   where: text.optional().describe('A KQL condition. Other rows do not exist for this rule.'),
-  splitColumn: text.optional().describe('The column that names the object. State is kept for each of its values.'),
+  splitColumn: z
+    .union([text, z.array(text).min(1).max(MAX_SPLIT_COLUMNS)], {
+      error: `Write a column, or a list of up to ${MAX_SPLIT_COLUMNS}.`,
+    })
+    .optional()
+    .describe('The column that names the object, or a list of them. State is kept for each object.'),
   timeColumn: text.optional().describe('The datetime column that dates a row. Default: the time of ingestion.'),
   property: text.optional().describe('The value to watch: a column or a KQL expression.'),
   summarize: z
@@ -74,7 +80,12 @@ const keys = z.strictObject({
     .describe("Tests a summary of each object's values in place of the values."),
   when: conditions.partial().optional().describe('The one condition of the rule.'),
   fireOnFirst: z.boolean().optional().describe("Lets an object's first value count as a change."),
-  recoversAt: threshold.optional().describe('Once true, the test stays true until the value is back at this level.'),
+  recoversAt: z
+    .union([threshold, range.pick({ low: true, high: true })], {
+      error: 'Write a number, a KQL expression or, for a range, { low, high }.',
+    })
+    .optional()
+    .describe('Once true, the test stays true until the value is back at this level. A range has one for each end.'),
   andStays: durationSchema.optional().describe('Alerts once, when the test has been true for this long.'),
   everyNthTime: z
     .strictObject({
@@ -122,6 +133,8 @@ const TABLE_KEYS = [
 ] as const;
 
 function* mistakesIn(rule: RuleDefinition): Generator<[key: keyof RuleDefinition, message: string]> {
+  if (Array.isArray(rule.splitColumn) && new Set(rule.splitColumn).size < rule.splitColumn.length)
+    yield ['splitColumn', 'A column is listed twice.'];
   if ((rule.table === undefined) === (rule.query === undefined)) {
     yield [rule.query === undefined ? 'name' : 'query', "A rule needs either 'table' or 'query'."];
   } else if (rule.query !== undefined) {

@@ -1,21 +1,22 @@
 import { type Batch, Selection } from '../columns/batch.js';
-import { type Column, valueAt } from '../columns/column.js';
+import type { Column } from '../columns/column.js';
 import { grown } from '../columns/dictionary.js';
 import { KeyIndex } from '../columns/key-index.js';
 import { rowRange } from '../columns/rows.js';
 import { Vector } from '../columns/vector.js';
 import type { Moment } from '../core/clock.js';
+import type { Schema } from '../core/types.js';
 import type { ColumnKernel } from '../engine/codegen/kernels.js';
 import { storedFields } from '../engine/plan/plan.js';
 import type { Run } from '../engine/plan/run.js';
 import type { Scalar } from '../engine/plan/scalar.js';
-import { toDynamic } from '../values/dynamic.js';
-import type { Machine } from './machine.js';
 import { ObjectClocks } from './object-clocks.js';
 import { ObjectRows } from './object-rows.js';
+import type { Outlet } from './outlet.js';
+import type { SavedArrays } from './per-object.js';
 import { type Attachments, attachTable } from './saved.js';
+import { keyTexts, objectName } from './split.js';
 import type { GroupPlan } from './table-plan.js';
-import { displayText } from './template.js';
 import { compileTolerantly } from './tolerant-kernel.js';
 
 /** Forgotten objects keep their ids until there are this many more of them than of the others. */
@@ -24,15 +25,33 @@ const SPARE_IDS = 1024;
 export interface SavedGroup {
   readonly size: number;
   readonly keys?: number;
-  readonly arrays: readonly number[];
+  readonly arrays: SavedArrays;
   readonly latest?: number;
+}
+
+/** A rule, as its group sees it. */
+export interface Member {
+  readonly outlet: Outlet;
+  readonly objectCount: number;
+  /** Whether it lets go of objects. Only a rule that has the group to itself does. */
+  readonly forgets: boolean;
+  /** A rule that waits for rows gets the late ones too, and no dates. */
+  readonly takesLateRows: boolean;
+  /** Whether it may raise an alert between rows. */
+  readonly needsLatestRows: boolean;
+  /** Takes the group's current batch. */
+  consume(run: Run): void;
+  reserve(objects: number): void;
+  knownIds(): Int32Array;
+  /** Keeps these objects alone, and numbers them from zero. */
+  keep(ids: Int32Array): void;
 }
 
 /** The work that rules share when they filter, split and date a table alike: who each row is from, and when. */
 export class Group {
-  readonly machines: Machine[] = [];
-  readonly clocks = new ObjectClocks();
-  /** Each object's latest row before this batch, less its key. Kept only while a rule has timers. */
+  readonly members: Member[] = [];
+  readonly clocks: ObjectClocks;
+  /** Each object's latest row before this batch, less its keys. Kept only while a rule needs it. */
   latest: ObjectRows | undefined = undefined;
   /** The ids in use. */
   size = 0;
@@ -43,8 +62,10 @@ export class Group {
   earlier = new Int32Array(0);
   private index: KeyIndex | undefined;
   private filter: ColumnKernel | undefined;
-  private split: ColumnKernel | undefined;
-  private readonly keyColumns: Column[] = [];
+  private splits: ColumnKernel[] | undefined;
+  private readonly keys: Column[] = [];
+  /** For each key, the column of the table that the index holds as it is, or -1. */
+  private keyColumns: readonly number[] = [];
   private readonly selection = new Selection();
   private rows = new Int32Array(0);
   private readonly filtered = new Selection();
@@ -53,34 +74,60 @@ export class Group {
   private lastRows = new Int32Array(0);
 
   constructor(public plan: GroupPlan) {
-    this.index = plan.split && new KeyIndex([plan.split.type]);
+    this.index = plan.splits.length > 0 ? new KeyIndex(plan.splits.map(({ type }) => type)) : undefined;
+    this.clocks = new ObjectClocks(plan.timeColumn !== undefined);
   }
 
-  /** Call when the plan is bound again, or the machines change. */
+  /** The table's columns and then the stamp. */
+  get storedSchema(): Schema {
+    return storedFields({ schema: this.plan.schema, stamped: true });
+  }
+
+  /** Call when the plan is bound again, or the members change. */
   adopt(plan: GroupPlan): void {
     this.plan = plan;
-    this.filter = undefined;
-    this.split = undefined;
+    this.filter = this.splits = undefined;
+    this.keyColumns = plan.splits.map((split) => (split.kind === 'column' ? split.index : -1));
     const old = this.latest;
-    const schema = storedFields({ schema: plan.schema, stamped: true });
-    if (!this.machines.some((machine) => machine.plan.hasTimers)) this.latest = undefined;
-    else if (!old || JSON.stringify(old.schema) !== JSON.stringify(schema)) {
-      this.latest = new ObjectRows(schema);
-      if (old) this.latest.load({ schema: old.schema, rows: old });
+    if (old && JSON.stringify(old.schema) !== JSON.stringify(this.storedSchema)) {
+      this.latest = new ObjectRows(this.storedSchema);
+      this.latest.load({ schema: old.schema, rows: old });
     }
+    this.reviewLatestRows();
     this.reserve();
   }
 
+  reviewLatestRows(): void {
+    if (this.members.some((member) => member.needsLatestRows)) this.keepLatestRows();
+    else this.latest = undefined;
+  }
+
+  /** Objects that are known already have an empty row until their next. */
+  keepLatestRows(): ObjectRows {
+    if (this.latest) return this.latest;
+    this.latest = new ObjectRows(this.storedSchema);
+    this.latest.reserve(this.size);
+    this.latest.empty(rowRange(this.size).subarray(0, this.size));
+    return this.latest;
+  }
+
   nameOf(id: number): string {
-    const key = this.index?.keys[0];
-    return key ? displayText(toDynamic(valueAt(key, id), key.type)) : '';
+    return objectName(keyTexts(this.index?.keys ?? [], id));
   }
 
   /** The latest rows by object id, with their keys. */
   latestRows(): Batch | undefined {
-    const { latest, index } = this;
-    if (!latest || !index) return latest;
-    return { length: this.size, column: (at) => (at === this.keyColumn() ? index.keys[0] : latest.column(at)) };
+    return this.latest && this.withKeys(this.latest, this.index?.keys ?? []);
+  }
+
+  withKeys(rows: ObjectRows, keys: readonly Column[]): Batch {
+    return { length: rows.length, column: (at) => keys[this.keyColumns.indexOf(at)] ?? rows.column(at) };
+  }
+
+  /** A 1 for each row that exists for these rules. Absent when all do. */
+  passesFilter(batch: Batch, run: Run): Uint8Array | undefined {
+    const { filter } = this.plan;
+    return filter && ((this.filter ??= this.compile(filter))(batch, run).values as Uint8Array);
   }
 
   /** Where a row of `batch` was among all the new rows. */
@@ -89,36 +136,39 @@ export class Group {
   }
 
   process(source: Batch, moment: Moment, run: Run): void {
-    const { plan, clocks } = this;
-    const batch = plan.filter ? this.applyFilter(plan.filter, source, run) : source;
+    const { plan, clocks, members, keys } = this;
+    const batch = this.applyFilter(source, run);
     if (batch.length === 0) return;
-    const known = this.identify(plan.split && (this.split ??= this.compile(plan.split))(batch, run), batch.length);
+    const splits = (this.splits ??= plan.splits.map((split) => this.compile(split)));
+    for (let place = 0; place < splits.length; place++) keys[place] = splits[place](batch, run);
+    const known = this.identify(keys, batch.length);
     clocks.setMoment(moment);
+    this.select(batch, known);
+    for (const member of members) {
+      member.outlet.refuse(batch.length - known, plan.objectLimit);
+      if (known > 0 && member.takesLateRows) member.consume(run);
+    }
     let count = known;
     if (plan.timeColumn === undefined) clocks.admit(this.ids, count);
     else count = clocks.admitDated(batch.column(plan.timeColumn), this.rows, this.ids, count);
-    this.batch = count === batch.length ? batch : this.selection.of(batch, this.rows, count);
+    if (count < known) this.select(batch, count);
     if (this.latest) this.linkRows(count);
-    for (const machine of this.machines) {
-      machine.outlet.refuse(batch.length - known, plan.objectLimit);
-      machine.outlet.counts.lateRows += known - count;
-      if (count > 0) machine.consume(run);
+    for (const member of members) {
+      member.outlet.counts.lateRows += known - count;
+      if (count > 0 && !member.takesLateRows) member.consume(run);
     }
     if (this.latest) this.keepLatest(this.latest, batch, count);
   }
 
   /** Fills `ids` for the rows whose objects are within the limit, and gives their number. */
-  identify(keys: Column | undefined, length: number): number {
+  identify(keys: readonly Column[], length: number): number {
     this.dropForgotten();
     const rows = (this.rows = grown(this.rows, length));
     const ids = (this.ids = grown(this.ids, length));
-    const { index, keyColumns } = this;
+    const { index } = this;
     const { objectLimit } = this.plan;
     let found: Int32Array = ids;
-    if (index && keys) {
-      keyColumns[0] = keys;
-      found = index.size < objectLimit ? index.assign(keyColumns, length) : index.find(keyColumns, length);
-    }
+    if (index) found = index.size < objectLimit ? index.assign(keys, length) : index.find(keys, length);
     const size = Math.min(index?.size ?? 1, objectLimit);
     if (size > this.size) {
       this.size = size;
@@ -143,30 +193,44 @@ export class Group {
     const { size, index } = this;
     return {
       size,
-      keys: index && attachTable(to, [{ name: 'key', type: index.keys[0].type }], index.keys, size),
-      arrays: this.clocks.arrays.map((array) => array.save(to, size)),
+      keys:
+        index &&
+        attachTable(
+          to,
+          index.keys.map(({ type }) => ({ name: 'key', type })),
+          index.keys,
+          size,
+        ),
+      arrays: this.clocks.arrays.save(to, size),
       latest: this.latest?.save(to),
     };
   }
 
   load({ size, keys, arrays, latest }: SavedGroup, from: Attachments): void {
     this.size = size;
-    if (keys !== undefined && size > 0) this.setKeys(from.tables[keys].rows.column(0), rowRange(size));
-    for (const [position, array] of this.clocks.arrays.entries()) array.load(from.arrays[arrays[position]]);
-    if (latest !== undefined) this.latest?.load(from.tables[latest]);
+    if (keys !== undefined && size > 0) {
+      const { schema, rows } = from.tables[keys];
+      this.setKeys(
+        schema.map((_, place) => rows.column(place)),
+        rowRange(size),
+      );
+    }
+    this.clocks.arrays.load(arrays, from, size);
+    if (latest !== undefined) this.keepLatestRows().load(from.tables[latest]);
     this.reserve();
   }
 
   fail(error: unknown): void {
-    for (const machine of this.machines) machine.outlet.fail(error);
+    for (const member of this.members) member.outlet.fail(error);
   }
 
   private compile(scalar: Scalar): ColumnKernel {
     return compileTolerantly(scalar, (error) => this.fail(error));
   }
 
-  private applyFilter(filter: Scalar, source: Batch, run: Run): Batch {
-    const passes = (this.filter ??= this.compile(filter))(source, run).values as Uint8Array;
+  private applyFilter(source: Batch, run: Run): Batch {
+    const passes = this.passesFilter(source, run);
+    if (!passes) return source;
     const rows = (this.filteredRows = grown(this.filteredRows, source.length));
     let count = 0;
     for (let row = 0; row < source.length; row++) {
@@ -176,14 +240,13 @@ export class Group {
     return count === source.length ? source : this.filtered.of(source, rows, count);
   }
 
-  /** The column of the table that the index holds as it is, or -1. */
-  private keyColumn(): number {
-    return this.plan.split?.kind === 'column' ? this.plan.split.index : -1;
+  private select(batch: Batch, count: number): void {
+    this.batch = count === batch.length ? batch : this.selection.of(batch, this.rows, count);
   }
 
   private reserve(): void {
-    for (const array of this.clocks.arrays) array.reserve(this.size);
-    for (const machine of this.machines) machine.state.reserve(this.size);
+    this.clocks.arrays.reserve(this.size);
+    for (const member of this.members) member.reserve(this.size);
     this.latest?.reserve(this.size);
   }
 
@@ -207,28 +270,30 @@ export class Group {
       rows[objects] = rows[row];
       ids[objects++] = id;
     }
-    latest.write(batch, rows, ids, objects, this.keyColumn());
+    latest.write(batch, rows, ids, objects, this.keyColumns);
   }
 
-  /** Only a rule that has the group to itself forgets objects. */
   private dropForgotten(): void {
-    const [machine] = this.machines;
+    const [member] = this.members;
     const { index, size } = this;
-    if (!index || !machine.forgets) return;
-    const forgotten = size - machine.objectCount;
+    if (!index || !member.forgets) return;
+    const forgotten = size - member.objectCount;
     const isFull = size === this.plan.objectLimit;
-    if (forgotten <= (isFull ? size >> 6 : machine.objectCount + SPARE_IDS)) return;
-    const kept = machine.state.knownIds(size);
+    if (forgotten <= (isFull ? size >> 6 : member.objectCount + SPARE_IDS)) return;
+    const kept = member.knownIds();
     this.size = kept.length;
-    this.setKeys(index.keys[0], kept);
-    for (const array of this.clocks.arrays) array.keep(kept);
+    this.setKeys(index.keys, kept);
+    this.clocks.arrays.keep(kept);
     this.latest?.keep(kept);
     this.lastRows = new Int32Array(0);
-    machine.keep(kept);
+    member.keep(kept);
   }
 
-  private setKeys(keys: Column, rows: Int32Array): void {
-    this.index = new KeyIndex([keys.type]);
-    this.index.assign([new Vector(keys.type).gather(keys, rows, this.size)], this.size);
+  private setKeys(keys: readonly Column[], rows: Int32Array): void {
+    this.index = new KeyIndex(keys.map(({ type }) => type));
+    this.index.assign(
+      keys.map((key) => new Vector(key.type).gather(key, rows, this.size)),
+      this.size,
+    );
   }
 }

@@ -23,7 +23,7 @@ export class Groups {
       this.byTable.set(table, [...(this.byTable.get(table) ?? []), group]);
     }
     const machine = new Machine(plan, group, outlet);
-    group.machines.push(machine);
+    group.members.push(machine);
     group.adopt(plan.group);
     return machine;
   }
@@ -31,9 +31,9 @@ export class Groups {
   leave(machine: Machine): void {
     const { group } = machine;
     const { key, table } = group.plan;
-    group.machines.splice(group.machines.indexOf(machine), 1);
+    group.members.splice(group.members.indexOf(machine), 1);
     group.adopt(group.plan);
-    if (group.machines.length > 0) return;
+    if (group.members.length > 0) return;
     this.byKey.delete(key);
     this.byTable.set(table, this.byTable.get(table)?.filter((other) => other !== group) ?? []);
   }

@@ -2,62 +2,55 @@ import { type Column, isClear } from '../columns/column.js';
 import type { Ticks } from '../core/types.js';
 import type { Run } from '../engine/plan/run.js';
 import { Verdict } from './conditions.js';
-import type { Group } from './group.js';
+import type { Group, Member } from './group.js';
 import { Judge } from './judge.js';
-import {
-  FALSE,
-  IN_WINDOW,
-  KNOWN,
-  MachineState,
-  OWES_NOTICE,
-  REPEATING,
-  type SavedState,
-  TRUE,
-  WAITING,
-} from './machine-state.js';
+import { Event, Lifecycle, WAIT } from './lifecycle.js';
+import { MachineState } from './machine-state.js';
 import { LEAD, SEEN_AT, TIMES, UPTIME } from './object-clocks.js';
 import type { Outlet } from './outlet.js';
-import type { Attachments } from './saved.js';
-import { NO_ROW, Scene } from './scene.js';
+import { Scene } from './scene.js';
+import { describeState, isAnnounced, isInAlarm, isWaiting, State } from './states.js';
 import type { ObjectStatus } from './status.js';
 import type { TablePlan } from './table-plan.js';
 import { TimerQueue } from './timer-queue.js';
-import { Transitions, WAIT } from './transitions.js';
 import type { Windows } from './windows.js';
 
 /** A clock that leaps years would otherwise bring a reminder for every period in between. */
 const MAX_MISSED_REMINDERS = 1000n;
-const HAS_DUE = WAITING | REPEATING;
-const STAYING_FALSE = KNOWN | FALSE;
 const PASSES = Verdict.passes;
+const { ok: OK, awaited: AWAITED } = State;
+const NO_STATE = 256;
 
-/** Most rows leave their object as it is. Skipping them in a loop with no calls lets V8 keep it all in registers. */
+/**
+ * Most rows leave their object as it is: a false test one that is ok, and a true test one whose state is `settled` or
+ * later. Skipping them in a loop with no calls lets V8 keep it all in registers.
+ */
 function nextEventfulRow(
-  flags: Uint8Array,
+  states: Uint8Array,
   ids: Int32Array,
   verdicts: Int32Array,
-  stayingTrue: number,
+  settled: number,
   start: number,
   count: number,
 ): number {
   for (let row = start; row < count; row++) {
-    if (flags[ids[row]] !== (verdicts[row] === PASSES ? stayingTrue : STAYING_FALSE)) return row;
+    const state = states[ids[row]];
+    if (verdicts[row] === PASSES ? state < settled : state !== OK) return row;
   }
   return count;
 }
 
-/** One rule on a table: it takes its group's objects through rows and timers, in order of time. */
-export class Machine {
+/** One rule on a table. It turns its group's rows, and its own timers, into events for the lifecycle, in order of time. */
+export class Machine implements Member {
   readonly state: MachineState;
   timers = new TimerQueue();
   objectCount = 0;
   readonly forgets: boolean;
-  private judge: Judge;
-  private scene: Scene;
-  private transitions: Transitions;
+  judge: Judge;
+  scene: Scene;
+  lifecycle: Lifecycle;
   /** On the object's clock: the last time for which `catchUp` fires a timer, and that for which it closes a window. */
   private readonly horizon = new BigInt64Array(2);
-  private readonly expireAfter: BigInt64Array;
 
   constructor(
     public plan: TablePlan,
@@ -65,24 +58,30 @@ export class Machine {
     readonly outlet: Outlet,
   ) {
     this.state = new MachineState(plan);
-    this.forgets = plan.expireAfter !== undefined || plan.definition.expectedObjects !== undefined;
-    this.expireAfter = BigInt64Array.of(plan.expireAfter ?? 0n);
-    [this.judge, this.scene, this.transitions] = this.parts();
+    this.forgets = plan.policy.expireAfter !== undefined || plan.definition.expectedObjects !== undefined;
+    [this.judge, this.scene, this.lifecycle] = this.parts();
+  }
+
+  get takesLateRows(): boolean {
+    return this.plan.policy.trigger === 'absence';
+  }
+
+  get needsLatestRows(): boolean {
+    return this.plan.hasTimers || this.timers.earliest() !== undefined || this.outlet.silences.nextEnd !== undefined;
   }
 
   /** Takes a plan with the same state key. */
   adopt(plan: TablePlan): void {
     this.plan = plan;
-    [this.judge, this.scene, this.transitions] = this.parts();
+    [this.judge, this.scene, this.lifecycle] = this.parts();
     this.group.adopt(plan.group);
   }
 
-  /** Takes the group's current batch. */
   consume(run: Run): void {
     const { batch, ids } = this.group;
     const { windows, previous } = this.state;
     const values = (this.scene.values = this.judge.values(batch, run));
-    if (this.plan.trigger === 'absence') this.takePresence(batch.length);
+    if (this.takesLateRows) this.takePresence(batch.length);
     else if (windows && values) this.takeValues(windows, values, batch.length);
     else {
       const before = values && previous?.shift(values, ids, batch.length);
@@ -93,15 +92,43 @@ export class Machine {
 
   fireThrough(uptime: Ticks): void {
     const { timers, scene, horizon } = this;
-    const times = this.group.clocks.times.values;
-    scene.row = scene.shown = NO_ROW;
     while (timers.isDue(uptime)) {
       const id = timers.take();
-      horizon[0] = uptime;
-      if (scene.usesOwnTime) horizon[0] += times[TIMES * id + LEAD];
-      horizon[1] = horizon[0];
-      if (this.plan.expireAfter !== undefined) this.expire(id, uptime);
+      scene.moveTo(id, uptime);
+      horizon[0] = horizon[1] = scene.clock[0];
+      if (this.plan.policy.expireAfter !== undefined) this.expire(id, this.plan.policy.expireAfter);
       this.catchUp(id);
+      this.requeue(id);
+    }
+  }
+
+  /** Raises the alerts that were held, and that no silence covers any more. */
+  release(uptime: Ticks): void {
+    for (const id of this.state.idsWhere(this.group.size, (state) => state === State.silenced)) {
+      this.scene.moveTo(id, uptime);
+      this.lifecycle.on(id, Event.silenceEnded);
+      this.requeue(id);
+    }
+  }
+
+  /** The objects in alarm: all, or those of one name. */
+  alarms(object?: string): Int32Array {
+    const ids = this.state.idsWhere(this.group.size, isInAlarm);
+    return object === undefined ? ids : ids.filter((id) => this.group.nameOf(id) === object);
+  }
+
+  acknowledge(id: number): void {
+    this.lifecycle.on(id, Event.acknowledged);
+    this.requeue(id);
+  }
+
+  /** Puts off each wait for a row by the part of it in which the gateway could not hear. */
+  discount(since: Ticks, until: Ticks): void {
+    const { wait = 0n } = this.plan.policy;
+    const due = this.state.due.values;
+    for (const id of this.state.idsWhere(this.group.size, (state) => state === AWAITED)) {
+      const start = due[id] - wait;
+      due[id] += until - (start > since ? start : since);
       this.requeue(id);
     }
   }
@@ -110,23 +137,31 @@ export class Machine {
   expect(id: number, uptime: Ticks): void {
     this.group.clocks.times.values[TIMES * id + SEEN_AT] = this.scene.clock[0] = uptime;
     this.meet(id);
-    this.transitions.onPresence(id);
+    this.lifecycle.on(id, Event.heard);
     this.requeue(id);
   }
 
   forget(id: number): void {
     this.state.clear(id);
-    for (const array of this.group.clocks.arrays) array.clear(id);
+    this.group.clocks.arrays.clear(id);
     this.objectCount--;
   }
 
   page(offset: number, limit: number): ObjectStatus[] {
     const { group, state } = this;
-    return Array.from(state.knownIds(group.size).subarray(offset, offset + limit), (id) => ({
+    return Array.from(this.knownIds().subarray(offset, offset + limit), (id) => ({
       object: group.nameOf(id),
-      state: state.describe(id),
+      ...describeState(state.states.values[id]),
       lastSeen: group.clocks.lastSeen(id),
     }));
+  }
+
+  knownIds(): Int32Array {
+    return this.state.knownIds(this.group.size);
+  }
+
+  reserve(objects: number): void {
+    this.state.reserve(objects);
   }
 
   keep(ids: Int32Array): void {
@@ -134,63 +169,74 @@ export class Machine {
     this.recount();
   }
 
-  load(saved: SavedState, from: Attachments): void {
-    this.state.load(saved, from);
-    this.recount();
-  }
-
-  private parts(): [Judge, Scene, Transitions] {
-    const { plan, group, state, outlet } = this;
-    const scene = new Scene(plan, group, state, outlet);
-    return [new Judge(plan, outlet), scene, new Transitions(plan, state, scene, outlet)];
-  }
-
-  private recount(): void {
-    const ids = this.state.knownIds(this.group.size);
+  /** Call after the state has been filled from elsewhere. */
+  recount(): void {
+    const ids = this.knownIds();
     this.objectCount = ids.length;
     this.timers = new TimerQueue();
-    if (this.plan.hasTimers) for (const id of ids) this.requeue(id);
+    for (const id of ids) this.requeue(id);
+  }
+
+  private parts(): [Judge, Scene, Lifecycle] {
+    const { plan, group, state, outlet } = this;
+    const scene = new Scene(plan, group, state, outlet);
+    return [new Judge(plan, outlet), scene, new Lifecycle(plan.policy, state, scene, outlet)];
   }
 
   private takeVerdicts(verdicts: Int32Array, count: number): void {
     const { ids } = this.group;
-    const flags = this.state.flags.values;
-    const { trigger, wait, hasTimers } = this.plan;
-    const stayingTrue = trigger === 'edge' || wait !== undefined ? KNOWN | TRUE : -1;
-    for (let row = 0; (row = nextEventfulRow(flags, ids, verdicts, stayingTrue, row, count)) < count; row++) {
+    const states = this.state.states.values;
+    const { policy, hasTimers } = this.plan;
+    const occursOnce = policy.trigger === 'edge' || policy.wait !== undefined;
+    // A row can bring a reminder due, so none is skipped in a rule that has them.
+    const settled = occursOnce && policy.repeatEvery === undefined ? State.active : NO_STATE;
+    for (let row = 0; (row = nextEventfulRow(states, ids, verdicts, settled, row, count)) < count; row++) {
       const id = ids[row];
       this.enter(row, id);
-      this.transitions.onVerdict(id, verdicts[row]);
+      this.onVerdict(id, verdicts[row]);
       if (hasTimers) this.requeue(id);
     }
   }
 
+  private onVerdict(id: number, given: number): void {
+    if (given === Verdict.none) return;
+    const isFirst = this.state.states.values[id] === State.unknown;
+    const verdict = isFirst ? (this.plan.firstVerdict ?? given) : given;
+    if (verdict === Verdict.passes) this.lifecycle.on(id, Event.testTrue);
+    else if (verdict === Verdict.fails || isFirst) this.lifecycle.on(id, Event.testFalse);
+  }
+
+  /** These timers are on the engine's clock, so those before this batch have already fired. */
   private takePresence(count: number): void {
+    const { scene, lifecycle } = this;
     const { ids } = this.group;
     const { moment } = this.group.clocks;
-    const flags = this.state.flags.values;
+    const states = this.state.states.values;
     const due = this.state.due.values;
-    const { durations } = this.transitions;
+    const { durations } = lifecycle;
     for (let row = 0; row < count; row++) {
       const id = ids[row];
-      if (flags[id] === (KNOWN | FALSE | WAITING)) due[id] = moment[UPTIME] + durations[WAIT];
+      if (states[id] === AWAITED) due[id] = moment[UPTIME] + durations[WAIT];
       else {
-        this.enter(row, id);
-        this.transitions.onPresence(id);
+        this.meet(id);
+        scene.row = scene.shown = row;
+        scene.clock[0] = moment[UPTIME];
+        lifecycle.on(id, Event.heard);
         this.requeue(id);
       }
     }
   }
 
   private takeValues(windows: Windows, { values, validity }: Column, count: number): void {
+    const { scene } = this;
     const { ids } = this.group;
-    const flags = this.state.flags.values;
+    const { steps } = this.group.clocks;
     for (let row = 0; row < count; row++) {
       const id = ids[row];
       this.enter(row, id);
+      if (steps.size > 0 && steps.has(row)) windows.align(id, scene.clock[0], scene.date(id));
       if (!isClear(validity, row)) {
-        if ((flags[id] & IN_WINDOW) === 0) windows.open(id, this.scene.clock[0], this.scene.date(id));
-        flags[id] |= IN_WINDOW;
+        if (!windows.isOpen(id)) windows.open(id, scene.clock[0], scene.date(id));
         windows.add(id, values[row] as number);
       }
       this.requeue(id);
@@ -198,19 +244,19 @@ export class Machine {
   }
 
   private meet(id: number): void {
-    const flags = this.state.flags.values;
-    if (flags[id] === 0) this.objectCount++;
-    flags[id] |= KNOWN;
+    if (this.state.states.values[id] !== State.absent) return;
+    this.objectCount++;
+    this.lifecycle.on(id, Event.seen);
   }
 
   /** Moves the scene to a row, by way of the object's timers that are due before it. */
   private enter(row: number, id: number): void {
-    const { scene, horizon, group } = this;
+    const { scene, horizon, group, state } = this;
     this.meet(id);
     scene.row = row;
     if (scene.usesOwnTime) horizon[1] = group.clocks.clocks[row];
     else horizon[1] = group.clocks.moment[UPTIME];
-    if (this.state.flags.values[id] & (HAS_DUE | IN_WINDOW)) {
+    if (this.lifecycle.hasTimer(state.states.values[id]) || state.windows?.isRunning(id)) {
       horizon[0] = horizon[1] - 1n;
       scene.shown = group.earlier[row];
       this.catchUp(id);
@@ -221,49 +267,72 @@ export class Machine {
 
   /** A summary is a value, and so comes before a timer of the same instant. */
   private catchUp(id: number): void {
-    const { horizon, scene } = this;
+    const { horizon, scene, lifecycle } = this;
     const { windows } = this.state;
-    const flags = this.state.flags.values;
+    const states = this.state.states.values;
     const due = this.state.due.values;
     for (;;) {
-      const isTimerDue = (flags[id] & HAS_DUE) !== 0 && due[id] <= horizon[0];
-      const ends = flags[id] & IN_WINDOW ? windows?.ends.values : undefined;
+      const isTimerDue = lifecycle.hasTimer(states[id]) && due[id] <= horizon[0];
+      const ends = windows?.isRunning(id) ? windows.ends.values : undefined;
       if (windows && ends && ends[id] <= horizon[1] && !(isTimerDue && due[id] < ends[id])) {
         scene.clock[0] = ends[id];
-        if (!windows.close(id)) flags[id] &= ~IN_WINDOW;
-        this.transitions.onVerdict(id, scene.judgeSummary(id, windows.summaries.values[id]));
-      } else if (isTimerDue) {
-        if (flags[id] & REPEATING) this.skipReminders(id, ends && ends[id] <= horizon[0] ? ends[id] - 1n : horizon[0]);
-        scene.clock[0] = due[id];
-        this.transitions.onTimer(id);
-      } else return;
+        this.summarize(id, windows);
+        continue;
+      }
+      if (!isTimerDue) return;
+      if (isInAlarm(states[id])) this.skipReminders(id, ends && ends[id] <= horizon[0] ? ends[id] - 1n : horizon[0]);
+      scene.clock[0] = due[id];
+      if (this.isExcused(id)) {
+        scene.reportOutage(id);
+        return;
+      }
+      lifecycle.on(id, Event.timer);
     }
   }
 
+  /** An object cannot be missed while the gateway does not hear. `discount` sets its timer again. */
+  private isExcused(id: number): boolean {
+    return this.state.states.values[id] === AWAITED && this.outlet.outage.cause !== undefined;
+  }
+
+  /** A count or a sum that may lack rows can show that there was too much, and nothing else. */
+  private summarize(id: number, windows: Windows): void {
+    const { scene, plan } = this;
+    windows.close(id);
+    const summary = windows.summaries.values[id];
+    if (!windows.addsUp || !scene.wentUnheard(id, windows.length)) {
+      this.onVerdict(id, scene.judgeSummary(id, summary));
+      return;
+    }
+    windows.idle(id);
+    if (!plan.previousType && scene.judgeSummary(id, summary) !== Verdict.passes) return;
+    if (plan.looksForExcess) this.onVerdict(id, Verdict.passes);
+    else if (!isInAlarm(this.state.states.values[id])) scene.reportOutage(id);
+  }
+
   private skipReminders(id: number, until: Ticks): void {
-    const period = this.plan.repeatEvery ?? 1n;
+    const period = this.plan.policy.repeatEvery ?? 1n;
     const missed = (until - this.state.due.values[id]) / period;
     if (missed > MAX_MISSED_REMINDERS) this.state.due.values[id] += missed * period;
   }
 
-  /** An object stays for as long as it may yet raise an alert that is not a mere reminder, or owes a notice. */
+  /** An object stays for as long as it may yet raise an alert that is not a mere reminder, or is owed a notice. */
   private canExpire(id: number): boolean {
-    const flags = this.state.flags.values[id];
-    return this.plan.expireAfter !== undefined && flags !== 0 && (flags & (WAITING | IN_WINDOW | OWES_NOTICE)) === 0;
+    const state = this.state.states.values[id];
+    const isOwed = state === State.silenced || (isAnnounced(state) && this.plan.policy.notifyResolved);
+    return state !== State.absent && !isWaiting(state) && !isOwed && !this.state.windows?.isRunning(id);
   }
 
   /** Takes an idle object from deadline to deadline, and forgets it at the first at which it can expire. */
-  private expire(id: number, uptime: Ticks): void {
+  private expire(id: number, after: Ticks): void {
     const { horizon, state } = this;
     const last = horizon[0];
-    const idleAt = this.group.clocks.times.values[TIMES * id + SEEN_AT] + this.expireAfter[0] + last - uptime;
-    for (let next = idleAt; next <= last; ) {
+    for (let next = this.group.clocks.heardAt(id) + after + this.scene.leadOf(id); next <= last; ) {
       horizon.fill(next);
       this.catchUp(id);
       if (this.canExpire(id)) this.forget(id);
-      const flags = state.flags.values[id];
-      if (flags & IN_WINDOW && state.windows) next = state.windows.ends.values[id];
-      else if (flags & WAITING) next = state.due.values[id];
+      if (state.windows?.isRunning(id)) next = state.windows.ends.values[id];
+      else if (isWaiting(state.states.values[id]) && !this.isExcused(id)) next = state.due.values[id];
       else break;
     }
     horizon.fill(last);
@@ -271,11 +340,12 @@ export class Machine {
 
   private requeue(id: number): void {
     const { timers, state } = this;
-    const flags = state.flags.values[id];
-    if (flags & HAS_DUE) this.wakeAt(id, state.due.values);
-    if (flags & IN_WINDOW && state.windows) this.wakeAt(id, state.windows.ends.values);
-    if (this.canExpire(id)) {
-      timers.deadline[0] = this.group.clocks.times.values[TIMES * id + SEEN_AT] + this.expireAfter[0];
+    const { expireAfter } = this.plan.policy;
+    const isParked = this.isExcused(id) && this.outlet.outage.notice !== 'unneeded';
+    if (this.lifecycle.hasTimer(state.states.values[id]) && !isParked) this.wakeAt(id, state.due.values);
+    if (state.windows?.isRunning(id)) this.wakeAt(id, state.windows.ends.values);
+    if (expireAfter !== undefined && this.canExpire(id)) {
+      timers.deadline[0] = this.group.clocks.heardAt(id) + expireAfter;
       timers.wakeBy(id);
     }
   }

@@ -4,6 +4,8 @@ import { Vector } from '../columns/vector.js';
 import type { Schema } from '../core/types.js';
 import { type Attachments, attachTable, type SavedTable } from './saved.js';
 
+const NO_COLUMNS: readonly number[] = [];
+
 /** One row for each object id, overwritten in place. */
 export class ObjectRows implements Batch {
   length = 0;
@@ -23,11 +25,11 @@ export class ObjectRows implements Batch {
     this.length = objects;
   }
 
-  /** Row `rows[i]` of the batch becomes the row of object `ids[i]`, but for one column that may be left out. */
-  write(batch: Batch, rows: Int32Array, ids: Int32Array, count: number, leftOut = -1): void {
+  /** Row `rows[i]` of the batch becomes the row of object `ids[i]`, but for the columns that are left out. */
+  write(batch: Batch, rows: Int32Array, ids: Int32Array, count: number, leftOut: readonly number[] = NO_COLUMNS): void {
     const { vectors } = this;
     for (let index = 0; index < vectors.length; index++) {
-      if (index === leftOut) continue;
+      if (leftOut.includes(index)) continue;
       vectors[index].scatter(batch.column(index), rows, ids, count);
       vectors[index].compact(this.length);
     }
@@ -42,6 +44,10 @@ export class ObjectRows implements Batch {
       else vector.scatter(batch.column(source), rows, ids, count);
       vector.compact(this.length);
     });
+  }
+
+  empty(ids: Int32Array): void {
+    for (const vector of this.vectors) for (const id of ids) vector.setNull(id);
   }
 
   save(to: Attachments): number {

@@ -1,12 +1,15 @@
 import { createHash } from 'node:crypto';
 import type { Moment } from '../core/clock.js';
 import { overLimit } from '../core/errors.js';
-import type { Ticks } from '../core/types.js';
-import type { Alert } from './alert.js';
-import type { RuleCounts, Silence } from './status.js';
-import { type Finding, RaisedAlert, type Wording } from './wording.js';
-
-const MAX_SILENCES = 100_000;
+import type { Schema, Ticks } from '../core/types.js';
+import { fromLosslessText, toLosslessText } from '../formats/lossless.js';
+import type { Bag } from '../values/value.js';
+import type { Alert, AlertState } from './alert.js';
+import type { RuleDefinition } from './definition.js';
+import { Outage, type SavedOutage } from './outage.js';
+import { type SavedSilences, Silences } from './silences.js';
+import type { RuleCounts } from './status.js';
+import { type Finding, noticeWording, RaisedAlert, valuesOf, type Wording } from './wording.js';
 
 interface Entry {
   readonly alert: RaisedAlert;
@@ -65,25 +68,51 @@ export class AlertSink {
   }
 }
 
+/** A resolved notice for an object that was in alarm when an edit made the rule stop following it. */
+export interface Farewell {
+  readonly object: string;
+  readonly row: Bag;
+}
+
 export interface SavedOutlet {
   readonly counts: RuleCounts;
   readonly lastAlert?: string;
-  readonly silences: readonly { readonly object?: string; readonly until: string }[];
+  readonly silences: SavedSilences;
+  readonly outage: SavedOutage;
+  readonly farewells: readonly { readonly object: string; readonly row: string }[];
 }
 
-/** Where one rule's alerts and errors go. It outlives the rule's state, as do its counts and silences. */
+const NO_VALUES: Bag = new Map();
+
+/** Where one rule's alerts and errors go, and what keeps alerts back. It outlives the rule's objects. */
 export class Outlet {
   counts: RuleCounts = { alerts: 0, suppressed: 0, silenced: 0, rows: 0, lateRows: 0, refusedRows: 0, errors: 0 };
   lastAlert: Ticks | undefined = undefined;
   /** The rule's place among the rules. */
   position = 0;
-  /** The whole rule's silence has the key `undefined`. */
-  private silences = new Map<string | undefined, Ticks>();
+  readonly silences = new Silences();
+  readonly outage = new Outage();
+  /** An edit is not in the log, so these wait for the next entry that is. */
+  private farewells: readonly Farewell[] = [];
+  private definition: RuleDefinition;
+  /** A notice has the columns of the rule's alerts, which its actions' templates may name. */
+  private schema: Schema = [];
 
   constructor(
     private readonly name: string,
     readonly sink: AlertSink,
-  ) {}
+  ) {
+    this.definition = { name };
+  }
+
+  get hasFarewells(): boolean {
+    return this.farewells.length > 0;
+  }
+
+  describe(definition: RuleDefinition, schema: Schema = []): void {
+    this.definition = definition;
+    this.schema = schema;
+  }
 
   /** Alerts are ordered by `turn`, which is a row number or a time, then by rule, and then by `object`. */
   raise(wording: Wording, finding: Finding, turn: number, object: number): void {
@@ -92,13 +121,41 @@ export class Outlet {
     this.sink.add({ alert: new RaisedAlert(wording, finding), turn, rule: this.position, object });
   }
 
-  /** Whether a silence drops an alert that was due this many ticks ago. If so, it is counted. */
-  mutes(object: string, ticksAgo: number): boolean {
-    if (this.silences.size === 0) return false;
-    const date = this.sink.moment.now - BigInt(ticksAgo);
-    const isMuted = date < (this.silences.get(undefined) ?? date) || date < (this.silences.get(object) ?? date);
-    if (isMuted) this.counts.silenced++;
-    return isMuted;
+  isSilenced(date: Ticks, object: string): boolean {
+    return this.silences.covers(date) || this.silences.covers(date, object);
+  }
+
+  /** Says once that the gateway cannot hear, in place of an alert that would blame a device. */
+  reportOutage(time: Ticks, turn: number): void {
+    const { outage } = this;
+    if (outage.cause === undefined || outage.notice === 'sent') return;
+    outage.notice = this.silences.covers(time) ? 'owed' : 'sent';
+    if (outage.notice === 'sent') this.raiseOutage('firing', time, turn);
+  }
+
+  endOutage(): void {
+    const { outage } = this;
+    const { now, uptime } = this.sink.moment;
+    if (outage.notice === 'sent' && this.definition.notifyResolved) this.raiseOutage('resolved', now, 0);
+    outage.cause = undefined;
+    outage.endedAt = uptime;
+    outage.notice = 'unneeded';
+  }
+
+  addFarewells(farewells: readonly Farewell[]): void {
+    this.farewells = this.farewells.concat(farewells);
+  }
+
+  sendFarewells(): void {
+    const wording = noticeWording(
+      this.definition,
+      this.schema,
+      'the rule was edited, and no longer follows this object',
+    );
+    const time = this.sink.moment.now;
+    for (const { object, row } of this.farewells)
+      this.raise(wording, { state: 'resolved', object, time, value: null, values: valuesOf(row, this.schema) }, 0, 0);
+    this.farewells = [];
   }
 
   refuse(rows: number, objectLimit: number): void {
@@ -113,33 +170,28 @@ export class Outlet {
     this.sink.onError(this.name, error);
   }
 
-  silence(until: Ticks, object?: string): void {
-    if (this.silences.size >= MAX_SILENCES) this.setSilences(this.activeSilences());
-    if (this.silences.size >= MAX_SILENCES) throw overLimit('The number of silences of a rule', MAX_SILENCES);
-    this.silences.set(object, until);
-  }
-
-  unsilence(object?: string): void {
-    if (object === undefined) this.silences.clear();
-    else this.silences.delete(object);
-  }
-
-  activeSilences(): Silence[] {
-    return [...this.silences].flatMap(([object, until]) => (until > this.sink.moment.now ? { object, until } : []));
-  }
-
   save(): SavedOutlet {
-    const silences = [...this.silences].map(([object, until]) => ({ object, until: String(until) }));
-    return { counts: this.counts, lastAlert: this.lastAlert?.toString(), silences };
+    return {
+      counts: this.counts,
+      lastAlert: this.lastAlert?.toString(),
+      silences: this.silences.save(),
+      outage: this.outage.save(),
+      farewells: this.farewells.map(({ object, row }) => ({ object, row: toLosslessText(row, 'dynamic') })),
+    };
   }
 
-  load({ counts, lastAlert, silences }: SavedOutlet): void {
+  load({ counts, lastAlert, silences, outage, farewells }: SavedOutlet): void {
     this.counts = counts;
     this.lastAlert = lastAlert === undefined ? undefined : BigInt(lastAlert);
-    this.setSilences(silences.map(({ object, until }) => ({ object, until: BigInt(until) })));
+    this.silences.load(silences);
+    this.outage.load(outage);
+    this.farewells = farewells.map(({ object, row }) => ({ object, row: fromLosslessText(row) as Bag }));
   }
 
-  private setSilences(silences: readonly Silence[]): void {
-    this.silences = new Map(silences.map(({ object, until }) => [object, until]));
+  private raiseOutage(state: AlertState, time: Ticks, turn: number): void {
+    const { definition, schema } = this;
+    const text = `The gateway cannot receive data, so this rule cannot tell which devices are silent. ${this.outage.cause}`;
+    const finding = { state, object: '', time, value: null, values: valuesOf(NO_VALUES, schema) };
+    this.raise(noticeWording(definition, schema, text), finding, turn, -1);
   }
 }

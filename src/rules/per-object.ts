@@ -47,6 +47,12 @@ export class PerObject<T extends Numbers = Numbers> {
     }
   }
 
+  /** The other has the same width. */
+  copy(id: number, from: PerObject<T>, fromId: number): void {
+    const { values, width } = this;
+    for (let place = 0; place < width; place++) values[id * width + place] = from.values[fromId * width + place];
+  }
+
   clear(id: number): void {
     this.bytes().fill(0, id * this.stride, (id + 1) * this.stride);
   }
@@ -58,5 +64,41 @@ export class PerObject<T extends Numbers = Numbers> {
   private replace(objects: number, contents: Uint8Array): void {
     this.values = new this.type(objects * this.width);
     this.bytes().set(contents);
+  }
+}
+
+/** The position of each array among the attachments, by its name. */
+export type SavedArrays = Readonly<Record<string, number>>;
+
+/** Arrays that grow, shrink and are saved together. Their names are part of the stored format. */
+export class ObjectArrays {
+  private readonly byName = new Map<string, PerObject>();
+
+  add<T extends Numbers>(name: string, type: NumbersConstructor<T>, width = 1): PerObject<T> {
+    const array = new PerObject(type, width);
+    this.byName.set(name, array);
+    return array;
+  }
+
+  reserve(objects: number): void {
+    for (const array of this.byName.values()) array.reserve(objects);
+  }
+
+  clear(id: number): void {
+    for (const array of this.byName.values()) array.clear(id);
+  }
+
+  keep(ids: Int32Array): void {
+    for (const array of this.byName.values()) array.keep(ids);
+  }
+
+  save(to: Attachments, objects: number): SavedArrays {
+    return Object.fromEntries(Array.from(this.byName, ([name, array]) => [name, array.save(to, objects)]));
+  }
+
+  /** An array that was not saved is all zero. */
+  load(saved: SavedArrays, from: Attachments, objects: number): void {
+    for (const [name, array] of this.byName) if (name in saved) array.load(from.arrays[saved[name]]);
+    this.reserve(objects);
   }
 }

@@ -7,6 +7,7 @@ import { type RuleDefinition, ruleSchema } from './definition.js';
 import { ticksOf } from './duration.js';
 import { bindResult } from './query-watch.js';
 import { atKey, RuleError } from './rule-error.js';
+import { splitColumnsOf } from './split.js';
 import { planTable, type TablePlan } from './table-plan.js';
 import type { Wording } from './wording.js';
 
@@ -20,10 +21,12 @@ export interface Cadence {
 /** A definition bound to the catalog. It holds no state. */
 export interface RulePlan {
   readonly definition: RuleDefinition;
-  /** Plans with equal keys can take over each other's state. */
+  /** Plans with equal keys differ only in their wording, so state passes between them as it is. */
   readonly stateKey: string;
   /** Absent for a query whose columns depend on the data. */
   readonly wording?: Wording;
+  /** The names of the tables and views whose rows it judges. */
+  readonly reads: readonly string[];
   readonly table?: TablePlan;
   readonly cadence?: Cadence;
 }
@@ -36,11 +39,12 @@ export function planRule(given: RuleDefinition, catalog: Catalog): RulePlan {
     const cadence = atKey(definition, ['query'], () => cadenceOf(text, definition.every ?? '5m', catalog));
     const schema = resultSchema(cadence);
     const wording = schema && bindResult(definition, schema).wording;
-    return { definition, stateKey: JSON.stringify(behaviour), wording, cadence };
+    return { definition, stateKey: JSON.stringify(behaviour), wording, cadence, reads: namesRead(cadence, catalog) };
   }
   const table = planTable(definition, catalog);
   const stateKey = JSON.stringify([behaviour, table.group.key, table.previousType]);
-  return { definition, stateKey, wording: table.wording, table, cadence: expectedObjectsOf(definition, catalog) };
+  const cadence = expectedObjectsOf(definition, catalog);
+  return { definition, stateKey, wording: table.wording, reads: [table.group.table], table, cadence };
 }
 
 /** A copy with its keys in the schema's order, so that equal definitions have equal JSON. */
@@ -55,17 +59,22 @@ function cadenceOf(text: string, every: string, catalog: Catalog): Cadence {
   return { text, query: prepareQuery({ text }, { catalog }), every: ticksOf(every) };
 }
 
+function namesRead({ query }: Cadence, { tables, views }: Catalog): string[] {
+  const sources = new Set<unknown>(query.session.sources);
+  return [...tables, ...views].filter(([, source]) => sources.has(source)).map(([name]) => name);
+}
+
 function resultSchema({ query }: Cadence): Schema | undefined {
   return query.fixed?.[0].plan.schema;
 }
 
 function expectedObjectsOf(definition: RuleDefinition, catalog: Catalog): Cadence | undefined {
-  const { expectedObjects, splitColumn = '' } = definition;
+  const { expectedObjects } = definition;
   if (!expectedObjects) return undefined;
   return atKey(definition, ['expectedObjects', 'query'], () => {
     const cadence = cadenceOf(expectedObjects.query, expectedObjects.every ?? '1m', catalog);
     const schema = resultSchema(cadence);
-    if (schema) columnIndex(schema, { text: splitColumn });
+    if (schema) for (const text of splitColumnsOf(definition)) columnIndex(schema, { text });
     return cadence;
   });
 }

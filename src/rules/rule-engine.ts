@@ -7,11 +7,11 @@ import type { Run } from '../engine/plan/run.js';
 import type { PreparedQuery } from '../engine/query.js';
 import type { Alert } from './alert.js';
 import type { RuleDefinition } from './definition.js';
+import { type Format1, fromFormat1 } from './format-1.js';
 import { Groups, type SavedGroups } from './groups.js';
-import type { Machine } from './machine.js';
 import { AlertSink } from './outlet.js';
 import { planRule, type RulePlan } from './plan.js';
-import { Rule, type SavedRule } from './rule.js';
+import { Rule, type SavedRule, sooner } from './rule.js';
 import { RuleError } from './rule-error.js';
 import type { Attachments, SavedRules } from './saved.js';
 import type { ObjectPage, Paging, RuleStatus } from './status.js';
@@ -30,9 +30,23 @@ export interface DueQuery {
   readonly rule: string;
   readonly text: string;
   readonly query: PreparedQuery;
+  /** Set for a query rule while the gateway cannot hear something that it reads. */
+  readonly outage?: { readonly since: Ticks; readonly reads: readonly string[]; readonly hasObjects: boolean };
 }
 
+/** What an operator does to a rule that leaves its definition alone. */
+export type Operation = { readonly rule: string; readonly object?: string } & (
+  | { readonly verb: 'silence'; readonly until: Ticks }
+  | { readonly verb: 'unsilence' | 'acknowledge' }
+);
+
+/** Why the gateway cannot hear them, by the names of tables and views. */
+export type Unheard = ReadonlyMap<string, string>;
+
 interface SavedEngine {
+  readonly version: 2;
+  readonly uptime: string;
+  readonly unheard: readonly [string, string][];
   readonly sequence: number;
   readonly groups: SavedGroups;
   readonly rules: readonly SavedRule[];
@@ -45,12 +59,20 @@ interface SavedEngine {
 export class RuleEngine {
   private rules = new Map<string, Rule>();
   private groups = new Groups();
-  private timed: Machine[] = [];
-  private scheduled: Rule[] = [];
+  private ordered: Rule[] = [];
+  /** Up to which timers have fired. */
+  private uptime: Ticks = 0n;
+  /** As `hear` was last told. */
+  unheard: Unheard = new Map();
   private readonly sink: AlertSink;
 
   constructor(private readonly options: RuleEngineOptions) {
     this.sink = new AlertSink(options.origin, options.onError);
+  }
+
+  /** Tells the time without firing anything. The calls that are given no moment go by it, as do the ends of silences. */
+  setMoment(moment: Moment): void {
+    this.sink.moment = moment;
   }
 
   /** Throws if the rule could not run. Gives the columns of its alerts' rows, unless they depend on the data. */
@@ -71,7 +93,7 @@ export class RuleEngine {
     this.reindex();
   }
 
-  /** Whole or not at all. A rule keeps its state unless more than its wording or its actions changed. */
+  /** Whole or not at all. A rule that keeps its name keeps its objects. */
   replaceAll(definitions: readonly RuleDefinition[], moment: Moment): void {
     const plans = new Map<string, RulePlan>();
     for (const definition of definitions) {
@@ -104,8 +126,7 @@ export class RuleEngine {
    */
   nextDeadline(): Ticks | undefined {
     let earliest: Ticks | undefined;
-    for (const machine of this.timed) earliest = sooner(earliest, machine.timers.earliest());
-    for (const rule of this.scheduled) earliest = sooner(earliest, rule.schedule?.next);
+    for (const rule of this.ordered) earliest = sooner(earliest, rule.nextDeadline());
     return earliest;
   }
 
@@ -117,17 +138,56 @@ export class RuleEngine {
 
   /** Gives each run once. Recovery need not repeat this call: `applyResult` moves the schedule as well. */
   dueQueries(moment: Moment): DueQuery[] {
-    return this.scheduled.flatMap(({ definition, plan, schedule }) =>
-      plan?.cadence && schedule?.pass(moment.uptime)
-        ? { rule: definition.name, text: plan.cadence.text, query: plan.cadence.query }
-        : [],
-    );
+    return this.ordered.flatMap(({ definition, plan, schedule, outlet }) => {
+      if (!plan?.cadence || !schedule?.pass(moment.uptime)) return [];
+      const since = moment.now - moment.uptime + outlet.outage.since;
+      const isUnheard = !plan.table && outlet.outage.cause !== undefined;
+      const outage = isUnheard
+        ? { since, reads: plan.reads, hasObjects: definition.splitColumn !== undefined }
+        : undefined;
+      return { rule: definition.name, text: plan.cadence.text, query: plan.cadence.query, outage };
+    });
   }
 
-  /** The result of a rule that has since been stopped or removed is ignored. */
-  applyResult(ruleName: string, schema: Schema, batch: Batch, moment: Moment): Alert[] {
+  /**
+   * The result of a rule that has since been stopped or removed is ignored. `isExcused` tells that rows were left out of
+   * it which only an outage brought about.
+   */
+  applyResult(ruleName: string, schema: Schema, batch: Batch, moment: Moment, isExcused = false): Alert[] {
     this.fireTimers(moment, false);
-    this.rules.get(ruleName)?.applyResult(schema, batch, moment);
+    this.rules.get(ruleName)?.applyResult(schema, batch, moment, isExcused);
+    return this.sink.take();
+  }
+
+  /** Whether some rule judges the rows of this table or view. */
+  reads(name: string): boolean {
+    return this.ordered.some(({ plan }) => plan?.reads.includes(name));
+  }
+
+  /** Takes all that the gateway cannot hear from now on. */
+  hear(unheard: Unheard, moment: Moment): Alert[] {
+    this.unheard = unheard;
+    // An outage may be noticed only because a timer is due, so it begins before that fires.
+    for (const rule of this.ordered) this.beginOutage(rule, moment.uptime);
+    this.fireTimers(moment, false);
+    for (const rule of this.ordered) if (this.causeOfOutage(rule) === undefined) rule.endOutage(moment.uptime);
+    return this.sink.take();
+  }
+
+  /** Throws if the operation would be refused. */
+  checkOperation({ verb, rule, object }: Operation): void {
+    const named = this.named(rule);
+    if (verb === 'silence') named.outlet.silences.checkRoom(object);
+    if (verb === 'acknowledge') named.alarms(object);
+  }
+
+  /** Fires the timers before the moment, and then does what `checkOperation` has allowed. */
+  operate(operation: Operation, moment: Moment): Alert[] {
+    const { rule, object } = operation;
+    this.fireTimers(moment, false);
+    if (operation.verb === 'silence') this.silence(rule, operation.until, object);
+    else if (operation.verb === 'unsilence') this.unsilence(rule, object);
+    else this.acknowledge(rule, object);
     return this.sink.take();
   }
 
@@ -147,14 +207,20 @@ export class RuleEngine {
     this.reindex();
   }
 
-  /** Drops the alerts of a rule, or of one of its objects, before the date `until`. State still advances. */
+  /** Holds back the alerts of a rule, or of one of its objects, before the date `until`. State still advances. */
   silence(name: string, until: Ticks, object?: string): void {
-    this.named(name).outlet.silence(until, object);
+    this.named(name).silence(until, object);
   }
 
-  /** Without an object, ends every silence of the rule. */
+  /** Ends the silence of one object or, without one, that of the whole rule. */
   unsilence(name: string, object?: string): void {
-    this.named(name).outlet.unsilence(object);
+    this.named(name).outlet.silences.end(this.sink.moment.now, object);
+  }
+
+  /** Quiets the alarm of one object, or all that there are now, until it recovers. */
+  acknowledge(name: string, object?: string): void {
+    const { state } = this.named(name);
+    for (const id of state?.alarms(object) ?? []) state?.acknowledge(id);
   }
 
   list(): RuleStatus[] {
@@ -175,6 +241,9 @@ export class RuleEngine {
   save(): SavedRules {
     const attachments: Attachments = { arrays: [], tables: [] };
     const saved: SavedEngine = {
+      version: 2,
+      uptime: String(this.uptime),
+      unheard: [...this.unheard],
       sequence: this.sink.sequence,
       groups: this.groups.save(attachments),
       rules: [...this.rules.values()].map((rule) => rule.save(attachments)),
@@ -183,9 +252,14 @@ export class RuleEngine {
   }
 
   /** Replaces every rule, with its definition and state. The catalog must hold the tables already. */
-  restore(from: SavedRules): void {
-    const { sequence, groups, rules } = JSON.parse(from.data) as SavedEngine;
+  restore({ data, arrays, tables }: SavedRules): void {
+    const from: Attachments = { arrays: [...arrays], tables };
+    const stored = JSON.parse(data) as SavedEngine | Format1;
+    const { sequence, groups, rules, uptime, unheard } =
+      stored.version === undefined ? { ...stored, uptime: '0', unheard: [], ...fromFormat1(stored, from) } : stored;
     this.sink.sequence = sequence;
+    this.uptime = BigInt(uptime);
+    this.unheard = new Map(unheard);
     this.groups = new Groups();
     this.rules = new Map();
     for (const saved of rules) {
@@ -211,6 +285,7 @@ export class RuleEngine {
 
   private install(plan: RulePlan, into: Map<string, Rule>, moment: Moment): void {
     const { definition } = plan;
+    this.setMoment(moment);
     const rule = this.rules.get(definition.name) ?? new Rule(definition, this.sink, this.groups);
     rule.adopt(plan, moment);
     into.set(definition.name, rule);
@@ -226,23 +301,33 @@ export class RuleEngine {
   }
 
   private reindex(): void {
-    const rules = [...this.rules.values()];
-    for (const [position, rule] of rules.entries()) rule.outlet.position = position;
-    this.timed = rules.flatMap(({ machine }) => (machine?.plan.hasTimers ? machine : []));
-    this.scheduled = rules.filter((rule) => rule.schedule);
+    this.ordered = [...this.rules.values()];
+    for (const [position, rule] of this.ordered.entries()) {
+      rule.outlet.position = position;
+      this.beginOutage(rule, this.sink.moment.uptime);
+      // An edit took the rule to a table that is heard. An edit raises no alert, so it ends without a notice.
+      if (rule.plan && this.causeOfOutage(rule) === undefined) {
+        rule.outlet.outage.notice = 'unneeded';
+        rule.endOutage(this.sink.moment.uptime);
+      }
+    }
+  }
+
+  private causeOfOutage({ plan }: Rule): string | undefined {
+    return plan?.reads.map((name) => this.unheard.get(name)).find((cause) => cause !== undefined);
+  }
+
+  private beginOutage(rule: Rule, uptime: Ticks): void {
+    const cause = this.causeOfOutage(rule);
+    if (cause !== undefined) rule.beginOutage(cause, uptime);
   }
 
   private fireTimers(moment: Moment, includesMoment: boolean): void {
     this.sink.moment = moment;
-    for (const machine of this.timed) {
-      if (machine.timers.isDue(moment.uptime)) machine.fireThrough(moment.uptime - (includesMoment ? 0n : 1n));
-    }
+    for (const rule of this.ordered) rule.passTime(this.uptime, includesMoment);
+    this.uptime = moment.uptime;
     this.sink.settle();
   }
-}
-
-function sooner(left: Ticks | undefined, right: Ticks | undefined): Ticks | undefined {
-  return left === undefined || (right !== undefined && right < left) ? right : left;
 }
 
 function nameTaken(name: string): RuleError {

@@ -27,3 +27,17 @@ export function attachTable(to: Attachments, schema: Schema, columns: readonly C
   const copies = columns.map((column) => new Vector(column.type).gather(column, rows, length));
   return to.tables.push({ schema, rows: { length, column: (index) => copies[index] } }) - 1;
 }
+
+/** Where one set of attachments lies within another: its first and its end among the arrays, and among the tables. */
+export type Span = readonly [number, number, number, number];
+
+export function attachAll(to: Attachments, { arrays, tables }: Attachments): Span {
+  return [to.arrays.length, to.arrays.push(...arrays), to.tables.length, to.tables.push(...tables)];
+}
+
+export function spanOf(
+  { arrays, tables }: Attachments,
+  [firstArray, arraysEnd, firstTable, tablesEnd]: Span,
+): Attachments {
+  return { arrays: arrays.slice(firstArray, arraysEnd), tables: tables.slice(firstTable, tablesEnd) };
+}

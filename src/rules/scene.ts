@@ -10,16 +10,17 @@ import type { Dynamic } from '../values/value.js';
 import type { AlertState } from './alert.js';
 import type { Group } from './group.js';
 import { Judge } from './judge.js';
+import type { Stage } from './lifecycle.js';
 import type { MachineState } from './machine-state.js';
 import { LEAD, NEWEST, SEEN_AT, TIMES } from './object-clocks.js';
 import type { Outlet } from './outlet.js';
 import type { TablePlan } from './table-plan.js';
 
 /** Stands for the row while timers fire between batches, and for the stored row among the batch's. */
-export const NO_ROW = -1;
+const NO_ROW = -1;
 
 /** Where a machine stands: at which row, and at what time. It makes an alert of that. */
-export class Scene {
+export class Scene implements Stage {
   /** The row being judged. */
   row = NO_ROW;
   /** The object's latest row at this time. For a timer that a row brings due, that is the row before. */
@@ -42,8 +43,20 @@ export class Scene {
     private readonly state: MachineState,
     private readonly outlet: Outlet,
   ) {
-    this.usesOwnTime = plan.group.timeColumn !== undefined && plan.trigger !== 'absence';
+    this.usesOwnTime = plan.group.timeColumn !== undefined && plan.policy.trigger !== 'absence';
     this.judge = new Judge(plan, outlet);
+  }
+
+  /** To a time between batches. */
+  moveTo(id: number, uptime: Ticks): void {
+    this.row = this.shown = NO_ROW;
+    this.clock[0] = uptime;
+    if (this.usesOwnTime) this.clock[0] += this.group.clocks.times.values[TIMES * id + LEAD];
+  }
+
+  /** How far the object's clock is ahead of the uptime. */
+  leadOf(id: number): Ticks {
+    return this.usesOwnTime ? this.group.clocks.times.values[TIMES * id + LEAD] : 0n;
   }
 
   /** The date at the object's clock. */
@@ -56,19 +69,29 @@ export class Scene {
     return times.values[at + NEWEST] - times.values[at + SEEN_AT] - times.values[at + LEAD] + clock;
   }
 
-  /** Gives false if a silence drops it. A resolved notice is never dropped. */
-  raise(id: number, state: AlertState): boolean {
+  /** A silence goes by the gateway's date, whatever the object's own is. */
+  isSilenced(id: number): boolean {
+    const { outlet } = this;
+    return outlet.silences.nextEnd !== undefined && outlet.isSilenced(this.gatewayDate(id), this.group.nameOf(id));
+  }
+
+  raise(id: number, state: AlertState): void {
     const { group, outlet, plan } = this;
     const object = group.nameOf(id);
-    const ticksAgo = this.row === NO_ROW ? this.ticksAgo(id) : 0;
-    if (state === 'firing' && outlet.mutes(object, ticksAgo)) return false;
-    // Rows dated in the year 1 can bring a timer whose date is out of range.
     const time = checkedDatetime(this.date(id)) ?? outlet.sink.moment.now;
     const values = rowAt(this.source(), plan.group.schema, this.shown === NO_ROW ? id : this.shown);
-    const turn = this.row === NO_ROW ? -ticksAgo : group.sourceRow(this.row);
     const value = this.value(id);
-    outlet.raise(plan.wording, { state, object, time, value: Number.isNaN(value) ? null : value, values }, turn, id);
-    return true;
+    const finding = { state, object, time, value: Number.isNaN(value) ? null : value, values };
+    outlet.raise(plan.wording, finding, this.turn(id), id);
+  }
+
+  /** Whether the gateway could not hear at some time in this long before the scene. */
+  wentUnheard(id: number, duration: Ticks): boolean {
+    return this.outlet.outage.touches(this.outlet.sink.moment.uptime - this.ticksAgo(id) - duration);
+  }
+
+  reportOutage(id: number): void {
+    this.outlet.reportOutage(this.gatewayDate(id), this.turn(id));
   }
 
   /** The verdict on the summary that has just closed. A threshold reads the object's latest row. */
@@ -79,9 +102,17 @@ export class Scene {
     return this.judge.verdicts(this.shownRow(id), this.run(id), this.summary, previous)[0];
   }
 
-  private ticksAgo(id: number): number {
-    const lead = this.usesOwnTime ? this.group.clocks.times.values[TIMES * id + LEAD] : 0n;
-    return Number(this.outlet.sink.moment.uptime + lead - this.clock[0]);
+  /** How long before the moment this is. What a row brings about happens at the moment. */
+  private ticksAgo(id: number): Ticks {
+    return this.row === NO_ROW ? this.outlet.sink.moment.uptime + this.leadOf(id) - this.clock[0] : 0n;
+  }
+
+  private gatewayDate(id: number): Ticks {
+    return this.outlet.sink.moment.now - this.ticksAgo(id);
+  }
+
+  private turn(id: number): number {
+    return this.row === NO_ROW ? -Number(this.ticksAgo(id)) : this.group.sourceRow(this.row);
   }
 
   private source(): Batch {

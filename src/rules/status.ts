@@ -34,9 +34,14 @@ export interface RuleStatus extends Readonly<RuleCounts> {
 /** `unknown`: no value yet. `pending`: the test is true, and `andStays` is waiting. `active`: it is true. */
 export type ObjectState = 'unknown' | 'ok' | 'pending' | 'active';
 
+/** What became of an alarm: it was dropped, is held by a silence, went out, or was acknowledged. */
+export type AlarmState = 'suppressed' | 'silenced' | 'firing' | 'acknowledged';
+
 export interface ObjectStatus {
   readonly object: string;
   readonly state: ObjectState;
+  /** Set for an active object that is in alarm. */
+  readonly alarm?: AlarmState;
   /** The date of its newest row. Absent for an expected object that has sent none. */
   readonly lastSeen?: Ticks;
 }

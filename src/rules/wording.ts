@@ -1,7 +1,9 @@
+import { type Batch, rowAt } from '../columns/batch.js';
 import type { Schema, Ticks } from '../core/types.js';
 import { columnIndex } from '../engine/binder/row.js';
+import { converter } from '../values/convert.js';
 import { toDynamic } from '../values/dynamic.js';
-import { type Bag, type Dynamic, RowBag, type Value } from '../values/value.js';
+import { type Bag, type Dynamic, missingValue, RowBag, type Value } from '../values/value.js';
 import type { Alert, AlertState } from './alert.js';
 import type { RuleDefinition } from './definition.js';
 import { atKey } from './rule-error.js';
@@ -43,6 +45,22 @@ export function bindWording(definition: RuleDefinition, schema: Schema, situatio
   const message = template('message') ?? plain;
   const places = new Map(names.map((name, index) => [name, index]));
   return { definition, schema, places, message, subject: template('subject'), headline: template('headline') };
+}
+
+/** For what a rule has to say that is no result of its test. Its templates describe that result, so none is used. */
+export function noticeWording({ name, severity, actions }: RuleDefinition, schema: Schema, text: string): Wording {
+  return bindWording({ name, severity, actions }, schema, text);
+}
+
+/** A row that outlasts its batch, and its schema. */
+export function bagAt(batch: Batch, schema: Schema, row: number): Bag {
+  return new Map(
+    rowAt(batch, schema, row).map((value, index) => [schema[index].name, toDynamic(value, schema[index].type)]),
+  );
+}
+
+export function valuesOf(row: Bag, schema: Schema): Value[] {
+  return schema.map(({ name, type }) => converter('dynamic', type)?.(row.get(name) ?? null) ?? missingValue(type));
 }
 
 const NO_ACTIONS: readonly string[] = [];

@@ -17,7 +17,7 @@ import type { Message } from '../formats/decoder.js';
 import type { Command } from '../parser/ast.js';
 import { parseScript } from '../parser/parse.js';
 import type { Alert } from '../rules/alert.js';
-import { RuleEngine } from '../rules/rule-engine.js';
+import { type Operation, RuleEngine } from '../rules/rule-engine.js';
 import type { SavedRules } from '../rules/saved.js';
 import { Signal } from '../storage/signal.js';
 import { Alarm } from './alarm.js';
@@ -25,6 +25,7 @@ import { AlertsTable } from './alerts-table.js';
 import { createDeadLettersTable } from './dead-letters.js';
 import { keepLastRows } from './durability/keep-last-rows.js';
 import { type Checkup, startCheckup } from './health/checkup.js';
+import { Hearing } from './hearing.js';
 import { Inlet, type InletOptions, writableTable } from './inlet.js';
 import { Intake, type Settled } from './intake.js';
 import { type Bound, type Entry, type Journal, NO_JOURNAL } from './journal.js';
@@ -70,7 +71,7 @@ export class Engine {
   readonly log: Log;
   readonly origin: string;
   readonly database: Database;
-  /** To change them, use `changeRules`. */
+  /** To change them, use `changeRules` or `operateRule`. */
   readonly rules: RuleEngine;
   readonly intake: Intake;
   readonly checkup: Checkup;
@@ -88,6 +89,8 @@ export class Engine {
   private paused: Signal | undefined;
   private runningScripts = 0;
   private areRulesStale = false;
+  private isApplying = false;
+  private readonly hearing: Hearing;
   private readonly alarm: Alarm;
   private readonly tally: Tally;
   private readonly alertsTable: AlertsTable;
@@ -124,6 +127,7 @@ export class Engine {
     });
     this.intake = new Intake(this.database, this.metrics);
     this.scheduled = new ScheduledQueries(this, this.tally);
+    this.hearing = new Hearing(this);
     this.alarm = new Alarm(this.clock, () => this.onAlarm());
   }
 
@@ -138,6 +142,9 @@ export class Engine {
     this.memory = memory;
     this.uptimeOrigin = this.clock.monotonic() - this.lastUptime;
     this.state = 'running';
+    this.rules.setMoment(this.moment());
+    // Not at once: an alert that this raised would come before the actions are there.
+    if (this.rules.unheard.size > 0) this.hearing.reviewSoon();
     this.setAlarm();
     return this;
   }
@@ -153,6 +160,10 @@ export class Engine {
     return this.paused !== undefined;
   }
 
+  get canRecord(): boolean {
+    return this.state === 'running' && !this.paused && !this.isApplying && !this.areRulesStale;
+  }
+
   resume(): void {
     this.paused?.resolve();
     this.paused = undefined;
@@ -161,7 +172,9 @@ export class Engine {
 
   /** In a pause or a script this waits until they are needed, since a rule that breaks in between loses its state. */
   bindRules(): void {
-    if (this.areRulesStale) this.rules.rebind();
+    if (!this.areRulesStale) return;
+    this.rules.setMoment(this.moment());
+    this.rules.rebind();
     this.areRulesStale = false;
   }
 
@@ -210,7 +223,7 @@ export class Engine {
   async query(source: SourceText, options: QueryOptions = {}): Promise<ResultTable[]> {
     this.intake.flush();
     const query = prepareQuery(source, { catalog: this.database, parameters: options.parameters });
-    return this.reading(finishInTurns(this.resultsNow(query, options.maxRows), options));
+    return this.reading(finishInTurns(this.resultsAt(this.clock.now(), query, options.maxRows), options));
   }
 
   /** Runs management commands in order, up to the first that fails, and gives a table for each. */
@@ -248,13 +261,24 @@ export class Engine {
     return this.journal.storingAhead?.(chunks, use) ?? use();
   }
 
-  /** Adds, removes, stops or silences rules, so that the change lasts. */
+  /** Adds, edits, removes or stops rules, so that the change lasts. */
   changeRules(change: (rules: RuleEngine, moment: Moment) => void): void {
     this.intake.flush();
-    change(this.rules, this.moment());
+    const moment = this.moment();
+    this.rules.setMoment(moment);
+    change(this.rules, moment);
     this.journal.restructured();
     this.setAlarm();
     this.events.emit('restructured');
+    this.hearing.reviewAll();
+  }
+
+  /** Silences a rule or acknowledges an alarm. It lasts once `durable` has resolved, and takes no checkpoint. */
+  operateRule(operation: Operation): void {
+    this.intake.flush();
+    this.bindRules();
+    this.rules.checkOperation(operation);
+    this.record({ kind: 'operation', operation, moment: this.moment() });
   }
 
   ledger<T>(name: string): Ledger<T> {
@@ -265,8 +289,16 @@ export class Engine {
   record(entry: Entry): void {
     if (entry.kind !== 'note') this.bindRules();
     this.journal.append(entry);
-    this.apply(entry);
-    if (entry.kind !== 'note') this.setAlarm();
+    const wasApplying = this.isApplying;
+    this.isApplying = true;
+    try {
+      this.apply(entry);
+    } finally {
+      this.isApplying = wasApplying;
+    }
+    if (entry.kind === 'note') return;
+    this.hearing.review();
+    this.setAlarm();
   }
 
   /** Changes the state by one entry, whether it is new or is read back from the log. */
@@ -278,8 +310,16 @@ export class Engine {
       case 'timers':
         this.raiseOnTime(this.rules.advance(entry.moment), entry.moment);
         break;
-      case 'result':
-        this.raiseOnTime(this.rules.applyResult(entry.rule, entry.schema, entry.rows, entry.moment), entry.moment);
+      case 'result': {
+        const { rule, schema, rows, moment, isExcused } = entry;
+        this.raiseOnTime(this.rules.applyResult(rule, schema, rows, moment, isExcused), moment);
+        break;
+      }
+      case 'operation':
+        this.raiseOnTime(this.rules.operate(entry.operation, entry.moment), entry.moment);
+        break;
+      case 'hearing':
+        this.raiseOnTime(this.rules.hear(entry.unheard, entry.moment), entry.moment);
         break;
       case 'alert':
         this.raiseOnTime([entry.alert], entry.moment);
@@ -295,6 +335,7 @@ export class Engine {
         break;
       case 'pulse':
         this.lastUptime = entry.moment.uptime;
+        this.rules.setMoment(entry.moment);
         break;
       case 'note':
         if (entry.value === undefined) this.ledgerEntries(entry.ledger).delete(entry.key);
@@ -309,6 +350,7 @@ export class Engine {
     this.state = 'closed';
     this.resume();
     this.alarm.cancel();
+    this.hearing.close();
     this.scheduled.close();
     this.events.emit('closing');
     this.closed = this.journal.close();
@@ -318,6 +360,7 @@ export class Engine {
   private checkTaking(): void {
     const { refusal } = this;
     if (refusal === undefined) return;
+    this.hearing.review();
     this.tally.refused();
     throw new EdgehouseError('unavailable', refusal);
   }
@@ -351,13 +394,14 @@ export class Engine {
   private restructured(): void {
     if (this.state === 'recovering') return;
     this.areRulesStale = true;
-    if (this.runningScripts === 0) this.settleRules();
     this.journal.restructured();
+    if (this.runningScripts === 0) this.settleRules();
     this.events.emit('restructured');
   }
 
   private settleRules(): void {
     if (!this.paused) this.bindRules();
+    this.hearing.reviewAll();
     this.setAlarm();
   }
 
@@ -376,19 +420,16 @@ export class Engine {
     // Rows at the same instant as a timer come before it.
     this.intake.flush();
     this.bindRules();
+    this.hearing.review();
     const moment = this.moment();
     const due = this.rules.dueQueries(moment);
     this.record({ kind: 'timers', moment });
-    for (const { rule, query } of due) void this.scheduled.run(rule, () => this.resultsNow(query));
+    for (const each of due) void this.scheduled.run(each, (now) => this.resultsAt(now, each.query));
   }
 
-  private resultsNow(query: PreparedQuery, maxRows?: number): Work<ResultTable[]> {
+  private resultsAt(now: Ticks, query: PreparedQuery, maxRows?: number): Work<ResultTable[]> {
     const { random } = this.database.host;
-    return resultsOf(
-      query,
-      pinnedRun(query.session.sources, this.clock.now(), random, this.options.queryBytes),
-      maxRows,
-    );
+    return resultsOf(query, pinnedRun(query.session.sources, now, random, this.options.queryBytes), maxRows);
   }
 }
 

@@ -4,6 +4,7 @@ import type { Schema, Ticks } from '../core/types.js';
 import type { Chunk } from '../engine/database/chunk.js';
 import type { Commit } from '../engine/database/commit.js';
 import type { Alert } from '../rules/alert.js';
+import type { Operation, Unheard } from '../rules/rule-engine.js';
 
 /** One step of the engine. The same entries, applied to the same state, give the same state and the same alerts. */
 export type Entry =
@@ -17,7 +18,13 @@ export type Entry =
       readonly schema: Schema;
       readonly rows: Batch;
       readonly moment: Moment;
+      /** Rows were left out that only an outage of the gateway brought about. */
+      readonly isExcused?: boolean;
     }
+  /** Someone began or ended a silence, or acknowledged an alarm. */
+  | { readonly kind: 'operation'; readonly operation: Operation; readonly moment: Moment }
+  /** What the gateway cannot hear from now on. */
+  | { readonly kind: 'hearing'; readonly unheard: Unheard; readonly moment: Moment }
   /** The gateway raised an alert of its own, which is plain data. */
   | { readonly kind: 'alert'; readonly alert: Alert; readonly moment: Moment }
   /** A table's open tail became a chunk before it was full. */

@@ -1,10 +1,14 @@
 import { VirtualClock } from '../core/clock.js';
 import { messageOf } from '../core/errors.js';
+import type { Ticks } from '../core/types.js';
 import { finishInTurns } from '../engine/plan/pacing.js';
 import { finish, type Work } from '../engine/plan/plan.js';
 import type { ResultTable } from '../engine/query.js';
+import type { DueQuery } from '../rules/rule-engine.js';
 import type { Engine } from './engine.js';
 import type { Tally } from './tally.js';
+
+type Result = Pick<ResultTable, 'schema' | 'rows'> & { readonly isExcused?: boolean };
 
 /** Runs the queries of rules beside ingestion, and records their results. */
 export class ScheduledQueries {
@@ -16,19 +20,19 @@ export class ScheduledQueries {
     private readonly tally: Tally,
   ) {}
 
-  async run(rule: string, start: () => Work<ResultTable[]>): Promise<void> {
+  async run({ rule, outage }: DueQuery, start: (now: Ticks) => Work<ResultTable[]>): Promise<void> {
     const { engine, running } = this;
     const { signal } = this.closing;
     // A query that takes longer than its cadence skips a run, and does not pile up.
     if (running.has(rule)) return;
     running.add(rule);
     try {
-      const work = start();
+      const work = this.resultOf(start, outage);
       // A virtual clock would run on while the query paused.
-      const [{ schema, rows }] =
+      const result =
         engine.clock instanceof VirtualClock ? finish(work) : await engine.reading(finishInTurns(work, { signal }));
       if (signal.aborted) return;
-      engine.record({ kind: 'result', rule, schema, rows, moment: engine.moment() });
+      engine.record({ kind: 'result', rule, ...result, moment: engine.moment() });
       this.tally.queried(rule);
     } catch (error) {
       if (!signal.aborted) this.tally.queried(rule, messageOf(error));
@@ -39,5 +43,25 @@ export class ScheduledQueries {
 
   close(): void {
     this.closing.abort();
+  }
+
+  /**
+   * In an outage, a query such as `Latest | where Timestamp < ago(10m)` lists devices that are not at fault. So it runs
+   * again as of when the gateway last heard. That result counts if it is shorter, or if leaving it ends an alarm.
+   */
+  private *resultOf(start: (now: Ticks) => Work<ResultTable[]>, outage: DueQuery['outage']): Work<Result> {
+    const [present] = yield* start(this.engine.clock.now());
+    if (!outage) return { schema: present.schema, rows: present.rows };
+    const [heard] = yield* start(this.lastHeard(outage));
+    const isExcused = present.rows.length > heard.rows.length;
+    const { schema, rows } = isExcused || outage.hasObjects ? heard : present;
+    return { schema, rows, isExcused };
+  }
+
+  /** Rows may still come by another way, and a query has to see those. */
+  private lastHeard({ since, reads }: NonNullable<DueQuery['outage']>): Ticks {
+    const { tables, views } = this.engine.database;
+    const dates = reads.map((name) => (tables.get(name)?.rows.newest ?? views.get(name)?.lastRun)?.now ?? since);
+    return dates.reduce((latest, date) => (date - latest > 0n ? date : latest), since);
   }
 }

@@ -64,6 +64,7 @@ export class Gateway {
       ...rule,
     });
     this.engine.replaceAll(rules.map(complete), this.moment);
+    return this;
   }
 
   setFleet(rows) {
@@ -103,6 +104,21 @@ export class Gateway {
     const saved = this.engine.save();
     this.engine = new RuleEngine(this.options);
     this.engine.restore(saved);
+    this.engine.setMoment(this.moment);
+    return this;
+  }
+
+  /** Silences, unsilences or acknowledges now. `until` is a second. */
+  operate(verb, { rule = 'r', object, until } = {}) {
+    const operation = { verb, rule, object, until: until === undefined ? undefined : date(until) };
+    this.engine.checkOperation(operation);
+    this.alerts.push(...this.engine.operate(operation, this.moment));
+    return this;
+  }
+
+  /** Whether the gateway hears Readings from now on. */
+  hear(isHeard) {
+    this.alerts.push(...this.engine.hear(new Map(isHeard ? [] : [['Readings', 'The disk is full.']]), this.moment));
     return this;
   }
 

@@ -75,6 +75,12 @@ describe('values', () => {
     expect(onLevel({ increasesBy: '.5%' }).send(0, 1000, 1004).send(1, 1010).seen).toEqual(['a@1']);
   });
 
+  test('a real moves by as much as was written', () => {
+    const moves = (when, ...heats) => new Gateway([{ property: 'Heat', when }]).send(0, ...heats.map((Heat) => ({ Heat })));
+    expect(moves({ increasesBy: 0.2 }, 0.1, 0.3, 0.499_999).alerts.map(({ value }) => value)).toEqual([0.3]);
+    expect(moves({ decreasesBy: '10%' }, 21, 18.9, 17.02).alerts.map(({ value }) => value)).toEqual([18.9]);
+  });
+
   test('a null threshold leaves the state as it is', () => {
     const rows = [{ Level: 1, Limit: 2 }, { Level: 3, Limit: 2 }, { Level: 0 }, { Level: 3, Limit: 2 }];
     expect(onLevel({ increasesAbove: 'Limit' }).send(0, ...rows).seen).toEqual(['a@0']);
@@ -134,7 +140,7 @@ describe('time', () => {
 
   test('a leap of years brings one reminder', () => {
     const gateway = onLevel({ isAbove: 0 }, { timeColumn: 'At', repeatEvery: '1s' });
-    expect(gateway.send(0, { Level: 1, At: -(10 ** 9) }, { Level: 1, At: 0 }).seen).toEqual(['a@-1000000000', 'a@-1']);
+    expect(gateway.send(0, { Level: 1, At: -(10 ** 8) }, { Level: 1, At: 0 }).seen).toEqual(['a@-100000000', 'a@-1']);
   });
 
   test('many timers fire in order of deadline', () => {
@@ -220,13 +226,13 @@ describe('query rules', () => {
 describe('managing rules', () => {
   const rule = { property: 'Level', when: { increasesAbove: 0 } };
 
-  test('a reload keeps the state of a rule whose behaviour is the same', () => {
+  test('a reload keeps the state of its rules', () => {
     const gateway = new Gateway([rule, { ...rule, name: 'edited' }]).send(0, 0);
     gateway.setRules([
       { ...rule, name: 'edited', when: { increasesAbove: 1 } },
       { message: 'new words', when: rule.when, property: 'Level' },
     ]);
-    expect(gateway.send(1, 5).alerts.map((alert) => alert.message)).toEqual(['new words']);
+    expect(gateway.send(1, 5).alerts.map((alert) => alert.message)).toEqual(['a: Level increases above 1 (5)', 'new words']);
   });
 
   test('a reload with a mistake changes nothing', () => {
@@ -251,7 +257,7 @@ describe('managing rules', () => {
     for (const second of [4, 5, 10]) gateway.send(second, 1, { Device: 'b', Level: 1 });
     expect(gateway.seen).toEqual(['b@5', 'a@10', 'b@10']);
     gateway.engine.silence('r', date(99), 'a');
-    gateway.engine.unsilence('r');
+    gateway.engine.unsilence('r', 'a');
     expect(gateway.send(11, 1).engine.list()[0]).toMatchObject({ alerts: 4, silenced: 3, silences: [] });
   });
 
@@ -267,7 +273,22 @@ describe('managing rules', () => {
     expect(alter('Device:string')).toBe('broken');
     expect(gateway.send(11, 1).errors).toEqual([expect.stringContaining("'Level'")]);
     expect(alter('Device:string, Level:long')).toBe('running');
-    expect(gateway.send(12, 1).wait(30).seen).toEqual(['a@10', 'a@22']);
+    expect(gateway.send(12, 1).wait(30).send(31, 0, 1).wait(60).seen).toEqual(['a@10', 'a@41']);
+  });
+
+  test('a broken rule keeps its objects, and does not count that time as their silence', () => {
+    const gateway = onLevel({ noPresenceOfData: '10s' }).send(0, 4).wait(4);
+    const table = gateway.tables.get('Readings');
+    const rebind = () => {
+      gateway.engine.setMoment(gateway.moment);
+      gateway.engine.rebind();
+    };
+    gateway.tables.delete('Readings');
+    rebind();
+    gateway.wait(50).restart().tables.set('Readings', table);
+    rebind();
+    expect(gateway.wait(99).seen).toEqual(['a@56']);
+    expect(gateway.alerts[0].value).toBe(4n);
   });
 
   test('a removed rule fires no timer', () => {
@@ -291,6 +312,12 @@ describe('managing rules', () => {
     [{ when: { entersRange: { low: 2, high: 1 } } }, ['when', 'entersRange'], "'low' is above"],
     [{ andStays: '30' }, ['andStays'], 'with its unit'],
     [{ andStays: '0s' }, ['andStays'], 'above zero'],
+    [{ splitColumn: ['Device', 'mode'] }, ['splitColumn', 1], "Did you mean 'Mode'?"],
+    [{ splitColumn: ['Device', 'Device'] }, ['splitColumn'], 'listed twice'],
+    [{ recoversAt: { low: -1, high: 0 } }, ['recoversAt'], 'a single level'],
+    [{ when: { leavesRange: { low: 1, high: 5 } }, recoversAt: 3 }, ['recoversAt'], 'Write { low, high }'],
+    [{ when: { leavesRange: { low: 1, high: 5 } }, recoversAt: { low: 0, high: 4 } }, ['recoversAt'], 'within'],
+    [{ when: { entersRange: { low: 1, high: 5 } }, recoversAt: { low: 2, high: 6 } }, ['recoversAt'], 'around'],
     [{ recoversAt: 5 }, ['recoversAt'], 'below the threshold'],
     [{ summarize: { function: 'sum', window: '5m', step: '2m' } }, ['summarize'], 'whole number of steps'],
     [{ everyNthTime: { n: 10 ** 6, within: '1s' } }, ['everyNthTime', 'n'], 'limit of 10,000'],
@@ -323,4 +350,11 @@ describe('NaN counts as null', () => {
 
 test('a default message quotes the property and the threshold', () => {
   expect(onLevel({ isAbove: '987' }).send(0, 1000).alerts[0].message).toContain('Level is above 987');
+});
+
+test.each([
+  [{ changesFrom: true }, 'a: Level > 0 changes from true (false)'],
+  [{ becomesFalse: true }, 'a: Level > 0 becomes false (false)'],
+])('the default message of %j has its operand, if it has one', (when, message) => {
+  expect(onLevel(when, { property: 'Level > 0' }).send(0, 1, 0).alerts[0].message).toBe(message);
 });

@@ -1,9 +1,7 @@
 import * as z from 'zod';
-import type { Moment } from '../../core/clock.js';
 import { invalid, unknownName } from '../../core/errors.js';
 import type { Ticks } from '../../core/types.js';
 import { durationSchema, ticksOf } from '../../rules/duration.js';
-import type { RuleEngine } from '../../rules/rule-engine.js';
 import type { RuleStatus } from '../../rules/status.js';
 import type { Engine } from '../../runtime/engine.js';
 import { formatIsoDatetime, parseDatetime } from '../../values/datetime.js';
@@ -21,8 +19,6 @@ const pagingSchema = z.strictObject({
 const emptySchema = z.strictObject({});
 const objectSchema = z.strictObject({ object: z.string().optional() });
 const silenceSchema = objectSchema.extend({ for: durationSchema.optional(), until: z.string().optional() });
-
-type Change<Body> = (rules: RuleEngine, name: string, body: Body, moment: Moment) => void;
 
 type Presenter = (rule: RuleStatus) => RuleStatus;
 
@@ -51,14 +47,18 @@ export function ruleRoutes(engine: Engine): Route[] {
     handle: (exchange) => exchange.sendJson(read(exchange)),
   });
 
-  const changing = <Body>(verb: string, schema: z.ZodType<Body>, change: Change<Body>): Route => ({
+  const changing = <Body>(
+    verb: string,
+    schema: z.ZodType<Body>,
+    change: (name: string, body: Body) => void,
+  ): Route => ({
     method: 'POST',
     path: `/api/rules/:name/${verb}`,
     role: 'admin',
     async handle(exchange) {
       const body = await exchange.json(schema);
       const { name } = named(exchange);
-      engine.changeRules((rules, moment) => change(rules, name, body, moment));
+      change(name, body);
       await engine.durable();
       exchange.sendJson(described(named(exchange)));
     },
@@ -72,12 +72,14 @@ export function ruleRoutes(engine: Engine): Route[] {
       const { total, objects } = engine.rules.objects(named(exchange).name, paging);
       return { total, objects: objects.map((object) => ({ ...object, lastSeen: dateText(object.lastSeen) })) };
     }),
-    changing('stop', emptySchema, (rules, name) => rules.stop(name)),
-    changing('start', emptySchema, (rules, name, _, moment) => rules.start(name, moment)),
-    changing('silence', silenceSchema, (rules, name, body, { now }) =>
-      rules.silence(name, endOf(body, now), body.object),
+    changing('stop', emptySchema, (name) => engine.changeRules((rules) => rules.stop(name))),
+    changing('start', emptySchema, (name) => engine.changeRules((rules, moment) => rules.start(name, moment))),
+    changing('silence', silenceSchema, (rule, body) =>
+      engine.operateRule({ verb: 'silence', rule, object: body.object, until: endOf(body, engine.clock.now()) }),
     ),
-    changing('unsilence', objectSchema, (rules, name, { object }) => rules.unsilence(name, object)),
+    ...(['unsilence', 'acknowledge'] as const).map((verb) =>
+      changing(verb, objectSchema, (rule, { object }) => engine.operateRule({ verb, rule, object })),
+    ),
   ];
 }
 

@@ -27,7 +27,11 @@ function list(name: string, values: readonly object[]): object {
 }
 
 /** Renders the template on an alert whose values are the names of their columns, and cuts the result at each. */
-function contentOf(template: string, rule: string, { columns, roles, referenceTo }: Fields): object[] {
+function contentOf(
+  template: string,
+  { name: rule, severity }: RuleDefinition,
+  { columns, roles, referenceTo }: Fields,
+): object[] {
   const marked = (column: string | undefined): string => (column === undefined ? '' : SEPARATOR + column + SEPARATOR);
   const names = new Map<string, string>([
     ['time', marked(roles.time)],
@@ -37,6 +41,7 @@ function contentOf(template: string, rule: string, { columns, roles, referenceTo
     id: '',
     rule,
     state: 'firing',
+    severity: severity?.toString(),
     message: '',
     time: 0n,
     actions: [],
@@ -57,7 +62,7 @@ function contentOf(template: string, rule: string, { columns, roles, referenceTo
 
 /** An email if there are addresses for one, and otherwise a Teams message. */
 export function bindingOf(rule: RuleDefinition, fields: Fields, email: Recipients, teams: string | undefined): Row {
-  const content = (name: string, template = '{rule}'): object => list(name, contentOf(template, rule.name, fields));
+  const content = (name: string, template = '{rule}'): object => list(name, contentOf(template, rule, fields));
   const context = (rule.context ?? []).map((column) => ({
     kind: 'NameReferencePair',
     type: 'complex',

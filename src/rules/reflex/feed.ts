@@ -3,6 +3,7 @@ import type { Catalog } from '../../engine/binder/catalog.js';
 import { prepareQuery } from '../../engine/query.js';
 import { quoteName } from '../../parser/quote.js';
 import type { RuleDefinition } from '../definition.js';
+import { splitColumnsOf } from '../split.js';
 import type { Fields } from './binding.js';
 import { detectionOf, type Watched } from './detection.js';
 import { Inexpressible, type Row, type ValueType } from './format.js';
@@ -48,6 +49,14 @@ function enclosed(kql: string): string {
   return `(${kql.trim()}${kql.includes('//') ? '\n' : ''})`;
 }
 
+/** Activator has one id for an object, so a slash within a value is escaped, to keep different lists apart. */
+function objectIdOf(columns: readonly string[]): string {
+  const texts = columns.map((column) => `tostring(${quoteName(column)})`);
+  if (texts.length < 2) return texts[0] ?? '"all"';
+  const escaped = texts.map((text) => `replace_string(replace_string(${text}, "%", "%25"), "/", "%2F")`);
+  return `strcat(${escaped.join(', "/", ')})`;
+}
+
 export function feedOf(rule: RuleDefinition, table: string, catalog: Catalog): Feed {
   const stored = schemaOf(quoteName(table), catalog).map(({ name }) => name);
   const stages = [quoteName(table)];
@@ -65,11 +74,10 @@ export function feedOf(rule: RuleDefinition, table: string, catalog: Catalog): F
   // A run starts at the newest time that the last one saw, so that end is left out.
   stages.push(`where ${quoteName(timeColumn)} > startTime and ${quoteName(timeColumn)} <= endTime`);
   if (rule.where !== undefined) stages.push(`where ${enclosed(rule.where)}`);
-  const { splitColumn, property, summarize } = rule;
-  const isText = splitColumn !== undefined && valueTypeOf(schemaSoFar(), splitColumn) === 'Text';
-  const objectColumn = isText
-    ? splitColumn
-    : extend('ObjectId', splitColumn ? `tostring(${quoteName(splitColumn)})` : '"all"');
+  const { property, summarize } = rule;
+  const splits = splitColumnsOf(rule);
+  const isText = splits.length === 1 && valueTypeOf(schemaSoFar(), splits[0]) === 'Text';
+  const objectColumn = isText ? splits[0] : extend('ObjectId', objectIdOf(splits));
   const valueColumn =
     property === undefined || stored.includes(property) ? property : extend('Value', enclosed(property));
   const kql = valueColumn === undefined ? '1' : quoteName(valueColumn);
@@ -91,6 +99,6 @@ export function feedOf(rule: RuleDefinition, table: string, catalog: Catalog): F
   const tested = rule.when?.noPresenceOfData === undefined ? new Set([valueColumn, watchedColumn]) : [];
   for (const column of tested) if (column !== undefined) stages.push(`where isnotnull(${quoteName(column)})`);
 
-  const roles = { object: splitColumn && objectColumn, value: valueColumn, time: timeColumn };
+  const roles = { object: splits.length > 0 ? objectColumn : undefined, value: valueColumn, time: timeColumn };
   return { query: querySoFar(), schema: schemaSoFar(), roles, timeColumn, objectColumn, watchedColumn, detection };
 }

@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import type { AlarmState } from '../../../rules/status.js';
 import { Problem } from '../../parts/states.js';
 import { request } from '../../server/http.js';
 import { type Task, useTask } from '../../server/task.js';
@@ -42,6 +43,26 @@ export function SilenceControl({ rule, object, task }: { rule: Rule; object?: st
         </option>
       ))}
     </select>
+  );
+}
+
+interface AcknowledgeProps {
+  readonly rule: Rule;
+  readonly object?: string;
+  readonly alarm: AlarmState;
+  readonly task: Task;
+}
+
+export function AcknowledgeControl({ rule, object, alarm, task }: AcknowledgeProps): VNode {
+  return (
+    <button
+      type="button"
+      disabled={alarm === 'acknowledged' || task.isBusy}
+      title="Ends this alarm's reminders until it recovers."
+      onClick={() => task.run(() => request(rulePath(rule, 'acknowledge'), { body: { object } }))}
+    >
+      {alarm === 'acknowledged' ? 'Acknowledged' : 'Acknowledge'}
+    </button>
   );
 }
 

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { isNumeric } from '../../../core/types.js';
+import type { AlarmState } from '../../../rules/status.js';
 import { Plot } from '../../charts/plot.js';
 import { chartDataOf } from '../../charts/series.js';
 import { Feed } from '../../parts/feed.js';
@@ -12,9 +13,9 @@ import { useEntities } from '../../server/schema.js';
 import { useTask } from '../../server/task.js';
 import { linkTo } from '../../shell/route.js';
 import { useIsAdmin } from '../../shell/session.js';
-import { SilenceControl } from './controls.js';
+import { AcknowledgeControl, SilenceControl } from './controls.js';
 import { alertTimesQuery, historyQuery } from './history-query.js';
-import { type Rule, thresholdsOf } from './rule.js';
+import { type Rule, splitText, thresholdsOf } from './rule.js';
 
 function isDrawable({ columns: [, { type }], rows }: Result): boolean {
   return (
@@ -49,7 +50,7 @@ function Values({ rule: { definition }, values, alerts }: { rule: Rule; values: 
   );
 }
 
-export function History({ rule, object }: { rule: Rule; object?: string }): VNode {
+export function History({ rule, object, alarm }: { rule: Rule; object?: string; alarm?: AlarmState }): VNode {
   const { definition } = rule;
   const isWithheld = rule.withheld.some((key) => ['query', 'where', 'property'].includes(key));
   const columns = useEntities()?.find(({ name, kind }) => name === definition.table && kind === 'table')?.columns;
@@ -63,11 +64,12 @@ export function History({ rule, object }: { rule: Rule; object?: string }): VNod
     <section class="card history" aria-label="History">
       <header class="bar">
         <h2 class="clipped">
-          {definition.query ? 'Query' : `History${object ? ` of ${definition.splitColumn} ${object}` : ''}`}
+          {definition.query ? 'Query' : `History${object ? ` of ${splitText(definition)} ${object}` : ''}`}
         </h2>
         {query && thresholdsOf(definition).length > 0 && <small class="key threshold">Threshold</small>}
         {query && <small class="key alert">Alert</small>}
         {opened && <a href={linkTo('query', { text: opened })}>Open query</a>}
+        {isAdmin && alarm && <AcknowledgeControl rule={rule} object={object} alarm={alarm} task={task} />}
         {isAdmin && object && <SilenceControl rule={rule} object={object} task={task} />}
       </header>
       {task.error && <Problem error={task.error} />}

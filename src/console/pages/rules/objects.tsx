@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { ObjectState } from '../../../rules/status.js';
+import type { ObjectState, ObjectStatus } from '../../../rules/status.js';
 import { numberText, timeText } from '../../format.js';
 import { Empty, Loaded } from '../../parts/states.js';
 import { usePoll, type Watched } from '../../server/watch.js';
@@ -13,7 +13,7 @@ const STATES = Object.keys(TONES) as ObjectState[];
 
 interface ObjectPage {
   readonly total: number;
-  readonly objects: readonly { readonly object: string; readonly state: ObjectState; readonly lastSeen?: string }[];
+  readonly objects: readonly (Omit<ObjectStatus, 'lastSeen'> & { readonly lastSeen?: string })[];
 }
 
 interface Paged {
@@ -75,9 +75,10 @@ export function Objects({ rule, page, offset, setOffset, chosen, onChoose }: Obj
                   <h3 class={`status ${TONES[state]}`}>
                     {numberText(members.length)} {state}
                   </h3>
-                  {members.map(({ object, lastSeen }) => (
+                  {members.map(({ object, lastSeen }, place) => (
                     <button
-                      key={object}
+                      // Lists of values that differ can give the same name.
+                      key={object === members[place - 1]?.object ? place : object}
                       type="button"
                       class={`chip clipped ${state === 'ok' ? 'idle' : TONES[state]}${silenceOf(rule, object) ? ' silenced' : ''}`}
                       title={lastSeen ? `Last seen at ${timeText(lastSeen)}` : 'Never seen'}

@@ -11,18 +11,19 @@ import { useIsAdmin } from '../../shell/session.js';
 import { Controls } from './controls.js';
 import { History } from './history.js';
 import { Objects, useObjects } from './objects.js';
-import { type Rule, sentenceOf, silenceOf, standingOf } from './rule.js';
+import { type Rule, sentenceOf, silenceOf, splitText, standingOf } from './rule.js';
 
 function Summary({ rule }: { rule: Rule }): VNode {
   const { definition, problem } = rule;
-  const { table, splitColumn, where, actions, description } = definition;
+  const { table, splitColumn, where, severity, actions, description } = definition;
   const [word, tone] = standingOf(rule);
   const silence = silenceOf(rule);
   const clauses = [
     sentenceOf(definition),
-    splitColumn && `for each ${splitColumn}`,
+    splitColumn && `for each ${splitText(definition)}`,
     table && `in ${table}`,
     where && `where ${where}`,
+    severity !== undefined && `with severity ${severity}`,
   ];
   return (
     <section class="card summary" aria-label="Rule">
@@ -70,7 +71,11 @@ export function RuleView({ rule, linkedObject }: { rule: Rule; linkedObject?: st
   return (
     <div class="rule-view">
       <Summary rule={rule} />
-      <History rule={rule} object={object} />
+      <History
+        rule={rule}
+        object={object}
+        alarm={objects.page.value?.objects.find((each) => each.object === object)?.alarm}
+      />
       <Objects rule={rule} {...objects} chosen={object} onChoose={setObject} />
       <section class="card" aria-label="Alerts of this rule">
         <header class="bar">

@@ -33,6 +33,11 @@ function operandText(operand: unknown): string {
   return `${end(low, includeLow)} to ${end(high, includeHigh)}`;
 }
 
+/** "Asset/Tag", as an object's name is made. */
+export function splitText({ splitColumn }: Pick<RuleDefinition, 'splitColumn'>): string | undefined {
+  return Array.isArray(splitColumn) ? splitColumn.join('/') : splitColumn;
+}
+
 /** "Celsius increases above 80 for 5m" */
 export function sentenceOf({
   query,
@@ -49,7 +54,7 @@ export function sentenceOf({
   const [[name, operand] = ['', true]] = Object.entries(when);
   const watched = summarize ? `The ${summarize.function} of ${property ?? 'rows'} over ${summarize.window}` : property;
   return [
-    (testsProperty(name) ? watched : undefined) ?? splitColumn ?? table,
+    (testsProperty(name) ? watched : undefined) ?? splitText({ splitColumn }) ?? table,
     conditionText(name),
     (operand !== true || /To$|From$/.test(name)) && operandText(operand),
     andStays && `for ${andStays}`,
@@ -65,5 +70,6 @@ export function thresholdsOf({ when = {}, recoversAt }: RuleDefinition): number[
     if (name.endsWith('By')) return [];
     return typeof operand === 'object' ? Object.values(operand) : [operand];
   });
-  return [...levels, recoversAt].filter((level) => typeof level === 'number');
+  const recoveries = typeof recoversAt === 'object' ? Object.values(recoversAt) : [recoversAt];
+  return [...levels, ...recoveries].filter((level) => typeof level === 'number');
 }

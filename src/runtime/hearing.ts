@@ -1,0 +1,75 @@
+import type { Clock, Moment } from '../core/clock.js';
+import { TICKS_PER_SECOND } from '../core/types.js';
+import type { Database } from '../engine/database/database.js';
+import type { RuleEngine, Unheard } from '../rules/rule-engine.js';
+import { Alarm } from './alarm.js';
+import type { Entry } from './journal.js';
+import type { Problems } from './problems.js';
+
+interface Host {
+  readonly clock: Clock;
+  readonly database: Database;
+  readonly problems: Problems;
+  readonly rules: RuleEngine;
+  readonly refusal: string | undefined;
+  /** False while an entry is being applied, and while timers have to wait. */
+  readonly canRecord: boolean;
+  moment(): Moment;
+  record(entry: Entry): void;
+}
+
+/** Tells the rules what the gateway cannot hear. It does so by entries, so that recovery blames no device either. */
+export class Hearing {
+  private isStale = true;
+  private wasRefusing = false;
+  private readonly recheck: Alarm;
+
+  constructor(private readonly host: Host) {
+    this.recheck = new Alarm(host.clock, () => this.reviewAll());
+    host.problems.events.on('changed', () => this.reviewAll());
+  }
+
+  /** Call when the rules or the definitions have changed. */
+  reviewAll(): void {
+    this.isStale = true;
+    this.review();
+  }
+
+  /** It costs next to nothing unless something has changed. */
+  review(): void {
+    const { host } = this;
+    const isRefusing = host.refusal !== undefined;
+    if ((!this.isStale && isRefusing === this.wasRefusing) || !host.canRecord) return;
+    this.isStale = false;
+    this.wasRefusing = isRefusing;
+    const [unheard, known] = [this.unheard(), host.rules.unheard];
+    if (unheard.size !== known.size || [...unheard.keys()].some((name) => !known.has(name)))
+      host.record({ kind: 'hearing', unheard, moment: host.moment() });
+    // Nothing tells when there is room again.
+    if (isRefusing) this.reviewSoon();
+  }
+
+  reviewSoon(): void {
+    this.recheck.setBy(this.host.clock.monotonic() + TICKS_PER_SECOND);
+  }
+
+  close(): void {
+    this.recheck.cancel();
+  }
+
+  /** Those that a rule reads. What is filled from an unheard table, by a policy or as a view, is unheard too. */
+  private unheard(): Unheard {
+    const { database, problems, rules, refusal } = this.host;
+    const causes = new Map<string, string>();
+    for (const { name, cause, unheard } of problems.list())
+      for (const table of unheard) causes.set(table, `${name}: ${cause}`);
+    if (refusal !== undefined)
+      for (const { name, capacity } of database.tables.values()) if (!capacity) causes.set(name, refusal);
+    for (const [name, cause] of causes) {
+      const table = database.tables.get(name);
+      for (const fed of [...(table ? database.targetsOf(table) : []), ...database.viewsOn(name)])
+        causes.set(fed.name, cause);
+    }
+    return new Map([...causes].filter(([name]) => rules.reads(name)));
+  }
+}
