@@ -17,7 +17,7 @@ function listing(parent: Command, usage: string, description: string): Command {
 
 function addRuleCommands(rules: Command): void {
   const load = (): Promise<typeof import('./rules.js')> => import('./rules.js');
-  const change = (verb: 'stop' | 'start' | 'silence' | 'unsilence', description: string): Command =>
+  const change = (verb: 'stop' | 'start' | 'silence' | 'unsilence' | 'acknowledge', description: string): Command =>
     remote(rules, `${verb} <rule>`, description).action(async (name, options) =>
       (await load()).changeRule(verb, name, options),
     );
@@ -31,11 +31,14 @@ function addRuleCommands(rules: Command): void {
     .action(async (name, options) => (await load()).showRule(name, options));
   change('stop', 'stop a rule, which forgets its objects');
   change('start', 'start a stopped rule');
-  change('silence', "drop a rule's alerts for a while")
+  change('silence', "hold back a rule's alerts for a while")
     .option('--for <duration>', 'how long, such as 2h')
     .addOption(new Option('--until <time>', 'when it ends, in ISO 8601').conflicts('for'))
     .option('--object <name>', 'only this object');
-  change('unsilence', "end a rule's silences").option('--object <name>', "only this object's");
+  change('unsilence', "end a rule's silence").option('--object <name>', "this object's, and not the rule's");
+  change('acknowledge', "end the reminders of a rule's alarms until they recover")
+    .alias('ack')
+    .option('--object <name>', "only this object's");
   listing(rules, 'test <rule>', "send a made-up alert to a rule's actions").action(async (name, options) =>
     (await load()).testRule(name, options),
   );

@@ -89,7 +89,7 @@ test('SIGTERM ends a server whose alerts nobody reads', async () => {
   expect(await once(child, 'exit')).toEqual([0, null]);
 });
 
-test('rules are listed, shown, silenced and stopped', async () => {
+test('rules are listed, shown, silenced, acknowledged and stopped', async () => {
   const { url } = await serve(
     folderWith({ 'schema.kql': SCRIPT, 'edgehouse.yaml': `rules:\n${rule('too high/low')}` }),
     ['--memory'],
@@ -103,7 +103,9 @@ test('rules are listed, shown, silenced and stopped', async () => {
     /too high\/low +running, 1 object silenced +2 +4 +1 /,
   );
   expect((await rules('show')).stdout).toMatch(/increasesAbove: 5.*\na +active/s);
-  expect((await rules('unsilence')).stdout).toBe('too high/low: running\n');
+  expect((await rules('acknowledge', '--object', 'a')).stdout).toBe('too high/low: acknowledged a\n');
+  expect((await rules('show')).stdout).toMatch(/\na +active +acknowledged.*\nb +active +silenced/);
+  expect((await rules('unsilence', '--object', 'b')).stdout).toBe('too high/low: running\n');
   expect((await rules('stop')).stdout).toContain('stopped');
   expect((await rules('start')).stdout).toContain('running');
   expect(await rules('silence')).toMatchObject({ code: 1, stderr: expect.stringContaining('--for') });

@@ -100,7 +100,7 @@ describe('rules', () => {
   });
 
   it('are stopped, started and silenced', async () => {
-    const { change, alertsAfterHeat } = await withRule();
+    const { read, change, alertsAfterHeat } = await withRule();
     expect(await change('stop')).toMatchObject({ status: 'stopped' });
     expect(await alertsAfterHeat()).toBe(0);
     await change('start');
@@ -108,7 +108,20 @@ describe('rules', () => {
     expect(await alertsAfterHeat()).toBe(1);
     await change('silence', { until: '2999-01-01T00:00:00Z' });
     expect(await alertsAfterHeat()).toBe(1);
-    expect(await change('unsilence')).toMatchObject({ silences: [] });
+    expect(await change('unsilence')).toMatchObject({ silences: [{ object: 'a' }] });
+    expect(await alertsAfterHeat()).toBe(2);
+    expect(await change('unsilence', { object: 'a' })).toMatchObject({ silences: [] });
+    await expect.poll(async () => (await read('/too%20hot')).alerts).toBe(3);
+  });
+
+  it('have their alarms acknowledged', async () => {
+    const { read, change, alertsAfterHeat } = await withRule();
+    expect((await change('acknowledge', { object: 'a' })).error.message).toContain("no object 'a' in alarm");
+    await alertsAfterHeat();
+    await change('acknowledge', { object: 'a' });
+    expect((await read('/too%20hot/objects')).objects).toMatchObject([{ alarm: 'acknowledged' }, { alarm: 'firing' }]);
+    expect(await alertsAfterHeat()).toBe(3);
+    await change('acknowledge');
     expect(await alertsAfterHeat()).toBe(3);
   });
 

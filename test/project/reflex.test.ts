@@ -107,6 +107,25 @@ test('the query of the source gives the rows that the rule would see', async () 
   });
 });
 
+test('a list of split columns becomes one id, which keeps different lists apart', async () => {
+  await db.apply(
+    '.set Tags <| datatable(Asset: string, Tag: string) ["a/b", "c", "a", "b/c"] | extend At = datetime(2030-01-02)',
+  );
+  const { source } = exported({
+    table: 'Tags',
+    splitColumn: ['Asset', 'Tag'],
+    timeColumn: 'At',
+    property: undefined,
+    when: { firstSeen: true },
+  });
+  const parameters = new Map([
+    ['startTime', 'datetime(2030-01-01)'],
+    ['endTime', 'datetime(2030-01-02)'],
+  ]);
+  const [{ schema, rows }] = await db.engine.query({ text: source.query.queryString }, { parameters });
+  expect(toObjects(schema, rows)).toMatchObject([{ ObjectId: 'a%2Fb/c' }, { ObjectId: 'a/b%2Fc' }]);
+});
+
 test('ids are GUIDs, stay the same, and every reference resolves', () => {
   const keys = { when: { isAbove: 1 }, message: '{Status} at {time}', context: ['Top'] };
   const { entities } = exported(keys);

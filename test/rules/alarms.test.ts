@@ -52,7 +52,10 @@ describe('the end of a silence', () => {
   });
 
   test('is noticed when it passed while the gateway was off', () => {
-    const gateway = new Gateway([{ ...warm, repeatEvery: '10s' }]).send(0, 1).operate('silence', { until: 60 }).send(1, 9);
+    const gateway = new Gateway([{ ...warm, repeatEvery: '10s' }])
+      .send(0, 1)
+      .operate('silence', { until: 60 })
+      .send(1, 9);
     gateway.step = 500;
     expect(gateway.restart().wait(5).seen).toEqual(['a@501']);
   });
@@ -76,7 +79,9 @@ describe('an acknowledgement', () => {
   });
 
   test('is refused where there is no alarm, or none that could recover', () => {
-    expect(() => new Gateway([warm]).send(0, 1).operate('acknowledge', { object: 'a' })).toThrow("no object 'a' in alarm");
+    expect(() => new Gateway([warm]).send(0, 1).operate('acknowledge', { object: 'a' })).toThrow(
+      "no object 'a' in alarm",
+    );
     expect(() => new Gateway([{ when: { everyEvent: true } }]).send(0, 1).operate('acknowledge')).toThrow('Silence it');
   });
 });
@@ -95,7 +100,12 @@ describe('an edit', () => {
     [{ splitColumn: ['Device'] }],
   ])('to %j keeps the resolved notice, and does not alert again', (change) => {
     const gateway = new Gateway([told, { ...told, name: 'other', when: { isBelow: 0 } }]).send(0, 1, 9).wait(5);
-    gateway.setRules([{ ...told, ...change }, { ...told, name: 'other', when: { isBelow: 0 } }]).restart();
+    gateway
+      .setRules([
+        { ...told, ...change },
+        { ...told, name: 'other', when: { isBelow: 0 } },
+      ])
+      .restart();
     expect(gateway.wait(9).send(10, 9).send(11, 1).seen).toEqual(['a@0', 'a@11 resolved']);
   });
 
@@ -110,7 +120,13 @@ describe('an edit', () => {
   });
 
   test('to a rule of presence waits for the objects from their last rows', () => {
-    expect(new Gateway([warm]).send(3, 1).wait(5).setRules([silent('10s')]).wait(60).seen).toEqual(['a@13']);
+    expect(
+      new Gateway([warm])
+        .send(3, 1)
+        .wait(5)
+        .setRules([silent('10s')])
+        .wait(60).seen,
+    ).toEqual(['a@13']);
   });
 
   test("of 'where' lets go of the devices that it leaves out", () => {
@@ -125,20 +141,37 @@ describe('an edit', () => {
   });
 
   test('that adds reminders makes up no values for a row that was not kept', () => {
-    const gateway = new Gateway([warm]).send(0, 1, 9).setRules([{ ...warm, repeatEvery: '10s' }]).wait(10);
+    const gateway = new Gateway([warm])
+      .send(0, 1, 9)
+      .setRules([{ ...warm, repeatEvery: '10s' }])
+      .wait(10);
     expect(gateway.alerts[1]).toMatchObject({ object: 'a', value: null });
   });
 
   test('keeps previous values and open windows', () => {
     const summed = (isAbove) => ({ ...warm, when: { isAbove }, summarize: { function: 'sum', window: '10s' } });
-    expect(new Gateway([summed(99)]).send(1, 4).setRules([summed(6)]).send(2, 3).wait(30).seen).toEqual(['a@10']);
+    expect(
+      new Gateway([summed(99)])
+        .send(1, 4)
+        .setRules([summed(6)])
+        .send(2, 3)
+        .wait(30).seen,
+    ).toEqual(['a@10']);
     const rising = (increasesBy) => ({ ...warm, when: { increasesBy } });
-    expect(new Gateway([rising(9)]).send(1, 4).setRules([rising(2)]).send(2, 6).seen).toEqual(['a@2']);
+    expect(
+      new Gateway([rising(9)])
+        .send(1, 4)
+        .setRules([rising(2)])
+        .send(2, 6).seen,
+    ).toEqual(['a@2']);
   });
 
   test('of a query keeps its objects, and its next run', () => {
     const gateway = fleetWith({ ...listed, notifyResolved: true }).wait(15);
-    gateway.setRules([{ ...listed, query: 'Fleet | where Level > 7', notifyResolved: true }]).wait(25).setFleet([]);
+    gateway
+      .setRules([{ ...listed, query: 'Fleet | where Level > 7', notifyResolved: true }])
+      .wait(25)
+      .setFleet([]);
     expect(gateway.wait(60).seen).toEqual(['a@10', 'a@30 resolved']);
   });
 
@@ -157,12 +190,19 @@ describe('an outage of the gateway', () => {
   test('is no silence of the devices, and the rule says so once', () => {
     const rule = { when: { noPresenceOfData: '10s' }, message: '{Device} is dead', actions: ['ops'] };
     const gateway = new Gateway([rule]).send(0, 1, { Device: 'dead' }).wait(4).hear(false).wait(50).restart().wait(100);
-    expect(gateway.alerts).toMatchObject([{ object: '', actions: ['ops'], message: expect.stringContaining('The disk is full.') }]);
+    expect(gateway.alerts).toMatchObject([
+      { object: '', actions: ['ops'], message: expect.stringContaining('The disk is full.') },
+    ]);
     expect(gateway.hear(true).send(103, 1).wait(110).seen).toEqual(['@10', 'dead@106']);
   });
 
   test('that is short and delays nothing is not reported', () => {
-    const gateway = new Gateway([{ when: { noPresenceOfData: '10s' } }]).send(0, 1).wait(2).hear(false).wait(5).hear(true);
+    const gateway = new Gateway([{ when: { noPresenceOfData: '10s' } }])
+      .send(0, 1)
+      .wait(2)
+      .hear(false)
+      .wait(5)
+      .hear(true);
     expect(gateway.wait(60).seen).toEqual(['a@13']);
   });
 
@@ -187,18 +227,33 @@ describe('a list of split columns', () => {
   const splitColumn = ['Device', 'Mode'];
 
   test('keeps different lists apart, even where their names are the same', () => {
-    const gateway = new Gateway([{ ...warm, splitColumn, andStays: '5s' }]).send(0, ...pairs).restart().send(1, ...pairs);
+    const gateway = new Gateway([{ ...warm, splitColumn, andStays: '5s' }])
+      .send(0, ...pairs)
+      .restart()
+      .send(1, ...pairs);
     expect(gateway.wait(9).seen).toEqual(['a/b/c@5', 'a/b/c@5', 'a/x@5']);
     expect(gateway.alerts.map(({ row }) => row.get('Mode'))).toEqual(['c', 'b/c', 'x']);
   });
 
   test('does so in a query rule', () => {
-    expect(fleetWith({ ...listed, splitColumn }, pairs).wait(10).restart().wait(30).seen).toEqual(['a/b/c@10', 'a/b/c@10', 'a/x@10']);
+    expect(
+      fleetWith({ ...listed, splitColumn }, pairs)
+        .wait(10)
+        .restart()
+        .wait(30).seen,
+    ).toEqual(['a/b/c@10', 'a/b/c@10', 'a/x@10']);
   });
 
   test('takes any types, and expected objects', () => {
-    const rule = { splitColumn: ['Device', 'Level'], when: { noPresenceOfData: '10s' }, expectedObjects: { query: 'Fleet' } };
-    const gateway = fleetWith(rule, [1, 2].map((Level) => ({ Device: 'a', Level })));
+    const rule = {
+      splitColumn: ['Device', 'Level'],
+      when: { noPresenceOfData: '10s' },
+      expectedObjects: { query: 'Fleet' },
+    };
+    const gateway = fleetWith(
+      rule,
+      [1, 2].map((Level) => ({ Device: 'a', Level })),
+    );
     expect(gateway.wait(0).send(3, 1, { Device: 'b' }).wait(30).seen).toEqual(['a/2@10', 'a/1@13', 'b/@13']);
   });
 });

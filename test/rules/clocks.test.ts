@@ -9,7 +9,8 @@ const dated = (keys) => new Gateway([{ property: 'Level', timeColumn: 'At', ...k
 /** A row a second from 1 to 24, all at 200, after the rows that upset the clock. */
 function after(gateway, first, offset) {
   gateway.send(0, ...first.map((At) => ({ At, Level: 1 })));
-  for (let second = 1; second <= 24; second++) gateway.wait(second - 1).send(second, { At: second + offset, Level: 200 });
+  for (let second = 1; second <= 24; second++)
+    gateway.wait(second - 1).send(second, { At: second + offset, Level: 200 });
   return gateway;
 }
 
@@ -61,13 +62,17 @@ test('bursts of retransmissions move nothing, however often they come', () => {
 });
 
 test('a clock that is set back twice is followed twice', () => {
-  const gateway = dated({ when: { isAbove: 80 } }).send(0, { At: 0, Level: 1 }).send(1, { At: -60, Level: 1 });
+  const gateway = dated({ when: { isAbove: 80 } })
+    .send(0, { At: 0, Level: 1 })
+    .send(1, { At: -60, Level: 1 });
   for (const second of [10, 20]) gateway.restart().send(second, { At: second - HOUR, Level: 200 });
   expect(gateway.seen).toEqual([`a@${20 - HOUR}`]);
 });
 
 test('a late row is presence, and does not become the latest row', () => {
-  const gateway = dated({ when: { noPresenceOfData: '10s' } }).send(0, { At: 0, Level: 1 }).send(8, { At: -5, Level: 2 });
+  const gateway = dated({ when: { noPresenceOfData: '10s' } })
+    .send(0, { At: 0, Level: 1 })
+    .send(8, { At: -5, Level: 2 });
   expect(gateway.wait(60).seen).toEqual(['a@18']);
   expect(gateway.alerts[0].value).toBe(1n);
 });

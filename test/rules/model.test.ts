@@ -163,7 +163,8 @@ function throughModel(rule, steps, end) {
       const verb = rule.name === 'r0' || command?.verb === 'hear' ? command?.verb : undefined;
       if (verb === 'hear') model.hear(second, command.isHeard);
       if (verb === 'edit') model.edit(second, edited(model.rule, command.edit));
-      if (verb === 'silence' || verb === 'unsilence') model.silences.set(command.object, second + (command.length ?? 0));
+      if (verb === 'silence' || verb === 'unsilence')
+        model.silences.set(command.object, second + (command.length ?? 0));
       if (verb === 'acknowledge' && model.acknowledge(command.object)) model.acknowledged++;
       if (verb) model.expire(second - 1);
       model.row(second, row);
@@ -174,7 +175,9 @@ function throughModel(rule, steps, end) {
 }
 
 function lineOf({ object, time, state, value, row }) {
-  return object === '' ? `~ ${secondOf(time)} ${state}` : `${object} ${secondOf(time)} ${state} ${value} ${row.get('Heat')}`;
+  return object === ''
+    ? `~ ${secondOf(time)} ${state}`
+    : `${object} ${secondOf(time)} ${state} ${value} ${row.get('Heat')}`;
 }
 
 const byObject = (alerts) => alerts.toSorted((left, right) => left[0].localeCompare(right[0]));
@@ -183,26 +186,29 @@ test('the model knows every condition', () => {
   expect(conditionNames.toSorted()).toEqual(Object.keys(conditions).sort());
 });
 
-test.each(conditionNames)('%s equals the model through clock steps, silences, edits and outages, in any batches and over restarts', (name) => {
-  let alerts = 0;
-  const property = fc.property(ruleWith(name), anyRule, events, (first, second, generated) => {
-    const rules = [first, second].map((rule, index) => ({ ...rule, name: `r${index}` }));
-    const steps = timeline(generated);
-    const end = steps.at(-1).second + 40;
-    const gateway = throughEngine(rules, steps, end);
-    expect(gateway.errors).toEqual([]);
-    for (const [index, rule] of rules.entries()) {
-      const model = throughModel(rule, steps, end);
-      const raised = gateway.alerts.filter((alert) => alert.rule === rule.name).map(lineOf);
-      expect(byObject(raised)).toEqual(byObject(model.alerts));
-      expect(gateway.engine.list()[index]).toMatchObject({ lateRows: model.lateRows, objects: model.objects.size });
-      if (index > 0) continue;
-      expect(gateway.acknowledged).toBe(model.acknowledged);
-      alerts += raised.length;
-    }
-    const rowByRow = steps.map((step) => ({ ...step, before: 'new batch' }));
-    expect(gateway.alerts.map(alertJson)).toEqual(throughEngine(rules, rowByRow, end).alerts.map(alertJson));
-  });
-  fc.assert(property, { seed: 7, numRuns: 40 });
-  expect(alerts).toBeGreaterThan(0);
-});
+test.each(conditionNames)(
+  '%s equals the model through clock steps, silences, edits and outages, in any batches and over restarts',
+  (name) => {
+    let alerts = 0;
+    const property = fc.property(ruleWith(name), anyRule, events, (first, second, generated) => {
+      const rules = [first, second].map((rule, index) => ({ ...rule, name: `r${index}` }));
+      const steps = timeline(generated);
+      const end = steps.at(-1).second + 40;
+      const gateway = throughEngine(rules, steps, end);
+      expect(gateway.errors).toEqual([]);
+      for (const [index, rule] of rules.entries()) {
+        const model = throughModel(rule, steps, end);
+        const raised = gateway.alerts.filter((alert) => alert.rule === rule.name).map(lineOf);
+        expect(byObject(raised)).toEqual(byObject(model.alerts));
+        expect(gateway.engine.list()[index]).toMatchObject({ lateRows: model.lateRows, objects: model.objects.size });
+        if (index > 0) continue;
+        expect(gateway.acknowledged).toBe(model.acknowledged);
+        alerts += raised.length;
+      }
+      const rowByRow = steps.map((step) => ({ ...step, before: 'new batch' }));
+      expect(gateway.alerts.map(alertJson)).toEqual(throughEngine(rules, rowByRow, end).alerts.map(alertJson));
+    });
+    fc.assert(property, { seed: 7, numRuns: 40 });
+    expect(alerts).toBeGreaterThan(0);
+  },
+);

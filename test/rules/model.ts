@@ -163,7 +163,8 @@ export class Model {
     this.adopt(rule);
     for (const object of this.objects.values()) {
       const time = this.clockOf(object);
-      if (object.waitUntil !== undefined) object.waitUntil = Math.max(time, object.waitUntil - waitOf(old) + waitOf(rule));
+      if (object.waitUntil !== undefined)
+        object.waitUntil = Math.max(time, object.waitUntil - waitOf(old) + waitOf(rule));
       const remindedAt = object.remindAt === undefined ? time : object.remindAt - span(old.repeatEvery);
       const isReminded = rule.repeatEvery && object.alarm && object.alarm !== 'acknowledged';
       object.remindAt = isReminded ? Math.max(time, remindedAt + span(rule.repeatEvery)) : undefined;
@@ -171,7 +172,13 @@ export class Model {
       object.hits = object.hits.slice(Math.max(0, object.hits.length - ((rule.everyNthTime?.n ?? 1) - 1)));
       const isUnsent = object.waitUntil !== undefined || object.alarm === 'held';
       const value = this.valueOf(object.row);
-      if (isUnsent && /Above|Below/.test(this.condition) && !rule.summarize && oldOperand !== this.operand && value !== null) {
+      if (
+        isUnsent &&
+        /Above|Below/.test(this.condition) &&
+        !rule.summarize &&
+        oldOperand !== this.operand &&
+        value !== null
+      ) {
         if (this.verdict(object, value) === false) this.test(object, false, time);
       }
     }
@@ -264,7 +271,8 @@ export class Model {
     } else if (rule.andStays) {
       if (!was) object.waitUntil = time + span(rule.andStays);
     } else if (condition in levels) {
-      if ((object.remindAt ?? object.waitUntil) === undefined && object.alarm !== 'acknowledged') this.occur(object, time);
+      if ((object.remindAt ?? object.waitUntil) === undefined && object.alarm !== 'acknowledged')
+        this.occur(object, time);
     } else if (was === false || (was === undefined && (rule.fireOnFirst || condition === 'firstSeen'))) {
       this.occur(object, time);
     }

@@ -76,7 +76,8 @@ describe('values', () => {
   });
 
   test('a real moves by as much as was written', () => {
-    const moves = (when, ...heats) => new Gateway([{ property: 'Heat', when }]).send(0, ...heats.map((Heat) => ({ Heat })));
+    const moves = (when, ...heats) =>
+      new Gateway([{ property: 'Heat', when }]).send(0, ...heats.map((Heat) => ({ Heat })));
     expect(moves({ increasesBy: 0.2 }, 0.1, 0.3, 0.499_999).alerts.map(({ value }) => value)).toEqual([0.3]);
     expect(moves({ decreasesBy: '10%' }, 21, 18.9, 17.02).alerts.map(({ value }) => value)).toEqual([18.9]);
   });
@@ -232,7 +233,10 @@ describe('managing rules', () => {
       { ...rule, name: 'edited', when: { increasesAbove: 1 } },
       { message: 'new words', when: rule.when, property: 'Level' },
     ]);
-    expect(gateway.send(1, 5).alerts.map((alert) => alert.message)).toEqual(['a: Level increases above 1 (5)', 'new words']);
+    expect(gateway.send(1, 5).alerts.map((alert) => alert.message)).toEqual([
+      'a: Level increases above 1 (5)',
+      'new words',
+    ]);
   });
 
   test('a reload with a mistake changes nothing', () => {

@@ -3,8 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { nodeDisk } from '../../src/storage/disk.js';
-import { NOW } from '../support/kql.js';
 import { inMemory, openRig, seconds } from '../storage/support.js';
+import { NOW } from '../support/kql.js';
 
 const SCHEMA = `
 .create table Raw (Device: string, Celsius: real)
@@ -48,7 +48,10 @@ test('a broker that is away excuses the devices of the tables that it fills, and
 test('a full memory budget excuses the devices until there is room again', async () => {
   const rig = await plant(() => inMemory({ memoryBytes: 16 * 1024 * 1024 }), { ...silent, notifyResolved: true });
   for (let round = 0; rig.engine.refusal === undefined; round++)
-    rig.ingest('Other', Array.from({ length: 3000 }, (_, index) => [`${round} ${index}`.padEnd(1000, '.')]));
+    rig.ingest(
+      'Other',
+      Array.from({ length: 3000 }, (_, index) => [`${round} ${index}`.padEnd(1000, '.')]),
+    );
   await rig.wait(60, 5);
   expect(rig.alerts).toMatchObject([{ object: '', message: expect.stringContaining('memory budget') }]);
   await rig.execute('.clear table Other data');
@@ -98,7 +101,10 @@ test('rules and alerts that release 0.1.0 stored go on where they were', async (
   expect(told).toMatchObject({ objects: 2, alerts: 1, silences: [{ object: 'muted' }] });
   rig.addRule({ name: 'new', table: 'Readings', when: { firstSeen: true }, severity: 'info' });
   await rig.wait(45, 1);
-  rig.ingest('Readings', [['hot', 10, null], ['cool', 95, null]]);
+  rig.ingest('Readings', [
+    ['hot', 10, null],
+    ['cool', 95, null],
+  ]);
   await rig.wait(10, 1);
   expect(rig.alerts.map(({ rule, object, state, value }) => `${rule} ${object} ${state} ${value}`)).toEqual([
     'stays hot firing 90',

@@ -9,6 +9,17 @@ const SEEDS = Number(process.env.EDGEHOUSE_SIMULATIONS ?? 3);
 const STEPS = 40;
 const origin = 'simulation';
 
+/** Gives false if the step was refused. */
+async function attempt(step, rig) {
+  try {
+    await step(rig);
+    return true;
+  } catch (error) {
+    if (error.kind === 'unavailable') return false;
+    throw error;
+  }
+}
+
 /** Runs random steps, and keeps what a power cut, or a kill and then a power cut, would leave after each write. */
 async function liveRun(seed) {
   const random = seededRandom(seed);
@@ -23,13 +34,14 @@ async function liveRun(seed) {
   };
   const rig = await openRig({ disk, origin, random: seededRandom(seed), checkpointWork: 2000 });
   const take = async (step) => {
-    try {
-      await step(rig);
-    } catch (error) {
-      if (error.kind === 'unavailable') return;
-      throw error;
-    }
-    const count = steps.push(step);
+    const { refusal } = rig.engine;
+    const isTaken = await attempt(step, rig);
+    // A full disk is an outage to the rules, so the uninterrupted run has to refuse at the same steps.
+    const count = steps.push((other) => {
+      Object.defineProperty(other.engine, 'refusal', { value: refusal, configurable: true });
+      return attempt(step, other);
+    });
+    if (!isTaken) return;
     const acknowledge = () => {
       expect(count).toBeGreaterThan(acknowledged);
       acknowledged = count;
