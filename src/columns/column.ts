@@ -57,14 +57,12 @@ export function isClearCode(validity: Code = js`validity`, row: Code = js`row`):
 }
 
 export function isNullAt(column: Column, row: number): boolean {
-  return column.layout === 'coded'
-    ? column.dictionary.values[column.words[row]] === null
-    : isClear(column.validity, row);
+  return column.layout === 'coded' ? column.dictionary.isNull(column.words[row]) : isClear(column.validity, row);
 }
 
 /** One value, for code that is not a hot loop. */
 export function valueAt(column: Column, row: number): Value {
-  if (column.layout === 'coded') return column.dictionary.values[column.words[row]];
+  if (column.layout === 'coded') return column.dictionary.get(column.words[row]);
   if (isClear(column.validity, row)) return null;
   return column.layout === 'byte' ? column.values[row] !== 0 : column.values[row];
 }
@@ -74,7 +72,7 @@ export function int64AsNumber(words: Int32Array, row: number): number {
   return words[2 * row + 1] * 2 ** 32 + (words[2 * row] >>> 0);
 }
 
-export function columnByteLength(column: Column): number {
-  const dictionaryBytes = column.layout === 'coded' ? column.dictionary.byteLength() : 0;
+export function columnByteLength(column: Column, withDictionary = true): number {
+  const dictionaryBytes = withDictionary && column.layout === 'coded' ? column.dictionary.byteLength() : 0;
   return column.values.byteLength + (column.validity?.byteLength ?? 0) + dictionaryBytes;
 }

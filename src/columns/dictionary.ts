@@ -1,122 +1,230 @@
 import type { ScalarType } from '../core/types.js';
-import { isArray, isBag, missingValue, RowBag, type Value } from '../values/value.js';
+import { toDynamic, untagged } from '../values/dynamic.js';
+import { compareCoded } from '../values/order.js';
+import { Arena } from '../values/packed/arena.js';
+import { compareBodies, finishHash, hashOfValue, isValidUtf8, sameBytes, sameValue } from '../values/packed/bytes.js';
+import { endOf, kindOf, Place, Tag } from '../values/packed/layout.js';
+import { pack } from '../values/packed/pack.js';
+import { unpack } from '../values/packed/unpack.js';
+import type { Value } from '../values/value.js';
+import { grown } from './int-arrays.js';
 
-/** Entries after which a dictionary whose values have hardly repeated stops looking for repeats. */
-const UNIQUENESS_SAMPLE = 16_384;
+/** The `starts` and `slots` of a dictionary that has not been written yet. Many never are. */
+const ONLY_NULL = Int32Array.of(Place.Null);
+const ONLY_EMPTY_TEXT = Int32Array.of(Place.EmptyText);
+const NO_SLOTS = new Int32Array(2);
 
 /**
- * The values of a coded column. Entries are only ever added, so whatever was worked out for a code stays true.
- * Code 0 is the type's missing value. Two codes may hold equal values.
+ * Values that were unpacked lately, for all dictionaries together, so that a text which repeats is one string and the
+ * heap that this takes is bounded. Low codes are the ones that repeat.
+ */
+const RECENT_SLOTS = 16_384;
+const RECENT_CODES = 8192;
+const RECENT_VALUE_BYTES = 128;
+const recentKeys = new Float64Array(RECENT_SLOTS);
+const recentValues = new Array<Value>(RECENT_SLOTS).fill(null);
+let dictionariesMade = 0;
+
+/**
+ * The values of a coded column, packed in an arena (see values/packed/layout.ts). Entries are only ever added, so
+ * whatever was worked out for a code stays true. Code 0 is the type's missing value. Two codes may hold equal values.
  */
 export class Dictionary {
-  private codes: Map<string, number> | undefined;
-  private repeats = 0;
-  private measuredEntries = 0;
-  private measuredBytes = 0;
+  size = 1;
+  /** Where each entry starts in the arena. It is replaced when it grows. */
+  starts: Int32Array<ArrayBuffer>;
+  readonly arena: Arena;
+  /** Open addressing, for the entries that were interned: a hash, then a code. */
+  private slots = NO_SLOTS;
+  private interned = 0;
+  private readonly ownsArena: boolean;
+  private readonly serial = ++dictionariesMade;
 
+  /** With another's arena, it can only `add` values that lie there already, such as the members of its bags. */
   constructor(
     readonly type: ScalarType,
-    readonly values: Value[] = [missingValue(type)],
-  ) {}
+    borrowed?: Arena,
+  ) {
+    this.starts = type === 'string' ? ONLY_EMPTY_TEXT : ONLY_NULL;
+    this.arena = borrowed ?? new Arena();
+    this.ownsArena = !borrowed;
+  }
 
-  get size(): number {
-    return this.values.length;
+  /** Makes objects. Code that runs for every row of a dynamic column should read the arena instead. */
+  get(code: number): Value {
+    if (code >= RECENT_CODES) return this.unpacked(code);
+    const slot = (Math.imul(this.serial, 0x9e3779b1) + code) & (RECENT_SLOTS - 1);
+    const key = this.serial * RECENT_CODES + code;
+    if (recentKeys[slot] === key) return recentValues[slot];
+    const value = this.unpacked(code);
+    if (endOf(this.arena.view, this.starts[code]) - this.starts[code] <= RECENT_VALUE_BYTES) {
+      recentKeys[slot] = key;
+      recentValues[slot] = value;
+    }
+    return value;
+  }
+
+  isNull(code: number): boolean {
+    return this.arena.view.getUint8(this.starts[code]) === Tag.Null;
+  }
+
+  /** Null, or the empty text. */
+  isEmpty(code: number): boolean {
+    return this.isNull(code) || this.arena.view.getUint8(this.starts[code]) === 0;
+  }
+
+  /** Whether two texts or guids are equal. */
+  equals(code: number, other: Dictionary, otherCode: number): boolean {
+    return sameValue(this.arena.view, this.starts[code], other.arena.view, other.starts[otherCode]);
+  }
+
+  /** Orders two texts, guids or decimals that are not null. */
+  compare(code: number, other: Dictionary, otherCode: number): number {
+    if (this === other && code === otherCode) return 0;
+    const [left, right] = [this.arena.view, other.arena.view];
+    const kind = kindOf(left, this.starts[code]);
+    const isInByteOrder = (kind === Tag.Text || kind === Tag.Guid) && kind === kindOf(right, other.starts[otherCode]);
+    if (isInByteOrder) return compareBodies(left, this.starts[code], right, other.starts[otherCode]);
+    return compareCoded(this.get(code) as string, other.get(otherCode) as string);
+  }
+
+  /** Gives a new code to a value that lies in the arena. */
+  add(start: number): number {
+    if (this.size === this.starts.length) this.starts = grown(this.starts, this.size + 1);
+    this.starts[this.size] = start;
+    return this.size++;
   }
 
   append(value: Value): number {
-    return this.values.push(value) - 1;
+    return this.add(this.packed(value));
   }
 
-  /** Reuses the code of an equal text, for as long as texts are seen to repeat. */
+  /** Reuses the code of an equal text, guid or decimal. Dynamics seldom repeat, and are not compared. */
   intern(value: Value): number {
-    if (value === this.values[0] || value === null) return 0;
-    if (typeof value !== 'string' || this.size - this.repeats * 8 > UNIQUENESS_SAMPLE) {
-      if (typeof value === 'string') this.forgetCodes();
-      return this.append(value);
-    }
-    this.codes ??= new Map();
-    const known = this.codes.get(value);
-    if (known !== undefined) {
-      this.repeats++;
-      return known;
-    }
-    this.codes.set(value, this.size);
-    return this.append(value);
+    if (value === null || (value === '' && this.type === 'string')) return 0;
+    const start = this.packed(value);
+    return this.type === 'dynamic' ? this.add(start) : this.internLast(start);
   }
 
-  /** Frees what only `intern` needs. */
-  forgetCodes(): void {
-    this.codes = undefined;
+  /** As `intern`, for a packed value of this type that lies elsewhere. */
+  internPacked(view: DataView, at: number): number {
+    if (view.getUint8(at) === (this.type === 'string' ? 0 : Tag.Null)) return 0;
+    return this.type === 'dynamic' ? this.add(this.arena.appendValue(view, at)) : this.findOrAdd(view, at);
   }
 
-  /** An estimate of the heap that the values take. */
+  /** As `intern`, for bytes. Gives -1 if they are not UTF-8. `wordsHash` is what `finishHash` takes. */
+  internText(view: DataView, start: number, end: number, wordsHash: number): number {
+    const length = end - start;
+    if (length === 0) return 0;
+    const { slots, starts, arena } = this;
+    if (length > Tag.LongestShortText) {
+      return isValidUtf8(view, start, end) ? this.internLast(arena.appendText(view, start, end)) : -1;
+    }
+    const hash = finishHash(wordsHash, view, start, end);
+    let slot = firstSlot(hash, slots);
+    for (let code = slots[slot + 1]; code !== 0; code = slots[(slot = nextSlot(slot, slots)) + 1]) {
+      if (slots[slot] !== hash || arena.view.getUint8(starts[code]) !== length) continue;
+      if (sameBytes(arena.view, starts[code] + 1, view, start, length)) return code;
+    }
+    return isValidUtf8(view, start, end) ? this.insert(slot, hash, arena.appendText(view, start, end)) : -1;
+  }
+
+  /** The code under which an equal value was interned, or 0. */
+  find(view: DataView, at: number): number {
+    return this.slots[this.slotOf(hashOfValue(view, at), view, at) + 1];
+  }
+
+  /** Unlike `internPacked`, it gives the missing value a code of its own. */
+  findOrAdd(view: DataView, at: number): number {
+    const hash = hashOfValue(view, at);
+    const slot = this.slotOf(hash, view, at);
+    return this.slots[slot + 1] || this.insert(slot, hash, this.arena.appendValue(view, at));
+  }
+
+  /** The hashes of the interned entries that have none of these bits: a sample that any dictionary takes alike. */
+  sampledHashes(mask: number): number[] {
+    const { slots } = this;
+    const hashes: number[] = [];
+    for (let slot = 0; slot < slots.length; slot += 2) {
+      if ((slots[slot] & mask) === 0 && slots[slot + 1] !== 0) hashes.push(slots[slot]);
+    }
+    return hashes;
+  }
+
+  /** Frees what only writing needs. */
+  seal(): void {
+    this.slots = NO_SLOTS;
+    this.interned = 0;
+    if (this.starts.length > this.size) this.starts = this.starts.slice(0, this.size);
+    if (this.ownsArena) this.arena.trim();
+  }
+
+  /** Room that is reserved and not yet written takes no memory. */
   byteLength(): number {
-    for (; this.measuredEntries < this.size; this.measuredEntries++) {
-      this.measuredBytes += heapBytesOf(this.values[this.measuredEntries]);
+    return (this.ownsArena ? this.arena.length : 0) + 4 * this.size + this.slots.byteLength;
+  }
+
+  private unpacked(code: number): Value {
+    const value = unpack(this.arena, this.starts[code]);
+    return this.type === 'dynamic' ? value : untagged(value);
+  }
+
+  /** An alert's row is one level around a value that may be as deep as values get. */
+  private packed(value: Value): number {
+    return pack(this.arena, toDynamic(value, this.type), -1);
+  }
+
+  /** Takes the arena's last value back if an equal one is known. */
+  private internLast(start: number): number {
+    const { arena } = this;
+    const hash = hashOfValue(arena.view, start);
+    const slot = this.slotOf(hash, arena.view, start);
+    if (this.slots[slot + 1] === 0) return this.insert(slot, hash, start);
+    arena.length = start;
+    return this.slots[slot + 1];
+  }
+
+  /** The slot that has the value, or else the empty one where it belongs. */
+  private slotOf(hash: number, view: DataView, at: number): number {
+    const { slots, starts, arena } = this;
+    let slot = firstSlot(hash, slots);
+    while (
+      slots[slot + 1] !== 0 &&
+      !(slots[slot] === hash && sameValue(arena.view, starts[slots[slot + 1]], view, at))
+    ) {
+      slot = nextSlot(slot, slots);
     }
-    return this.measuredBytes;
+    return slot;
   }
-}
 
-/** A Map's entry with its spare room, and the header of its key. */
-const BYTES_PER_KEY = 80;
-
-export function heapBytesOf(value: Value): number {
-  if (typeof value === 'string') return 32 + value.length;
-  return value === null || typeof value !== 'object' ? 24 : heapBytesOfObject(value);
-}
-
-function heapBytesOfObject(value: NonNullable<Value>): number {
-  let bytes = 96;
-  if (value instanceof RowBag) for (const item of value.items) bytes += heapBytesOf(item);
-  else if (isArray(value)) for (const item of value) bytes += heapBytesOf(item);
-  else if (isBag(value)) for (const [key, item] of value) bytes += BYTES_PER_KEY + key.length + heapBytesOf(item);
-  return bytes;
-}
-
-/** A scan meets a dictionary in each chunk, and must not hold on to something for them all. */
-const REMEMBERED_DICTIONARIES = 16;
-
-/** Something kept for each of the dictionaries that were met lately. */
-export class PerDictionary<T> {
-  created = 0;
-  private entries = new WeakMap<Dictionary, T>();
-  private last: { dictionary: Dictionary; entry: T } | undefined;
-
-  constructor(private readonly create: () => T) {}
-
-  get(dictionary: Dictionary): T {
-    if (this.last?.dictionary === dictionary) return this.last.entry;
-    let entry = this.entries.get(dictionary);
-    if (entry === undefined) {
-      if (++this.created % REMEMBERED_DICTIONARIES === 0) this.entries = new WeakMap();
-      entry = this.create();
-      this.entries.set(dictionary, entry);
+  private insert(slot: number, hash: number, start: number): number {
+    const code = this.add(start);
+    if (4 * ++this.interned <= this.slots.length) {
+      this.slots[slot] = hash;
+      this.slots[slot + 1] = code;
+      return code;
     }
-    this.last = { dictionary, entry };
-    return entry;
+    const old = this.slots;
+    this.slots = new Int32Array(Math.max(16, 2 * old.length));
+    for (let from = 0; from < old.length; from += 2)
+      if (old[from + 1] !== 0) place(this.slots, old[from], old[from + 1]);
+    place(this.slots, hash, code);
+    return code;
   }
 }
 
-/** A number for each entry of each dictionary, zero until it is set. */
-export class CodeMemo {
-  private readonly tables = new PerDictionary(() => ({ numbers: new Int32Array(0) }));
-
-  get dictionariesMet(): number {
-    return this.tables.created;
-  }
-
-  for(dictionary: Dictionary): Int32Array {
-    const table = this.tables.get(dictionary);
-    table.numbers = grown(table.numbers, dictionary.size);
-    return table.numbers;
-  }
+/** The top bits keep the order of the slots when the table doubles, so that it grows by writing in sequence. */
+function firstSlot(hash: number, slots: Int32Array): number {
+  return (hash >>> Math.clz32(slots.length - 1)) & (slots.length - 2);
 }
 
-/** The same array if it holds `length` numbers, or else a longer copy. */
-export function grown(numbers: Int32Array<ArrayBuffer>, length: number): Int32Array<ArrayBuffer> {
-  if (numbers.length >= length) return numbers;
-  const longer = new Int32Array(Math.max(length, numbers.length * 2, 16));
-  longer.set(numbers);
-  return longer;
+function nextSlot(slot: number, slots: Int32Array): number {
+  return (slot + 2) & (slots.length - 2);
+}
+
+function place(slots: Int32Array, hash: number, code: number): void {
+  let slot = firstSlot(hash, slots);
+  while (slots[slot + 1] !== 0) slot = nextSlot(slot, slots);
+  slots[slot] = hash;
+  slots[slot + 1] = code;
 }

@@ -1,4 +1,5 @@
 import { type Code, forEachRow, joinCode, js, Slots } from '../core/codegen.js';
+import { HASH_SEED } from '../values/packed/bytes.js';
 import type { Column, Layout } from './column.js';
 
 /** The id of a key that is not in the table, and the code of a text that no key has. */
@@ -94,9 +95,6 @@ function keyCode(layouts: readonly Layout[]): KeyCode {
     words.push(packed(nullBits.slice(start, start + 30), 0));
   return { words, nullTag: packed(nullBits.slice(0, TAGGED_NULLS), ID_BITS) };
 }
-
-/** Differs from run to run, so that no sender can choose keys that collide. Ids do not depend on it. */
-export const HASH_SEED = (Math.random() * 2 ** 32) | 0;
 
 function slotOf(wordCount: number): Code {
   const rounds = Array.from(

@@ -1,7 +1,7 @@
 import type { ScalarType } from '../core/types.js';
 import { type Column, columnByteLength } from './column.js';
-import { grown } from './dictionary.js';
 import { IdTable } from './id-table.js';
+import { grown } from './int-arrays.js';
 import { TextIds } from './text-ids.js';
 import { Vector } from './vector.js';
 
@@ -56,7 +56,6 @@ export class KeyIndex {
 
   byteLength(): number {
     let bytes = this.table?.byteLength() ?? 0;
-    for (const texts of this.texts) bytes += texts?.ids.byteLength() ?? 0;
     for (const key of this.keys) bytes += columnByteLength(key);
     return bytes;
   }

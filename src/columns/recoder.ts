@@ -1,6 +1,8 @@
 import { compileRowTest, js } from '../core/codegen.js';
+import { endOf } from '../values/packed/layout.js';
 import type { Column } from './column.js';
-import { CodeMemo, type Dictionary } from './dictionary.js';
+import type { Dictionary } from './dictionary.js';
+import { CodeMemo } from './per-dictionary.js';
 
 type Coded = Pick<Column, 'words' | 'dictionary'>;
 
@@ -19,7 +21,7 @@ const RECODED = js`(memo[from[rows[row]]] - 1) | 0`;
 const gather = compileRowTest<Loop<number>>(PARAMETERS, js`signs |= to[(target + row) | 0] = ${RECODED};`);
 const scatter = compileRowTest<Loop<Int32Array>>(PARAMETERS, js`signs |= to[target[row]] = ${RECODED};`);
 
-/** A source has merged its own repeats. Equal texts of several are looked for only among sources of up to this size. */
+/** A source has merged its own repeats. Most targets look for equal texts only among sources of up to this size. */
 const MERGED_ENTRIES = 8192;
 
 /** Copies the codes of other dictionaries as codes of one. Each entry is looked up once, not each row. */
@@ -27,12 +29,17 @@ export class Recoder {
   /** Holds our code plus one. */
   private readonly memo = new CodeMemo();
 
-  constructor(private readonly target: Dictionary) {}
+  /** With `mergesAll`, each text is held once, which is worth its time in a column that is stored. */
+  constructor(
+    private readonly target: Dictionary,
+    private readonly mergesAll = false,
+  ) {}
 
   gather(source: Coded, rows: Int32Array, count: number, to: Int32Array, at: number): void {
     const memo = this.memo.for(source.dictionary);
     if (gather(memo, source.words, rows, count, to, at)) return;
-    this.adopt(source, rows, count, memo, this.memo.dictionariesMet > 1 && source.dictionary.size < MERGED_ENTRIES);
+    const isSmallAmongMany = this.memo.dictionariesMet > 1 && source.dictionary.size < MERGED_ENTRIES;
+    this.adopt(source, rows, count, memo, this.mergesAll || isSmallAmongMany);
     gather(memo, source.words, rows, count, to, at);
   }
 
@@ -44,19 +51,37 @@ export class Recoder {
     scatter(memo, source.words, rows, count, to, targets);
   }
 
-  private adopt(
-    { words, dictionary: { values } }: Coded,
-    rows: Int32Array,
-    count: number,
-    memo: Int32Array,
-    merges: boolean,
-  ): void {
+  private adopt(source: Coded, rows: Int32Array, count: number, memo: Int32Array, merges: boolean): void {
+    memo[0] = 1;
+    if (merges && this.target.type !== 'dynamic') this.merge(source, rows, count, memo);
+    else this.copy(source, rows, count, memo);
+  }
+
+  private merge({ words, dictionary }: Coded, rows: Int32Array, count: number, memo: Int32Array): void {
+    const { starts, arena } = dictionary;
+    for (let index = 0; index < count; index++) {
+      const code = words[rows[index]];
+      if (memo[code] === 0) memo[code] = 1 + this.target.internPacked(arena.view, starts[code]);
+    }
+  }
+
+  /** Entries that lie side by side, as a decoder leaves them, are copied as one run of bytes. */
+  private copy({ words, dictionary }: Coded, rows: Int32Array, count: number, memo: Int32Array): void {
     const { target } = this;
+    const { starts, arena } = dictionary;
+    let runStart = 0;
+    let runEnd = 0;
     for (let index = 0; index < count; index++) {
       const code = words[rows[index]];
       if (memo[code] !== 0) continue;
-      const value = values[code];
-      memo[code] = 1 + (merges || value === values[0] ? target.intern(value) : target.append(value));
+      const start = starts[code];
+      if (start !== runEnd) {
+        target.arena.appendBytes(arena.view, runStart, runEnd);
+        runStart = start;
+      }
+      runEnd = endOf(arena.view, start);
+      memo[code] = 1 + target.add(target.arena.length + start - runStart);
     }
+    target.arena.appendBytes(arena.view, runStart, runEnd);
   }
 }

@@ -1,4 +1,5 @@
 import type { ScalarType } from '../core/types.js';
+import type { Arena } from '../values/packed/arena.js';
 import type { Value } from '../values/value.js';
 import {
   bytesPerValue,
@@ -14,6 +15,7 @@ import {
 import { areAllValid, type CopyLoops, copyLoops } from './copy-loops.js';
 import { Dictionary } from './dictionary.js';
 import { Recoder } from './recoder.js';
+import { Recurrence } from './recurrence.js';
 import { rowRange } from './rows.js';
 
 /** Past either size a reused vector starts a new dictionary, so that unique values do not pile up. */
@@ -21,8 +23,6 @@ const DICTIONARY_ENTRIES = 65_536;
 const DICTIONARY_BYTES = 4 * 1024 * 1024;
 /** Overwritten entries that are not worth a compaction. */
 const SPARE_ENTRIES = 16_384;
-/** Up to this size, a table's chunks share a column's dictionary. */
-const SHARED_DICTIONARY_BYTES = 256 * 1024;
 /** Below this many rows a loop beats making a view for a block copy. */
 const BLOCK_COPY_ROWS = 48;
 
@@ -41,6 +41,8 @@ export class Vector implements Column {
   private recoder: Recoder | undefined = undefined;
   private spareValidity: Uint8Array | null = null;
   private compactedBytes = 0;
+  /** Only a table's own vectors have one. */
+  private recurrence: Recurrence | undefined = undefined;
 
   constructor(
     readonly type: ScalarType,
@@ -65,23 +67,33 @@ export class Vector implements Column {
     return vector;
   }
 
-  /** An empty vector to go on with. It keeps a small dictionary, and so all that was worked out for its entries. */
-  successor(): Vector {
-    const next = new Vector(this.type);
-    if (this.hasSmallDictionary()) {
+  /** A vector for a table's newest rows. */
+  static stored(type: ScalarType, recurrence = new Recurrence()): Vector {
+    const vector = new Vector(type);
+    vector.recurrence = recurrence;
+    return vector;
+  }
+
+  /**
+   * An empty vector to go on with, once this one has `length` rows and more are sure to come. Where texts repeat it
+   * keeps the dictionary, and so all that was worked out for its entries.
+   */
+  successor(length: number): Vector {
+    const next = Vector.stored(this.type, this.recurrence);
+    if (this.layout !== 'coded') return next;
+    if (next.recurrence?.isWorthKeeping(this.dictionary, length)) {
       next.dictionary = this.dictionary;
       next.recoder = this.recoder;
-    }
+    } else next.dictionary.arena.reserve(Math.ceil(this.dictionary.arena.length * 1.03));
     return next;
   }
 
   /** The first `length` values, with nothing that only writing needs. The vector must not be written again. */
-  sealed(length: number): Column {
-    const { type, layout, validity } = this;
+  sealed(length: number, isDictionaryHandedOn: boolean): Column {
+    const { type, layout, validity, dictionary } = this;
     const wordCount = (((length + 7) & ~7) * bytesPerValue[layout]) / 4;
     const words = wordCount < this.words.length ? this.words.slice(0, wordCount) : this.words;
-    const { dictionary } = this;
-    if (layout === 'coded' && !this.hasSmallDictionary()) dictionary.forgetCodes();
+    if (layout === 'coded' && !isDictionaryHandedOn) dictionary.seal();
     return { type, layout, values: viewOf(layout, words), words, validity, dictionary };
   }
 
@@ -111,6 +123,14 @@ export class Vector implements Column {
       const { dictionary } = this;
       if (dictionary.size > DICTIONARY_ENTRIES || dictionary.byteLength() > DICTIONARY_BYTES) this.renewDictionary();
     }
+    this.reserve(rows);
+  }
+
+  /** As `reset`, for dynamic values that lie in another column's arena and are not copied. */
+  resetOver(arena: Arena, rows: number): void {
+    const { dictionary } = this;
+    if (dictionary.arena !== arena || dictionary.size > DICTIONARY_ENTRIES)
+      this.dictionary = new Dictionary(this.type, arena);
     this.reserve(rows);
   }
 
@@ -204,17 +224,13 @@ export class Vector implements Column {
     this.compactedBytes = this.dictionary.byteLength();
   }
 
-  private hasSmallDictionary(): boolean {
-    return this.layout === 'coded' && this.dictionary.byteLength() <= SHARED_DICTIONARY_BYTES;
-  }
-
   private renewDictionary(): void {
     this.dictionary = new Dictionary(this.type);
     this.recoder = undefined;
   }
 
   private recoding(): Recoder {
-    return (this.recoder ??= new Recoder(this.dictionary));
+    return (this.recoder ??= new Recoder(this.dictionary, this.recurrence !== undefined));
   }
 
   private copyValue(source: Column, row: number, target: number): void {

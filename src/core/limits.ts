@@ -10,6 +10,8 @@ export const limits = {
   arrayLength: 1_048_576,
   /** UTF-16 units of a string that a function builds. */
   stringLength: 32 * MEBIBYTE,
+  /** Heap bytes of one dynamic value that is built of objects, as for a function that does not read packed bytes. */
+  treeBytes: 96 * MEBIBYTE,
   /** UTF-16 units of one query or script. */
   queryLength: 4 * MEBIBYTE,
   /** Levels of brackets, calls and subqueries in a query. */

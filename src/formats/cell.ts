@@ -2,21 +2,23 @@ import type { ScalarType } from '../core/types.js';
 import { converter } from '../values/convert.js';
 import { parseDeviceJson } from '../values/json.js';
 import type { Dynamic } from '../values/value.js';
-import { bytes } from './bytes/input.js';
+import { bytes, loadInputText } from './bytes/input.js';
 import { readIsoDatetime } from './bytes/iso-datetime.js';
 import { storeBool, storeEpoch, storeInt, storeInt64 } from './bytes/store.js';
 import type { ColumnWriter } from './column-writer.js';
+import { packWholeJson } from './json/pack.js';
 import { badText } from './utf8.js';
 
 /** Any whole number of this many digits is exact in a double. */
 const EXACT_DIGITS = 15;
 const LONGEST_ISO_DATETIME = 40;
+const CONTAINER = /^\s*[[{]/;
 
 /** What a CSV field or a constant holds for a column: its text, which for a dynamic is JSON. */
 export function cellValue(text: string, type: ScalarType): Dynamic {
   if (type !== 'dynamic') return text;
   // Outside brackets, `inf` is as likely to be a word.
-  if (/^\s*[[{]/.test(text)) return parseDeviceJson(text) ?? text;
+  if (CONTAINER.test(text)) return parseDeviceJson(text) ?? text;
   return converter('string', 'dynamic')?.(text) as Dynamic;
 }
 
@@ -34,6 +36,7 @@ function storeUsual(column: ColumnWriter, type: ScalarType, row: number, text: s
     vector.set(row, text);
     return true;
   }
+  if (type === 'dynamic') return CONTAINER.test(text) && storeContainer(column, row, text);
   const whole = wholeNumberOf(text);
   if (Number.isNaN(whole)) return type === 'datetime' && storeIsoDatetime(column, row, text);
   if (type === 'long') storeInt64(vector, row, whole | 0, whole);
@@ -41,6 +44,12 @@ function storeUsual(column: ColumnWriter, type: ScalarType, row: number, text: s
   else if (type === 'int') return storeInt(vector, row, whole);
   else return type === 'datetime' && storeEpoch(column, row, whole);
   return true;
+}
+
+function storeContainer({ vector: { dictionary, words } }: ColumnWriter, row: number, text: string): boolean {
+  const start = text.isWellFormed() && loadInputText(text) ? packWholeJson(dictionary.arena, true) : undefined;
+  if (start !== undefined) words[row] = dictionary.add(start);
+  return start !== undefined;
 }
 
 /** NaN unless the text is a few digits, with or without a minus. */

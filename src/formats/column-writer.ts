@@ -2,8 +2,13 @@ import { Vector } from '../columns/vector.js';
 import type { Field } from '../core/types.js';
 import { toJsonText } from '../values/json.js';
 import { formatReal } from '../values/number.js';
+import { type Arena, scratchArena } from '../values/packed/arena.js';
+import { jsonTextAt } from '../values/packed/json-text.js';
+import { kindOf, Tag } from '../values/packed/layout.js';
+import { unpack } from '../values/packed/unpack.js';
+import { dropping } from '../values/packed/without.js';
 import { type Dynamic, isArray, isBag, Tagged } from '../values/value.js';
-import type { TextCodes, TextCodesOf } from './bytes/text-codes.js';
+import { textBetween, view } from './bytes/input.js';
 import { type Coercer, coercer, epochCountOf } from './coerce.js';
 import type { DecoderOptions, Misfit } from './decoder.js';
 import { datetimeFromEpoch, type EpochUnit, unitsPerSecond } from './epoch.js';
@@ -20,6 +25,9 @@ const epochOfTransform: Partial<Record<Transform, EpochUnit>> = {
   DateTimeFromUnixNanoseconds: 'nanoseconds',
 };
 
+/** Appends the value at a position of the input to an arena, and gives the position after it. */
+type Packer = (position: number, arena: Arena) => number;
+
 /** Writes one column. `write` is the meaning of every format; their fast paths are shortcuts to the same result. */
 export class ColumnWriter {
   vector: Vector;
@@ -33,7 +41,7 @@ export class ColumnWriter {
   readonly isStored: boolean;
   /** Whether any record so far has had a field for it. */
   wasFilled = false;
-  private textCodes: TextCodes | undefined = undefined;
+  private readonly dropMapped: ((arena: Arena, start: number) => number) | undefined;
   private readonly coerce: Coercer;
   /** Those of the message that is being read. */
   private readonly misfits: { -readonly [Key in keyof Misfit]: Misfit[Key] }[] = [];
@@ -54,6 +62,7 @@ export class ColumnWriter {
     this.hasTimeZone = options.timeZone !== undefined;
     this.isStored = !options.unstoredColumns?.includes(field.name);
     this.coerce = transformingCoercer(field, options, transform && transformer(transform, path, options));
+    this.dropMapped = transform === 'DropMappedFields' ? dropping(mappedInside(path, options)) : undefined;
   }
 
   write(row: number, value: Dynamic): void {
@@ -67,12 +76,37 @@ export class ColumnWriter {
     this.note('unfit', () => `${sampleOf(value)} does not fit the ${this.field.type} column '${this.field.name}'.`);
   }
 
-  /** Writes a text from the input's bytes. */
-  writeText(row: number, start: number, end: number, wordsHash: number, codesOf: TextCodesOf): void {
-    const { dictionary, words } = this.vector;
-    if (this.textCodes?.dictionary !== dictionary) this.textCodes = codesOf(dictionary, this.textCodes);
-    words[row] = this.textCodes.codeOf(start, end, wordsHash);
+  /** Writes a text from the input's bytes. `wordsHash` is what `finishHash` takes. */
+  writeText(row: number, start: number, end: number, wordsHash: number): void {
+    const code = this.vector.dictionary.internText(view, start, end, wordsHash);
+    if (code >= 0) this.vector.words[row] = code;
+    else this.write(row, textBetween(start, end));
+  }
+
+  /** Writes the value at a position of the input without making objects of it, and gives the position after it. */
+  writePacked(row: number, position: number, packInput: Packer): number {
+    const { dictionary, words, type } = this.vector;
+    const isStoredAsItIs = type === 'dynamic' && !this.isReshaped;
+    const arena = isStoredAsItIs ? dictionary.arena : scratchArena();
+    const start = arena.length;
+    const end = packInput(position, arena);
     if (badText.isPending) this.noteBadText();
+    if (isStoredAsItIs) words[row] = dictionary.add(start);
+    else this.writeFrom(row, arena, start);
+    return end;
+  }
+
+  private writeFrom(row: number, arena: Arena, start: number): void {
+    const { dictionary, words, type } = this.vector;
+    const at = this.dropMapped?.(arena, start) ?? start;
+    const kind = kindOf(arena.view, at);
+    if (this.isReshaped && !this.dropMapped) this.write(row, unpack(arena, at));
+    else if (type === 'dynamic' || (type === 'string' && kind === Tag.Text))
+      words[row] = dictionary.internPacked(arena.view, at);
+    else if (kind < Tag.Array) this.write(row, unpack(arena, at));
+    else if (type === 'string') this.write(row, jsonTextAt(arena, at));
+    // No array or bag fits, whatever it holds.
+    else this.write(row, kind === Tag.Array ? [] : new Map());
   }
 
   /** Reports that the value being written had bytes that are not UTF-8. */
@@ -122,16 +156,21 @@ function transformingCoercer(field: Field, options: DecoderOptions, transform: T
   };
 }
 
-function transformer(transform: Transform, path: Path, { mapping }: DecoderOptions): Transformer | undefined {
+function transformer(transform: Transform, path: Path, options: DecoderOptions): Transformer | undefined {
   const unit = epochOfTransform[transform];
   if (unit) return (value) => fromEpoch(value, unit);
   if (transform === 'PropertyBagArrayToDictionary') return mergeBags;
   if (transform !== 'DropMappedFields') return undefined;
-  const inside = (mapping?.columns ?? [])
+  const inside = mappedInside(path, options);
+  return (value) => inside.reduce(withoutPath, value);
+}
+
+/** The paths that other columns take from inside a place, as seen from there. */
+function mappedInside(path: Path, { mapping }: DecoderOptions): Path[] {
+  return (mapping?.columns ?? [])
     .map((other) => other.path ?? [])
     .filter((other) => other.length > path.length && startsWith(other, path))
     .map((other) => other.slice(path.length));
-  return (value) => inside.reduce(withoutPath, value);
 }
 
 function fromEpoch(value: Dynamic, unit: EpochUnit): Dynamic | undefined {

@@ -1,9 +1,11 @@
 import type { Batch } from '../columns/batch.js';
-import { valueAt } from '../columns/column.js';
+import { type Column, valueAt } from '../columns/column.js';
 import type { ScalarType, Schema } from '../core/types.js';
 import { toText } from '../values/convert.js';
 import { formatIsoDatetime } from '../values/datetime.js';
 import { toJsonText } from '../values/json.js';
+import { jsonTextAt } from '../values/packed/json-text.js';
+import { isText, Tag } from '../values/packed/layout.js';
 import type { Dynamic, Value } from '../values/value.js';
 
 /** A value as Kusto's REST API gives it: a long is exact, and a decimal, NaN and the infinities are strings. */
@@ -28,15 +30,31 @@ export function displayText(value: Value, type: ScalarType): string {
   return type === 'bool' || type === 'real' ? String(value) : toText(value, type);
 }
 
+/** The packed array or bag in a row, as JSON. It is not built of objects first, since it may be large. */
+function containerJsonAt({ type, words, dictionary: { arena, starts } }: Column, row: number): string | undefined {
+  const isContainer = type === 'dynamic' && arena.view.getUint8(starts[words[row]]) >= Tag.Array;
+  return isContainer ? jsonTextAt(arena, starts[words[row]]) : undefined;
+}
+
+/** As `jsonValue`, for a row of a column. */
+export function jsonAt(column: Column, row: number): string {
+  return containerJsonAt(column, row) ?? jsonValue(valueAt(column, row), column.type);
+}
+
+/** As `displayText`, for a row of a column. */
+export function displayTextAt(column: Column, row: number): string {
+  return containerJsonAt(column, row) ?? displayText(valueAt(column, row), column.type);
+}
+
 /** Each row as a JSON array. */
 export function jsonArrays(schema: Schema, batch: Batch): string[] {
-  return joinCells(schema, batch, jsonValue).map((cells) => `[${cells}]`);
+  return joinCells(schema, batch, jsonAt).map((cells) => `[${cells}]`);
 }
 
 /** Each row as a JSON object. */
 export function jsonObjects(schema: Schema, batch: Batch): string[] {
   const keys = schema.map((field) => JSON.stringify(field.name));
-  const member = (value: Value, type: ScalarType, index: number): string => `${keys[index]}:${jsonValue(value, type)}`;
+  const member = (column: Column, row: number, index: number): string => `${keys[index]}:${jsonAt(column, row)}`;
   return joinCells(schema, batch, member).map((members) => `{${members}}`);
 }
 
@@ -46,12 +64,12 @@ export function jsonLines(schema: Schema, batch: Batch): string {
 }
 
 export function csvHeader(schema: Schema): string {
-  return asLines([schema.map((field) => csvField(field.name, 'string')).join(',')]);
+  return asLines([schema.map((field) => csvField(field.name, true)).join(',')]);
 }
 
 /** A record a line, each with its line break. A lone empty field is quoted, or it would read as a blank line. */
 export function csvLines(schema: Schema, batch: Batch): string {
-  return asLines(joinCells(schema, batch, csvField).map((record) => record || '""'));
+  return asLines(joinCells(schema, batch, csvFieldAt).map((record) => record || '""'));
 }
 
 /** What a spreadsheet would run, also after the spaces that some of them trim. */
@@ -59,21 +77,28 @@ const FORMULA_START = /^(?:[\t\r\n]|\s*[=+\-@＝＋－＠])/;
 /** Semicolons and tabs separate fields in some locales. */
 const NEEDS_QUOTES = /[",;\t\r\n]/;
 
-function csvField(value: Value, type: ScalarType): string {
-  const text = displayText(value, type);
-  const safe = typeof value === 'string' && FORMULA_START.test(text) ? `'${text}` : text;
+function csvFieldAt(column: Column, row: number): string {
+  const { layout, words, dictionary } = column;
+  return csvField(
+    displayTextAt(column, row),
+    layout === 'coded' && isText(dictionary.arena.view, dictionary.starts[words[row]]),
+  );
+}
+
+function csvField(text: string, isUsersText: boolean): string {
+  const safe = isUsersText && FORMULA_START.test(text) ? `'${text}` : text;
   return NEEDS_QUOTES.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
 }
 
 function joinCells(
   schema: Schema,
   batch: Batch,
-  format: (value: Value, type: ScalarType, index: number) => string,
+  format: (column: Column, row: number, index: number) => string,
 ): string[] {
   if (batch.length === 0) return [];
   const columns = schema.map((_, index) => batch.column(index));
   return Array.from({ length: batch.length }, (_, row) =>
-    columns.map((column, index) => format(valueAt(column, row), schema[index].type, index)).join(','),
+    columns.map((column, index) => format(column, row, index)).join(','),
   );
 }
 

@@ -1,6 +1,6 @@
 import { type Batch, Selection } from '../columns/batch.js';
 import type { Column } from '../columns/column.js';
-import { grown } from '../columns/dictionary.js';
+import { grown } from '../columns/int-arrays.js';
 import { KeyIndex } from '../columns/key-index.js';
 import { rowRange } from '../columns/rows.js';
 import { Vector } from '../columns/vector.js';

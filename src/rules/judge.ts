@@ -1,6 +1,6 @@
 import { type Batch, batchOf } from '../columns/batch.js';
 import { type Column, isNullAt } from '../columns/column.js';
-import { grown } from '../columns/dictionary.js';
+import { grown } from '../columns/int-arrays.js';
 import { rowRange } from '../columns/rows.js';
 import { Vector } from '../columns/vector.js';
 import type { ScalarType } from '../core/types.js';

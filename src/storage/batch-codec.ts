@@ -1,11 +1,14 @@
 import { type Batch, batchOf } from '../columns/batch.js';
 import type { Column } from '../columns/column.js';
-import { CodeMemo, Dictionary } from '../columns/dictionary.js';
+import { Dictionary } from '../columns/dictionary.js';
+import { CodeMemo } from '../columns/per-dictionary.js';
 import { Vector } from '../columns/vector.js';
 import type { ScalarType, Schema } from '../core/types.js';
+import type { Arena } from '../values/packed/arena.js';
+import { endOf, Place } from '../values/packed/layout.js';
 import type { Value } from '../values/value.js';
 import type { ByteReader, ByteWriter } from './bytes.js';
-import { readData, writeData } from './data-codec.js';
+import { readData } from './data-codec.js';
 import { Deltas, unzigzag, zigzag } from './deltas.js';
 
 /** Past either size a column starts a new dictionary, which bounds the memory of the writer and of the reader. */
@@ -13,6 +16,9 @@ const DICTIONARY_ENTRIES = 65_536;
 const DICTIONARY_BYTES = 1024 * 1024;
 /** Stands for a value that follows in full. Any other number is one more than the code of an earlier value. */
 const NEW_ENTRY = 0;
+/** In a coded column's flag. Format 1 lacks the second, and has its values as `writeData` writes them. */
+const STARTS_ANEW = 1;
+const IS_PACKED = 2;
 /** Below this many rows a loop beats making a view for a block copy. */
 const BLOCK_COPY_ROWS = 16;
 
@@ -56,7 +62,7 @@ export class BatchReader {
   }
 }
 
-/** A column starts with a flag: that a dictionary starts anew if it is coded, or else that a validity bitmap follows. */
+/** A column starts with a flag. Unless it is coded, that says whether a validity bitmap follows. */
 class ColumnWriter {
   private readonly deltas = new Deltas();
   private written: Dictionary;
@@ -84,7 +90,7 @@ class ColumnWriter {
 
   private writeCoded(out: ByteWriter, { words, dictionary }: Column, length: number): void {
     const isFull = this.written.size > DICTIONARY_ENTRIES || this.writtenBytes > DICTIONARY_BYTES;
-    out.byte(isFull ? 1 : 0);
+    out.byte(IS_PACKED | (isFull ? STARTS_ANEW : 0));
     if (isFull) {
       this.written = new Dictionary(this.type);
       this.writtenBytes = 0;
@@ -94,21 +100,22 @@ class ColumnWriter {
     for (let row = 0; row < length; row++) {
       const code = words[row];
       if (code === 0 || codes[code] !== 0) out.varint(codes[code] + 1);
-      else codes[code] = this.writeEntry(out, dictionary.values[code]);
+      else codes[code] = this.writeEntry(out, dictionary.arena, dictionary.starts[code]);
     }
   }
 
-  private writeEntry(out: ByteWriter, value: Value): number {
+  private writeEntry(out: ByteWriter, { view, bytes }: Arena, at: number): number {
     const { written } = this;
     const { size } = written;
-    // Only a text is looked up again, so any other value just takes up a code.
-    const code = typeof value === 'string' ? written.intern(value) : written.append(null);
+    // A dynamic is not looked up again, so it just takes up a code.
+    const code = this.type === 'dynamic' ? written.add(Place.Null) : written.internPacked(view, at);
     if (code < size) out.varint(code + 1);
     else {
-      const start = out.length;
+      const count = endOf(view, at) - at;
       out.byte(NEW_ENTRY);
-      writeData(out, value);
-      this.writtenBytes += out.length - start;
+      out.varint(count);
+      out.block(bytes, count, at);
+      this.writtenBytes += count;
     }
     return code;
   }
@@ -133,9 +140,9 @@ class ColumnReader {
     vector.validity = null;
     vector.reserve(length);
     const { layout, words } = vector;
-    const isFlagged = from.byte() === 1;
-    if (layout === 'coded') return this.readCoded(from, length, isFlagged);
-    if (isFlagged) vector.validity = from.block((length + 7) >> 3);
+    const flag = from.byte();
+    if (layout === 'coded') return this.readCoded(from, length, flag);
+    if (flag === 1) vector.validity = from.block((length + 7) >> 3);
     if (layout === 'int64') this.deltas.read(from, words, length);
     else if (layout === 'int32') for (let row = 0; row < length; row++) words[row] = unzigzag(from.varint());
     else if (layout === 'byte') (vector.values as Uint8Array).set(from.block(length));
@@ -144,13 +151,15 @@ class ColumnReader {
     return vector;
   }
 
-  private readCoded(from: ByteReader, length: number, startsAnew: boolean): Column {
+  private readCoded(from: ByteReader, length: number, flag: number): Column {
     const { vector } = this;
-    if (startsAnew) vector.dictionary = new Dictionary(vector.type);
+    if (flag & STARTS_ANEW) vector.dictionary = new Dictionary(vector.type);
     const { words, dictionary } = vector;
     for (let row = 0; row < length; row++) {
       const stored = from.varint();
-      words[row] = stored === NEW_ENTRY ? dictionary.append(readData(from) as Value) : stored - 1;
+      if (stored !== NEW_ENTRY) words[row] = stored - 1;
+      else if (flag & IS_PACKED) words[row] = dictionary.add(dictionary.arena.appendBlock(from.block(from.varint())));
+      else words[row] = dictionary.append(readData(from) as Value);
     }
     return vector;
   }

@@ -44,10 +44,10 @@ export class ByteWriter {
     this.length = this.bytes.writeDoubleLE(value, this.length);
   }
 
-  block(source: Uint8Array, count = source.length): void {
+  block(source: Uint8Array, count = source.length, start = 0): void {
     this.reserve(count);
-    if (count > SHORT_TEXT) this.bytes.set(source.subarray(0, count), this.length);
-    else for (let index = 0; index < count; index++) this.bytes[this.length + index] = source[index];
+    if (count > SHORT_TEXT) this.bytes.set(source.subarray(start, start + count), this.length);
+    else for (let index = 0; index < count; index++) this.bytes[this.length + index] = source[start + index];
     this.length += count;
   }
 

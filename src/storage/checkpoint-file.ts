@@ -5,7 +5,7 @@ import { type DataFolder, damaged } from './folder.js';
 import { encodeFrame, frameAt } from './frame.js';
 
 /** It covers the whole folder. Any change to what is stored needs a new number, and a stored folder in the tests. */
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
 const FIRST_LINE = /^edgehouse format (\d+)\n/;
 /** About as much as is encoded between two turns of the event loop. */
 const FRAME_BYTES = 48 * 1024;
@@ -61,14 +61,14 @@ function* contentsOf(encode: (out: ByteWriter) => Iterable<void>): Generator<Buf
   yield encodeFrame(out.bytes.subarray(0, out.length), 0);
 }
 
-export function readCheckpoint(folder: DataFolder): ByteReader {
+export function readCheckpoint(folder: DataFolder): { format: number; contents: ByteReader } {
   const bytes = folder.disk.read(folder.checkpoint);
   const [line, version] = FIRST_LINE.exec(bytes.toString('latin1', 0, 40)) ?? [];
   if (line === undefined) throw damagedCheckpoint(folder, 'is not a checkpoint of Edgehouse');
-  if (Number(version) !== FORMAT_VERSION) {
+  if (Number(version) > FORMAT_VERSION) {
     throw new EdgehouseError(
       'unsupported',
-      `The data file ${folder.checkpoint} has format ${version}, and this Edgehouse reads format ${FORMAT_VERSION}. ` +
+      `The data file ${folder.checkpoint} has format ${version}, and this Edgehouse reads up to format ${FORMAT_VERSION}. ` +
         'Run the version that wrote it, or a later one.',
     );
   }
@@ -77,7 +77,7 @@ export function readCheckpoint(folder: DataFolder): ByteReader {
     const frame = frameAt(bytes, at);
     if (!frame) throw damagedCheckpoint(folder, `is damaged at byte ${at}`);
     payloads.push(frame.payload);
-    if (frame.sequence === 0) return new ByteReader(Buffer.concat(payloads));
+    if (frame.sequence === 0) return { format: Number(version), contents: new ByteReader(Buffer.concat(payloads)) };
     at = frame.end;
   }
 }

@@ -22,16 +22,20 @@ export function readSyncMark({ disk, syncMark }: DataFolder): number {
  * unreadable, and never ahead.
  */
 export class SyncMark {
-  private file: DiskFile | undefined;
   private frames = 0;
   private written = 0;
   private writing: Promise<void> = Promise.resolve();
   private cancelRest: CancelTimer | undefined;
 
-  constructor(
-    private readonly folder: DataFolder,
+  private constructor(
+    private readonly file: DiskFile | undefined,
     private readonly clock: Clock,
   ) {}
+
+  /** The file is opened now, while the folder is surely ours. On a disk with no room for it, there is no mark. */
+  static async open({ disk, syncMark }: DataFolder, clock: Clock): Promise<SyncMark> {
+    return new SyncMark(await disk.open(syncMark).catch(() => undefined), clock);
+  }
 
   advance(frames: number): void {
     this.frames = frames;
@@ -56,7 +60,6 @@ export class SyncMark {
     if (this.frames === this.written) return;
     this.written = this.frames;
     const bytes = encodeFrame(Buffer.alloc(0), this.written);
-    this.file ??= await this.folder.disk.open(this.folder.syncMark);
-    await this.file.write(bytes, 0);
+    await this.file?.write(bytes, 0);
   }
 }

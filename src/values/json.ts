@@ -4,6 +4,7 @@ import { formatDatetime } from './datetime.js';
 import type { Decimal } from './decimal.js';
 import { checkedLong, formatDecimal, formatReal, parseReal } from './number.js';
 import { formatTimespan } from './timespan.js';
+import { TreeBudget } from './tree-budget.js';
 import { type Bag, type Dynamic, isArray, isBag, type Tagged } from './value.js';
 
 /** Undefined if the text is not JSON. An integer that fits 64 bits is a long, and any other number a real. */
@@ -46,6 +47,7 @@ export function parseJsonNumber(text: string): bigint | number {
 /** Each method gives undefined at a syntax error, since text that is not JSON is common and throwing is slow. */
 class JsonParser {
   position = 0;
+  private readonly budget = new TreeBudget();
 
   constructor(
     private readonly text: string,
@@ -62,6 +64,7 @@ class JsonParser {
   }
 
   value(depth: number): Dynamic | undefined {
+    this.budget.addScalar(0);
     if (this.peek() === QUOTE) return this.string();
     switch (this.text[this.position]) {
       case '{':
@@ -127,6 +130,7 @@ class JsonParser {
 
   private array(depth: number): Dynamic[] | undefined {
     checkDepth(depth);
+    this.budget.addContainer();
     this.position++;
     const items: Dynamic[] = [];
     if (this.accept(']')) return items;
@@ -140,6 +144,7 @@ class JsonParser {
 
   private bag(depth: number): Bag | undefined {
     checkDepth(depth);
+    this.budget.addContainer();
     this.position++;
     const bag = new Map<string, Dynamic>();
     if (this.accept('}')) return bag;
@@ -148,6 +153,7 @@ class JsonParser {
       if (key === undefined || !this.accept(':')) return undefined;
       const value = this.value(depth + 1);
       if (value === undefined) return undefined;
+      this.budget.addKey(0);
       bag.set(key, value);
     } while (this.accept(','));
     return this.accept('}') ? bag : undefined;

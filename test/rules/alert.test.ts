@@ -39,7 +39,7 @@ test('JSON has every member, with longs exact', () => {
 test('an alert is a row of the Alerts table', () => {
   const builder = new BatchBuilder(ALERTS_SCHEMA);
   appendAlert(builder, alert);
-  const expected = [alert.id, 'r', 'a/b', date(2), row.Level, alert.message, alert.row, 'firing', 'critical'];
+  const expected = [alert.id, 'r', 'a/b', date(2), row.Level, alert.message, new Map(alert.row), 'firing', 'critical'];
   expect(rowAt(builder, ALERTS_SCHEMA, 0)).toEqual(expected);
 });
 

@@ -1,9 +1,9 @@
 import { valueAt } from '../../columns/column.js';
-import { heapBytesOf } from '../../columns/dictionary.js';
 import { invalid, overLimit } from '../../core/errors.js';
 import type { ScalarType } from '../../core/types.js';
 import type { Call } from '../../parser/ast.js';
 import { dynamicKey, toDynamic } from '../../values/dynamic.js';
+import { heapBytesOf } from '../../values/tree-budget.js';
 import type { Dynamic, Value } from '../../values/value.js';
 import { keptHolding } from '../operators/collect.js';
 import { ONE_EMPTY_ROW } from '../operators/literal-rows.js';

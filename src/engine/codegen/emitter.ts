@@ -1,5 +1,6 @@
 import type { Batch } from '../../columns/batch.js';
 import { type Column, isClearCode, layoutOf } from '../../columns/column.js';
+import { Dictionary } from '../../columns/dictionary.js';
 import { type Code, forEachRow, joinCode, js, Slots } from '../../core/codegen.js';
 import type { ScalarType } from '../../core/types.js';
 import type { Run } from '../plan/run.js';
@@ -19,6 +20,13 @@ export interface Operand {
   readonly value: Code;
   /** Absent when the value cannot be null. */
   readonly isNull?: Code;
+  /** Where a coded value lies. Its `value` is then unpacked only by the code that uses it. */
+  readonly entry?: Entry;
+}
+
+export interface Entry {
+  readonly dictionary: Code;
+  readonly code: Code;
 }
 
 interface Block {
@@ -114,6 +122,13 @@ export class LoopEmitter {
     this.line(js`${label}: { ${branches} }`);
   }
 
+  /** An expression that is worked out only where `key` differs from what it was the last time. */
+  unlessRepeated(key: Code, expression: Code): Code {
+    const [lastKey, lastResult] = [this.freshName(), this.freshName()];
+    this.beforeLoop(js`let ${lastKey}, ${lastResult};`);
+    return js`(${key} === ${lastKey} ? ${lastResult} : (${lastKey} = ${key}, ${lastResult} = ${expression}))`;
+  }
+
   private nested(write: () => void): Code[] {
     const outer = this.block;
     const inner: Block = { lines: [], operands: new Map(), parent: outer };
@@ -160,7 +175,8 @@ export class LoopEmitter {
       case 'choice':
         return this.emitChoice(scalar);
       case 'window':
-        throw new Error('A window function must be precomputed.');
+      case 'columnwise':
+        throw new Error('A function of whole columns must be precomputed.');
     }
   }
 
@@ -183,7 +199,7 @@ export class LoopEmitter {
     this.slots.specialize([type]);
     const parts =
       layoutOf[type] === 'coded'
-        ? js`words: codes${input}, dictionary: { values: entries${input} }`
+        ? js`words: codes${input}, dictionary: dictionary${input}`
         : js`values: values${input}, validity: validity${input}`;
     this.beforeLoop(js`const { ${parts} } = ${column};`);
     return input;
@@ -191,8 +207,9 @@ export class LoopEmitter {
 
   private readInput(type: ScalarType, input: number, row: Code): Operand {
     if (layoutOf[type] === 'coded') {
-      const value = this.define(js`entries${input}[codes${input}[${row}]]`);
-      return { value, isNull: type === 'string' ? undefined : js`(${value} === null)` };
+      const entry = { dictionary: js`dictionary${input}`, code: this.define(js`codes${input}[${row}]`) };
+      const value = this.unlessRepeated(entry.code, js`${entry.dictionary}.get(${entry.code})`);
+      return { value, entry, isNull: type === 'string' ? undefined : js`${entry.dictionary}.isNull(${entry.code})` };
     }
     return {
       value: this.define(js`values${input}[${row}]${type === 'bool' ? js` !== 0` : js``}`),
@@ -227,10 +244,7 @@ export class LoopEmitter {
   private emitComparison(operator: Comparison, args: readonly Scalar[]): Operand {
     const [left, right] = args.map((arg) => this.emit(arg));
     const eitherNull = anyNull([left, right]);
-    const test =
-      args[0].type === 'decimal'
-        ? js`${left.value}?.comparedTo(${right.value} ?? 0) ${comparisons[operator]} 0`
-        : js`${left.value} ${comparisons[operator]} ${right.value}`;
+    const test = this.comparisonTest(operator, args, left, right);
     if (!eitherNull) return { value: this.define(test) };
     if (operator !== '==' && operator !== '!=') return { value: this.define(test), isNull: this.define(eitherNull) };
     // One null is unequal to anything. Two nulls give null.
@@ -238,6 +252,23 @@ export class LoopEmitter {
       value: this.define(operator === '==' ? js`${test} && !${eitherNull}` : js`${test} || ${eitherNull}`),
       isNull: left.isNull && right.isNull && this.define(js`${left.isNull} && ${right.isNull}`),
     };
+  }
+
+  private comparisonTest(operator: Comparison, args: readonly Scalar[], left: Operand, right: Operand): Code {
+    const sign = comparisons[operator];
+    if (args[0].type === 'decimal') return js`${left.value}?.comparedTo(${right.value} ?? 0) ${sign} 0`;
+    const mayCompareBytes = (left.entry || right.entry) && (operator === '==' || operator === '!=');
+    const [one, other] = mayCompareBytes
+      ? [left.entry ?? this.entryOf(args[0]), right.entry ?? this.entryOf(args[1])]
+      : [];
+    if (one && other) return js`${one.dictionary}.equals(${one.code}, ${other.dictionary}, ${other.code}) ${sign} true`;
+    return js`${left.value} ${sign} ${right.value}`;
+  }
+
+  private entryOf(scalar: Scalar): Entry | undefined {
+    if (scalar.kind !== 'literal') return undefined;
+    const dictionary = new Dictionary(scalar.type);
+    return { dictionary: this.slots.add(dictionary), code: js`${dictionary.append(scalar.value)}` };
   }
 
   private emitLogic(kind: 'and' | 'or', [leftScalar, rightScalar]: readonly Scalar[]): Operand {

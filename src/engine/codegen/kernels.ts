@@ -1,14 +1,14 @@
 import { type Batch, batchOf, Selection } from '../../columns/batch.js';
 import { type Column, layoutOf, valueAt } from '../../columns/column.js';
-import { grown } from '../../columns/dictionary.js';
+import { grown } from '../../columns/int-arrays.js';
 import { Vector } from '../../columns/vector.js';
-import { js } from '../../core/codegen.js';
+import { type Code, js } from '../../core/codegen.js';
 import { seededRandom } from '../../core/random.js';
 import type { Value } from '../../values/value.js';
 import { Run } from '../plan/run.js';
-import { literal, NO_COLUMN, type Scalar, Varies } from '../plan/scalar.js';
-import { type ColumnKernel, isTrue, LoopEmitter, type Precomputed } from './emitter.js';
-import { oncePerEntry, soleCodedColumn } from './per-entry.js';
+import { isUniform, literal, NO_COLUMN, type Scalar, Varies } from '../plan/scalar.js';
+import { type ColumnKernel, isTrue, LoopEmitter, type Operand, type Precomputed } from './emitter.js';
+import { oncePerEntry, soleCodedInput } from './per-entry.js';
 
 export type { ColumnKernel };
 
@@ -99,14 +99,27 @@ export function folded(scalar: Scalar): Scalar {
 }
 
 function precompute(scalar: Scalar): Precomputed | undefined {
-  if (scalar.kind === 'window') {
+  if (scalar.kind === 'window' || scalar.kind === 'columnwise') {
     const args = new Computed(scalar.args);
-    return { kernel: (batch, run) => scalar.compute(args.over(batch, run)) };
+    const compute = scalar.kind === 'window' ? scalar.compute : scalar.create();
+    return { kernel: (batch, run) => compute(args.over(batch, run)) };
   }
-  const column = soleCodedColumn(scalar);
-  if (!column) return undefined;
-  const loop = compileLoop(scalar, () => undefined);
-  return { kernel: oncePerEntry(column.soleColumn, scalar.type, loop), byCodeOf: column };
+  const input = soleCodedInput(scalar);
+  if (!input) return undefined;
+  const entries: Precomputed = { kernel: (batch) => batch.column(0) };
+  const loop = compileLoop(scalar, (part) => (part === input && part.kind !== 'column' ? entries : undefined));
+  const perEntry = oncePerEntry(scalar.type, loop);
+  const inputKernel = compileColumn(input);
+  if (input.kind === 'column') {
+    return { kernel: (batch, run) => perEntry(inputKernel(batch, run), batch.length, run), byCodeOf: input };
+  }
+  const output = new Vector(scalar.type);
+  return {
+    kernel(batch, run) {
+      const column = inputKernel(batch, run);
+      return output.gather(perEntry(column, batch.length, run), column.words, batch.length);
+    },
+  };
 }
 
 function compileLoop(scalar: Scalar, precomputeParts: typeof precompute): ColumnKernel {
@@ -124,15 +137,24 @@ function emitStore(emitter: LoopEmitter, scalar: Scalar): void {
     emitter.emitBranches(scalar, (result) => emitStore(emitter, result));
     return;
   }
-  const { value, isNull } = emitter.emit(scalar);
-  if (layoutOf[scalar.type] !== 'coded') {
+  const operand = emitter.emit(scalar);
+  const { value, isNull } = operand;
+  if (layoutOf[scalar.type] === 'coded') emitter.line(js`results[row] = ${codeOf(emitter, scalar, operand)};`);
+  else {
     const store = js`results[row] = ${value}${scalar.type === 'bool' ? js` ? 1 : 0` : js``};`;
     emitter.line(isNull ? js`if (${isNull}) output.setNull(row); else ${store}` : store);
-  } else if (scalar.kind === 'literal') {
-    const code = emitter.freshName();
-    emitter.beforeLoop(js`const ${code} = dictionary.intern(${value});`);
-    emitter.line(js`results[row] = ${code};`);
-  } else {
-    emitter.line(js`results[row] = ${isNull ? js`${isNull} ? 0 : ` : js``}dictionary.intern(${value});`);
   }
+}
+
+/** Puts a value in the output's dictionary. One that many rows share, and that may be large, is put there once. */
+function codeOf(emitter: LoopEmitter, scalar: Scalar, { value, isNull, entry }: Operand): Code {
+  if (entry) {
+    const { dictionary: source, code } = entry;
+    return emitter.unlessRepeated(code, js`dictionary.internPacked(${source}.arena.view, ${source}.starts[${code}])`);
+  }
+  const interned = js`dictionary.intern(${value})`;
+  // Zero and minus zero are the only values that `===` confuses.
+  const key = js`(typeof ${value} === 'number' ? NaN : ${value})`;
+  const code = scalar.type === 'dynamic' || isUniform(scalar) ? emitter.unlessRepeated(key, interned) : interned;
+  return isNull ? js`${isNull} ? 0 : ${code}` : code;
 }

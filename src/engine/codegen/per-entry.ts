@@ -1,19 +1,35 @@
 import type { Batch } from '../../columns/batch.js';
 import { type Column, layoutOf } from '../../columns/column.js';
-import { type Dictionary, grown, PerDictionary } from '../../columns/dictionary.js';
+import type { Dictionary } from '../../columns/dictionary.js';
+import { grown } from '../../columns/int-arrays.js';
+import { PerDictionary } from '../../columns/per-dictionary.js';
 import { rowRange } from '../../columns/rows.js';
 import { Vector } from '../../columns/vector.js';
 import { compileRowLoop, js } from '../../core/codegen.js';
 import type { ScalarType } from '../../core/types.js';
-import { type Scalar, Varies } from '../plan/scalar.js';
+import type { Run } from '../plan/run.js';
+import { isInColumn, type Scalar, Varies } from '../plan/scalar.js';
 import type { ColumnKernel } from './emitter.js';
 
-/** The column, if an expression is a function of one coded column and of nothing else. */
-export function soleCodedColumn(scalar: Scalar): Scalar | undefined {
+const soleInputs = new WeakMap<Scalar, Scalar | undefined>();
+
+/** The one column, read or worked out, of which an expression is a function. */
+function soleInput(scalar: Scalar): Scalar | undefined {
+  if (isInColumn(scalar)) return scalar;
+  if (soleInputs.has(scalar)) return soleInputs.get(scalar);
+  const [first, ...others] = scalar.args.filter((arg) => arg.soleColumn >= 0).map(soleInput);
+  const isSame = (other: Scalar | undefined): boolean =>
+    other === first || (other?.kind === 'column' && first?.kind === 'column');
+  const input = others.every(isSame) ? first : undefined;
+  soleInputs.set(scalar, input);
+  return input;
+}
+
+/** The coded column, if an expression is a function of that and of nothing else. */
+export function soleCodedInput(scalar: Scalar): Scalar | undefined {
   if (scalar.kind === 'column' || scalar.soleColumn < 0 || scalar.varies !== Varies.never) return undefined;
-  let reader: Scalar | undefined = scalar;
-  while (reader && reader.kind !== 'column') reader = reader.args.find((arg) => arg.soleColumn >= 0);
-  return reader && layoutOf[reader.type] === 'coded' ? reader : undefined;
+  const input = soleInput(scalar);
+  return input && layoutOf[input.type] === 'coded' ? input : undefined;
 }
 
 /** `found` gets a count, and then each code that is not marked yet. */
@@ -30,20 +46,22 @@ const MISSING_CODE = new Int32Array(1);
  * Runs a kernel on one row for each dictionary entry that it has not met before.
  * The column that results has a row for each code.
  */
-export function oncePerEntry(columnIndex: number, type: ScalarType, kernel: ColumnKernel): ColumnKernel {
+export function oncePerEntry(
+  type: ScalarType,
+  kernel: ColumnKernel,
+): (input: Column, length: number, run: Run) => Column {
   const memos = new PerDictionary(() => ({ known: 0, isKnown: new Int32Array(0), results: new Vector(type) }));
   let found = new Int32Array(0);
 
-  return (batch, run) => {
-    const { dictionary, words } = batch.column(columnIndex);
+  return ({ dictionary, words }, length, run) => {
     const memo = memos.get(dictionary);
     if (memo.known === dictionary.size) return memo.results;
     memo.isKnown = grown(memo.isKnown, dictionary.size);
     memo.results.reserve(dictionary.size);
-    found = grown(found, batch.length + 2);
+    found = grown(found, length + 2);
     found[0] = 0;
     markNew(MISSING_CODE, 1, memo.isKnown, found);
-    markNew(words, batch.length, memo.isKnown, found);
+    markNew(words, length, memo.isKnown, found);
     const count = found[0];
     if (count === 0) return memo.results;
     const codes = found.subarray(1, count + 1);

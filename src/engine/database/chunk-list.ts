@@ -21,6 +21,8 @@ export class ChunkList {
   /** Of the tail, which it holds. */
   private extremes: Extremes;
   private sealedLength = 0;
+  /** What the tail took before its first row, as for the dictionaries that it took over. */
+  private emptyTailBytes = 0;
   private lineage = {};
   private current: Snapshot | undefined;
 
@@ -28,7 +30,7 @@ export class ChunkList {
     readonly fields: readonly StoredField[],
     private readonly chunkRows: number = limits.chunkRows,
   ) {
-    this.extremes = new Extremes(new BatchBuilder(fields));
+    this.extremes = emptyTail(fields);
   }
 
   get tail(): BatchBuilder {
@@ -46,21 +48,33 @@ export class ChunkList {
     for (let start = 0; start < batch.length; ) {
       const end = Math.min(batch.length, start + this.chunkRows - this.tail.length);
       this.tail.append(end - start === batch.length ? batch : slice(batch, start, end));
-      if (this.tail.length === this.chunkRows || this.tail.byteLength() > CHUNK_BYTES) this.seal();
+      if (this.tail.length === this.chunkRows || this.tail.byteLength() - this.emptyTailBytes > CHUNK_BYTES)
+        this.sealFull();
       this.extremes.keepUp();
       start = end;
     }
   }
 
+  /** Ends the tail before it is full, and lets go of all that it holds. */
   seal(): void {
-    const { length } = this.tail;
-    if (length === 0) return;
-    this.chunks = [...this.chunks, Chunk.sealing(this.tail, this.fields, this.newest, this.extremes)];
-    this.sealedLength += length;
-    const successors = this.tail.vectors.map((vector) => vector.successor());
-    this.extremes = new Extremes(new BatchBuilder(this.fields, successors));
+    this.goOnWith(emptyTail(this.fields).rows.vectors);
+  }
+
+  private sealFull(): void {
+    const { length, vectors } = this.tail;
+    this.goOnWith(vectors.map((vector) => vector.successor(length)));
     // A table that filled one chunk will fill the next: growing to it step by step would copy everything twice.
-    if (length === this.chunkRows) this.tail.reserve(length);
+    this.tail.reserve(length);
+    this.emptyTailBytes = this.tail.byteLength();
+  }
+
+  private goOnWith(vectors: readonly Vector[]): void {
+    const { tail, fields } = this;
+    if (tail.length > 0)
+      this.chunks = [...this.chunks, Chunk.sealing(tail, fields, this.newest, this.extremes, vectors)];
+    this.sealedLength += tail.length;
+    this.extremes = new Extremes(new BatchBuilder(fields, vectors));
+    this.emptyTailBytes = 0;
   }
 
   /** Puts other chunks in place of the sealed ones. Seal first if the tail is to go too. */
@@ -73,7 +87,8 @@ export class ChunkList {
 
   /** Takes a sealed list's rows in place of all its own, and its snapshot too, so that indexes of that still hold. */
   adopt(rows: ChunkList): void {
-    this.extremes = new Extremes(new BatchBuilder(this.fields));
+    this.extremes = emptyTail(this.fields);
+    this.emptyTailBytes = 0;
     this.replaceChunks(rows.chunks);
     this.appended += rows.length;
     this.newest = rows.newest;
@@ -112,6 +127,15 @@ export class ChunkList {
     };
     return this.current;
   }
+}
+
+function emptyTail(fields: readonly StoredField[]): Extremes {
+  return new Extremes(
+    new BatchBuilder(
+      fields,
+      fields.map(({ type }) => Vector.stored(type)),
+    ),
+  );
 }
 
 function bestFirst(chunks: readonly Chunk[], fieldId: number, wantsHigh: boolean): Chunk[] {

@@ -1,6 +1,6 @@
 import { type Batch, batchOf } from '../../columns/batch.js';
 import type { BatchBuilder } from '../../columns/builder.js';
-import { columnByteLength } from '../../columns/column.js';
+import { type Column, columnByteLength } from '../../columns/column.js';
 import type { Moment } from '../../core/clock.js';
 import type { Field } from '../../core/types.js';
 import { type Bounds, Extremes } from './extremes.js';
@@ -35,11 +35,17 @@ export class Chunk {
     fields: readonly StoredField[],
     newest: Moment,
     extremes = new Extremes(rows),
+    /** The vectors that go on after these. A dictionary that they keep is counted with them. */
+    successors: readonly Column[] = [],
   ): Chunk {
     const { length } = rows;
-    const columns = rows.vectors.map((vector) => vector.sealed(length));
+    const isHandedOn = rows.vectors.map(({ dictionary }, index) => dictionary === successors[index]?.dictionary);
+    const columns = rows.vectors.map((vector, index) => vector.sealed(length, isHandedOn[index]));
     const bounds = new Map(extremes.bounds().map(([index, ofColumn]) => [fields[index].id, ofColumn]));
-    const byteLength = columns.reduce((bytes, column) => bytes + columnByteLength(column), 0);
+    const byteLength = columns.reduce(
+      (bytes, column, index) => bytes + columnByteLength(column, !isHandedOn[index]),
+      0,
+    );
     const batch = batchOf(columns, length);
     return new Chunk({ fields, length, byteLength, bounds, newest }, () => batch);
   }

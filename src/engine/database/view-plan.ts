@@ -157,5 +157,5 @@ function lookbackTime({ input, grouping }: Summarize, layout: ViewLayout, { look
 function hasCall(scalars: readonly Scalar[]): boolean {
   const all = new Set(scalars);
   for (const scalar of all) for (const arg of scalar.args) all.add(arg);
-  return [...all].some(({ kind }) => kind === 'call' || kind === 'perRun');
+  return [...all].some(({ kind }) => kind === 'call' || kind === 'columnwise' || kind === 'perRun');
 }

@@ -1,6 +1,6 @@
 import type { ScalarType, Schema } from '../../core/types.js';
 import type { Aggregate } from '../plan/aggregate.js';
-import { type Callee, call, type Scalar } from '../plan/scalar.js';
+import { type Callee, type ColumnFunction, call, columnwise, isInColumn, type Scalar } from '../plan/scalar.js';
 import { type ArgumentsOf, type Parameter, type ResultOf, resolve } from './signature.js';
 import type { CallSite } from './site.js';
 
@@ -59,6 +59,8 @@ interface Plain<Params extends readonly Parameter[], Returns extends ScalarType,
   readonly returns: Returns;
   /** Without it, a null argument gives null, or '' for a string, and `run` is not called. */
   readonly acceptsNulls?: Nulls;
+  /** The same function of packed bytes, for a first argument that lies in a column. */
+  readonly packed?: () => ColumnFunction;
   readonly run: (...args: ArgumentsOf<Params, NoInfer<Nulls>>) => ResultOf<NoInfer<Returns>>;
 }
 
@@ -67,8 +69,12 @@ export function overload<
   const Params extends readonly Parameter[],
   Returns extends ScalarType,
   Nulls extends boolean = false,
->({ params, returns, acceptsNulls, run }: Plain<Params, Returns, Nulls>): Overload {
-  return { params, build: (args) => call(returns, { run: run as Callee['run'], acceptsNulls }, args) };
+>({ params, returns, acceptsNulls, run, packed }: Plain<Params, Returns, Nulls>): Overload {
+  const callee = { run: run as Callee['run'], acceptsNulls };
+  return {
+    params,
+    build: (args) => (packed && isInColumn(args[0]) ? columnwise(returns, packed, args) : call(returns, callee, args)),
+  };
 }
 
 type About = Omit<ScalarFunction, 'kind' | 'bind'>;

@@ -1,6 +1,6 @@
 import { type Batch, batchOf, Selection } from '../../columns/batch.js';
 import { type Column, columnByteLength } from '../../columns/column.js';
-import { grown } from '../../columns/dictionary.js';
+import { grown } from '../../columns/int-arrays.js';
 import { KeyIndex } from '../../columns/key-index.js';
 import { rowRange } from '../../columns/rows.js';
 import { type ColumnKernel, Computed, compileColumn, RowFilter } from '../codegen/kernels.js';

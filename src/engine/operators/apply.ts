@@ -1,6 +1,6 @@
 import { type Batch, Selection, slice } from '../../columns/batch.js';
 import { BatchBuilder } from '../../columns/builder.js';
-import { grown } from '../../columns/dictionary.js';
+import { grown } from '../../columns/int-arrays.js';
 import { limits } from '../../core/limits.js';
 import type { Schema } from '../../core/types.js';
 import { PAUSE, type Plan } from '../plan/plan.js';

@@ -1,16 +1,15 @@
 import { type Batch, pieces, Selection } from '../../columns/batch.js';
 import type { Column } from '../../columns/column.js';
-import { grown } from '../../columns/dictionary.js';
+import { grown } from '../../columns/int-arrays.js';
 import { Vector } from '../../columns/vector.js';
 import { limits } from '../../core/limits.js';
 import type { ScalarType, Schema } from '../../core/types.js';
-import { converter } from '../../values/convert.js';
-import { type Dynamic, isArray, isBag, type Value } from '../../values/value.js';
 import { type ColumnKernel, compileColumn } from '../codegen/kernels.js';
 import type { Plan } from '../plan/plan.js';
 import type { Run } from '../plan/run.js';
 import type { Scalar } from '../plan/scalar.js';
 import { inputFor } from './collect.js';
+import { Items, itemCount } from './items.js';
 
 export interface Expanded {
   /** A dynamic value. */
@@ -29,17 +28,12 @@ export class ExpandedRows implements Batch {
   length = 0;
   /** The input row of each row. */
   parents = new Int32Array(0);
-  readonly items: readonly Vector[];
+  readonly items: Column[] = [];
   private readonly selection = new Selection();
   private readonly indexes = new Vector('long');
   private readonly parentColumn = new Vector('datetime');
 
-  constructor(
-    private readonly inputWidth: number,
-    itemTypes: readonly ScalarType[],
-  ) {
-    this.items = itemTypes.map((type) => new Vector(type));
-  }
+  constructor(private readonly inputWidth: number) {}
 
   /** Gives each of the input rows from `start` to `end` as many rows as `counts` says. */
   layOut(input: Batch, counts: Int32Array, start: number, end: number, length: number): void {
@@ -47,7 +41,6 @@ export class ExpandedRows implements Batch {
     const parents = (this.parents = grown(this.parents, length));
     this.indexes.reset(length);
     this.parentColumn.reset(length);
-    for (const vector of this.items) vector.reset(length);
     for (let parent = start, row = 0; parent < end; parent++) {
       for (let index = 0; index < counts[parent]; index++, row++) {
         parents[row] = this.parentColumn.words[2 * row] = parent;
@@ -65,17 +58,6 @@ export class ExpandedRows implements Batch {
   }
 }
 
-function itemCount(container: Value): number {
-  if (isArray(container)) return container.length;
-  return isBag(container) ? container.size : 1;
-}
-
-function itemsOf(container: Dynamic, pairsAsArrays: boolean): readonly Dynamic[] {
-  if (isArray(container)) return container;
-  if (!isBag(container)) return [container];
-  return pairsAsArrays ? [...container] : Array.from(container, (entry) => new Map([entry]));
-}
-
 /** `mv-expand`. The columns after the input's have no names: project them. */
 export class Expand implements Plan {
   readonly schema: Schema;
@@ -83,6 +65,7 @@ export class Expand implements Plan {
   readonly serialized = false;
   readonly input: Plan;
   private readonly kernels: readonly ColumnKernel[];
+  private readonly items: readonly Items[];
   private readonly output: ExpandedRows;
   private counts = new Int32Array(0);
 
@@ -96,7 +79,8 @@ export class Expand implements Plan {
     this.input = inputFor(input, containers);
     this.schema = [...input.schema, ...[...itemTypes, 'long' as const].map((type) => ({ name: '', type }))];
     this.kernels = containers.map(compileColumn);
-    this.output = new ExpandedRows(input.schema.length, itemTypes);
+    this.items = itemTypes.map((type) => new Items(type, options.pairsAsArrays));
+    this.output = new ExpandedRows(input.schema.length);
   }
 
   *batches(run: Run): Iterable<Batch> {
@@ -114,7 +98,9 @@ export class Expand implements Plan {
       let length = counts[end++];
       while (end < batch.length && length + counts[end] <= limits.batchRows) length += counts[end++];
       this.output.layOut(batch, counts, start, end, length);
-      for (const [index, vector] of this.output.items.entries()) this.fill(vector, containers[index], start, end);
+      for (const [index, items] of this.items.entries()) {
+        this.output.items[index] = items.of(containers[index], counts, start, end, length);
+      }
       yield this.output;
     }
   }
@@ -122,20 +108,11 @@ export class Expand implements Plan {
   private countItems(containers: readonly Column[], length: number, limit = Number.POSITIVE_INFINITY): Int32Array {
     const counts = (this.counts = grown(this.counts, length)).fill(0, 0, length);
     for (const { words, dictionary } of containers) {
+      const { starts, arena } = dictionary;
       for (let row = 0; row < length; row++) {
-        counts[row] = Math.max(counts[row], Math.min(limit, itemCount(dictionary.values[words[row]])));
+        counts[row] = Math.max(counts[row], Math.min(limit, itemCount(arena.view, starts[words[row]])));
       }
     }
     return counts;
-  }
-
-  private fill(output: Vector, { words, dictionary }: Column, start: number, end: number): void {
-    const convert = converter('dynamic', output.type);
-    for (let parent = start, row = 0; parent < end; parent++) {
-      const items = itemsOf(dictionary.values[words[parent]] as Dynamic, this.options.pairsAsArrays);
-      for (let index = 0; index < this.counts[parent]; index++) {
-        output.set(row++, convert?.(items[index] ?? null) ?? null);
-      }
-    }
   }
 }

@@ -1,7 +1,7 @@
 import type { Batch } from '../../columns/batch.js';
 import { BatchBuilder } from '../../columns/builder.js';
 import type { Column } from '../../columns/column.js';
-import { grown } from '../../columns/dictionary.js';
+import { grown } from '../../columns/int-arrays.js';
 import { KeyIndex } from '../../columns/key-index.js';
 import type { ScalarType, Schema } from '../../core/types.js';
 import { compileColumn } from '../codegen/kernels.js';

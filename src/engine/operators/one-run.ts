@@ -1,5 +1,5 @@
 import { type Batch, pieces, Selection } from '../../columns/batch.js';
-import { grown } from '../../columns/dictionary.js';
+import { grown } from '../../columns/int-arrays.js';
 import type { Plan } from '../plan/plan.js';
 import type { Holding, Run } from '../plan/run.js';
 import { columnAt } from '../plan/scalar.js';

@@ -3,7 +3,6 @@ import { isClearCode, layoutOf } from '../../columns/column.js';
 import { rowRange } from '../../columns/rows.js';
 import { type Code, forEachRow, js, Slots } from '../../core/codegen.js';
 import type { ScalarType } from '../../core/types.js';
-import { compareCoded } from '../../values/order.js';
 import { PAUSE, type Work } from '../plan/plan.js';
 
 export interface OrderKey {
@@ -32,7 +31,7 @@ interface MergeState {
 function declarations(keys: readonly OrderKey[], side: Code, batch: Code): Code[] {
   return keys.map(
     ({ column }, key) => js`const { values: ${side}Values${key}, validity: ${side}Validity${key},
-      dictionary: { values: ${side}Entries${key} } } = ${batch}.column(${column});`,
+      dictionary: ${side}Dictionary${key} } = ${batch}.column(${column});`,
   );
 }
 
@@ -40,7 +39,7 @@ function declarations(keys: readonly OrderKey[], side: Code, batch: Code): Code[
 function readKey({ type }: OrderKey, key: number, side: Code): Code {
   const raw = js`${side}Values${key}[${side}Row]`;
   if (layoutOf[type] === 'coded') {
-    return js`const ${side} = ${side}Entries${key}[${raw}], ${side}Absence = ${side} === null || ${side} === '' ? 2 : 0;`;
+    return js`const ${side} = ${raw}, ${side}Absence = ${side}Dictionary${key}.isEmpty(${side}) ? 2 : 0;`;
   }
   const validity = js`${side}Validity${key}`;
   return js`const ${side} = ${raw}, ${side}Absence =
@@ -49,12 +48,12 @@ function readKey({ type }: OrderKey, key: number, side: Code): Code {
 }
 
 /** Sets `isBefore` to whether row `aRow` comes strictly before row `bRow`. */
-function comparisonOf(keys: readonly OrderKey[], slots: Slots): Code {
+function comparisonOf(keys: readonly OrderKey[]): Code {
   const tests = keys.map((key, index) => {
     const before = key.descending ? js`>` : js`<`;
     const differs =
       layoutOf[key.type] === 'coded'
-        ? js`const order = ${slots.add(compareCoded)}(a, b); if (order !== 0) { isBefore = order ${before} 0; break decided; }`
+        ? js`const order = aDictionary${index}.compare(a, bDictionary${index}, b); if (order !== 0) { isBefore = order ${before} 0; break decided; }`
         : js`if (a !== b) { isBefore = a ${before} b; break decided; }`;
     return js`{
       ${readKey(key, index, js`a`)} ${readKey(key, index, js`b`)}
@@ -67,7 +66,7 @@ function comparisonOf(keys: readonly OrderKey[], slots: Slots): Code {
 
 export function compileOrdering(keys: readonly OrderKey[]): Ordering {
   const slots = new Slots();
-  const comparison = comparisonOf(keys, slots);
+  const comparison = comparisonOf(keys);
   slots.specialize(keys.map((key) => layoutOf[key.type]));
   return slots.compile(js`({
     merge(batch, from, to, state, steps) {

@@ -1,7 +1,7 @@
 import { type Batch, Selection, slice } from '../../columns/batch.js';
 import { BatchBuilder } from '../../columns/builder.js';
 import { layoutOf } from '../../columns/column.js';
-import { grown } from '../../columns/dictionary.js';
+import { grown } from '../../columns/int-arrays.js';
 import { limits } from '../../core/limits.js';
 import type { Schema } from '../../core/types.js';
 import type { Value } from '../../values/value.js';

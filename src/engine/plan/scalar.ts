@@ -22,7 +22,9 @@ export type ScalarNode =
   | { readonly kind: 'and' | 'or' | 'isNull' }
   /** Condition, result, condition, result and so on, and last the result for when none holds. */
   | { readonly kind: 'choice' }
-  | { readonly kind: 'window'; readonly compute: WindowFunction };
+  | { readonly kind: 'window'; readonly compute: ColumnFunction }
+  /** Worked out for a whole batch, from the bytes of its arguments. Each use makes its own function. */
+  | { readonly kind: 'columnwise'; readonly create: () => ColumnFunction };
 
 export interface Callee {
   readonly run: (...args: never[]) => unknown;
@@ -40,8 +42,8 @@ export interface Inline {
   readonly nullIf?: (result: Code, ...args: Code[]) => Code;
 }
 
-/** Takes a batch of the arguments for all the rows of a serialized input. */
-export type WindowFunction = (args: Batch) => Column;
+/** Takes a batch of the arguments: for a window function, all the rows of a serialized input. */
+export type ColumnFunction = (args: Batch) => Column;
 
 export const NO_COLUMN = -1;
 export const MANY_COLUMNS = -2;
@@ -122,8 +124,18 @@ export function choice(branches: readonly (readonly [Scalar, Scalar])[], otherwi
   return node({ kind: 'choice' }, otherwise.type, [...branches.flat(), otherwise]);
 }
 
-export function windowed(type: ScalarType, compute: WindowFunction, args: readonly Scalar[]): Scalar {
+export function windowed(type: ScalarType, compute: ColumnFunction, args: readonly Scalar[]): Scalar {
   return node({ kind: 'window', compute }, type, args);
+}
+
+/** An argument must read a column. It is worked out for every row, even in a branch that few rows take. */
+export function columnwise(type: ScalarType, create: () => ColumnFunction, args: readonly Scalar[]): Scalar {
+  return node({ kind: 'columnwise', create }, type, args);
+}
+
+/** Whether its values lie in a column already, and need not be made into objects to be read. */
+export function isInColumn({ kind }: Scalar): boolean {
+  return kind === 'column' || kind === 'columnwise' || kind === 'window';
 }
 
 /** Whether it has one value for all the rows of a run. */

@@ -2,7 +2,6 @@ import * as arrow from 'apache-arrow';
 import { type Column, isClear } from '../../columns/column.js';
 import { overLimit } from '../../core/errors.js';
 import type { Field, ScalarType } from '../../core/types.js';
-import type { Value } from '../../values/value.js';
 
 /** The key in an Arrow field's metadata under which its KQL type is kept. */
 export const TYPE_KEY = 'kql.type';
@@ -61,16 +60,4 @@ export function utf8Data(texts: readonly (string | null)[]): arrow.Data<arrow.Ut
   }
   const nullBitmap = bitmapOf(length, (row) => texts[row] !== null);
   return arrow.makeData({ type: new arrow.Utf8(), length, data, valueOffsets, nullBitmap });
-}
-
-/** The values that a coded column's rows use, the missing value first, and each row's place among them. */
-export function usedEntries({ words, dictionary }: Column, length: number): { entries: Value[]; codes: Int32Array } {
-  const entries = [dictionary.values[0]];
-  const places = new Int32Array(dictionary.size);
-  const codes = words.slice(0, length);
-  for (let row = 0; row < length; row++) {
-    const code = codes[row];
-    if (code !== 0) codes[row] = places[code] ||= entries.push(dictionary.values[code]) - 1;
-  }
-  return { entries, codes };
 }

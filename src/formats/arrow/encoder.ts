@@ -1,12 +1,11 @@
 import * as arrow from 'apache-arrow';
 import type { Batch } from '../../columns/batch.js';
-import { type Column, isClear, valueAt } from '../../columns/column.js';
+import { type Column, isClear, isNullAt, valueAt } from '../../columns/column.js';
 import { invalid } from '../../core/errors.js';
 import { type Field, type ScalarType, type Schema, UNIX_EPOCH } from '../../core/types.js';
 import { toText } from '../../values/convert.js';
-import { toJsonText } from '../../values/json.js';
 import { checkedLong } from '../../values/number.js';
-import type { Dynamic } from '../../values/value.js';
+import { jsonAt } from '../text-encoders.js';
 import { arrowField, fixedWidthData, recordBatchOf, storageTypeOf, utf8Data } from './columns.js';
 
 /** A copy of the rows. Times are in nanoseconds, a guid or a decimal is its text, and a dynamic is JSON text. */
@@ -45,9 +44,8 @@ function userData(field: Field, column: Column, length: number): arrow.Data {
 }
 
 function textAt(column: Column, row: number): string | null {
-  const value = valueAt(column, row);
-  if (value === null) return null;
-  return column.type === 'dynamic' ? toJsonText(value as Dynamic) : toText(value, column.type);
+  if (isNullAt(column, row)) return null;
+  return column.type === 'dynamic' ? jsonAt(column, row) : toText(valueAt(column, row), column.type);
 }
 
 function nanosecondsOf({ name, type }: Field, ticks: bigint): bigint {

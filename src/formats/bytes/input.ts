@@ -1,4 +1,5 @@
 import { limits } from '../../core/limits.js';
+import { LOOP_COPY_BYTES } from '../../values/packed/arena.js';
 import { utf8Text } from '../utf8.js';
 
 /** Zeros after the message. They end every scan, and let a word be read across the message's end. */
@@ -27,15 +28,32 @@ export function overInput<T>(make: (views: { bytes: Uint8Array; view: DataView }
   return make({ bytes, view });
 }
 
-export const loadInput = overInput(({ bytes, view }) => (payload: Uint8Array): void => {
-  const { length } = payload;
-  bytes.set(payload);
+const endInput = overInput(({ view }) => (length: number): void => {
   view.setFloat64(length, 0);
   view.setFloat64(length + 8, 0);
   view.setFloat64(length + 16, 0);
   view.setFloat64(length + 24, 0);
   input.length = length;
 });
+
+export const loadInput = overInput(({ bytes }) => (payload: Uint8Array): void => {
+  bytes.set(payload);
+  endInput(payload.length);
+});
+
+/** Takes a text out of an arena, for a function that reads it as a decoder would. No decoder runs meanwhile. */
+export const loadInputFrom = overInput(({ bytes, view }) => (source: DataView, start: number, length: number): void => {
+  if (length > LOOP_COPY_BYTES) bytes.set(new Uint8Array(source.buffer, source.byteOffset + start, length));
+  else for (let at = 0; at < length; at += 4) view.setInt32(at, source.getInt32(start + at, true), true);
+  endInput(length);
+});
+
+/** Gives false if the text may be too long. */
+export function loadInputText(text: string): boolean {
+  if (3 * text.length > limits.messageBytes) return false;
+  endInput(buffer.write(text));
+  return true;
+}
 
 /** Bytes that are not UTF-8 become U+FFFD, and set `badText`. */
 export function textBetween(start: number, end: number): string {

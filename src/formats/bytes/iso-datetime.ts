@@ -18,7 +18,7 @@ const lastDate = new Int32Array([0, 0, -1, 0]);
  */
 export const readIsoDatetime = overInput(
   ({ bytes, view }) =>
-    (start: number, writer: ColumnWriter, row: number): number => {
+    (start: number, writer: Pick<ColumnWriter, 'vector' | 'hasTimeZone'>, row: number): number => {
       const isSameDate =
         view.getInt32(start, true) === lastDate[0] &&
         view.getInt32(start + 4, true) === lastDate[1] &&

@@ -1,6 +1,6 @@
 import { invalid, overLimit } from '../../core/errors.js';
 import { limits } from '../../core/limits.js';
-import { CLOSE_ARRAY, CLOSE_OBJECT, COMMA, OPEN_ARRAY, OPEN_OBJECT, QUOTE } from '../json/scan.js';
+import { Byte } from '../json/scan.js';
 import type { FileInput } from './input.js';
 
 const LINE_FEED = 0x0a;
@@ -81,20 +81,20 @@ class NestingScanner {
     for (let at = 0; at < chunk.length; at++) {
       const byte = chunk[at];
       if (this.isEscaped) this.isEscaped = false;
-      else if (byte === QUOTE) this.isInString = !this.isInString;
+      else if (byte === Byte.Quote) this.isInString = !this.isInString;
       else if (this.isInString) this.isEscaped = byte === BACKSLASH;
       else if (this.depth === 0 && this.passesListMark(byte)) {
         chunk[at] = SPACE;
         ends.push(at);
-      } else if (byte === OPEN_OBJECT || byte === OPEN_ARRAY) this.depth++;
-      else if ((byte === CLOSE_OBJECT || byte === CLOSE_ARRAY) && this.depth > 0 && --this.depth === 0)
+      } else if (byte === Byte.OpenObject || byte === Byte.OpenArray) this.depth++;
+      else if ((byte === Byte.CloseObject || byte === Byte.CloseArray) && this.depth > 0 && --this.depth === 0)
         ends.push(at + 1);
     }
     return ends;
   }
 
   private passesListMark(byte: number): boolean {
-    if (byte !== (this.isInList ? CLOSE_ARRAY : OPEN_ARRAY)) return byte === COMMA;
+    if (byte !== (this.isInList ? Byte.CloseArray : Byte.OpenArray)) return byte === Byte.Comma;
     this.isInList = !this.isInList;
     return true;
   }

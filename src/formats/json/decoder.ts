@@ -7,25 +7,11 @@ import { type Container, compileRecordReader, type Syntax } from '../bytes/recor
 import type { Decoder, DecoderOptions } from '../decoder.js';
 import { RowWriter } from '../row-writer.js';
 import { readAny, readers } from './readers.js';
-import {
-  CLOSE_ARRAY,
-  CLOSE_OBJECT,
-  COLON,
-  COMMA,
-  keyAt,
-  membersAt,
-  OPEN_ARRAY,
-  OPEN_OBJECT,
-  readOddKey,
-  skipMark,
-  skipSpace,
-  skipValue,
-  syntaxError,
-} from './scan.js';
+import { Byte, keyAt, membersAt, readOddKey, skipMark, skipSpace, skipValue, syntaxError } from './scan.js';
 
 const CONTAINERS = new Map<number, Container>([
-  [OPEN_OBJECT, 'object'],
-  [OPEN_ARRAY, 'array'],
+  [Byte.OpenObject, 'object'],
+  [Byte.OpenArray, 'array'],
 ]);
 
 function joined(...parts: (string | Uint8Array)[]): Buffer {
@@ -43,18 +29,18 @@ const syntax: Syntax = {
   writeArray: (items) => joined('[', ...items.flatMap((item, index) => (index === 0 ? [item] : [',', item])), ']'),
   writeObject: (key, value) => joined(`{${JSON.stringify(key)}:`, value, '}'),
   spell: (key) => Buffer.from(JSON.stringify(key)),
-  opens: (container) => js`bytes[position] === ${container === 'object' ? OPEN_OBJECT : OPEN_ARRAY}`,
+  opens: (container) => js`bytes[position] === ${container === 'object' ? Byte.OpenObject : Byte.OpenArray}`,
   forEach(container, member, slots) {
-    const close = container === 'object' ? CLOSE_OBJECT : CLOSE_ARRAY;
+    const close = container === 'object' ? Byte.CloseObject : Byte.CloseArray;
     const space = js`if (bytes[position] <= 32) position = ${slots.add(skipSpace)}(position);`;
     return js`position++;
       ${space}
       if (bytes[position] !== ${close}) for (;;) {
         ${member}
-        if (bytes[position] !== ${COMMA}) {
+        if (bytes[position] !== ${Byte.Comma}) {
           ${space}
           if (bytes[position] === ${close}) break;
-          if (bytes[position] !== ${COMMA}) throw ${slots.add(syntaxError)}(position);
+          if (bytes[position] !== ${Byte.Comma}) throw ${slots.add(syntaxError)}(position);
         }
         position++;
         ${space}
@@ -62,8 +48,8 @@ const syntax: Syntax = {
       position++;`;
   },
   afterKey: (slots) => js`
-    if (bytes[position] === ${COLON} && bytes[position + 1] > 32) position++;
-    else position = ${slots.add(skipMark)}(position, ${COLON});`,
+    if (bytes[position] === ${Byte.Colon} && bytes[position + 1] > 32) position++;
+    else position = ${slots.add(skipMark)}(position, ${Byte.Colon});`,
 };
 
 /** Passes white space, and the NUL bytes with which a C client may end its text. */
@@ -88,17 +74,17 @@ export function createJsonDecoder(schema: Schema, options: DecoderOptions): Deco
 
   const readArray = (start: number): number => {
     let position = skipSpace(start + 1);
-    if (bytes[position] === CLOSE_ARRAY) return position + 1;
-    if (bytes[position] !== OPEN_ARRAY && rows.takesArrays()) return readRecord(start);
-    for (; ; position = skipMark(position, COMMA)) {
+    if (bytes[position] === Byte.CloseArray) return position + 1;
+    if (bytes[position] !== Byte.OpenArray && rows.takesArrays()) return readRecord(start);
+    for (; ; position = skipMark(position, Byte.Comma)) {
       position = skipSpace(readRecord(position));
-      if (bytes[position] === CLOSE_ARRAY) return position + 1;
+      if (bytes[position] === Byte.CloseArray) return position + 1;
     }
   };
 
   const readValue = (start: number): number => {
     if (irregular.hasLists) return irregular.readLists(start, readArray);
-    return bytes[start] === OPEN_ARRAY ? readArray(start) : readRecord(start);
+    return bytes[start] === Byte.OpenArray ? readArray(start) : readRecord(start);
   };
 
   return rows.messageDecoder((payload) => {
@@ -110,7 +96,8 @@ export function createJsonDecoder(schema: Schema, options: DecoderOptions): Deco
       if (end === input.length) return;
       position = skipPadding(end);
       // Otherwise 007 would be three records.
-      if (position === end && bytes[end - 1] !== CLOSE_OBJECT && bytes[end - 1] !== CLOSE_ARRAY) throw syntaxError(end);
+      if (position === end && bytes[end - 1] !== Byte.CloseObject && bytes[end - 1] !== Byte.CloseArray)
+        throw syntaxError(end);
     }
   });
 }

@@ -4,22 +4,29 @@ import { bytes, input, isDigit, overInput, textBetween, view } from '../bytes/in
 
 /** Finds where JSON values end, and refuses whatever `JSON.parse` would, except `nan`, `inf` and `Infinity`. */
 
-export const QUOTE = 0x22;
-export const COMMA = 0x2c;
-export const MINUS = 0x2d;
-export const POINT = 0x2e;
-export const ZERO = 0x30;
-export const COLON = 0x3a;
-export const OPEN_ARRAY = 0x5b;
-export const CLOSE_ARRAY = 0x5d;
-export const OPEN_OBJECT = 0x7b;
-export const CLOSE_OBJECT = 0x7d;
-const BACKSLASH = 0x5c;
+/** Enums, unlike constants, are written into the code that uses them when it is bundled. */
+export enum Byte {
+  Quote = 0x22,
+  Plus = 0x2b,
+  Comma = 0x2c,
+  Minus = 0x2d,
+  Point = 0x2e,
+  Zero = 0x30,
+  Colon = 0x3a,
+  OpenArray = 0x5b,
+  Backslash = 0x5c,
+  CloseArray = 0x5d,
+  LetterU = 0x75,
+  OpenObject = 0x7b,
+  CloseObject = 0x7d,
+}
 
 /** The last four letters of each word, as a little-endian integer. */
-export const TRUE = 0x65757274;
-export const NULL = 0x6c6c756e;
-const ALSE = 0x65736c61;
+export enum Word {
+  True = 0x65757274,
+  False = 0x65736c61,
+  Null = 0x6c6c756e,
+}
 
 export function syntaxError(position: number): EdgehouseError {
   if (position >= input.length) return invalid('The message is not valid JSON: it ends too early.');
@@ -43,7 +50,7 @@ export function skipMark(start: number, mark: number): number {
 }
 
 export function isFalse(position: number): boolean {
-  return bytes[position] === 0x66 && view.getInt32(position + 1, true) === ALSE;
+  return bytes[position] === 0x66 && view.getInt32(position + 1, true) === Word.False;
 }
 
 export function isExponent(byte: number): boolean {
@@ -71,16 +78,16 @@ const findSpecial = overInput(({ view }) => (start: number): number => {
 /** The position of the quote that closes a string whose content starts here. */
 export const findClosingQuote = overInput(({ bytes }) => (start: number): number => {
   let position = findSpecial(start);
-  while (bytes[position] !== QUOTE) position = findSpecial(skipEscape(position));
+  while (bytes[position] !== Byte.Quote) position = findSpecial(skipEscape(position));
   return position;
 });
 
 const SHORT_ESCAPES = new Set(Buffer.from('"\\/bfnrt'));
 
 function skipEscape(position: number): number {
-  if (bytes[position] !== BACKSLASH) throw syntaxError(position);
+  if (bytes[position] !== Byte.Backslash) throw syntaxError(position);
   if (SHORT_ESCAPES.has(bytes[position + 1])) return position + 2;
-  if (bytes[position + 1] !== 0x75) throw syntaxError(position);
+  if (bytes[position + 1] !== Byte.LetterU) throw syntaxError(position);
   for (let at = position + 2; at < position + 6; at++) {
     if (!isDigit(bytes[at]) && ((bytes[at] | 0x20) - 0x61) >>> 0 > 5) throw syntaxError(position);
   }
@@ -93,9 +100,9 @@ export function stringBetween(start: number, end: number): string {
 }
 
 export function readOddKey(position: number): string | undefined {
-  if (bytes[position] !== QUOTE) throw syntaxError(position);
+  if (bytes[position] !== Byte.Quote) throw syntaxError(position);
   const plainEnd = findSpecial(position + 1);
-  const end = bytes[plainEnd] === QUOTE ? plainEnd : findClosingQuote(plainEnd);
+  const end = bytes[plainEnd] === Byte.Quote ? plainEnd : findClosingQuote(plainEnd);
   input.end = end + 1;
   return end === plainEnd ? undefined : stringBetween(position + 1, end);
 }
@@ -109,29 +116,34 @@ function skipDigits(start: number): number {
 
 const NOT_FINITE = /^[+-]?(?:nan|inf(?:inity)?)/i;
 
+/** `nan`, `inf` or `Infinity` as it is spelt at a position, if it is. */
+export function notFiniteAt(start: number): string | undefined {
+  return NOT_FINITE.exec(String.fromCharCode(...bytes.subarray(start, start + '-infinity'.length)))?.[0];
+}
+
 function skipNotFinite(start: number): number {
-  const word = NOT_FINITE.exec(String.fromCharCode(...bytes.subarray(start, start + '-infinity'.length)));
-  if (!word) throw syntaxError(bytes[start] === MINUS ? start + 1 : start);
-  return start + word[0].length;
+  const word = notFiniteAt(start);
+  if (!word) throw syntaxError(bytes[start] === Byte.Minus ? start + 1 : start);
+  return start + word.length;
 }
 
 export function skipNumber(start: number): number {
-  let position = bytes[start] === MINUS ? start + 1 : start;
+  let position = bytes[start] === Byte.Minus ? start + 1 : start;
   if (!isDigit(bytes[position])) return skipNotFinite(start);
-  position = bytes[position] === ZERO ? position + 1 : skipDigits(position);
-  if (bytes[position] === POINT) position = skipDigits(position + 1);
+  position = bytes[position] === Byte.Zero ? position + 1 : skipDigits(position);
+  if (bytes[position] === Byte.Point) position = skipDigits(position + 1);
   if (!isExponent(bytes[position])) return position;
   const sign = bytes[position + 1];
-  return skipDigits(sign === MINUS || sign === 0x2b ? position + 2 : position + 1);
+  return skipDigits(sign === Byte.Minus || sign === Byte.Plus ? position + 2 : position + 1);
 }
 
 export function skipValue(position: number, depth = 0): number {
   const first = bytes[position];
-  if (first === QUOTE) return findClosingQuote(position + 1) + 1;
-  if (first === OPEN_OBJECT) return skipContainer(position, CLOSE_OBJECT, depth);
-  if (first === OPEN_ARRAY) return skipContainer(position, CLOSE_ARRAY, depth);
+  if (first === Byte.Quote) return findClosingQuote(position + 1) + 1;
+  if (first === Byte.OpenObject) return skipContainer(position, Byte.CloseObject, depth);
+  if (first === Byte.OpenArray) return skipContainer(position, Byte.CloseArray, depth);
   const word = view.getInt32(position, true);
-  if (word === TRUE || word === NULL) return position + 4;
+  if (word === Word.True || word === Word.Null) return position + 4;
   return isFalse(position) ? position + 5 : skipNumber(position);
 }
 
@@ -140,14 +152,14 @@ export function keyAt(position: number): string {
 }
 
 export function* membersAt(start: number): Generator<[string | number, number]> {
-  if (bytes[start] !== OPEN_OBJECT && bytes[start] !== OPEN_ARRAY) return;
+  if (bytes[start] !== Byte.OpenObject && bytes[start] !== Byte.OpenArray) return;
   let position = skipSpace(start + 1);
-  for (let index = 0; bytes[position] !== CLOSE_OBJECT && bytes[position] !== CLOSE_ARRAY; index++) {
-    const step = bytes[start] === OPEN_OBJECT ? keyAt(position) : index;
-    if (typeof step === 'string') position = skipMark(skipValue(position), COLON);
+  for (let index = 0; bytes[position] !== Byte.CloseObject && bytes[position] !== Byte.CloseArray; index++) {
+    const step = bytes[start] === Byte.OpenObject ? keyAt(position) : index;
+    if (typeof step === 'string') position = skipMark(skipValue(position), Byte.Colon);
     yield [step, position];
     position = skipSpace(skipValue(position));
-    if (bytes[position] === COMMA) position = skipSpace(position + 1);
+    if (bytes[position] === Byte.Comma) position = skipSpace(position + 1);
   }
 }
 
@@ -156,12 +168,12 @@ function skipContainer(start: number, close: number, depth: number): number {
   let position = skipSpace(start + 1);
   if (bytes[position] === close) return position + 1;
   for (;;) {
-    if (close === CLOSE_OBJECT) {
-      if (bytes[position] !== QUOTE) throw syntaxError(position);
-      position = skipMark(findClosingQuote(position + 1) + 1, COLON);
+    if (close === Byte.CloseObject) {
+      if (bytes[position] !== Byte.Quote) throw syntaxError(position);
+      position = skipMark(findClosingQuote(position + 1) + 1, Byte.Colon);
     }
     position = skipSpace(skipValue(position, depth + 1));
     if (bytes[position] === close) return position + 1;
-    position = skipMark(position, COMMA);
+    position = skipMark(position, Byte.Comma);
   }
 }

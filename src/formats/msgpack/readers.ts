@@ -1,36 +1,14 @@
-import { TICKS_PER_SECOND, UNIX_EPOCH } from '../../core/types.js';
-import { toText } from '../../values/convert.js';
-import { checkedDatetime } from '../../values/datetime.js';
-import { fromNative } from '../../values/native.js';
-import { type Dynamic, Tagged } from '../../values/value.js';
-import { bytes, input, textBetween, view } from '../bytes/input.js';
+import { scratchArena } from '../../values/packed/arena.js';
+import { hashOfWords } from '../../values/packed/bytes.js';
+import { textAt } from '../../values/packed/unpack.js';
+import { bytes, input, view } from '../bytes/input.js';
 import { readIsoDatetime } from '../bytes/iso-datetime.js';
 import type { Syntax } from '../bytes/record-reader.js';
 import { storeBool, storeEpoch, storeInt, storeInt64, storeReal, storeUnixTime } from '../bytes/store.js';
-import { hashOfWords, textCodesBy } from '../bytes/text-codes.js';
 import type { ColumnWriter } from '../column-writer.js';
-import {
-  FALSE,
-  findStringEnd,
-  findTimestampEnd,
-  isExtension,
-  isList,
-  isMap,
-  isString,
-  NIL,
-  readCount,
-  skipValue,
-  TRUE,
-} from './scan.js';
-
-const BIN8 = 0xc4;
-const BIN32 = 0xc6;
-/** The head of the one extension besides timestamps that `skipValue` lets through. */
-const UNDEFINED = 0xd4;
-const FLOAT32 = 0xca;
-const FLOAT64 = 0xcb;
-const UINT64 = 0xcf;
-const INT64 = 0xd3;
+import { packKey, packMessagePack } from './pack.js';
+import { INT64, numberAt, scalarBetween, UINT64 } from './scalars.js';
+import { FALSE, findStringEnd, isList, isMap, isString, readCount, skipValue, TRUE } from './scan.js';
 
 export const readers: Syntax['readers'] = {
   bool: readBool,
@@ -44,48 +22,17 @@ export const readers: Syntax['readers'] = {
 
 export function readAny(start: number, writer: ColumnWriter, row: number): number {
   const end = skipValue(start);
-  writer.write(row, valueAt(start));
+  if (isMap(bytes[start]) || isList(bytes[start])) writer.writePacked(row, start, packMessagePack);
+  else writer.write(row, scalarBetween(start, end));
   return end;
-}
-
-/** The value must have been through `skipValue`, which bounds its depth. Sets `input.end` to its end. */
-function valueAt(start: number): Dynamic {
-  const head = bytes[start];
-  if (isMap(head) || isList(head)) return containerAt(start);
-  const end = skipValue(start);
-  const value = scalarBetween(start, end);
-  input.end = end;
-  return value;
-}
-
-function containerAt(start: number): Dynamic {
-  const length = readCount(start);
-  if (isList(bytes[start])) return Array.from({ length }, () => valueAt(input.end));
-  const bag = new Map<string, Dynamic>();
-  for (let entry = 0; entry < length; entry++) bag.set(keyAt(input.end), valueAt(input.end));
-  return bag;
-}
-
-function scalarBetween(start: number, end: number): Dynamic {
-  const head = bytes[start];
-  if (head === TRUE || head === FALSE) return head === TRUE;
-  if (isString(head)) {
-    findStringEnd(start);
-    return textBetween(input.end, end);
-  }
-  if (isExtension(start)) {
-    const ticks = timestampAt(start);
-    return ticks === null ? 'a time outside the years 1 to 9999' : new Tagged('datetime', ticks);
-  }
-  if (head >= BIN8 && head <= BIN32) return fromNative(bytes.subarray(start + 1 + (1 << (head - BIN8)), end));
-  if (head === UINT64) return fromNative(view.getBigUint64(start + 1));
-  if (head === INT64) return view.getBigInt64(start + 1);
-  return head === NIL || head === UNDEFINED ? null : fromNative(numberAt(start));
 }
 
 /** Sets `input.end` to the key's end. */
 export function keyAt(start: number): string {
-  return toText(valueAt(start), 'dynamic');
+  const arena = scratchArena();
+  const key = arena.length;
+  input.end = packKey(start, arena);
+  return textAt(arena, key);
 }
 
 export function readOddKey(start: number): string | undefined {
@@ -103,50 +50,6 @@ export function* membersAt(start: number): Generator<[string | number, number]> 
     if (typeof step === 'string') position = input.end;
     yield [step, position];
     position = skipValue(position);
-  }
-}
-
-function timestampAt(start: number): bigint | null {
-  const size = findTimestampEnd(start) - input.end;
-  const at = input.end;
-  let seconds = BigInt(view.getUint32(at));
-  let nanoseconds = 0;
-  if (size === 8) [seconds, nanoseconds] = [BigInt.asUintN(34, view.getBigUint64(at)), view.getUint32(at) >>> 2];
-  if (size === 12) [seconds, nanoseconds] = [view.getBigInt64(at + 4), view.getUint32(at)];
-  return checkedDatetime(UNIX_EPOCH + seconds * TICKS_PER_SECOND + BigInt(nanoseconds) / 100n);
-}
-
-/** The nearest double to a number, with `input.end` set after it, or NaN for any other value. */
-function numberAt(start: number): number {
-  const head = bytes[start];
-  if (head < 0x80 || head >= 0xe0) {
-    input.end = start + 1;
-    return view.getInt8(start);
-  }
-  input.end = start + 1 + (1 << (head & 3));
-  switch (head) {
-    case FLOAT32:
-      return view.getFloat32(start + 1);
-    case FLOAT64:
-      return view.getFloat64(start + 1);
-    case 0xcc:
-      return bytes[start + 1];
-    case 0xcd:
-      return view.getUint16(start + 1);
-    case 0xce:
-      return view.getUint32(start + 1);
-    case UINT64:
-      return view.getUint32(start + 1) * 2 ** 32 + view.getUint32(start + 5);
-    case 0xd0:
-      return view.getInt8(start + 1);
-    case 0xd1:
-      return view.getInt16(start + 1);
-    case 0xd2:
-      return view.getInt32(start + 1);
-    case INT64:
-      return view.getInt32(start + 1) * 2 ** 32 + view.getUint32(start + 5);
-    default:
-      return Number.NaN;
   }
 }
 
@@ -198,12 +101,10 @@ function readDatetime(start: number, writer: ColumnWriter, row: number): number 
   return storeEpoch(writer, row, numberAt(start)) ? input.end : readAny(start, writer, row);
 }
 
-const textCodesOf = textCodesBy(textBetween);
-
 function readString(start: number, writer: ColumnWriter, row: number): number {
   if (!isString(bytes[start])) return readUnsignedAsText(start, writer, row);
   const end = findStringEnd(start);
-  writer.writeText(row, input.end, end, hashOfWords(input.end, end), textCodesOf);
+  writer.writeText(row, input.end, end, hashOfWords(view, input.end, end));
   return end;
 }
 

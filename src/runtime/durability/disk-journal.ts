@@ -8,7 +8,7 @@ import type { Unlock } from '../../storage/lock.js';
 import { type LogPosition, LogWriter } from '../../storage/log-writer.js';
 import { SegmentWriter } from '../../storage/segment-writer.js';
 import { Signal } from '../../storage/signal.js';
-import { SyncMark } from '../../storage/sync-mark.js';
+import type { SyncMark } from '../../storage/sync-mark.js';
 import { Alarm } from '../alarm.js';
 import type { Engine } from '../engine.js';
 import type { Entry, Journal } from '../journal.js';
@@ -37,6 +37,7 @@ const STALL = 30n * TICKS_PER_SECOND;
 export interface OpenedFolder {
   readonly folder: DataFolder;
   readonly store: ChunkStore;
+  readonly mark: SyncMark;
   readonly unlock: Unlock;
   /** Where the log goes on. */
   readonly position: LogPosition;
@@ -67,10 +68,9 @@ export class DiskJournal implements Journal {
     private readonly engine: Engine,
     private readonly opened: OpenedFolder,
   ) {
-    const { folder, store, position, checkpointBytes } = opened;
+    const { folder, store, mark, position, checkpointBytes } = opened;
     const review = (): void => this.review();
     const files = new SegmentWriter(folder, engine.clock);
-    const mark = new SyncMark(folder, engine.clock);
     this.log = new LogWriter(files, mark, engine.clock, position, () => this.attempted(this.log.failure));
     const host = {
       rotate: () => this.rotate(),

@@ -3,11 +3,12 @@ import { TICKS_PER_HOUR } from '../../core/types.js';
 import type { Database } from '../../engine/database/database.js';
 import { restoreImage } from '../../engine/database/image.js';
 import { ByteReader } from '../../storage/bytes.js';
-import { damagedCheckpoint, readCheckpoint } from '../../storage/checkpoint-file.js';
+import { damagedCheckpoint, FORMAT_VERSION, readCheckpoint } from '../../storage/checkpoint-file.js';
 import { ChunkStore } from '../../storage/chunk-store.js';
 import type { DataFolder } from '../../storage/folder.js';
 import type { Unlock } from '../../storage/lock.js';
 import { type LogEnd, LogReader } from '../../storage/log-reader.js';
+import { SyncMark } from '../../storage/sync-mark.js';
 import { Engine, type EngineOptions } from '../engine.js';
 import type { Entry } from '../journal.js';
 import { DiskJournal } from './disk-journal.js';
@@ -49,7 +50,8 @@ async function create(folder: DataFolder, options: EngineOptions, unlock: Unlock
   const store = await ChunkStore.open(folder);
   const engine = new Engine(options);
   const position = { segment: 0, sequence: 0 };
-  const journal = new DiskJournal(engine, { folder, store, unlock, position, checkpointBytes: 0 });
+  const mark = await SyncMark.open(folder, engine.clock);
+  const journal = new DiskJournal(engine, { folder, store, mark, unlock, position, checkpointBytes: 0 });
   await journal.checkpoints.take();
   return { engine, journal };
 }
@@ -61,7 +63,8 @@ async function reopen(
   checkpointBytes: number,
 ): Promise<Recovered> {
   const store = await ChunkStore.open(folder);
-  const state = new StateReader(readCheckpoint(folder), store).state();
+  const { format, contents } = readCheckpoint(folder);
+  const state = new StateReader(contents, store).state();
   store.checkNewest();
   const engine = new Engine({ ...options, origin: state.origin, uptime: state.uptime });
   restoreImage(engine.database, state.database);
@@ -78,8 +81,11 @@ async function reopen(
   const end = await log.finish();
   reportEnd(end, folder, engine);
   for (const path of store.lost) engine.log('warn', `Going on without the rows of ${path}.`, { path });
-  const journal = new DiskJournal(engine, { folder, store, unlock, position: end.next, checkpointBytes });
-  if (entries > 0 || store.lost.length > 0) journal.checkpoints.request();
+  const mark = await SyncMark.open(folder, engine.clock);
+  const journal = new DiskJournal(engine, { folder, store, mark, unlock, position: end.next, checkpointBytes });
+  // Nothing is logged in a newer format than the checkpoint names, so an older release refuses the folder by name.
+  if (format < FORMAT_VERSION) journal.restructured();
+  else if (entries > 0 || store.lost.length > 0) journal.checkpoints.request();
   return { engine, journal };
 }
 

@@ -42,7 +42,7 @@ export async function readStoredSchema(path: string): Promise<Engine | undefined
 
 /** A change of definitions always goes to a checkpoint, so only the ledgers' notes are needed from the log. */
 async function read(folder: DataFolder): Promise<Engine> {
-  const state = new StateReader(readCheckpoint(folder), UNREAD_CHUNKS).state();
+  const state = new StateReader(readCheckpoint(folder).contents, UNREAD_CHUNKS).state();
   const engine = new Engine();
   const builtIn = [...engine.database.tables.values()];
   restoreImage(engine.database, state.database);

@@ -1,11 +1,14 @@
-import { valueAt } from '../../../columns/column.js';
+import { Dictionary } from '../../../columns/dictionary.js';
 import { invalid, located, overLimit, unknownName } from '../../../core/errors.js';
 import { limits } from '../../../core/limits.js';
 import type { ScalarType, Schema } from '../../../core/types.js';
 import type { Call, EvaluateOperator, Expression } from '../../../parser/ast.js';
 import { apparentTypeOf } from '../../../values/dynamic.js';
 import { compareText } from '../../../values/order.js';
-import { isArray, isBag, type Value } from '../../../values/value.js';
+import type { Arena } from '../../../values/packed/arena.js';
+import { endOf, kindOf, Size, Tag } from '../../../values/packed/layout.js';
+import { unpack } from '../../../values/packed/unpack.js';
+import { isArray, type Value } from '../../../values/value.js';
 import { cast } from '../../functions/cast.js';
 import { element } from '../../functions/core/paths.js';
 import type { NamedScalar } from '../../functions/site.js';
@@ -19,6 +22,7 @@ import { declaredSchema } from './sources.js';
 
 const PARAMETERS = ['column', 'outputColumnPrefix', 'columnsConflict', 'ignoredProperties'];
 const CONFLICT_RULES = ['error', 'replace_source', 'keep_source'];
+const HYPHEN = 0x2d;
 
 interface Settings {
   readonly column: number;
@@ -55,22 +59,48 @@ function bindSettings(binder: Binder, input: Plan, call: Call): Settings {
   return { column, prefix, onConflict, ignored: new Set(ignored) };
 }
 
+/** Only a text that is as long as a timestamp or a guid, with a hyphen where they have one, can pass for one. */
+function mayPassForTagged(view: DataView, text: number): boolean {
+  const length = view.getUint8(text);
+  return length >= 19 && (view.getUint8(text + 5) === HYPHEN || view.getUint8(text + 9) === HYPHEN);
+}
+
+function apparentTypeAt(arena: Arena, at: number): ScalarType {
+  const { view } = arena;
+  if (view.getUint8(at) >= Tag.Array) return 'dynamic';
+  const isShortText = view.getUint8(at) <= Tag.LongestShortText;
+  return isShortText && !mayPassForTagged(view, at) ? 'string' : apparentTypeOf(unpack(arena, at));
+}
+
 /** A column for each key, in order. It is dynamic unless all its values have one type. */
 function* discoveredFields(input: Plan, { column, prefix, ignored }: Settings, run: Run): Work<Schema> {
-  const types = new Map<string, ScalarType | undefined>();
+  const keys = new Dictionary('string');
+  /** By the key's code. */
+  const types: (ScalarType | undefined)[] = [];
   for (const batch of input.batches(run)) {
     for (let row = 0; row < batch.length; row++) {
-      const bag = valueAt(batch.column(column), row);
-      for (const [key, value] of isBag(bag) ? bag : []) {
-        const known = types.get(key);
-        const type = value === null ? known : apparentTypeOf(value);
-        if (!ignored.has(key)) types.set(key, known === undefined || known === type ? type : 'dynamic');
+      const { words, dictionary } = batch.column(column);
+      const { view } = dictionary.arena;
+      const bag = dictionary.starts[words[row]];
+      if (kindOf(view, bag) !== Tag.Bag) continue;
+      for (let at = bag + Size.Header, end = endOf(view, bag); at < end; at = endOf(view, at)) {
+        const code = keys.findOrAdd(view, at);
+        if (code > limits.columns + ignored.size) throw overLimit('The number of columns', limits.columns);
+        at = endOf(view, at);
+        if (types[code] === 'dynamic' || view.getUint8(at) === Tag.Null) continue;
+        const type = apparentTypeAt(dictionary.arena, at);
+        types[code] = (types[code] ?? type) === type ? type : 'dynamic';
       }
-      if (types.size > limits.columns) throw overLimit('The number of columns', limits.columns);
     }
     yield PAUSE;
   }
-  return [...types.keys()].sort(compareText).map((key) => ({ name: prefix + key, type: types.get(key) ?? 'dynamic' }));
+  return Array.from({ length: keys.size - 1 }, (_, index) => ({
+    key: keys.get(index + 1) as string,
+    type: types[index + 1],
+  }))
+    .filter(({ key }) => !ignored.has(key))
+    .sort((left, right) => compareText(left.key, right.key))
+    .map(({ key, type = 'dynamic' }) => ({ name: prefix + key, type }));
 }
 
 export function bindBagUnpack(binder: Binder, input: Plan, { call, schema }: EvaluateOperator): Plan {

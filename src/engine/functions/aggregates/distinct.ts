@@ -1,5 +1,5 @@
-import { heapBytesOf } from '../../../columns/dictionary.js';
 import { invalid, overLimit } from '../../../core/errors.js';
+import { heapBytesOf } from '../../../values/tree-budget.js';
 import type { Dynamic } from '../../../values/value.js';
 import type { Scalar } from '../../plan/scalar.js';
 import { wrapped } from '../cast.js';

@@ -1,6 +1,6 @@
-import { heapBytesOf } from '../../../columns/dictionary.js';
 import { invalid } from '../../../core/errors.js';
 import { limits } from '../../../core/limits.js';
+import { heapBytesOf } from '../../../values/tree-budget.js';
 import { type Dynamic, isArray, isBag } from '../../../values/value.js';
 import type { Aggregate } from '../../plan/aggregate.js';
 import { type SetKey, setKey } from '../collections/set-key.js';

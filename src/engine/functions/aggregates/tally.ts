@@ -1,6 +1,6 @@
-import { heapBytesOf } from '../../../columns/dictionary.js';
 import type { Decimal } from '../../../values/decimal.js';
 import { compareCoded } from '../../../values/order.js';
+import { heapBytesOf } from '../../../values/tree-budget.js';
 
 export type Ranked = boolean | number | bigint | string | Decimal;
 

@@ -1,11 +1,10 @@
 import type { Batch } from '../../../columns/batch.js';
 import { type Column, isClearCode, layoutOf } from '../../../columns/column.js';
-import { grown } from '../../../columns/dictionary.js';
+import { grown } from '../../../columns/int-arrays.js';
 import { Vector } from '../../../columns/vector.js';
 import { type Code, forEachRow, js, Slots } from '../../../core/codegen.js';
 import { invalid } from '../../../core/errors.js';
 import type { ScalarType } from '../../../core/types.js';
-import { compareCoded } from '../../../values/order.js';
 import type { Accumulator, Aggregate } from '../../plan/aggregate.js';
 import { type AggregateFunction, aggregate, type Documented, type FunctionRecord } from '../record.js';
 import { type CallSite, expectArgumentCount } from '../site.js';
@@ -31,7 +30,7 @@ type Judge = (
 function missingTest(type: ScalarType, contest: Contest): Code {
   if (contest === 'first-row') return js`false`;
   if (layoutOf[type] === 'coded')
-    return contest === 'first-value' ? js`value === null || value === ''` : js`value === null`;
+    return contest === 'first-value' ? js`dictionary.isEmpty(value)` : js`dictionary.isNull(value)`;
   const isNull = isClearCode();
   return type === 'real' ? js`value !== value || ${isNull}` : isNull;
 }
@@ -41,14 +40,14 @@ function compileJudge(type: ScalarType, contest: Contest, keepsRow: boolean): Ju
   const isCoded = layoutOf[type] === 'coded';
   // A tie goes to the later row, where there is a row to keep.
   const worse = js`${contest === 'largest' ? js`<` : js`>`}${keepsRow ? js`` : js`=`}`;
-  const bestEntry = js`winners[group] ? entries[values[winners[group] - 1]] : best.dictionary.values[bestValues[group]]`;
-  let loses = isCoded
-    ? js`${slots.add(compareCoded)}(value, ${bestEntry}) ${worse} 0`
-    : js`value ${worse} bestValues[group]`;
+  const order = js`(winners[group]
+    ? dictionary.compare(value, dictionary, values[winners[group] - 1])
+    : dictionary.compare(value, best.dictionary, bestValues[group]))`;
+  let loses = isCoded ? js`${order} ${worse} 0` : js`value ${worse} bestValues[group]`;
   if (contest === 'first-value' || contest === 'first-row') loses = js`true`;
   const contestRow = js`
     const group = groups[row];
-    const value = ${isCoded ? js`entries[values[row]]` : js`values[row]`};
+    const value = values[row];
     if (${missingTest(type, contest)}) {
       if (held[group] !== ${Held.nothing}) break next;
       held[group] = ${Held.null};
@@ -61,7 +60,7 @@ function compileJudge(type: ScalarType, contest: Contest, keepsRow: boolean): Ju
     winners[group] = row + 1;`;
   slots.specialize([type]);
   return slots.compile(js`(groups, length, column, best, held, winners, changedGroups) => {
-    const { values, validity, dictionary: { values: entries } } = column;
+    const { values, validity, dictionary } = column;
     const bestValues = best.values;
     let changed = 0;
     ${forEachRow(js`length`, contestRow)}

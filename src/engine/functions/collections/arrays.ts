@@ -1,5 +1,6 @@
 import { dynamicEquals } from '../../../values/dynamic.js';
 import { type Dynamic, isArray } from '../../../values/value.js';
+import { packedLength } from '../packed/containers.js';
 import { type FunctionRecord, scalar } from '../record.js';
 import { bounded, checkLength } from './bounds.js';
 
@@ -97,6 +98,7 @@ export const arrayFunctions: FunctionRecord[] = [
     examples: [['array_length(dynamic([7, [8, 9]]))', 2]],
     params: ['dynamic'],
     returns: 'long',
+    packed: packedLength,
     run: (array) => (isArray(array) ? BigInt(array.length) : null),
   }),
   scalar({

@@ -1,6 +1,7 @@
 import { invalid } from '../../../core/errors.js';
 import { type Path, valueAtPath, withoutPath } from '../../../formats/path.js';
 import { type Bag, type Dynamic, isArray, isBag } from '../../../values/value.js';
+import { packedKeys } from '../packed/containers.js';
 import { type FunctionRecord, scalar } from '../record.js';
 import { parseJsonPath } from '../text/json-path.js';
 import { bounded } from './bounds.js';
@@ -60,6 +61,7 @@ export const bagFunctions: FunctionRecord[] = [
     examples: [['bag_keys(dynamic({"a": 1, "b": {"c": 2}}))', ['a', 'b']]],
     params: ['dynamic'],
     returns: 'dynamic',
+    packed: packedKeys,
     run: (bag) => (isBag(bag) ? [...bag.keys()] : null),
   }),
   scalar({

@@ -50,8 +50,17 @@ function dynamicMinusLong(left: Dynamic, right: bigint): number | null {
   return Number(number > right) - Number(number < right);
 }
 
+/** A long that a double rounds is beyond any such integer, so comparing as reals gives the exact answer. */
+function isExactAsReal(scalar: Scalar): boolean {
+  if (scalar.type === 'int') return true;
+  return scalar.type === 'long' && scalar.kind === 'literal' && Number.isSafeInteger(Number(scalar.value));
+}
+
 export function comparison(operator: Comparison, left: Scalar, right: Scalar): Scalar {
   const zero = literal('real', 0);
+  if ((left.type === 'dynamic' && isExactAsReal(right)) || (right.type === 'dynamic' && isExactAsReal(left))) {
+    return compare(operator, cast(left, 'real'), cast(right, 'real'));
+  }
   if (left.type === 'dynamic' && isInteger(right.type)) {
     return compare(operator, call('real', dynamicMinusLong, [left, cast(right, 'long')]), zero);
   }

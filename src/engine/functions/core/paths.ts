@@ -1,8 +1,10 @@
 import { invalid } from '../../../core/errors.js';
 import { isInteger } from '../../../core/types.js';
+import type { Path, Step } from '../../../formats/path.js';
 import { type Dynamic, isArray, isBag, type Value } from '../../../values/value.js';
-import { call, literal, type Scalar } from '../../plan/scalar.js';
+import { call, columnwise, isInColumn, literal, type Scalar } from '../../plan/scalar.js';
 import { cast } from '../cast.js';
+import { packedElement, packedPath } from '../packed/paths.js';
 import type { Tuple } from '../record.js';
 
 function elementAt(container: Dynamic, key: Dynamic): Dynamic | undefined {
@@ -17,9 +19,26 @@ export function element(container: Scalar, key: Scalar): Scalar {
     const advice = container.type === 'string' ? ' Parse it first, with parse_json().' : '';
     throw invalid(`Only a dynamic value has members, and this is a ${container.type}.${advice}`);
   }
-  if (isInteger(key.type)) return call('dynamic', elementAt, [container, cast(key, 'real')]);
-  if (key.type === 'string' || key.type === 'dynamic') return call('dynamic', elementAt, [container, key]);
-  throw invalid(`An index must be an integer or a string, not a ${key.type}.`);
+  if (!isInteger(key.type) && key.type !== 'string' && key.type !== 'dynamic') {
+    throw invalid(`An index must be an integer or a string, not a ${key.type}.`);
+  }
+  const step = isInteger(key.type) ? cast(key, 'real') : key;
+  if (!isInColumn(container)) return call('dynamic', elementAt, [container, step]);
+  const isConstant = step.kind === 'literal' && step.type !== 'dynamic' && step.value !== null;
+  return isConstant
+    ? alongPath(container, step.value as Step)
+    : columnwise('dynamic', packedElement, [container, step]);
+}
+
+/** Where each constant path starts, so that `a.b.c` becomes one walk. */
+const paths = new WeakMap<Scalar, { readonly root: Scalar; readonly path: Path }>();
+
+function alongPath(container: Scalar, step: Step): Scalar {
+  const { root, path: earlier } = paths.get(container) ?? { root: container, path: [] };
+  const path = [...earlier, step];
+  const scalar = columnwise('dynamic', () => packedPath(path), [root]);
+  paths.set(scalar, { root, path });
+  return scalar;
 }
 
 const valueOfTuple = (values: readonly Value[], index: number): Value => values[index];

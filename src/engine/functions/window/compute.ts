@@ -5,7 +5,7 @@ import type { ScalarType } from '../../../core/types.js';
 import type { Decimal } from '../../../values/decimal.js';
 import { dynamicKey, toDynamic } from '../../../values/dynamic.js';
 import type { Value } from '../../../values/value.js';
-import type { WindowFunction } from '../../plan/scalar.js';
+import type { ColumnFunction } from '../../plan/scalar.js';
 
 /** A column of values that are worked out in the order of the rows. */
 function inOrder(type: ScalarType, length: number, valueOfRow: (row: number) => Value): Column {
@@ -19,7 +19,7 @@ function restarts(flags: Column, row: number): boolean {
 }
 
 /** Each row gets the value of the row that is `offset` further on, or the missing value where there is none. */
-export function shifted(offset: number): WindowFunction {
+export function shifted(offset: number): ColumnFunction {
   return (args) => {
     const { length } = args;
     const rows = new Int32Array(length).fill(-1);
@@ -62,7 +62,7 @@ function keyAt(column: Column, row: number): unknown {
 }
 
 /** Takes the terms and the restart flags. Without `isDense`, ties leave gaps. */
-export function ranks(isDense: boolean): WindowFunction {
+export function ranks(isDense: boolean): ColumnFunction {
   return (args) => {
     const [terms, flags] = [args.column(0), args.column(1)];
     let [start, rank] = [0, 0];

@@ -1,0 +1,41 @@
+import type { Dictionary } from './dictionary.js';
+import { grown } from './int-arrays.js';
+
+/** A scan meets a dictionary in each chunk, and must not hold on to something for them all. */
+const REMEMBERED_DICTIONARIES = 16;
+
+/** Something kept for each of the dictionaries that were met lately. */
+export class PerDictionary<T> {
+  created = 0;
+  private entries = new WeakMap<Dictionary, T>();
+  private last: { dictionary: Dictionary; entry: T } | undefined;
+
+  constructor(private readonly create: () => T) {}
+
+  get(dictionary: Dictionary): T {
+    if (this.last?.dictionary === dictionary) return this.last.entry;
+    let entry = this.entries.get(dictionary);
+    if (entry === undefined) {
+      if (++this.created % REMEMBERED_DICTIONARIES === 0) this.entries = new WeakMap();
+      entry = this.create();
+      this.entries.set(dictionary, entry);
+    }
+    this.last = { dictionary, entry };
+    return entry;
+  }
+}
+
+/** A number for each entry of each dictionary, zero until it is set. */
+export class CodeMemo {
+  private readonly tables = new PerDictionary(() => ({ numbers: new Int32Array(0) }));
+
+  get dictionariesMet(): number {
+    return this.tables.created;
+  }
+
+  for(dictionary: Dictionary): Int32Array {
+    const table = this.tables.get(dictionary);
+    table.numbers = grown(table.numbers, dictionary.size);
+    return table.numbers;
+  }
+}

@@ -1,0 +1,37 @@
+import { Vector } from '../../../columns/vector.js';
+import { storeInt64 } from '../../../formats/bytes/store.js';
+import { endOf, kindOf, Place, Size, Tag } from '../../../values/packed/layout.js';
+import { countOf } from '../../../values/packed/members.js';
+import type { ColumnFunction } from '../../plan/scalar.js';
+import { mappingEntries } from './entry-map.js';
+
+/** `array_length`. */
+export function packedLength(): ColumnFunction {
+  const output = new Vector('long');
+  return (args) => {
+    const { words, dictionary } = args.column(0);
+    const { view } = dictionary.arena;
+    output.reset(args.length);
+    for (let row = 0, count = 0; row < args.length; row++) {
+      const at = dictionary.starts[words[row]];
+      // After `mv-expand`, a long run of rows has the same array.
+      if (row === 0 || words[row] !== words[row - 1]) count = kindOf(view, at) === Tag.Array ? countOf(view, at) : -1;
+      if (count < 0) output.setNull(row);
+      else storeInt64(output, row, count, count);
+    }
+    return output;
+  };
+}
+
+/** `bag_keys`. */
+export function packedKeys(): ColumnFunction {
+  return mappingEntries('new', ({ view }, bag, target) => {
+    if (kindOf(view, bag) !== Tag.Bag) return Place.Null;
+    const keys = target.open();
+    for (let at = bag + Size.Header, end = endOf(view, bag); at < end; at = endOf(view, endOf(view, at))) {
+      target.appendValue(view, at);
+    }
+    target.close(keys, Tag.Array);
+    return keys;
+  });
+}

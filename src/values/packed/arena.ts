@@ -1,0 +1,102 @@
+import { overLimit } from '../../core/errors.js';
+import { endOf, Size, Tag, writeHeader } from './layout.js';
+
+/** Room after the last value, so that it can be read and written in whole words. */
+const PADDING = 16;
+/** Positions must stay small integers. */
+const MAX_BYTES = 2 ** 30;
+/** Up to this length a loop copies faster than a call into V8 does. */
+export const LOOP_COPY_BYTES = 128;
+
+/** The values at `Place`. An arena shares them until it is first written. */
+const START_BYTES = 2;
+const START = Buffer.alloc(START_BYTES + PADDING);
+START[0] = Tag.Null;
+const START_VIEW = viewOf(START);
+
+function viewOf(bytes: Uint8Array): DataView {
+  return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+}
+
+/** Packed values, one after another. What lies before `length` never changes. */
+export class Arena {
+  /** Both are replaced when it grows: read them again after `reserve`. */
+  bytes: Buffer = START;
+  view = START_VIEW;
+  length = START_BYTES;
+
+  reserve(count: number): void {
+    if (this.length + count + PADDING <= this.bytes.length) return;
+    if (this.length + count > MAX_BYTES) throw overLimit('The bytes of texts and dynamics in one column', MAX_BYTES);
+    this.resize(Math.max(this.length + count + PADDING, Math.min(2 * this.bytes.length, MAX_BYTES), 256));
+  }
+
+  /** Gives spare room back, if there is much of it. */
+  trim(): void {
+    if (this.bytes.length > this.length * 1.125 + 256) this.resize(this.length + PADDING);
+  }
+
+  appendBytes(source: DataView, start: number, end: number): void {
+    const count = end - start;
+    this.reserve(count);
+    const { view, length } = this;
+    if (count > LOOP_COPY_BYTES)
+      this.bytes.set(new Uint8Array(source.buffer, source.byteOffset + start, count), length);
+    else for (let at = 0; at < count; at += 4) view.setInt32(length + at, source.getInt32(start + at, true), true);
+    this.length = length + count;
+  }
+
+  /** Copies packed values from outside any arena, and gives where they start. */
+  appendBlock(block: Uint8Array): number {
+    this.reserve(block.length);
+    this.bytes.set(block, this.length);
+    return (this.length += block.length) - block.length;
+  }
+
+  /** Copies a packed value, and gives where the copy starts. */
+  appendValue(source: DataView, at: number): number {
+    const start = this.length;
+    this.appendBytes(source, at, endOf(source, at));
+    return start;
+  }
+
+  /** Packs valid UTF-8, and gives where the text starts. */
+  appendText(source: DataView, start: number, end: number): number {
+    const at = this.length;
+    const count = end - start;
+    this.reserve(Size.Header + count);
+    if (count <= Tag.LongestShortText) this.view.setUint8(this.length++, count);
+    else writeHeader(this.view, at, Tag.Text, (this.length += Size.Header) + count);
+    this.appendBytes(source, start, end);
+    return at;
+  }
+
+  /** Starts a value whose body is appended next. Give the result to `close`. */
+  open(): number {
+    this.reserve(Size.Header);
+    return (this.length += Size.Header) - Size.Header;
+  }
+
+  close(start: number, kind: Tag): void {
+    if (this.length - start > Size.LongestBody) throw overLimit('The size of a value in bytes', Size.LongestBody);
+    writeHeader(this.view, start, kind, this.length);
+  }
+
+  private resize(capacity: number): void {
+    const bytes = Buffer.allocUnsafeSlow(capacity);
+    this.bytes.copy(bytes, 0, 0, this.length);
+    this.bytes = bytes;
+    this.view = viewOf(bytes);
+  }
+}
+
+/** A scratch arena that has grown past this is not kept for the next value. */
+const KEPT_SCRATCH_BYTES = 256 * 1024;
+let scratch = new Arena();
+
+/** An empty arena for one value on its way elsewhere. It is valid until the next call. */
+export function scratchArena(): Arena {
+  if (scratch.bytes.length > KEPT_SCRATCH_BYTES) scratch = new Arena();
+  scratch.length = START_BYTES;
+  return scratch;
+}

@@ -1,0 +1,74 @@
+import { isUtf8 } from 'node:buffer';
+import { bodyOf, endOf } from './layout.js';
+
+/** Runs of bytes, handled a word at a time. A word may reach past the run's end, so buffers are padded. */
+
+/** Differs from run to run, so that no sender can choose keys that collide. No result depends on it. */
+export const HASH_SEED = (Math.random() * 2 ** 32) | 0;
+
+export function mix(hash: number, word: number): number {
+  const product = Math.imul(hash ^ word, 0x9e3779b1);
+  return product ^ (product >>> 15);
+}
+
+/** The bytes after the last whole word of a run. */
+function tailOf(view: DataView, end: number, length: number): number {
+  const count = length & 3;
+  return view.getInt32(end - count, true) & ((1 << (count << 3)) - 1);
+}
+
+/** For a reader that mixes each whole word into `HASH_SEED` as it looks for the end. */
+export function finishHash(wordsHash: number, view: DataView, start: number, end: number): number {
+  return mix(mix(wordsHash, tailOf(view, end, end - start)), end - start);
+}
+
+export function hashOfWords(view: DataView, start: number, end: number): number {
+  let hash = HASH_SEED;
+  for (let at = start; at + 4 <= end; at += 4) hash = mix(hash, view.getInt32(at, true));
+  return hash;
+}
+
+/** The hash of a packed value's body. */
+export function hashOfValue(view: DataView, at: number): number {
+  const start = bodyOf(view, at);
+  const end = endOf(view, at);
+  return finishHash(hashOfWords(view, start, end), view, start, end);
+}
+
+export function isValidUtf8(view: DataView, start: number, end: number): boolean {
+  let bits = tailOf(view, end, end - start);
+  for (let at = start; at + 4 <= end; at += 4) bits |= view.getInt32(at, true);
+  return (bits & 0x80808080) === 0 || isUtf8(new Uint8Array(view.buffer, view.byteOffset + start, end - start));
+}
+
+/** It starts at the end, where names that share a prefix differ. */
+export function sameBytes(left: DataView, leftAt: number, right: DataView, rightAt: number, length: number): boolean {
+  if (length < 4) return tailOf(left, leftAt + length, length) === tailOf(right, rightAt + length, length);
+  for (let offset = length - 4; offset > 0; offset -= 4) {
+    if (left.getInt32(leftAt + offset, true) !== right.getInt32(rightAt + offset, true)) return false;
+  }
+  return left.getInt32(leftAt, true) === right.getInt32(rightAt, true);
+}
+
+/** Whether two packed values have the same bytes, as equal texts do. */
+export function sameValue(left: DataView, leftAt: number, right: DataView, rightAt: number): boolean {
+  if (left.getUint8(leftAt) !== right.getUint8(rightAt)) return false;
+  const length = endOf(left, leftAt) - leftAt;
+  return endOf(right, rightAt) - rightAt === length && sameBytes(left, leftAt, right, rightAt, length);
+}
+
+/** Orders the bodies of two packed values by their bytes, which for UTF-8 is by code point. */
+export function compareBodies(left: DataView, leftAt: number, right: DataView, rightAt: number): number {
+  const leftBody = bodyOf(left, leftAt);
+  const rightBody = bodyOf(right, rightAt);
+  const leftLength = endOf(left, leftAt) - leftBody;
+  const rightLength = endOf(right, rightAt) - rightBody;
+  const shared = Math.min(leftLength, rightLength);
+  let offset = 0;
+  while (offset + 4 <= shared && left.getInt32(leftBody + offset) === right.getInt32(rightBody + offset)) offset += 4;
+  for (; offset < shared; offset++) {
+    const difference = left.getUint8(leftBody + offset) - right.getUint8(rightBody + offset);
+    if (difference !== 0) return difference;
+  }
+  return leftLength - rightLength;
+}
