@@ -86,6 +86,21 @@ export async function duckDbQueries(
   return { oneThread: engine(1), allThreads: engine(defaultThreads), enums: engine(1, withEnums) };
 }
 
+/** A table `raw (payload JSON)` of the messages, on one thread. Gives a function that asks it. */
+export async function duckDbJson(batches: Iterable<Buffer[]>): Promise<(sql: string) => Promise<unknown[][]>> {
+  const connection = await connect(1);
+  await connection.run('CREATE TABLE raw (payload JSON)');
+  const appender = await connection.createAppender('raw');
+  for (const messages of batches) {
+    for (const message of messages) {
+      appender.appendVarchar(String(message));
+      appender.endRow();
+    }
+  }
+  appender.closeSync();
+  return async (sql) => (await connection.runAndReadAll(sql)).getRowsJS();
+}
+
 const EVENT_TYPE = `[{"BikepointID": "VARCHAR", "Street": "VARCHAR", "Neighbourhood": "VARCHAR", "Latitude": "DOUBLE",
   "Longitude": "DOUBLE", "No_Bikes": "BIGINT", "No_Empty_Docks": "BIGINT", "Timestamp": "TIMESTAMP"}]`;
 

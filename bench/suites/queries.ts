@@ -56,12 +56,12 @@ function comparable(rows: unknown[][]): string[] {
   return rows.map((row) => row.map(cell).join()).sort();
 }
 
-function asking(engine: QueryEngine, query: QueryName): Contender {
+export function asking(ask: () => Promise<unknown[][]>): Contender {
   return () => {
     let rows: unknown[][] = [];
     return {
       async run() {
-        rows = await engine.run(query);
+        rows = await ask();
       },
       result: () => comparable(rows),
       isBrief: true,
@@ -87,13 +87,13 @@ export async function queries(): Promise<Figure[]> {
     // Clears away what Arquero left.
     await heldBytes();
     const quick = await race({
-      ours: asking(ours, query),
-      oneThread: asking(duckDb.oneThread, query),
-      allThreads: asking(duckDb.allThreads, query),
-      enums: asking(duckDb.enums, query),
+      ours: asking(() => ours.run(query)),
+      oneThread: asking(() => duckDb.oneThread.run(query)),
+      allThreads: asking(() => duckDb.allThreads.run(query)),
+      enums: asking(() => duckDb.enums.run(query)),
     });
     // Arquero takes seconds, so it has one round.
-    const slow = await race({ ours: asking(ours, query), arquero: asking(arquero, query) }, 1);
+    const slow = await race({ ours: asking(() => ours.run(query)), arquero: asking(() => arquero.run(query)) }, 1);
     const times = { ...quick, arquero: slow.arquero };
     for (const [peer, sums] of logSums) {
       times[peer as keyof typeof PEER_NAMES].forEach((time, round) => {
