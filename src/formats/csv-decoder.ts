@@ -8,6 +8,9 @@ import type { Decoder, DecoderOptions } from './decoder.js';
 import { RowWriter } from './row-writer.js';
 import { badText, REPLACEMENT_CHARACTER, withoutTrailingNuls } from './utf8.js';
 
+const BLANK_RECORD =
+  'No field of the record fills a column, since all are empty. For a row of nulls, write the first field as "".';
+
 /** RFC 4180, matched to the columns by position. Spaces around a field are dropped, except in Kusto's reading. */
 export function createCsvDecoder(schema: Schema, options: DecoderOptions): Decoder {
   const rows = new RowWriter(schema, 'csv', options);
@@ -16,19 +19,36 @@ export function createCsvDecoder(schema: Schema, options: DecoderOptions): Decod
     const text = withoutTrailingNuls(payload);
     const hasBadText = !isUtf8(text);
     let records = 0;
-    forEachRecord(text, !options.readsAsKusto, (fields) => {
-      // A spreadsheet saves an empty row as its commas.
-      if (!options.readsAsKusto && !fields.some(Boolean)) return;
+    forEachRecord(text, !options.readsAsKusto, (fields, start, end) => {
+      if (!options.readsAsKusto && !rows.keepsPayload && !fields.some(Boolean)) {
+        const record = text.toString(undefined, start, end).trim();
+        if (!isRowOfEmptyValues(record)) return rows.leaveOut(Buffer.from(record), () => BLANK_RECORD, asLines);
+      }
       if (fields.length > maxFields && fields.slice(maxFields).some(Boolean)) {
         throw invalid(`A CSV record has ${fields.length} fields, but there are only ${maxFields} columns for them.`);
       }
       if (records++ > 0 || !options.ignoreFirstRecord) writeFields(rows, fields, hasBadText);
     });
-    if (records === 0) throw invalid('The message is empty.');
+    if (records === 0 && !rows.hasLeftOut) throw invalid('The message is empty.');
   });
 }
 
-function forEachRecord(text: Buffer, trim: boolean, visit: (fields: string[]) => void): void {
+/** A spreadsheet saves a blank row as its delimiters. Quotes on just the first field mark a row that is meant. */
+export function isRowOfEmptyValues(record: string): boolean {
+  return record.lastIndexOf('""') === 0;
+}
+
+function asLines(records: readonly Uint8Array[]): Uint8Array {
+  return Buffer.from(records.join('\n'));
+}
+
+/** `start` and `end` bound a record's bytes, with the line breaks around it. */
+function forEachRecord(
+  text: Buffer,
+  trim: boolean,
+  visit: (fields: string[], start: number, end: number) => void,
+): void {
+  let start = 0;
   try {
     parse(text, {
       bom: true,
@@ -36,7 +56,11 @@ function forEachRecord(text: Buffer, trim: boolean, visit: (fields: string[]) =>
       relax_quotes: true,
       skip_empty_lines: true,
       trim,
-      on_record: (fields) => void visit(fields),
+      on_record: (fields, { bytes: end }) => {
+        visit(fields, start, end);
+        start = end;
+        return undefined;
+      },
     });
   } catch (error) {
     throw error instanceof CsvError ? invalid(`The message is not valid CSV. ${error.message.slice(0, 200)}.`) : error;

@@ -26,6 +26,9 @@ interface LeftOut {
   asMessage(records: readonly Uint8Array[]): Uint8Array;
 }
 
+/** Past this many records that fill no column, the message is refused as a whole. */
+const MAX_LEFT_OUT = 10_000;
+
 const TEXT_FORMATS: readonly Format[] = ['json', 'csv', 'text'];
 
 /** What all formats share: which column comes from where, and that a message is taken whole or not at all. */
@@ -35,7 +38,7 @@ export class RowWriter {
   readonly coverage: Coverage;
   /** Whether a column takes the whole payload, so that a record that fills no other is not lost. */
   readonly keepsPayload: boolean;
-  leftOut: LeftOut | undefined = undefined;
+  private leftOut: LeftOut | undefined = undefined;
   private readonly writers: ColumnWriter[] = [];
   private readonly fillers: Filler[] = [];
   private readonly withMisfits: ColumnWriter[] = [];
@@ -93,6 +96,16 @@ export class RowWriter {
   dropRow(): void {
     this.end--;
     for (const { vector } of this.columns) vector.markValid(this.end);
+  }
+
+  get hasLeftOut(): boolean {
+    return this.leftOut !== undefined;
+  }
+
+  /** Sets aside a record that fills no column, so that it costs no other. The first one gives the reason. */
+  leaveOut(record: Uint8Array, explain: () => string, asMessage: LeftOut['asMessage']): void {
+    const { reason, records } = (this.leftOut ??= { reason: explain(), records: [], asMessage });
+    if (!this.options.onLeftOut || records.push(record) > MAX_LEFT_OUT) throw invalid(reason);
   }
 
   /** For a record that did not pass `coverage`. Refuses one that fills no column, and so would be an empty row. */

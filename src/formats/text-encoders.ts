@@ -67,11 +67,14 @@ export function csvHeader(schema: Schema): string {
   return asLines([schema.map((field) => csvField(field.name, true)).join(',')]);
 }
 
-/** A record a line, each with its line break. A lone empty field is quoted, or it would read as a blank line. */
+/** A record a line, each with its line break. If all its fields are empty, the first is quoted, or it would read as a blank row. */
 export function csvLines(schema: Schema, batch: Batch): string {
-  return asLines(joinCells(schema, batch, csvFieldAt).map((record) => record || '""'));
+  return asLines(
+    joinCells(schema, batch, csvFieldAt).map((record) => (ONLY_COMMAS.test(record) ? `""${record}` : record)),
+  );
 }
 
+const ONLY_COMMAS = /^,*$/;
 /** What a spreadsheet would run, also after the spaces that some of them trim. */
 const FORMULA_START = /^(?:[\t\r\n]|\s*[=+\-@＝＋－＠])/;
 /** Semicolons and tabs separate fields in some locales. */

@@ -204,9 +204,9 @@ describe('text', () => {
     const table = ingestion('a:string b:string', 'csv', {
       mapping: mappingOf({ a: { Ordinal: '0' }, b: { Ordinal: '2' } }, 'csv'),
     });
-    table.send('x,y\n,');
+    table.send('x,y');
     expect([table.json(), table.misfits]).toEqual([[['x', '']], [['b', expect.stringContaining('"[1]"'), 1]]]);
-    expect(() => table.send(' , ')).toThrow('is empty');
+    for (const blank of [' , ', 'x,y\n,']) expect(() => table.send(blank)).toThrow('all are empty');
   });
 
   it('in CSV is refused if its mapping reads past every field', () => {

@@ -128,3 +128,17 @@ it('a line of CSV gives the same row from a source as from a file', async () => 
   expect(await rows(rowsIn('T'))).toHaveLength(100);
   expect(await query(rowsIn('T'))).toEqual(await rows(rowsIn('T')));
 });
+
+it('a blank row of CSV is no row by any way in, and a message says so', async () => {
+  const script = '.create table T (A: string, B: long)';
+  const text = ',\r\nA,B\r\nx,1\r\n,\r\n\r\n"",\r\n"",""\r\n  \r\n , \r\n"",';
+  const sources = [source({ format: 'csv', ignoreFirstRecord: true })];
+  const { publish, rows } = await serve(script, sources);
+  await publish(text);
+  expect((await rows('T')).map(({ A }) => A)).toEqual(['x', '', '']);
+  expect(await rows('DeadLetters | project Payload, Reason, Stored')).toEqual([
+    { Payload: ',\n,\n"",""\n,', Reason: expect.stringContaining('all are empty'), Stored: false },
+  ]);
+  const query = await replayed(script, sources, 'csv', text);
+  expect(await query('T')).toEqual(await rows('T'));
+});

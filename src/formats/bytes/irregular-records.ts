@@ -7,9 +7,6 @@ import { badText } from '../utf8.js';
 import { bytes } from './input.js';
 import type { Syntax } from './record-reader.js';
 
-/** Past this many records that fill no column, the message is refused as a whole. */
-const MAX_LEFT_OUT = 10_000;
-
 /** What JSON and MessagePack share off their fast paths: finding a list of records, and records that fill nothing. */
 export class IrregularRecords {
   /** Whether the records are in a list inside each document, and are not the documents themselves. */
@@ -51,17 +48,16 @@ export class IrregularRecords {
     const { rows, syntax } = this;
     const container = syntax.containerAt(start);
     if (container !== 'object') rows.expectOtherThanObject(container === 'array');
-    if (!this.options.onLeftOut || rows.coverage.isRecordFilled || rows.keepsPayload) {
+    if (rows.coverage.isRecordFilled || rows.keepsPayload) {
       rows.examine(this.outlineAt(start));
       return;
     }
-    rows.leftOut ??= {
-      reason: rows.coverage.explain(this.outlineAt(start)),
-      records: [],
-      asMessage: (records) => this.messageOf(records),
-    };
     rows.dropRow();
-    if (rows.leftOut.records.push(bytes.slice(start, end)) > MAX_LEFT_OUT) throw invalid(rows.leftOut.reason);
+    rows.leaveOut(
+      bytes.slice(start, end),
+      () => rows.coverage.explain(this.outlineAt(start)),
+      (records) => this.messageOf(records),
+    );
   }
 
   private *outlineAt(position: number): Outline {

@@ -1,4 +1,4 @@
-import { createFieldsDecoder } from '../csv-decoder.js';
+import { createFieldsDecoder, isRowOfEmptyValues } from '../csv-decoder.js';
 import { findLayout, looksLikeData } from './csv-header.js';
 import { type CsvRecord, linesOf, RecordSplitter } from './csv-lines.js';
 import type { FileInput } from './input.js';
@@ -42,8 +42,7 @@ export async function openCsv(
         const records = splitter
           .take(lines)
           .filter(
-            (record) =>
-              record.place > header.place && (record.problem || (record.value.some(Boolean) && !isHeader(record))),
+            (record) => record.place > header.place && (record.problem || (!isBlank(record) && !isHeader(record))),
           );
         for (const record of records) {
           if (record.value.length !== names.length) checkWidth(record, names.length, wideAdvice, lines.isLast);
@@ -54,6 +53,10 @@ export async function openCsv(
       }
     },
   };
+}
+
+function isBlank({ value, source }: CsvRecord): boolean {
+  return !value.some(Boolean) && !isRowOfEmptyValues(source.trim());
 }
 
 function checkWidth(record: CsvRecord, width: number, wideAdvice: string, isUnterminated: boolean): void {
