@@ -47,7 +47,7 @@ async function bundlePart(
 export async function bundleParts(): Promise<Map<string, string>> {
   const parts = await Promise.all([
     bundlePart('edgehouse', { entryPoints: ['src/cli/main.ts'], plugins: [...BUNDLE_OPTIONS.plugins, launcher] }),
-    bundlePart('console-files', { entryPoints: ['src/net/console/assets.ts'] }),
+    bundlePart('console-files', { entryPoints: ['src/server/console/assets.ts'] }),
     ...LAZY_LIBRARIES.map((name) =>
       bundlePart(name, { stdin: { contents: `module.exports = require('${name}');`, resolveDir: '.' } }),
     ),

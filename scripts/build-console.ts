@@ -35,7 +35,7 @@ export const embeddedFiles: Plugin = {
     const moduleOf = (files: object): { contents: string } => ({
       contents: `export const files = ${JSON.stringify(files)};`,
     });
-    bundler.onLoad({ filter: /net[\\/]console[\\/]assets\.ts$/ }, async () => moduleOf(await buildConsole()));
+    bundler.onLoad({ filter: /server[\\/]console[\\/]assets\.ts$/ }, async () => moduleOf(await buildConsole()));
     bundler.onLoad({ filter: /cli[\\/]demo[\\/]files\.ts$/ }, () => moduleOf(demoFiles));
   },
 };

@@ -17,19 +17,19 @@ const layers = [
   'engine/database',
   'engine/commands',
   'rules',
-  'storage',
-  'runtime',
-  'library',
-  'index.',
-  'net',
+  'gateway',
   'cli',
   'console',
 ];
 
+/** These folders import one another, and count as one layer. */
+const ONE_LAYER =
+  /^(?:settings|health|storage|runtime|connector|sources|actions|forward|references|library|index|net|project|server|core\/ledger)/;
+
 const root = join(import.meta.dirname, '..', 'src');
 
 function layerOf(file: string): string {
-  const path = relative(root, file).split(sep).join('/');
+  const path = relative(root, file).split(sep).join('/').replace(ONE_LAYER, 'gateway');
   const [layer] = layers.filter((name) => path.startsWith(name)).sort((left, right) => right.length - left.length);
   if (layer === undefined) throw new Error(`${path} is in no layer. Add its folder to scripts/check-imports.ts.`);
   return layer;

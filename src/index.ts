@@ -1,5 +1,8 @@
+export type { DeliveryState, DeliveryStatus } from './actions/delivery.js';
+export type { DeliverySelection } from './actions/outbox.js';
 export { EdgehouseError, type ErrorKind } from './core/errors.js';
 export type { Field, ScalarType, Schema } from './core/types.js';
+export type { Log } from './health/log.js';
 export type { Alert } from './library/alert.js';
 export { Edgehouse } from './library/edgehouse.js';
 export type { ActionFunction, ActionOptions } from './library/function-action.js';
@@ -7,7 +10,4 @@ export { InterruptedError, type Receipt } from './library/interrupted-error.js';
 export type { MessageOptions, OpenOptions, ParameterValue, QueryOptions, RowOptions } from './library/options.js';
 export type { Result } from './library/result.js';
 export type { RuleDefinition } from './rules/definition.js';
-export type { Log } from './runtime/log.js';
-export type { DeliveryState, DeliveryStatus } from './runtime/outbox/delivery.js';
-export type { DeliverySelection } from './runtime/outbox/outbox.js';
 export type { Native } from './values/native.js';

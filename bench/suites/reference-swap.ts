@@ -4,12 +4,12 @@ import { join } from 'node:path';
 import { setImmediate, setTimeout } from 'node:timers/promises';
 import { valueAt } from '../../src/columns/column.js';
 import { seededRandom } from '../../src/core/random.js';
-import { startReferences } from '../../src/net/references/index.js';
+import { applyScripts } from '../../src/project/apply.js';
+import { folder } from '../../src/project/files.js';
+import { loadProject } from '../../src/project/load.js';
+import { startReferences } from '../../src/references/service.js';
 import type { Engine } from '../../src/runtime/engine.js';
 import { openEngine } from '../../src/runtime/open.js';
-import { applyScripts } from '../../src/runtime/project/apply.js';
-import { folder } from '../../src/runtime/project/files.js';
-import { loadProject } from '../../src/runtime/project/load.js';
 import { type Figure, median, summary } from '../measure.js';
 
 const ROWS = 1_000_000;

@@ -3,10 +3,10 @@ import { BatchBuilder } from '../../src/columns/builder.js';
 import { VirtualClock } from '../../src/core/clock.js';
 import { seededRandom } from '../../src/core/random.js';
 import { TICKS_PER_MILLISECOND, UNIX_EPOCH } from '../../src/core/types.js';
+import { applyScripts } from '../../src/project/apply.js';
+import { folder } from '../../src/project/files.js';
+import { loadProject } from '../../src/project/load.js';
 import { Engine } from '../../src/runtime/engine.js';
-import { applyScripts } from '../../src/runtime/project/apply.js';
-import { folder } from '../../src/runtime/project/files.js';
-import { loadProject } from '../../src/runtime/project/load.js';
 
 export const SIM_FRAUD = resolve('examples/sim-fraud');
 

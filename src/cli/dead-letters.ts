@@ -1,7 +1,7 @@
 import { invalid } from '../core/errors.js';
-import type { RetryOutcome } from '../net/dead-letters/retry.js';
-import type { ListedLetter } from '../net/dead-letters/routes.js';
-import type { RequestSettings } from '../net/inlets.js';
+import type { RetryOutcome } from '../runtime/dead-letters/retry.js';
+import type { RequestSettings } from '../runtime/request-inlets.js';
+import type { ListedLetter } from '../server/routes/dead-letters.js';
 import { Client, type ServerOptions } from './client.js';
 import { counted } from './grid.js';
 import { type ListOptions, printList, searchOf } from './rules.js';

@@ -1,4 +1,4 @@
-import type { DeliveryStatus } from '../runtime/outbox/delivery.js';
+import type { DeliveryStatus } from '../actions/delivery.js';
 import { Client, type ServerOptions } from './client.js';
 import { counted } from './grid.js';
 import { type ListOptions, printList, searchOf } from './rules.js';

@@ -1,10 +1,10 @@
 import { rowsOf } from '../columns/batch.js';
 import { invalid } from '../core/errors.js';
 import { exportScript } from '../engine/commands/export.js';
+import { loadProject, type Project } from '../project/load.js';
+import { openOffline } from '../project/offline.js';
 import type { Recipients } from '../rules/reflex/binding.js';
 import { toReflex } from '../rules/reflex/export.js';
-import { loadProject, type Project } from '../runtime/project/load.js';
-import { openOffline } from '../runtime/project/offline.js';
 import { Client, type ServerOptions } from './client.js';
 import { counted } from './grid.js';
 import { projectFolder } from './project-folder.js';

@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { invalid, messageOf } from '../core/errors.js';
-import { JSON_SCHEMA_NAME, jsonSchemaText } from '../runtime/config/json-schema.js';
-import { CONFIG_NAMES } from '../runtime/project/load.js';
+import { JSON_SCHEMA_NAME, jsonSchemaText } from '../project/json-schema.js';
+import { CONFIG_NAMES } from '../project/load.js';
 import { plainLog } from './terminal.js';
 
 const CONFIG = `# yaml-language-server: $schema=${JSON_SCHEMA_NAME}

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { invalid } from '../core/errors.js';
-import { folder, type ProjectFiles } from '../runtime/project/files.js';
+import { folder, type ProjectFiles } from '../project/files.js';
 
 export function defaultDataFolder(directory: string): string {
   return join(directory, '.edgehouse');

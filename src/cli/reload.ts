@@ -1,4 +1,4 @@
-import { RELOAD_PATH } from '../net/control.js';
+import { RELOAD_PATH } from '../gateway/control.js';
 import { Client, type ServerOptions } from './client.js';
 import { plainLog } from './terminal.js';
 

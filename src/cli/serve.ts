@@ -1,6 +1,6 @@
-import { openControlSocket } from '../net/control.js';
-import { Gateway } from '../net/gateway.js';
-import { folder } from '../runtime/project/files.js';
+import { openControlSocket } from '../gateway/control.js';
+import { Gateway } from '../gateway/gateway.js';
+import { folder } from '../project/files.js';
 import { paceCollections } from './lean-start.js';
 import { defaultDataFolder } from './project-folder.js';
 import { untilStopped } from './signals.js';

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { DELIVERY_STATES } from '../runtime/outbox/delivery.js';
+import { DELIVERY_STATES } from '../actions/delivery.js';
 
 export function urlOption(): Option {
   return new Option('--url <url>', 'the server (default: http://127.0.0.1:8080). Its token goes in EDGEHOUSE_TOKEN');

@@ -1,7 +1,7 @@
 import { styleText } from 'node:util';
+import type { Log } from '../health/log.js';
 import { type Alert, alertJson } from '../rules/alert.js';
 import type { Engine } from '../runtime/engine.js';
-import type { Log } from '../runtime/log.js';
 import { formatDatetime } from '../values/datetime.js';
 
 type Style = Parameters<typeof styleText>[0];

@@ -1,8 +1,8 @@
 import { invalid } from '../core/errors.js';
-import { checkReferences, openOrigin } from '../net/references/index.js';
-import { loadProject } from '../runtime/project/load.js';
-import { loadTests } from '../runtime/testing/cases.js';
-import { runTest } from '../runtime/testing/run.js';
+import { loadProject } from '../project/load.js';
+import { loadTests } from '../project/testing/cases.js';
+import { runTest } from '../project/testing/run.js';
+import { checkReferences, openOrigin } from '../references/service.js';
 import { counted } from './grid.js';
 import { projectFolder } from './project-folder.js';
 import { printable, styled } from './terminal.js';

@@ -1,6 +1,6 @@
+import type { Action } from '../actions/action.js';
 import { invalid } from '../core/errors.js';
 import { ticksOf } from '../rules/duration.js';
-import type { Action } from '../runtime/outbox/action.js';
 import { type Alert, publicAlert } from './alert.js';
 
 /** The alert counts as delivered when it returns, or when its promise resolves. The signal aborts at the time-out. */

@@ -3,9 +3,9 @@ import { invalid } from '../core/errors.js';
 import type { Compression } from '../formats/compression.js';
 import type { Format, MetadataKind } from '../formats/decoder.js';
 import type { ValueSettings } from '../formats/settings.js';
-import { validate } from '../runtime/config/mistakes.js';
-import { messageKeys, valueKeys } from '../runtime/config/reading.js';
-import type { Log } from '../runtime/log.js';
+import type { Log } from '../health/log.js';
+import { validate } from '../settings/mistakes.js';
+import { messageKeys, valueKeys } from '../settings/reading.js';
 import { toJsonText } from '../values/json.js';
 import { fromNative } from '../values/native.js';
 

@@ -1,5 +1,5 @@
+import type { Sample } from '../health/metrics.js';
 import type { Engine } from '../runtime/engine.js';
-import type { Sample } from '../runtime/metrics.js';
 
 export function droppedClients({ metrics }: Engine, protocol: 'mqtt' | 'websocket'): Sample {
   const help = 'Subscribers that were disconnected for reading too slowly.';

@@ -1,10 +1,10 @@
+import { Alarm } from '../core/alarm.js';
 import type { Clock, Moment } from '../core/clock.js';
 import { TICKS_PER_SECOND } from '../core/types.js';
 import type { Database } from '../engine/database/database.js';
+import type { Problems } from '../health/problems.js';
 import type { RuleEngine, Unheard } from '../rules/rule-engine.js';
-import { Alarm } from './alarm.js';
-import type { Entry } from './journal.js';
-import type { Problems } from './problems.js';
+import type { Entry } from '../storage/journal.js';
 
 interface Host {
   readonly clock: Clock;

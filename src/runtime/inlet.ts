@@ -6,8 +6,8 @@ import type { Table } from '../engine/database/table.js';
 import { type Compression, compressed, decompressed, looksLikeGzip } from '../formats/compression.js';
 import type { Decoder, DecoderOptions, Format, Message, Misfit } from '../formats/decoder.js';
 import { createDecoder } from '../formats/registry.js';
-import type { DeadLetter } from './dead-letters.js';
-import type { Sample } from './metrics.js';
+import type { Sample } from '../health/metrics.js';
+import type { DeadLetter } from './dead-letters/table.js';
 
 export interface InletOptions extends Omit<DecoderOptions, 'mapping' | 'onMisfit' | 'onLeftOut'> {
   /** Names the way in, in `DeadLetters` and metrics. It comes from the configuration, not from a client. */

@@ -8,10 +8,10 @@ import type { Database } from '../engine/database/database.js';
 import { RejectedBatchError } from '../engine/database/staging.js';
 import type { Table } from '../engine/database/table.js';
 import type { Message, Misfit } from '../formats/decoder.js';
+import type { Counter, Metrics } from '../health/metrics.js';
 import { Signal } from '../storage/signal.js';
-import { DEAD_LETTERS, type DeadLetter, deadLetterRows } from './dead-letters.js';
+import { DEAD_LETTERS, type DeadLetter, deadLetterRows } from './dead-letters/table.js';
 import type { Inlet, LeftOut } from './inlet.js';
-import type { Counter, Metrics } from './metrics.js';
 
 /** Hears that a message was stored or, with the reason, dead-lettered. It is called in the turn that logs either. */
 export type Settled = (rejection: EdgehouseError | undefined, message: Message) => void;

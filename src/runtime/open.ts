@@ -2,12 +2,12 @@ import { resolve } from 'node:path';
 import { invalid } from '../core/errors.js';
 import { type Disk, nodeDisk } from '../storage/disk.js';
 import { DataFolder } from '../storage/folder.js';
-import { SMALLEST_MEMORY_BYTES } from './config/storage.js';
-import { DeadLetterBound } from './dead-letter-bound.js';
-import { megabytes } from './durability/gauge.js';
-import { defaultMemoryBytes, MemoryBudget, queryBytesOf } from './durability/memory.js';
-import { recover } from './durability/recovery.js';
-import { Retention } from './durability/retention.js';
+import { megabytes } from '../storage/gauge.js';
+import { defaultMemoryBytes, MemoryBudget, queryBytesOf } from '../storage/memory.js';
+import { recover } from '../storage/recovery.js';
+import { Retention } from '../storage/retention.js';
+import { SMALLEST_MEMORY_BYTES } from '../storage/settings.js';
+import { DeadLetterBound } from './dead-letters/bound.js';
 import { Engine, type EngineOptions } from './engine.js';
 
 export interface OpenOptions extends Pick<EngineOptions, 'clock' | 'random' | 'log' | 'origin'> {

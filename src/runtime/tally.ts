@@ -1,10 +1,10 @@
 import { TICKS_PER_MINUTE, type Ticks } from '../core/types.js';
 import type { Commit } from '../engine/database/commit.js';
 import type { Table } from '../engine/database/table.js';
+import type { LogFields } from '../health/log.js';
+import type { Counter, Sample } from '../health/metrics.js';
 import type { Alert } from '../rules/alert.js';
 import type { Engine } from './engine.js';
-import type { LogFields } from './log.js';
-import type { Counter, Sample } from './metrics.js';
 
 /** A failure that comes with every batch is logged this often, and counted each time. */
 const LOG_INTERVAL = TICKS_PER_MINUTE;

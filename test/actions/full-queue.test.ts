@@ -1,10 +1,10 @@
 import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
+import { type Action, finalFailure, type Parcel } from '../../src/actions/action.js';
+import { deliveryOf, MAX_DELIVERIES } from '../../src/actions/delivery.js';
+import { Shares } from '../../src/actions/shares.js';
 import { seededRandom } from '../../src/core/random.js';
 import { TICKS_PER_HOUR } from '../../src/core/types.js';
-import { type Action, finalFailure, type Parcel } from '../../src/runtime/outbox/action.js';
-import { deliveryOf, MAX_DELIVERIES } from '../../src/runtime/outbox/delivery.js';
-import { Shares } from '../../src/runtime/outbox/shares.js';
 import { RULE, start, until } from './support.js';
 
 /** Fewer than 70 rows with this fill a queue. */

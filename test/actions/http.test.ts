@@ -1,6 +1,6 @@
 import { createHmac } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
-import { signature } from '../../src/net/actions/webhook.js';
+import { signature } from '../../src/net/http/webhook.js';
 import { formOf, type Received, receiver, START_SECONDS, signIn, start, temporaryFolder, until } from './support.js';
 
 const KEY = Buffer.from('k'.repeat(32));

@@ -1,10 +1,10 @@
 import { setImmediate } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
+import { type Action, DeliveryError, finalFailure, type Parcel } from '../../src/actions/action.js';
+import { MAX_PARALLEL, MAX_PIPELINED } from '../../src/actions/courier.js';
+import { MAX_DELIVERIES } from '../../src/actions/delivery.js';
 import { seededRandom } from '../../src/core/random.js';
 import { TICKS_PER_HOUR, TICKS_PER_SECOND } from '../../src/core/types.js';
-import { type Action, DeliveryError, finalFailure, type Parcel } from '../../src/runtime/outbox/action.js';
-import { MAX_PARALLEL, MAX_PIPELINED } from '../../src/runtime/outbox/courier.js';
-import { MAX_DELIVERIES } from '../../src/runtime/outbox/delivery.js';
 import { receiver, start, temporaryFolder, until } from './support.js';
 
 /** A gateway whose action `ops` is this function. */

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { checkActions } from '../../src/net/actions/index.js';
+import { checkActions } from '../../src/actions/service.js';
+import { checkProject } from '../../src/project/check.js';
 import { Engine } from '../../src/runtime/engine.js';
-import { checkProject } from '../../src/runtime/project/check.js';
 import { projectOf } from './support.js';
 
 const url = 'https://example.com/hushhush';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { noticeOf } from '../../src/net/actions/notice.js';
-import { parcelOf } from '../../src/runtime/outbox/action.js';
+import { parcelOf } from '../../src/actions/action.js';
+import { noticeOf } from '../../src/actions/notice.js';
 import { Gateway } from '../rules/harness.js';
 import { receiver, start, temporaryFolder, until } from './support.js';
 

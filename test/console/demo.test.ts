@@ -7,9 +7,9 @@ import { VirtualClock } from '../../src/core/clock.js';
 import { seededRandom } from '../../src/core/random.js';
 import { TICKS_PER_MILLISECOND, TICKS_PER_SECOND, UNIX_EPOCH } from '../../src/core/types.js';
 import { toObjects } from '../../src/formats/objects.js';
+import { applyRules, applyScripts } from '../../src/project/apply.js';
+import { loadProject } from '../../src/project/load.js';
 import { Engine } from '../../src/runtime/engine.js';
-import { applyRules, applyScripts } from '../../src/runtime/project/apply.js';
-import { loadProject } from '../../src/runtime/project/load.js';
 
 /** The demo's alerts on a virtual clock, each with the second at which it was raised. */
 async function alertsOver(seconds: number) {

@@ -2,8 +2,8 @@ import { describe, expect, it } from 'vitest';
 import { VirtualClock } from '../../src/core/clock.js';
 import { seededRandom } from '../../src/core/random.js';
 import { TICKS_PER_DAY, TICKS_PER_SECOND } from '../../src/core/types.js';
-import { previewLimits, previewRule } from '../../src/net/console/preview.js';
 import { Engine } from '../../src/runtime/engine.js';
+import { previewLimits, previewRule } from '../../src/server/console/preview.js';
 import { formatIsoDatetime } from '../../src/values/datetime.js';
 import { NOW } from '../support/kql.js';
 

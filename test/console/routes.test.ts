@@ -11,8 +11,8 @@ import {
 import { join } from 'node:path';
 import { tableFromIPC } from 'apache-arrow';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { Gateway } from '../../src/net/gateway.js';
-import { folder } from '../../src/runtime/project/files.js';
+import { Gateway } from '../../src/gateway/gateway.js';
+import { folder } from '../../src/project/files.js';
 import { receiver } from '../actions/support.js';
 import { folderWith } from '../support/cli.js';
 import { LOOPBACK } from '../support/network.js';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { withRule } from '../../src/net/console/rule-text.js';
-import { SettingsFile } from '../../src/runtime/config/settings-file.js';
+import { withRule } from '../../src/server/console/rule-text.js';
+import { SettingsFile } from '../../src/settings/settings-file.js';
 
 const RULE = { name: 'hot', table: 'T', property: 'C', when: { isAbove: 80 }, actions: ['ops'] };
 const BLOCK = '  - name: hot\n    table: T\n    property: C\n    when: { isAbove: 80 }\n    actions: [ ops ]\n';

@@ -4,8 +4,8 @@ import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { parse } from 'yaml';
 import { rowsOf } from '../../src/columns/batch.js';
 import { displayText } from '../../src/formats/text-encoders.js';
-import { Gateway } from '../../src/net/gateway.js';
-import { folder, type ProjectFiles } from '../../src/runtime/project/files.js';
+import { Gateway } from '../../src/gateway/gateway.js';
+import { folder, type ProjectFiles } from '../../src/project/files.js';
 import { cluster, filesOf } from '../forward/support.js';
 import { eventually, LOOPBACK } from '../support/network.js';
 

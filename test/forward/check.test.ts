@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
-import { checkForwarding } from '../../src/net/forward/index.js';
+import { checkForwarding } from '../../src/forward/service.js';
+import { checkProject } from '../../src/project/check.js';
+import { loadProject } from '../../src/project/load.js';
 import { Engine } from '../../src/runtime/engine.js';
-import { checkProject } from '../../src/runtime/project/check.js';
-import { loadProject } from '../../src/runtime/project/load.js';
 import { filesOf, forwardTo, SCHEMA } from './support.js';
 
 const URL = 'https://cluster.example';

@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { pack } from 'msgpackr';
 import { expect, it, onTestFinished } from 'vitest';
-import { Gateway } from '../../src/net/gateway.js';
+import { Gateway } from '../../src/gateway/gateway.js';
 import { LOOPBACK, scratchDirectory } from '../support/network.js';
 import { between, filesOf, objectsOf } from './support.js';
 

@@ -1,5 +1,5 @@
 import { expect, it, onTestFinished } from 'vitest';
-import { Gateway } from '../../src/net/gateway.js';
+import { Gateway } from '../../src/gateway/gateway.js';
 import { eventually, LOOPBACK, scratchDirectory } from '../support/network.js';
 import { cluster, filesOf, objectsOf } from './support.js';
 

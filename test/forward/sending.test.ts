@@ -4,9 +4,9 @@ import { DataFormat, IngestionProperties, StreamingIngestClient } from 'azure-ku
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { rowsOf } from '../../src/columns/batch.js';
 import { TICKS_PER_DAY, TICKS_PER_SECOND } from '../../src/core/types.js';
-import { startForwarding } from '../../src/net/forward/index.js';
-import { Gateway } from '../../src/net/gateway.js';
-import { loadProject } from '../../src/runtime/project/load.js';
+import { startForwarding } from '../../src/forward/service.js';
+import { Gateway } from '../../src/gateway/gateway.js';
+import { loadProject } from '../../src/project/load.js';
 import { eventually, LOOPBACK, quietSpell, startGateway } from '../support/network.js';
 import { between, cluster, filesOf, forwarding, forwardTo, objectsOf, type Recorded, SCHEMA } from './support.js';
 

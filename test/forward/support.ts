@@ -7,13 +7,13 @@ import { onTestFinished } from 'vitest';
 import { VirtualClock } from '../../src/core/clock.js';
 import { TICKS_PER_SECOND, UNIX_EPOCH } from '../../src/core/types.js';
 import { jsonObjects } from '../../src/formats/text-encoders.js';
-import { cursorsOf } from '../../src/net/forward/cursors.js';
-import { checkForwarding, startForwarding } from '../../src/net/forward/index.js';
+import { cursorsOf } from '../../src/forward/cursors.js';
+import { checkForwarding, startForwarding } from '../../src/forward/service.js';
+import { applyScripts } from '../../src/project/apply.js';
+import { checkProject } from '../../src/project/check.js';
+import { loadProject } from '../../src/project/load.js';
 import type { Engine } from '../../src/runtime/engine.js';
 import { openEngine } from '../../src/runtime/open.js';
-import { applyScripts } from '../../src/runtime/project/apply.js';
-import { checkProject } from '../../src/runtime/project/check.js';
-import { loadProject } from '../../src/runtime/project/load.js';
 
 export const SCHEMA = '.create table T (N: long, Text: string)';
 

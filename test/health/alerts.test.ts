@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { problemTexts } from '../../src/net/console/problems.js';
-import { startHealth } from '../../src/net/health.js';
-import { outboxOf } from '../../src/runtime/outbox/outbox.js';
+import { outboxOf } from '../../src/actions/outbox.js';
+import { startHealth } from '../../src/gateway/health.js';
+import { problemTexts } from '../../src/server/console/problems.js';
 import { projectOf, receiver } from '../actions/support.js';
 import { openRig, seconds, turns } from '../storage/support.js';
 import { eventually } from '../support/network.js';

@@ -1,6 +1,6 @@
 import { describe, expect, test, vi } from 'vitest';
 import { TICKS_PER_SECOND } from '../../src/core/types.js';
-import { Episode } from '../../src/runtime/health/episode.js';
+import { Episode } from '../../src/health/episode.js';
 import { eventually, range } from '../support/network.js';
 import { EVENTS, healthAt, serving } from './support.js';
 

@@ -1,6 +1,6 @@
 import { onTestFinished } from 'vitest';
-import { Gateway, type GatewayOptions } from '../../src/net/gateway.js';
-import { folder } from '../../src/runtime/project/files.js';
+import { Gateway, type GatewayOptions } from '../../src/gateway/gateway.js';
+import { folder } from '../../src/project/files.js';
 import { folderWith, writeFiles } from '../support/cli.js';
 import { LOOPBACK } from '../support/network.js';
 

@@ -7,7 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { connect as connectMqtt } from 'mqtt';
 import { expect, it, onTestFinished } from 'vitest';
-import { Gateway } from '../../src/net/gateway.js';
+import { Gateway } from '../../src/gateway/gateway.js';
 import { between, filesOf, forwardTo, SCHEMA } from '../forward/support.js';
 import { LOOPBACK, mqttClient, scratchDirectory } from '../support/network.js';
 import { freePort, startMosquitto } from '../support/programs.js';

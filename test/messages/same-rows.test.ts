@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import { pack } from 'msgpackr';
 import { expect, it, onTestFinished } from 'vitest';
 import { Edgehouse } from '../../src/index.js';
-import { Retry } from '../../src/net/dead-letters/retry.js';
+import { Retry } from '../../src/runtime/dead-letters/retry.js';
 import { eventually, mqttClient, webSocket } from '../support/network.js';
 import { replayed, serve, source } from './support.js';
 

@@ -1,7 +1,7 @@
 import { onTestFinished } from 'vitest';
-import { Gateway } from '../../src/net/gateway.js';
-import { loadProject } from '../../src/runtime/project/load.js';
-import { Replay } from '../../src/runtime/replay/replay.js';
+import { Gateway } from '../../src/gateway/gateway.js';
+import { loadProject } from '../../src/project/load.js';
+import { Replay } from '../../src/project/replay/replay.js';
 import { inputOf } from '../files/support.js';
 import { filesOf, objectsOf } from '../forward/support.js';
 import { LOOPBACK } from '../support/network.js';

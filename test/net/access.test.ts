@@ -3,8 +3,8 @@ import { get } from 'node:http';
 import { get as getSecurely } from 'node:https';
 import { describe, expect, it } from 'vitest';
 import * as z from 'zod';
-import { checkNetwork } from '../../src/net/network.js';
-import { networkKeys } from '../../src/runtime/config/network.js';
+import { checkNetwork } from '../../src/server/server.js';
+import { networkKeys } from '../../src/settings/listen.js';
 import {
   eventually,
   mqttClient,

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { Gateway, type GatewayOptions } from '../../src/net/gateway.js';
-import { folder } from '../../src/runtime/project/files.js';
+import { Gateway, type GatewayOptions } from '../../src/gateway/gateway.js';
+import { folder } from '../../src/project/files.js';
 import { receiver } from '../actions/support.js';
 import { folderWith, writeFiles } from '../support/cli.js';
 import { plainTable } from '../support/kql.js';

@@ -1,5 +1,5 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { checkNetwork, createNetwork } from '../../src/net/network.js';
+import { checkNetwork, createNetwork } from '../../src/server/server.js';
 import {
   eventually,
   LOOPBACK,

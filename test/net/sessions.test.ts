@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { networkLimits } from '../../src/net/limits.js';
-import { BrokerStore } from '../../src/net/mqtt/broker-store.js';
 import { Receipts } from '../../src/net/mqtt/memory.js';
+import { BrokerStore } from '../../src/server/broker/store.js';
 import { eventually, mqttClient, quietSpell, range, rawMqttClient, reading, startGateway } from '../support/network.js';
 
 const secretOf = (name: string) => `the-secret-of-${name}-0123456789`;

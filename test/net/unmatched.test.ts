@@ -4,7 +4,7 @@ import { generate, type Packet, parser } from 'mqtt-packet';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { networkLimits } from '../../src/net/limits.js';
 import { unmatchedTopicsOf } from '../../src/net/mqtt/unmatched.js';
-import { checkNetwork } from '../../src/net/network.js';
+import { checkNetwork } from '../../src/server/server.js';
 import { eventually, mqttClient, quietSpell, range, readingsSource, startGateway } from '../support/network.js';
 
 async function start(options = {}) {

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { folder } from '../../src/runtime/project/files.js';
-import { loadProject } from '../../src/runtime/project/load.js';
-import { loadTests } from '../../src/runtime/testing/cases.js';
-import { runTest } from '../../src/runtime/testing/run.js';
+import { folder } from '../../src/project/files.js';
+import { loadProject } from '../../src/project/load.js';
+import { loadTests } from '../../src/project/testing/cases.js';
+import { runTest } from '../../src/project/testing/run.js';
 import { folderWith } from '../support/cli.js';
 
 const PROJECT = {

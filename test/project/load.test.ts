@@ -2,9 +2,9 @@ import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { EdgehouseError } from '../../src/core/errors.js';
-import { jsonSchemaText } from '../../src/runtime/config/json-schema.js';
-import { folder } from '../../src/runtime/project/files.js';
-import { loadProject } from '../../src/runtime/project/load.js';
+import { folder } from '../../src/project/files.js';
+import { jsonSchemaText } from '../../src/project/json-schema.js';
+import { loadProject } from '../../src/project/load.js';
 import { folderWith } from '../support/cli.js';
 import { projectOf } from './support.js';
 

@@ -1,9 +1,9 @@
 import { toObjects } from '../../src/formats/objects.js';
+import { applyScripts } from '../../src/project/apply.js';
+import { checkProject } from '../../src/project/check.js';
+import type { ProjectFiles } from '../../src/project/files.js';
+import { type LoadOptions, loadProject } from '../../src/project/load.js';
 import { Engine } from '../../src/runtime/engine.js';
-import { applyScripts } from '../../src/runtime/project/apply.js';
-import { checkProject } from '../../src/runtime/project/check.js';
-import type { ProjectFiles } from '../../src/runtime/project/files.js';
-import { type LoadOptions, loadProject } from '../../src/runtime/project/load.js';
 
 export function filesOf(files: Record<string, string>): ProjectFiles {
   const under = (folder: string) =>

@@ -2,12 +2,12 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { TICKS_PER_HOUR, TICKS_PER_MINUTE } from '../../src/core/types.js';
-import { checkReferenceFiles, checkReferences } from '../../src/net/references/index.js';
+import { checkProject } from '../../src/project/check.js';
+import { folder } from '../../src/project/files.js';
+import { loadProject } from '../../src/project/load.js';
+import { untilCron } from '../../src/references/refresher.js';
+import { checkReferenceFiles, checkReferences } from '../../src/references/service.js';
 import { Engine } from '../../src/runtime/engine.js';
-import { checkProject } from '../../src/runtime/project/check.js';
-import { folder } from '../../src/runtime/project/files.js';
-import { loadProject } from '../../src/runtime/project/load.js';
-import { untilCron } from '../../src/runtime/references/refresher.js';
 import { fromCivil } from '../../src/values/datetime.js';
 import { NAMES, projectWith, start } from './support.js';
 

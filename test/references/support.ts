@@ -2,12 +2,12 @@ import { join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
 import { VirtualClock } from '../../src/core/clock.js';
 import { TICKS_PER_SECOND } from '../../src/core/types.js';
-import { checkReferences, startReferences } from '../../src/net/references/index.js';
+import { applyScripts } from '../../src/project/apply.js';
+import { checkProject } from '../../src/project/check.js';
+import { folder } from '../../src/project/files.js';
+import { loadProject } from '../../src/project/load.js';
+import { checkReferences, startReferences } from '../../src/references/service.js';
 import { openEngine } from '../../src/runtime/open.js';
-import { applyScripts } from '../../src/runtime/project/apply.js';
-import { checkProject } from '../../src/runtime/project/check.js';
-import { folder } from '../../src/runtime/project/files.js';
-import { loadProject } from '../../src/runtime/project/load.js';
 import { fromCivil } from '../../src/values/datetime.js';
 import { scratch, valuesOf } from '../files/support.js';
 

@@ -3,7 +3,7 @@ import { createServer, type IncomingHttpHeaders, type RequestListener } from 'no
 import type { AddressInfo } from 'node:net';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { conditionalGet } from '../../src/net/references/fetch.js';
+import { conditionalGet } from '../../src/net/http/fetch.js';
 import { projectWith, start } from './support.js';
 
 async function serve(answer: RequestListener) {

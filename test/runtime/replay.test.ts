@@ -1,10 +1,10 @@
 import { spawnSync } from 'node:child_process';
 import { describe, expect, it } from 'vitest';
-import { checkReferences } from '../../src/net/references/index.js';
+import { folder } from '../../src/project/files.js';
+import { loadProject } from '../../src/project/load.js';
+import { Replay, type ReplayOptions } from '../../src/project/replay/replay.js';
+import { checkReferences } from '../../src/references/service.js';
 import { alertJson } from '../../src/rules/alert.js';
-import { folder } from '../../src/runtime/project/files.js';
-import { loadProject } from '../../src/runtime/project/load.js';
-import { Replay, type ReplayOptions } from '../../src/runtime/replay/replay.js';
 import { inputOf, scratch, valuesOf } from '../files/support.js';
 
 const TABLES = `

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { Retry } from '../../src/net/dead-letters/retry.js';
+import { Retry } from '../../src/runtime/dead-letters/retry.js';
 import { SimulatedDisk } from './simulated-disk.js';
 import { inMemory, openRig, turns } from './support.js';
 

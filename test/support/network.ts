@@ -9,9 +9,9 @@ import { expect, onTestFinished, vi } from 'vitest';
 import { type ClientOptions, WebSocket } from 'ws';
 import { rowsOf } from '../../src/columns/batch.js';
 import { EdgehouseError } from '../../src/core/errors.js';
-import type { NetworkSettings } from '../../src/net/network.js';
 import { Engine } from '../../src/runtime/engine.js';
-import type { Entry, Journal } from '../../src/runtime/journal.js';
+import type { NetworkSettings } from '../../src/server/server.js';
+import type { Entry, Journal } from '../../src/storage/journal.js';
 import { startNetwork } from './start-network.js';
 
 export const READINGS = '.create table Readings (Device: string, N: long, Topic: string, Retained: bool)';

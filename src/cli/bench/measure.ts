@@ -1,6 +1,6 @@
-import { DEAD_LETTERS } from '../../runtime/dead-letters.js';
-import { MEGABYTE } from '../../runtime/durability/gauge.js';
+import { DEAD_LETTERS } from '../../runtime/dead-letters/table.js';
 import { ALERTS, type Engine } from '../../runtime/engine.js';
+import { MEGABYTE } from '../../storage/gauge.js';
 import type { Feed } from './feed.js';
 
 /** The part of the run in which the code is still being compiled, and that is not counted. */

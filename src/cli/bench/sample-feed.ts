@@ -3,7 +3,7 @@ import { invalid } from '../../core/errors.js';
 import { type Schema, TICKS_PER_SECOND, type Ticks } from '../../core/types.js';
 import type { FaultSummary } from '../../formats/files/faults.js';
 import { jsonValue } from '../../formats/text-encoders.js';
-import type { Cursor } from '../../runtime/replay/cursor.js';
+import type { Cursor } from '../../project/replay/cursor.js';
 import { checkedDatetime } from '../../values/datetime.js';
 import type { Value } from '../../values/value.js';
 import { type Feed, objectText } from './feed.js';

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { folder } from '../../runtime/project/files.js';
+import { folder } from '../../project/files.js';
 
 const example = folder(join(import.meta.dirname, '..', '..', '..', 'examples', 'bikes'));
 

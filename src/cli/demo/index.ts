@@ -1,5 +1,5 @@
 import { toObjects } from '../../formats/objects.js';
-import { Gateway } from '../../net/gateway.js';
+import { Gateway } from '../../gateway/gateway.js';
 import type { Engine } from '../../runtime/engine.js';
 import { untilStopped } from '../signals.js';
 import { plainLog, printAlerts, styled } from '../terminal.js';

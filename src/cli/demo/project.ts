@@ -1,8 +1,8 @@
 import { parseDocument } from 'yaml';
 import { invalid } from '../../core/errors.js';
 import { loadFormat } from '../../formats/registry.js';
+import type { ProjectFiles } from '../../project/files.js';
 import type { Engine } from '../../runtime/engine.js';
-import type { ProjectFiles } from '../../runtime/project/files.js';
 import { files } from './files.js';
 
 const CONFIG = 'edgehouse.yaml';

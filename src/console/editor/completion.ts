@@ -1,8 +1,8 @@
 import type { Completion, CompletionContext, CompletionResult } from '@codemirror/autocomplete';
 import { syntaxTree } from '@codemirror/language';
-import type { Entity, FunctionHelp } from '../../net/console/api.js';
 import { quoteName } from '../../parser/quote.js';
 import { commandNames, operatorNames } from '../../parser/vocabulary.js';
+import type { Entity, FunctionHelp } from '../../server/console/api.js';
 import { words } from './language.js';
 
 export interface Vocabulary {

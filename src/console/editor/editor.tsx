@@ -12,7 +12,7 @@ import type { EditorState, Extension } from '@codemirror/state';
 import { EditorView, keymap, lineNumbers, placeholder, type ViewUpdate } from '@codemirror/view';
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import type { Mistake } from '../../net/console/api.js';
+import type { Mistake } from '../../server/console/api.js';
 import { request } from '../server/http.js';
 import { chosenText, currentBlock, markChosen } from './chosen.js';
 import { complete, type Vocabulary } from './completion.js';

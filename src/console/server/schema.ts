@@ -1,4 +1,4 @@
-import type { Entity } from '../../net/console/api.js';
+import type { Entity } from '../../server/console/api.js';
 import { usePoll } from './watch.js';
 
 export function useEntities(): readonly Entity[] | undefined {

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
-import type { Session } from '../../net/console/api.js';
+import type { Session } from '../../server/console/api.js';
 import { SetAlertDialog } from '../pages/set-alert/dialog.js';
 import { Contained, Loading, Problem } from '../parts/states.js';
 import { RequestError } from '../server/http.js';

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { Session } from '../../net/console/api.js';
+import type { Session } from '../../server/console/api.js';
 import { IconButton } from '../parts/icon.js';
 import { signOut } from '../server/token.js';
 import { useStore } from '../store.js';

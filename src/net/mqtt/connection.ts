@@ -3,7 +3,7 @@ import { connect as connectTls } from 'node:tls';
 import { type IClientPublishOptions, MqttClient } from 'mqtt';
 import { EdgehouseError, messageOf } from '../../core/errors.js';
 import type { Engine } from '../../runtime/engine.js';
-import { drained, whenClosed } from '../flow.js';
+import { drained, whenClosed } from '../../runtime/flow.js';
 import { networkLimits } from '../limits.js';
 import { Link, type Receiver } from './link.js';
 import type { QoS } from './packets.js';

@@ -4,8 +4,8 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { invalid, overLimit } from '../../core/errors.js';
 import { limits } from '../../core/limits.js';
 import type { Engine } from '../../runtime/engine.js';
+import { Acknowledger, untilTaking } from '../../runtime/flow.js';
 import { droppedMessages } from '../counters.js';
-import { Acknowledger, untilTaking } from '../flow.js';
 import { networkLimits } from '../limits.js';
 import { Outflow } from './outflow.js';
 import {

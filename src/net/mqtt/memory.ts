@@ -1,6 +1,6 @@
 import { crc32 } from 'node:zlib';
+import type { Ledger } from '../../core/ledger.js';
 import type { Engine } from '../../runtime/engine.js';
-import type { Ledger } from '../../runtime/ledger.js';
 import { networkLimits } from '../limits.js';
 import type { Publish } from './packets.js';
 

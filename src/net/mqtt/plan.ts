@@ -1,8 +1,8 @@
 import { EdgehouseError, invalid } from '../../core/errors.js';
-import type { BrokerConfig } from '../../runtime/config/network.js';
-import type { MqttSourceConfig } from '../../runtime/config/sources.js';
-import { withoutBrackets } from '../listener.js';
-import { type Certificates, readCertificates } from '../settings.js';
+import { withoutBrackets } from '../../server/listener.js';
+import type { BrokerConfig } from '../../settings/listen.js';
+import type { MqttSourceConfig } from '../../sources/settings.js';
+import { type Certificates, readCertificates } from '../tls.js';
 import type { QoS } from './packets.js';
 import { checkFilter, covering, isShared, overlaps, unshared } from './topics.js';
 

@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import type { BrokerConfig } from '../../runtime/config/network.js';
-import { drained } from '../flow.js';
+import { drained } from '../../runtime/flow.js';
+import type { BrokerConfig } from '../../settings/listen.js';
 import { Connection } from './connection.js';
+import type { OpenSource } from './dispatcher.js';
 import type { Publish } from './packets.js';
 import {
   addressOf,
@@ -13,7 +14,6 @@ import {
   type RemotePlan,
   type SourcePlans,
 } from './plan.js';
-import type { OpenSource } from './sources.js';
 import { Subscriber, type SubscriberContext } from './subscriber.js';
 
 /** How long a connection that only publishes stays open with nothing to send. */

@@ -1,6 +1,6 @@
-import type { MqttSourceConfig } from '../../runtime/config/sources.js';
+import type { Ledger } from '../../core/ledger.js';
 import type { Engine } from '../../runtime/engine.js';
-import type { Ledger } from '../../runtime/ledger.js';
+import type { MqttSourceConfig } from '../../sources/settings.js';
 import type { Subscription } from './subscription.js';
 
 /** A new session works at once, so the loss of the old one is listed only for a moment. Its alert does not wait. */

@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
+import type { Ledger } from '../../core/ledger.js';
 import type { Engine } from '../../runtime/engine.js';
-import type { Ledger } from '../../runtime/ledger.js';
 import { Connection } from './connection.js';
+import { Dispatcher, type OpenSource, receiverFor } from './dispatcher.js';
 import type { Receipts } from './memory.js';
 import type { QoS } from './packets.js';
 import type { RemotePlan } from './plan.js';
 import { SessionHealth } from './session-health.js';
-import { Dispatcher, type OpenSource, receiverFor } from './sources.js';
 import { Subscription, type Wish } from './subscription.js';
 import { overlaps, unshared } from './topics.js';
 

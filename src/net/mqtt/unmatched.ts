@@ -1,8 +1,8 @@
 import type { Ticks } from '../../core/types.js';
+import type { Sample } from '../../health/metrics.js';
 import type { Engine } from '../../runtime/engine.js';
-import type { Sample } from '../../runtime/metrics.js';
+import type { UnmatchedTopic } from '../../server/console/api.js';
 import { formatIsoDatetime } from '../../values/datetime.js';
-import type { UnmatchedTopic } from '../console/api.js';
 import { networkLimits } from '../limits.js';
 import type { Publish } from './packets.js';
 

@@ -1,5 +1,5 @@
 import { useMemo } from 'preact/hooks';
-import type { DeliveryState, DeliveryStatus } from '../../../runtime/outbox/delivery.js';
+import type { DeliveryState, DeliveryStatus } from '../../../actions/delivery.js';
 import { usePoll } from '../../server/watch.js';
 
 /** As `/api/actions` sends it. */

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { Tile } from '../../../net/console/api.js';
+import type { Tile } from '../../../server/console/api.js';
 import { Empty, Loaded } from '../../parts/states.js';
 import { usePoll } from '../../server/watch.js';
 import { TileCard } from './tile.js';

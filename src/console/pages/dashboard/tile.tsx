@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { Tile } from '../../../net/console/api.js';
+import type { Tile } from '../../../server/console/api.js';
 import { asksForChart, Chart } from '../../charts/chart.js';
 import { numberText } from '../../format.js';
 import { Feed } from '../../parts/feed.js';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Pipeline } from '../../../net/console/api.js';
+import type { Pipeline } from '../../../server/console/api.js';
 import { useSize } from '../../parts/size.js';
 import { layOut, type Placed } from './layout.js';
 import { NodeCard } from './node-card.js';

@@ -1,4 +1,4 @@
-import type { NodeKind, PipelineNode } from '../../../net/console/api.js';
+import type { NodeKind, PipelineNode } from '../../../server/console/api.js';
 
 export interface Placed {
   readonly node: PipelineNode;

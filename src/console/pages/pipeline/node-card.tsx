@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
-import type { PipelineNode } from '../../../net/console/api.js';
 import { quoteName, quoteString } from '../../../parser/quote.js';
+import type { PipelineNode } from '../../../server/console/api.js';
 import { compactText } from '../../format.js';
 import { linkTo } from '../../shell/route.js';
 

@@ -1,5 +1,5 @@
 import { useMemo, useRef } from 'preact/hooks';
-import type { Pipeline } from '../../../net/console/api.js';
+import type { Pipeline } from '../../../server/console/api.js';
 
 const KEPT_SAMPLES = 5;
 

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { UnmatchedTopic } from '../../../net/console/api.js';
+import type { UnmatchedTopic } from '../../../server/console/api.js';
 import { counted, timeText } from '../../format.js';
 
 export function UnmatchedTopics({ topics }: { topics: readonly UnmatchedTopic[] }): VNode {

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { FunctionHelp } from '../../../net/console/api.js';
+import type { FunctionHelp } from '../../../server/console/api.js';
 import { Editor } from '../../editor/editor.js';
 import { Icon } from '../../parts/icon.js';
 import { Empty } from '../../parts/states.js';

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Field } from '../../../core/types.js';
-import type { Entity } from '../../../net/console/api.js';
+import type { Entity } from '../../../server/console/api.js';
 import { asksForChart, Chart } from '../../charts/chart.js';
 import { counted, numberText } from '../../format.js';
 import { Choice } from '../../parts/choice.js';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
-import type { Entity } from '../../../net/console/api.js';
 import { quoteName } from '../../../parser/quote.js';
+import type { Entity } from '../../../server/console/api.js';
 import { IconButton } from '../../parts/icon.js';
 import { Loading } from '../../parts/states.js';
 import { useIsAdmin } from '../../shell/session.js';

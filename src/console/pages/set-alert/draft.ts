@@ -1,7 +1,7 @@
 import { type Field, isNumeric } from '../../../core/types.js';
-import type { Entity } from '../../../net/console/api.js';
 import { quoteName } from '../../../parser/quote.js';
 import type { RuleDefinition } from '../../../rules/definition.js';
+import type { Entity } from '../../../server/console/api.js';
 import { Store } from '../../store.js';
 import { type ConditionName, conditions, testsProperty } from './conditions.js';
 

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { Entity } from '../../../net/console/api.js';
+import type { Entity } from '../../../server/console/api.js';
 import { Choice } from '../../parts/choice.js';
 import { usePoll } from '../../server/watch.js';
 import type { ActionStatus } from '../alerts/deliveries.js';

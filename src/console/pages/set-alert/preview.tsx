@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { Preview } from '../../../net/console/api.js';
 import type { RuleDefinition } from '../../../rules/definition.js';
+import type { Preview } from '../../../server/console/api.js';
 import { counted, timeText } from '../../format.js';
 import { Feed } from '../../parts/feed.js';
 import { request } from '../../server/http.js';

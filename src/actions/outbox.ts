@@ -1,0 +1,130 @@
+import { messageOf, unknownName } from '../core/errors.js';
+import type { Alert } from '../rules/alert.js';
+import type { Engine } from '../runtime/engine.js';
+import { type Action, parcelOf } from './action.js';
+import { Attempts } from './attempt.js';
+import { NOTES_LEDGER } from './backlog.js';
+import type { DeliveryState, DeliveryStatus, Note } from './delivery.js';
+import { type ActionStatus, Queue } from './queue.js';
+
+/** Which deliveries are meant. What is left out matches all. */
+export interface DeliverySelection {
+  readonly action?: string;
+  /** An alert's id. */
+  readonly alert?: string;
+}
+
+export interface TestOutcome {
+  readonly action: string;
+  readonly delivered: boolean;
+  readonly error?: string;
+}
+
+const outboxes = new WeakMap<Engine, Outbox>();
+
+/** An engine's one outbox. Ask for it as soon as the engine is open: alerts raised before that go to no action. */
+export function outboxOf(engine: Engine): Outbox {
+  const outbox = outboxes.get(engine) ?? new Outbox(engine);
+  outboxes.set(engine, outbox);
+  return outbox;
+}
+
+/** Notes each alert for its actions in the turn that raised it, and sends it once that turn is safe on disk. */
+class Outbox {
+  private readonly queues = new Map<string, Queue>();
+
+  constructor(private readonly engine: Engine) {
+    for (const note of engine.ledger<Note>(NOTES_LEDGER).entries.values()) this.queueOf(note.action).restore(note);
+    engine.events.on('alerts', (alerts) => this.note(alerts));
+    engine.metrics.add({
+      name: 'edgehouse_deliveries_queued',
+      help: 'Deliveries that are pending, or failed and kept.',
+      type: 'gauge',
+      samples: () =>
+        [...this.queues.values()].flatMap(({ name: action, backlog }) => [
+          { labels: { action, state: 'pending' }, value: backlog.pending.size },
+          { labels: { action, state: 'failed' }, value: backlog.failed.size },
+        ]),
+    });
+  }
+
+  setAction(name: string, action: Action): Promise<void> {
+    return this.queueOf(name).setAction(action);
+  }
+
+  /** An action that is the same object as before goes on undisturbed. What is owed to a missing one is kept. */
+  async replaceActions(actions: ReadonlyMap<string, Action>): Promise<void> {
+    for (const name of actions.keys()) this.queueOf(name);
+    await Promise.all([...this.queues.values()].map((queue) => queue.setAction(actions.get(queue.name))));
+    for (const queue of this.queues.values()) queue.report();
+  }
+
+  actions(): ActionStatus[] {
+    return [...this.queues.values()]
+      .filter(({ action, backlog }) => action || backlog.size > 0)
+      .map((queue) => queue.status());
+  }
+
+  /** Gives up to `limit` for each action. */
+  deliveries(state: DeliveryState, { action, alert }: DeliverySelection, limit: number): DeliveryStatus[] {
+    return this.select(action).flatMap((queue) => queue.list(state, alert, limit));
+  }
+
+  retry({ action, alert }: DeliverySelection): number {
+    return this.select(action).reduce((count, queue) => count + queue.retry(alert), 0);
+  }
+
+  discard({ action, alert }: DeliverySelection): number {
+    return this.select(action).reduce((count, queue) => count + queue.discard(alert), 0);
+  }
+
+  /** Tries each of the alert's actions once, past the queues and the rate limits. */
+  test(alert: Alert): Promise<TestOutcome[]> {
+    return Promise.all(
+      [...new Set(alert.actions)].map(async (name) => {
+        try {
+          const action = this.queues.get(name)?.action;
+          if (!action) throw unknownName('action', name, []);
+          await new Attempts(action, this.engine.clock).send(parcelOf(alert));
+          return { action: name, delivered: true };
+        } catch (error) {
+          return { action: name, delivered: false, error: messageOf(error) };
+        }
+      }),
+    );
+  }
+
+  /** Ends the sending. Alerts are still noted, for the next start, until the engine closes. */
+  async close(): Promise<void> {
+    this.engine.intake.flush();
+    await Promise.all([...this.queues.values()].map((queue) => queue.close()));
+  }
+
+  private note(alerts: readonly Alert[]): void {
+    const touched = new Set<Queue>();
+    const { lastUptime } = this.engine;
+    for (const alert of alerts) {
+      for (const name of alert.actions) {
+        const queue = this.queueOf(name);
+        touched.add(queue);
+        queue.add(alert, lastUptime);
+      }
+    }
+    for (const queue of touched) queue.settle();
+  }
+
+  private queueOf(name: string): Queue {
+    const queue = this.queues.get(name) ?? new Queue(name, this.engine);
+    this.queues.set(name, queue);
+    return queue;
+  }
+
+  private select(action: string | undefined): Queue[] {
+    if (action === undefined) return [...this.queues.values()];
+    const queue = this.queues.get(action);
+    if (!queue) throw unknownName('action', action, this.queues.keys());
+    return [queue];
+  }
+}
+
+export type { Outbox };

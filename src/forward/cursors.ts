@@ -1,0 +1,92 @@
+import type { Counter } from '../health/metrics.js';
+import type { Engine } from '../runtime/engine.js';
+import { retentionHolds } from '../storage/retention.js';
+import { Cursor, type Position } from './cursor.js';
+import { type ForwardConfig, forwardNameOf } from './settings.js';
+
+const HOLDER = 'forward ';
+
+const byEngine = new WeakMap<Engine, Cursors>();
+
+/** Call it before a project's scripts run, so that the stored cursors follow what those do to their tables. */
+export function cursorsOf(engine: Engine): Cursors {
+  const cursors = byEngine.get(engine) ?? new Cursors(engine);
+  byEngine.set(engine, cursors);
+  return cursors;
+}
+
+/** The cursors of an engine, by the names of their forwards. */
+export class Cursors {
+  private readonly byName = new Map<string, Cursor>();
+  private readonly skipped: Counter;
+
+  constructor(private readonly engine: Engine) {
+    const { metrics, events } = engine;
+    this.skipped = metrics.counter(
+      'edgehouse_forward_skipped_rows_total',
+      'Rows that a forward will never send, because they were refused or removed.',
+    );
+    metrics.add({
+      name: 'edgehouse_forward_unsent_rows',
+      help: 'Rows that wait to be forwarded.',
+      type: 'gauge',
+      samples: () => Array.from(this.byName, ([forward, { unsent }]) => ({ labels: { forward }, value: unsent })),
+    });
+    for (const [holder, position] of retentionHolds(engine).entries) {
+      if (holder.startsWith(HOLDER)) this.open(holder.slice(HOLDER.length), position as Position);
+    }
+    events.on('rows', (table) => {
+      for (const cursor of this.byName.values()) if (cursor.table === table) cursor.grown();
+    });
+    events.on('restructured', () => {
+      for (const cursor of this.byName.values()) cursor.restructured();
+    });
+  }
+
+  /** A cursor for each forward, in order. One that no forward has any more goes to a new one on its table, or ends. */
+  arrange(configs: readonly ForwardConfig[]): Cursor[] {
+    const isFor = ({ position }: Cursor, { table }: ForwardConfig): boolean =>
+      position.table === table || position.configured === table;
+    const spare = [...this.byName].filter(
+      ([name, cursor]) => !configs.some((config) => forwardNameOf(config) === name && isFor(cursor, config)),
+    );
+    for (const [name] of spare) {
+      this.byName.delete(name);
+      retentionHolds(this.engine).delete(HOLDER + name);
+    }
+    const cursors = configs.map((config) => {
+      const name = forwardNameOf(config);
+      const known = this.byName.get(name);
+      if (known) return known;
+      const inherited = spare.findIndex(([, cursor]) => isFor(cursor, config));
+      const position = inherited < 0 ? this.startOf(config) : spare.splice(inherited, 1)[0][1].position;
+      retentionHolds(this.engine).set(HOLDER + name, position);
+      return this.open(name, position);
+    });
+    for (const [index, cursor] of cursors.entries()) cursor.configure(configs[index].table);
+    for (const [name, { unsent, position }] of spare) {
+      if (unsent > 0) this.skip(name, unsent, 'removed', `it no longer reads '${position.table}'`);
+    }
+    return cursors;
+  }
+
+  skip(forward: string, rows: number, cause: 'refused' | 'removed', reason: string): void {
+    this.skipped.for({ forward, cause }).value += rows;
+    const count = rows === 1 ? 'a row' : `${rows.toLocaleString('en-US')} rows`;
+    this.engine.log('warn', `The forward '${forward}' will not send ${count}: ${reason}.`, { forward, rows });
+  }
+
+  private startOf({ table, backfill }: ForwardConfig): Position {
+    const { appended, length } = this.engine.database.table(table).rows;
+    return { table, configured: table, firstRow: backfill ? appended - length : appended };
+  }
+
+  private open(name: string, position: Position): Cursor {
+    const cursor = new Cursor(this.engine, position, {
+      save: (next) => retentionHolds(this.engine).set(HOLDER + name, next),
+      lost: (rows, table) => this.skip(name, rows, 'removed', `removed from '${table}' while unsent`),
+    });
+    this.byName.set(name, cursor);
+    return cursor;
+  }
+}

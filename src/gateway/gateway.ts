@@ -1,0 +1,221 @@
+import { checkActions, startActions } from '../actions/service.js';
+import type { Service } from '../connector/service.js';
+import { EdgehouseError, messageOf } from '../core/errors.js';
+import { cursorsOf } from '../forward/cursors.js';
+import { checkForwarding, startForwarding } from '../forward/service.js';
+import type { Log } from '../health/log.js';
+import { applyRules, applyScripts } from '../project/apply.js';
+import { type ProjectCheck, type Trial, tryProject } from '../project/check.js';
+import type { ProjectFiles } from '../project/files.js';
+import { loadProject, type Project } from '../project/load.js';
+import { LiveReferences } from '../references/live.js';
+import type { Preloads } from '../references/preloads.js';
+import { checkReferences, openOrigin } from '../references/service.js';
+import type { Engine } from '../runtime/engine.js';
+import { openEngine } from '../runtime/open.js';
+import { checkConsole, startConsole } from '../server/console/index.js';
+import { deadLetterRoutes } from '../server/routes/dead-letters.js';
+import { checkNetwork, createNetwork, type Network, type NetworkSettings } from '../server/server.js';
+import { checkPolling, startPolling } from '../sources/service.js';
+import { isMqttSource } from '../sources/settings.js';
+import { defaultMemoryBytes } from '../storage/memory.js';
+import { memoryBytesOf } from '../storage/settings.js';
+import { reloadRoute } from './control.js';
+import { checkHealth, startHealth } from './health.js';
+import { reloadProblem } from './reload-problem.js';
+
+export interface GatewayOptions {
+  /** Without it, everything is in memory. */
+  readonly dataDir?: string;
+  /** In place of the project's addresses. */
+  readonly http?: string;
+  readonly mqtt?: string;
+  readonly log?: Log;
+  /** Gives up a start that waits for reference data. */
+  readonly signal?: AbortSignal;
+  /** Called before the first row can arrive or timer fire. */
+  readonly onOpen?: (engine: Engine, memoryBytes: number) => void;
+}
+
+const PARTLY_APPLIED = 'A reload stopped half way, and what came before stays done. Mend the cause, and reload.';
+const NEEDS_RESTART = "A new 'memory' needs a restart.";
+
+function networkSettingsOf({ config, files }: Project, options: GatewayOptions): NetworkSettings {
+  const { http = config.listen?.http, mqtt = config.listen?.mqtt } = options;
+  const listen = { ...config.listen, http, mqtt };
+  const sources = config.sources?.filter(isMqttSource);
+  return { ...config, listen, sources, directory: files.directory, inMemory: options.dataDir === undefined };
+}
+
+/** What `serve` checks of a project beyond its scripts, sources and rules. */
+export function gatewayChecks(options: GatewayOptions = {}): ProjectCheck[] {
+  const checkListeners: ProjectCheck = (trial) => {
+    const { project } = trial;
+    const reads = [['listen'], ['tokens'], ['sources']];
+    trial.at(['listen'], () => checkNetwork(networkSettingsOf(project, options)), project.configFile, reads);
+  };
+  return [checkReferences, checkPolling, checkActions, checkHealth, checkForwarding, checkConsole, checkListeners];
+}
+
+/** A project brought to life. */
+export class Gateway {
+  readonly network: Network;
+  private readonly references: LiveReferences;
+  /** In the order in which they start. They close in the opposite order. */
+  private readonly services: Service<Project>[] = [];
+  /** It waits for the engine, so it is started, changed and closed only outside a pause. */
+  private polling: Service<Project> | undefined;
+  /** Reloads and the close wait for one another. */
+  private lastChange: Promise<unknown> = Promise.resolve();
+  private readonly closing = new AbortController();
+  /** As the project had it at the start. */
+  private readonly memoryBytes: number | undefined;
+
+  private constructor(
+    readonly engine: Engine,
+    public project: Project,
+    private readonly options: GatewayOptions,
+  ) {
+    this.memoryBytes = memoryBytesOf(project.config);
+    this.network = createNetwork(engine);
+    this.references = new LiveReferences(engine, openOrigin);
+  }
+
+  static async start(files: ProjectFiles, options: GatewayOptions = {}): Promise<Gateway> {
+    const project = loadProject(files);
+    const { dataDir, log } = options;
+    const engine = await openEngine({ dataDir, log, memoryBytes: memoryBytesOf(project.config) });
+    const gateway = new Gateway(engine, project, options);
+    try {
+      await gateway.open(options.signal ?? gateway.closing.signal);
+    } catch (error) {
+      await gateway.close();
+      throw error;
+    }
+    return gateway;
+  }
+
+  /**
+   * Reads the project again, takes it whole, and gives its warnings. If it has an error, this throws and nothing
+   * changes. That is a problem until a reload succeeds, since the next start would fail too.
+   */
+  async reload(): Promise<string[]> {
+    const { log, problems } = this.engine;
+    try {
+      const warnings = await this.tryReload((cause) => problems.report('project', cause));
+      log('info', 'Reloaded the project.');
+      return warnings;
+    } catch (error) {
+      log('error', `The project was not reloaded: ${messageOf(error)}`);
+      throw error;
+    }
+  }
+
+  /** A reload for a caller that puts the files back if it fails. */
+  tryReload(onFailure?: (cause: string) => void): Promise<string[]> {
+    const { engine, network, references, options } = this;
+    const { signal } = this.closing;
+    return this.inTurn(async () => {
+      signal.throwIfAborted();
+      let project: Project | undefined;
+      try {
+        project = loadProject(this.project.files);
+        const trial = await tryProject(engine, project, gatewayChecks(options));
+        const preloads = await references.preloadChanged(trial, signal);
+        await network.tryAddresses(networkSettingsOf(project, options));
+        await this.change(trial, preloads, signal);
+        await this.polling?.reconfigure(project);
+        this.project = project;
+        const warnings = [...trial.commandWarnings, ...trial.warnings, ...this.checkMemory(project)];
+        await engine.durable();
+        return warnings;
+      } catch (error) {
+        // A disk that fails after the project is in place is a problem of its own.
+        if (project !== this.project) onFailure?.(reloadProblem(error, project));
+        throw error;
+      }
+    });
+  }
+
+  /** Stops the ways in, then the senders, which still need the brokers, and then saves everything. */
+  close(): Promise<void> {
+    const { engine, network } = this;
+    this.closing.abort(new EdgehouseError('unavailable', 'Edgehouse is shutting down.'));
+    return this.inTurn(async () => {
+      try {
+        await Promise.all([network.closeHttp(), this.polling?.close(), this.references.close()]);
+        engine.pause();
+        for (const service of this.services.splice(0).reverse()) await service.close();
+        await network.close();
+      } finally {
+        await engine.close();
+      }
+    });
+  }
+
+  /** Nothing listens until the reference data has loaded, and the rules and their actions are in place. */
+  private async open(signal: AbortSignal): Promise<void> {
+    const { engine, project, network, services, options } = this;
+    engine.pause();
+    options.onOpen?.(engine, this.memoryBytes ?? defaultMemoryBytes());
+    const trial = await tryProject(engine, project, gatewayChecks(options));
+    const preloads = await this.references.preloadMissing(trial, signal);
+    // Stored cursors must see what the scripts do to their tables, and actions the alerts that the scripts' rows raise.
+    cursorsOf(engine);
+    services.push(await startActions(engine, project, network));
+    await this.define(trial, preloads, signal);
+    services.push(await startForwarding(engine, project, network));
+    for (const route of deadLetterRoutes(engine, () => this.project.config.sources ?? [])) network.addRoute(route);
+    network.addRoute(reloadRoute(() => this.reload()));
+    services.push(await startConsole(this));
+    services.push(startHealth(engine, project));
+    await network.reconfigure(networkSettingsOf(project, options));
+    engine.resume();
+    this.polling = await startPolling(engine, project);
+  }
+
+  /** What fails here is what no trial could foresee, such as a command that fails on the stored rows. */
+  private async change(trial: Trial, preloads: Preloads, signal: AbortSignal): Promise<void> {
+    const { engine, network, options } = this;
+    engine.pause();
+    // Failures so far belong to the old project, and must not be found later and blamed on the new one.
+    engine.problems.review();
+    try {
+      await this.define(trial, preloads, signal);
+      for (const service of this.services) await service.reconfigure(trial.project);
+      await network.reconfigure(networkSettingsOf(trial.project, options));
+      engine.problems.clear('project');
+    } catch (error) {
+      engine.problems.report('project', PARTLY_APPLIED);
+      throw new EdgehouseError('failed', `${messageOf(error)}\n${PARTLY_APPLIED}`);
+    } finally {
+      engine.resume();
+    }
+  }
+
+  private async define({ project, warnings }: Trial, preloads: Preloads, signal: AbortSignal): Promise<void> {
+    const { engine, references } = this;
+    for (const warning of warnings) engine.log('warn', warning);
+    await references.retire(project);
+    preloads.install();
+    await applyScripts(engine, project, () => preloads.install());
+    applyRules(engine, project);
+    await references.reconfigure(project, signal);
+  }
+
+  private checkMemory({ config }: Project): string[] {
+    const { problems, log } = this.engine;
+    if (memoryBytesOf(config) === this.memoryBytes) {
+      problems.clear('restart');
+      return [];
+    }
+    if (problems.report('restart', NEEDS_RESTART)) log('warn', NEEDS_RESTART);
+    return [NEEDS_RESTART];
+  }
+
+  private inTurn<T>(change: () => Promise<T>): Promise<T> {
+    const done = this.lastChange.then(change);
+    this.lastChange = done.catch(() => {});
+    return done;
+  }
+}

@@ -1,0 +1,50 @@
+import type { Service } from '../connector/service.js';
+import { Alarm } from '../core/alarm.js';
+import { invalid, unknownName } from '../core/errors.js';
+import { TICKS_PER_SECOND } from '../core/types.js';
+import { HEALTH_RULE, HealthAlerts } from '../health/alerts.js';
+import type { ProjectCheck } from '../project/check.js';
+import type { Project } from '../project/load.js';
+import type { Engine } from '../runtime/engine.js';
+import { shownRule } from '../server/console/written.js';
+
+const REVIEW_INTERVAL = TICKS_PER_SECOND;
+
+export const checkHealth: ProjectCheck = ({ project, errors }) => {
+  const { config, configFile, actionNames, rules } = project;
+  if (!config.health) return;
+  for (const [index, action] of (config.health.actions ?? []).entries()) {
+    if (!actionNames.includes(action))
+      errors.push(configFile.errorAt(['health', 'actions', index], unknownName('action', action, actionNames)));
+  }
+  for (const { definition, file, path } of rules) {
+    if (definition.name === HEALTH_RULE)
+      errors.push(file.errorAt(path, invalid(`The name '${HEALTH_RULE}' is taken by the alerts of 'health'.`)));
+  }
+};
+
+/** Reviews the problems each second, and sends those that last. Start it after the actions and the rules. */
+export function startHealth(engine: Engine, project: Project): Service<Project> {
+  const { problems, checkup, clock } = engine;
+  const alerts = new HealthAlerts(engine);
+  const alarm = new Alarm(clock, () => {
+    // In a pause the project is half in place.
+    if (!engine.isPaused) alerts.update(problems.review());
+    alarm.setBy(clock.monotonic() + REVIEW_INTERVAL);
+  });
+  const use = (current: Project): void => {
+    alerts.config = current.config.health;
+    checkup.rules.mayQuoteSecret = (rule) => shownRule(current, rule).withheld.length > 0;
+    checkup.sources.watch(current.config.sources?.map(({ name }) => name) ?? []);
+    problems.review();
+  };
+  use(project);
+  alarm.setBy(clock.monotonic() + REVIEW_INTERVAL);
+  return {
+    reconfigure: async (next) => use(next),
+    async close() {
+      alarm.cancel();
+      alerts.close();
+    },
+  };
+}

@@ -1,0 +1,97 @@
+import { createHmac } from 'node:crypto';
+import { validateHeaderName, validateHeaderValue } from 'node:http';
+import { finalFailure, type Parcel } from '../../actions/action.js';
+import type { Kind } from '../../actions/kind.js';
+import type { ActionSettings } from '../../actions/settings.js';
+import { fill } from '../../actions/templates.js';
+import { invalid } from '../../core/errors.js';
+import { TICKS_PER_SECOND, UNIX_EPOCH } from '../../core/types.js';
+import { type Alert, alertJson } from '../../rules/alert.js';
+import { type HttpRequest, httpUrl, privateUrl } from './client.js';
+import { httpSender } from './sender.js';
+
+const SHORTEST_KEY = 24;
+const OWN_HEADERS = /^(?:webhook-(?:id|timestamp|signature)|content-length|transfer-encoding)$/i;
+
+export const webhook: Kind<ActionSettings['webhook']> = {
+  timeout: '15s',
+  create({ url, secret = [], headers = {} }, { clock }) {
+    const keys = [secret].flat().map(signingKey);
+    const extraHeaders = Object.fromEntries(Object.entries(headers).map(checkedHeader));
+    // `@` is common in URLs, so only braces mark a placeholder here.
+    const [, start = '', path = '', query = ''] = /^(.*?\/\/[^/?]*)([^?]*)(.*)$/s.exec(url) ?? [];
+    const [pathTemplate, queryTemplate] = [path, query].map((part) => part.replaceAll('@', '@@'));
+    if (start.includes('{')) throw invalid("A placeholder may stand only in the path or the query of 'url'.");
+    httpUrl(start);
+    const request = ({ id, alerts: [alert] }: Parcel): HttpRequest => {
+      const body = alertJson(alert);
+      const timestamp = String((clock.now() - UNIX_EPOCH) / TICKS_PER_SECOND);
+      const signatures = keys.map((key) => signature(key, id, timestamp, body)).join(' ');
+      return {
+        url: new URL(start + filledPath(pathTemplate, alert) + fill(queryTemplate, alert, urlText)),
+        headers: {
+          ...extraHeaders,
+          'webhook-id': id,
+          'webhook-timestamp': timestamp,
+          ...(signatures && { 'webhook-signature': signatures }),
+        },
+        body,
+      };
+    };
+    // A 404 or a 401 often passes, as when the receiver is being deployed.
+    const send = httpSender({ request, maxRefusals: 3 }, clock);
+    return { send, templates: [[['url'], pathTemplate + queryTemplate]] };
+  },
+};
+
+/** Power Automate and Logic Apps. A flow with a Response step answers within 120 seconds. */
+export const flow: Kind<ActionSettings['logicApp']> = {
+  timeout: '130s',
+  create(settings, { clock }) {
+    const url = privateUrl(settings.url);
+    const request = ({ id, alerts: [alert] }: Parcel): HttpRequest => ({
+      url,
+      headers: { 'webhook-id': id },
+      body: alertJson(alert),
+    });
+    return { send: httpSender({ request }, clock) };
+  },
+};
+
+export function signature(key: Uint8Array, id: string, timestamp: string, body: string): string {
+  return `v1,${createHmac('sha256', key).update(`${id}.${timestamp}.${body}`).digest('base64')}`;
+}
+
+function signingKey(secret: string): Buffer {
+  const [, base64 = ''] = /^(?:whsec_)?([A-Za-z0-9+/]+={0,2})$/.exec(secret) ?? [];
+  const key = Buffer.from(base64, 'base64');
+  if (key.length >= SHORTEST_KEY) return key;
+  const how = 'Make one with: echo whsec_$(openssl rand -base64 32)';
+  throw invalid(`'secret' must be whsec_ and then at least ${SHORTEST_KEY} bytes in base64. ${how}`);
+}
+
+function checkedHeader([name, value]: [string, string]): [string, string] {
+  if (OWN_HEADERS.test(name)) throw invalid(`The header '${name}' is set by Edgehouse.`);
+  try {
+    validateHeaderName(name);
+    validateHeaderValue(name, value.trim());
+  } catch {
+    throw invalid(
+      "A name or a value under 'headers' holds a character that HTTP does not allow, such as a line break.",
+    );
+  }
+  return [name.toLowerCase(), value.trim()];
+}
+
+/** The trip through UTF-8 mends half a surrogate pair, which cannot be encoded. */
+function urlText(value: string): string {
+  return encodeURIComponent(Buffer.from(value).toString());
+}
+
+/** No encoding keeps `..` from meaning the parent, so a value that makes such a segment cannot be sent. */
+function filledPath(template: string, alert: Alert): string {
+  const path = fill(template, alert, urlText);
+  const dotSegments = (text: string): number => text.split('/').filter((segment) => /^\.\.?$/.test(segment)).length;
+  if (dotSegments(path) > dotSegments(template)) throw finalFailure("A value would put '.' or '..' in the URL's path.");
+  return path;
+}

@@ -1,0 +1,145 @@
+import { overLimit } from '../../core/errors.js';
+import { limits } from '../../core/limits.js';
+import { loadFormat } from '../../formats/registry.js';
+import type { Engine } from '../../runtime/engine.js';
+import type { Inlet } from '../../runtime/inlet.js';
+import { inletOptionsOf, type MqttSourceConfig } from '../../sources/settings.js';
+import type { Receiver } from './link.js';
+import { type Receipts, Sighting } from './memory.js';
+import type { Publish } from './packets.js';
+import { checkTopic, isShared, receives, TopicCache } from './topics.js';
+import { type UnmatchedTopics, unmatchedTopicsOf } from './unmatched.js';
+
+export interface OpenSource {
+  readonly config: MqttSourceConfig;
+  readonly inlet: Inlet;
+}
+
+/** Throws if a source's table, mapping or metadata column does not exist. */
+export async function openSources(engine: Engine, configs: readonly MqttSourceConfig[]): Promise<OpenSource[]> {
+  for (const { format = 'json' } of configs) await loadFormat(format);
+  return configs.map((config) => ({ config, inlet: engine.inlet(inletOptionsOf(config)) }));
+}
+
+interface Target {
+  readonly inlet: Inlet;
+  readonly sighting: Sighting | undefined;
+}
+
+/** Hands the messages of one broker to the sources whose filters they match. */
+export class Dispatcher {
+  private sources: readonly OpenSource[] = [];
+  private readonly targets = new TopicCache((topic) => this.targetsOf(topic));
+  private readonly unmatched: UnmatchedTopics;
+
+  constructor(
+    private readonly engine: Engine,
+    /** A message that no source takes is not lost if one of the broker's own clients gets it. */
+    private readonly reachesSubscriber: (message: Publish) => boolean = () => false,
+  ) {
+    this.unmatched = unmatchedTopicsOf(engine);
+  }
+
+  use(sources: readonly OpenSource[]): void {
+    this.sources = sources;
+    this.targets.clear();
+    this.unmatched.forget((topic) => this.takes(topic));
+  }
+
+  takes(topic: string): boolean {
+    return this.targets.get(topic).length > 0;
+  }
+
+  /**
+   * False if the engine cannot take the message now. Throws if its topic is not valid.
+   * `stored` is called in the turn that stores it for its last source, unless it is for none.
+   */
+  offer(message: Publish, stored?: () => void): boolean {
+    const { engine } = this;
+    const matching = this.targets.get(message.topic);
+    if (matching.length === 0) {
+      if (!this.reachesSubscriber(message)) this.unmatched.add(message);
+      return true;
+    }
+    if (engine.congestion) return false;
+    if (engine.refusal !== undefined) return this.refuse(matching[0], message);
+    const targets = message.retained
+      ? matching.filter(({ sighting }) => !sighting?.repeats(message.payload))
+      : matching;
+    const each = stored && afterCalls(targets.length, stored);
+    for (const target of targets) this.accept(target, message, each);
+    return true;
+  }
+
+  /** The engine counts the refusal as it throws. */
+  private refuse({ inlet }: Target, message: Publish): boolean {
+    try {
+      this.engine.accept(inlet, message);
+      return true;
+    } catch {
+      return false;
+    }
+  }
+
+  private accept({ inlet, sighting }: Target, message: Publish, stored: (() => void) | undefined): void {
+    const { intake } = this.engine;
+    const settled = sighting && stored ? both(sighting.settled, stored) : (sighting?.settled ?? stored);
+    sighting?.see(message);
+    if (message.isCut || message.payload.length > limits.messageBytes) {
+      const { reason } = overLimit('The size of the message in bytes', limits.messageBytes);
+      const empty = { topic: message.topic, payload: Buffer.alloc(0) };
+      intake.deadLetter({ ...inlet.options, message: empty, reason, isStored: false }, settled);
+    } else intake.accept(inlet, message, settled);
+  }
+
+  private targetsOf(topic: string): Target[] {
+    checkTopic(topic);
+    const matching = this.sources.filter(({ config }) => receives(config.mqtt.topic, topic));
+    return matching.map(({ config: { name, mqtt }, inlet }) => {
+      // The embedded broker hands each message over once, and a shared subscription gets no retained ones.
+      const canRepeat = mqtt.url !== undefined && !isShared(mqtt.topic);
+      return { inlet, sighting: canRepeat ? new Sighting(Sighting.ledgerOf(this.engine), name, topic) : undefined };
+    });
+  }
+}
+
+function afterCalls(count: number, action: () => void): () => void {
+  let remaining = count;
+  return () => {
+    if (--remaining === 0) action();
+  };
+}
+
+function both(first: () => void, second: () => void): () => void {
+  return () => {
+    first();
+    second();
+  };
+}
+
+export interface Session {
+  /** Tells it from every other session, on any broker. */
+  readonly name: string;
+  /** Whether its sender may come back to it after a restart. */
+  readonly isLasting: boolean;
+}
+
+/** Offers each message of a session once, however often it is sent at QoS 2. */
+export function receiverFor({ name, isLasting }: Session, receipts: Receipts, offer: Dispatcher['offer']): Receiver {
+  return {
+    publish(message) {
+      if (message.qos < 2) return offer(message);
+      if (receipts.has(name, message)) return true;
+      // A full batch is stored during the offer, so the receipt comes first.
+      receipts.add(name, message);
+      let isTaken = false;
+      try {
+        isTaken = offer(message, isLasting ? (): void => receipts.persist(name, message.id) : undefined);
+        return isTaken;
+      } finally {
+        if (!isTaken) receipts.release(name, message.id);
+      }
+    },
+    release: (id) => receipts.release(name, id),
+  };
+}

@@ -1,0 +1,35 @@
+import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { createSecureContext } from 'node:tls';
+import { invalid, messageOf } from '../core/errors.js';
+import type { NetworkConfig } from '../settings/listen.js';
+import type { MqttSourceConfig } from '../sources/settings.js';
+
+export interface NetworkSettings extends NetworkConfig {
+  readonly sources?: readonly MqttSourceConfig[];
+  /** What the paths of certificates are relative to. The default is the working directory. */
+  readonly directory?: string;
+  /** The engine keeps nothing, so no later run will come back for a session on an outside broker. */
+  readonly inMemory?: boolean;
+}
+
+export interface Certificates {
+  readonly ca?: string;
+  readonly cert?: string;
+  readonly key?: string;
+}
+
+/** Turns the paths of PEM files into their text, and checks that they fit together. */
+export function readCertificates({ ca, cert, key }: Certificates, directory = '.'): Certificates {
+  const read = (path?: string): string | undefined => {
+    if (path?.includes('-----BEGIN')) throw new Error('give the path of a PEM file, not its text');
+    return path && readFileSync(resolve(directory, path), 'utf8');
+  };
+  try {
+    const certificates = { ca: read(ca), cert: read(cert), key: read(key) };
+    createSecureContext(certificates);
+    return certificates;
+  } catch (error) {
+    throw invalid(`The TLS files cannot be used: ${messageOf(error)}.`);
+  }
+}

@@ -1,0 +1,72 @@
+import { EdgehouseError, invalid, positionOf } from '../core/errors.js';
+import { executeCommand } from '../engine/commands/execute.js';
+import type { Database } from '../engine/database/database.js';
+import type { Command } from '../parser/ast.js';
+import type { Engine } from '../runtime/engine.js';
+import { commandLedger } from './apply.js';
+import type { Trial } from './check.js';
+import { leftoversOf } from './leftovers.js';
+import { pendingSteps } from './pending.js';
+import { stepsOf } from './script.js';
+
+/** Runs what is new in the scripts on the trial's database. */
+export async function checkScripts(engine: Engine, { project, database, errors, warnings }: Trial): Promise<void> {
+  const steps = stepsOf(project.commands);
+  const history = commandLedger(engine).entries;
+  const knownFaults = new Set(faultsOf(database).map(({ name }) => name));
+  for (const { command, mayFail } of pendingSteps(steps, history, database)) {
+    try {
+      await executeCommand(database, command);
+      warnings.push(...surprisesOf(command, engine.database));
+    } catch (error) {
+      if (!(error instanceof EdgehouseError)) throw error;
+      if (mayFail) warnings.push(error.at(command.span).message);
+      else errors.push(error.at(command.span));
+    }
+  }
+  if (errors.length > 0) return;
+  warnings.push(...leftoversOf(steps, database));
+  for (const { name, kind, reason } of faultsOf(database)) {
+    const step = steps.findLast(({ command, names }) => kindOf(command) === kind && names.includes(name));
+    if (!knownFaults.has(name)) errors.push(invalid(reason, step?.command.span));
+  }
+}
+
+function kindOf(command: Command): string {
+  return command.kind === 'policy' ? command.policy.text : command.kind;
+}
+
+/** Each command is checked as it runs, but a later one can break what an earlier one made. */
+function faultsOf(database: Database): { name: string; kind: string; reason: string }[] {
+  const policies = database.updatePolicies().flatMap((policy) => {
+    const { name } = policy.target;
+    try {
+      policy.prepared();
+      return [];
+    } catch (error) {
+      if (!(error instanceof EdgehouseError)) throw error;
+      return { name, kind: 'update', reason: `The update policy of '${name}' would no longer run. ${error.reason}` };
+    }
+  });
+  const views = [...database.views.values()].flatMap(({ name, stall }) =>
+    stall === undefined
+      ? []
+      : { name, kind: 'define-view', reason: `The view '${name}' would no longer run. ${stall}` },
+  );
+  return [...policies, ...views];
+}
+
+/** Where a command does something else to stored data than it would in a fresh load. */
+function surprisesOf(command: Command, stored: Database): string[] {
+  const { name = '' } = command.span.source;
+  const at = (message: string): string => `${name}:${positionOf(command.span).line}: ${message}`;
+  if (command.kind === 'ingest-inline' && stored.tables.get(command.table.text)?.rows.length) {
+    return [at(`This command is new or edited, so all its rows are added to those that '${command.table.text}' has.`)];
+  }
+  if (command.kind !== 'define-tables' || command.action !== 'create-merge') return [];
+  return command.tables.flatMap(({ name: { text: table }, columns }) => {
+    const listed = new Set(columns.map((column) => column.name.text));
+    const kept = (stored.tables.get(table)?.schema ?? []).filter((field) => !listed.has(field.name));
+    return kept.map((field) => at(`'${table}' keeps its column '${field.name}'. Only .drop column removes one.`));
+  });
+}

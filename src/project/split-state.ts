@@ -1,0 +1,68 @@
+import { EdgehouseError } from '../core/errors.js';
+import type { Database } from '../engine/database/database.js';
+import type { Table } from '../engine/database/table.js';
+import type { Source } from '../engine/plan/source.js';
+import { prepareQuery } from '../engine/query.js';
+import { isShared } from '../net/mqtt/topics.js';
+import type { RuleDefinition } from '../rules/definition.js';
+import type { Trial } from './check.js';
+
+/** The conditions that judge each row by itself. */
+const ROWWISE_CONDITION = /^(?:is[A-Z]|everyEvent$)/;
+const KEYS_WITH_MEMORY = [
+  'summarize',
+  'recoversAt',
+  'andStays',
+  'everyNthTime',
+  'suppressFor',
+  'repeatEvery',
+  'notifyResolved',
+] as const;
+
+/** A broker deals a shared subscription's messages out one by one, so no instance sees all of an object's rows. */
+export function warnOfSplitState({ project, database, warnings }: Trial): void {
+  for (const { name, mqtt, table } of project.config.sources ?? []) {
+    const first = database.tables.get(table);
+    if (!first || !mqtt || !isShared(mqtt.topic)) continue;
+    const rules = project.rules.map(({ definition }) => definition);
+    const split = stateFedBy(first, database, rules);
+    if (split.length === 0) continue;
+    warnings.push(
+      `The source '${name}' has a shared subscription, so each instance sees only some of an object's messages. ` +
+        `That splits the state of ${split.join(', ')}. Give each instance its own topics instead.`,
+    );
+  }
+}
+
+function stateFedBy(first: Table, database: Database, rules: readonly RuleDefinition[]): string[] {
+  const tables = new Set([first]);
+  for (const table of tables) for (const target of database.targetsOf(table)) tables.add(target);
+  const views = [...tables].flatMap(({ name }) => database.viewsOn(name));
+  views.push(...views.flatMap(({ name }) => database.viewsOn(name)));
+  const names = new Set([...tables].map(({ name }) => name));
+  const fed = new Set<Source>([...tables, ...views]);
+  const readsFed = (sources: () => Iterable<Source>): boolean => {
+    try {
+      return [...sources()].some((source) => fed.has(source));
+    } catch (error) {
+      // Another check reports a query that does not bind.
+      if (error instanceof EdgehouseError) return false;
+      throw error;
+    }
+  };
+  const isSplit = ({ query, table = '', ...rule }: RuleDefinition): boolean =>
+    query === undefined
+      ? names.has(table) && remembers(rule)
+      : readsFed(() => prepareQuery({ text: query }, { catalog: database }).session.sources);
+  const policies = database.updatePolicies().filter((policy) => readsFed(() => policy.prepared().session.sources));
+  return [
+    ...rules.filter(isSplit).map(({ name }) => `the rule '${name}'`),
+    ...views.map(({ name }) => `the view '${name}'`),
+    ...policies.map(({ target }) => `the update policy of '${target.name}'`),
+  ];
+}
+
+function remembers(rule: RuleDefinition): boolean {
+  const isRowwise = Object.keys(rule.when ?? {}).every((condition) => ROWWISE_CONDITION.test(condition));
+  return !isRowwise || KEYS_WITH_MEMORY.some((key) => rule[key] !== undefined && rule[key] !== false);
+}

@@ -1,0 +1,101 @@
+import { setTimeout } from 'node:timers/promises';
+import { Cron } from 'croner';
+import type { CancelTimer, Clock } from '../core/clock.js';
+import { type EdgehouseError, invalid } from '../core/errors.js';
+import { TICKS_PER_MILLISECOND, TICKS_PER_MINUTE, TICKS_PER_SECOND, type Ticks } from '../core/types.js';
+import { ticksOf } from '../rules/duration.js';
+import { dateFromDatetime, datetimeFromDate } from '../values/datetime.js';
+import type { Reference } from './reference.js';
+
+const FILE_INTERVAL = TICKS_PER_SECOND;
+const REMOTE_INTERVAL = 15n * TICKS_PER_MINUTE;
+/** For a server that is away. One that sends a bad version is asked ever more rarely, to spare a metered link. */
+const LONGEST_RETRY = TICKS_PER_MINUTE;
+/** Looking through many dated folders takes at most one part in this many of the time. */
+const IDLE_FACTOR = 20n;
+
+/** The time from `now` until a cron schedule, in UTC, next comes round. */
+export function untilCron(pattern: string, now: Ticks): Ticks {
+  let next: Date | null = null;
+  try {
+    // Croner takes a text with a colon for a single date.
+    if (!pattern.includes(':')) next = new Cron(pattern, { utcOffset: 0 }).nextRun(dateFromDatetime(now));
+  } catch {}
+  const time = next && datetimeFromDate(next);
+  if (time === null)
+    throw invalid(`'${pattern}' is not a cron schedule that comes round. For 03:30 UTC each day, write "30 3 * * *".`);
+  return time - now;
+}
+
+/** Keeps one reference table up to date. */
+export class Refresher {
+  private readonly closing = new AbortController();
+  private cancelTimer: CancelTimer | undefined;
+  private running: Promise<unknown> | undefined;
+  private failures = 0;
+
+  constructor(
+    readonly reference: Reference,
+    private readonly clock: Clock,
+  ) {}
+
+  /** Resolves once the table has a version. It waits for an origin that is away, and throws for one that is wrong. */
+  async start(signal?: AbortSignal): Promise<void> {
+    const { reference } = this;
+    const stopped = AbortSignal.any([this.closing.signal, ...(signal ? [signal] : [])]);
+    while (!reference.isLoaded) {
+      const failure = await (this.running = reference.refresh(stopped));
+      if (!failure) return this.schedule(undefined, 0n);
+      if (failure.kind !== 'unavailable' || stopped.aborted) throw failure;
+      reference.report(failure);
+      this.failures++;
+      await setTimeout(Number(this.delay(failure, 0n) / TICKS_PER_MILLISECOND), undefined, { signal: stopped });
+    }
+    // A stored version serves while a server is asked. A file is at hand, so its changes count from the first event.
+    this.running = this.run();
+    if (reference.config.file !== undefined) await this.running;
+  }
+
+  async close(): Promise<void> {
+    this.closing.abort();
+    this.cancelTimer?.();
+    await this.running;
+    this.reference.clearProblem();
+  }
+
+  private async run(): Promise<void> {
+    const start = this.clock.monotonic();
+    const { loads } = this.reference;
+    const failure = await this.reference.refresh(this.closing.signal);
+    this.schedule(failure, failure || this.reference.loads > loads ? 0n : this.clock.monotonic() - start);
+  }
+
+  private schedule(failure: EdgehouseError | undefined, looking: Ticks): void {
+    if (this.closing.signal.aborted) return;
+    if (failure) this.reference.report(failure);
+    this.failures = failure ? this.failures + 1 : 0;
+    this.cancelTimer = this.clock.at(this.clock.monotonic() + this.delay(failure, looking), () => {
+      this.running = this.run();
+    });
+  }
+
+  private delay(failure: EdgehouseError | undefined, looking: Ticks): Ticks {
+    const now = this.clock.now();
+    const { nextChange } = this.reference.origin;
+    const retry = TICKS_PER_SECOND << BigInt(Math.min(this.failures - 1, 16));
+    const delays = [
+      this.interval(now, looking),
+      ...(failure ? [retry] : []),
+      ...(failure?.kind === 'unavailable' ? [LONGEST_RETRY] : []),
+      ...(nextChange !== undefined && (nextChange > now || !failure) ? [nextChange - now] : []),
+    ];
+    return delays.sort((first, second) => Number(first - second))[0];
+  }
+
+  private interval(now: Ticks, looking: Ticks): Ticks {
+    const { cron, refresh, file } = this.reference.config;
+    if (cron) return untilCron(cron, now);
+    if (refresh) return ticksOf(refresh);
+    return file === undefined ? REMOTE_INTERVAL : FILE_INTERVAL + IDLE_FACTOR * looking;
+  }
+}

@@ -1,0 +1,157 @@
+import { setImmediate } from 'node:timers/promises';
+import { rowsOf } from '../../columns/batch.js';
+import { BatchBuilder } from '../../columns/builder.js';
+import { EdgehouseError, invalid } from '../../core/errors.js';
+import { formats } from '../../formats/decoder.js';
+import { loadFormat } from '../../formats/registry.js';
+import { FORWARD_SOURCE } from '../../forward/forwarder.js';
+import { inletOptionsOf, type SourceConfig } from '../../sources/settings.js';
+import type { Engine } from '../engine.js';
+import type { InletOptions } from '../inlet.js';
+import {
+  formatNamed,
+  InletCache,
+  type RequestSettings,
+  type RequestSource,
+  readParameters,
+  requestOptions,
+} from '../request-inlets.js';
+import { chunkEndAfter, type Letter, lastLetterId, lettersBetween, removeLetters, type Selection } from './letters.js';
+import { DEAD_LETTERS } from './table.js';
+
+/** The letters, and the UTF-16 units of their payloads, that are tried between two pauses for ingestion. */
+const STEP_LETTERS = 500;
+const STEP_LENGTH = 4 * 1024 * 1024;
+const LISTED_FAILURES = 100;
+
+/** The ways in where the client chooses the table and the mapping. */
+function isRequestSource(source: string): source is RequestSource {
+  return source === 'http' || source === 'websocket';
+}
+
+export interface RetryRequest extends Selection {
+  /** These come before those that a client's request had. */
+  readonly settings?: RequestSettings;
+  /** These two stand for those of a client's request, which a letter does not keep. An empty mapping is none. */
+  readonly mapping?: string;
+  readonly ignoreFirstRecord?: boolean;
+}
+
+export interface RetryOutcome {
+  stored: number;
+  failed: number;
+  /** The first of them. */
+  readonly failures: { readonly id: number; readonly reason: string }[];
+}
+
+/** Ingests letters again. One that is stored leaves `DeadLetters` in the same turn, and one that fails stays as it is. */
+export class Retry {
+  private readonly outcome: RetryOutcome = { stored: 0, failed: 0, failures: [] };
+  private readonly inlets: InletCache;
+  /** Letters that come during the retry are left for the next. */
+  private readonly lastId: bigint;
+  private triedId = 0n;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly sources: readonly SourceConfig[],
+    private readonly request: RetryRequest,
+  ) {
+    engine.intake.flush();
+    this.inlets = new InletCache(engine);
+    this.lastId = lastLetterId(engine.database);
+  }
+
+  /** Throws if the engine refuses rows. What was stored until then stays stored. */
+  async run(): Promise<RetryOutcome> {
+    const { engine } = this;
+    await this.loadFormats();
+    while (this.triedId < this.lastId) {
+      await setImmediate();
+      await engine.congestion;
+      this.step();
+    }
+    await engine.durable();
+    return this.outcome;
+  }
+
+  /** A letter can outlive the run that loaded its format's library. */
+  private async loadFormats(): Promise<void> {
+    const [{ rows, schema }] = await this.engine.query({ text: `${DEAD_LETTERS} | distinct Format` });
+    const used = rowsOf(rows, schema).flat();
+    for (const format of formats) if (used.includes(format)) await loadFormat(format);
+  }
+
+  private step(): void {
+    const { database } = this.engine;
+    const through = chunkEndAfter(database, this.triedId);
+    const stored = new Set<bigint>();
+    let count = 0;
+    let length = 0;
+    try {
+      for (const letter of lettersBetween(database, this.triedId, through, this.request)) {
+        if (letter.Id > this.lastId) break;
+        this.triedId = letter.Id;
+        if (this.tryToStore(letter)) stored.add(letter.Id);
+        length += letter.Payload.length;
+        if (++count === STEP_LETTERS || length >= STEP_LENGTH) return;
+      }
+      this.triedId = through;
+    } finally {
+      // Records that were left out of a stored letter become a letter in the same write.
+      this.engine.intake.flush();
+      removeLetters(database, stored);
+    }
+  }
+
+  private tryToStore(letter: Letter): boolean {
+    const { outcome } = this;
+    try {
+      this.store(letter);
+      outcome.stored++;
+      return true;
+    } catch (error) {
+      if (!(error instanceof EdgehouseError) || error.kind === 'unavailable') throw error;
+      if (outcome.failed++ < LISTED_FAILURES) outcome.failures.push({ id: Number(letter.Id), reason: error.reason });
+      return false;
+    }
+  }
+
+  private store(letter: Letter): void {
+    const { engine } = this;
+    const inlet = this.inlets.get(this.inletOptionsFor(letter));
+    if (letter.Payload === '') throw invalid('The letter has no payload.');
+    const payload = Buffer.from(letter.Payload, letter.Encoding);
+    const message = { payload, topic: inlet.options.parameters ? '' : letter.Topic, receivedAt: letter.Time };
+    const rows = new BatchBuilder(inlet.table.schema);
+    inlet.decode(message, rows);
+    const misfits = inlet.misfits.splice(0);
+    const { leftOut } = inlet;
+    engine.ingest(inlet.table.name, rows);
+    if (leftOut) engine.intake.noteLeftOut(inlet, message, leftOut);
+    for (const misfit of misfits) engine.intake.noteMisfit(inlet.originOf(message), misfit);
+  }
+
+  private inletOptionsFor(letter: Letter): InletOptions {
+    const source = this.sources.find(({ name }) => name === letter.Source);
+    if (source && (!isRequestSource(letter.Source) || source.table === letter.Table)) return inletOptionsOf(source);
+    if (isRequestSource(letter.Source)) return this.requestOptionsFor(letter.Source, letter);
+    throw invalid(
+      letter.Source.startsWith(FORWARD_SOURCE)
+        ? 'This row is stored here. It was the far side that refused it.'
+        : `There is no longer a source named '${letter.Source}'.`,
+    );
+  }
+
+  /** A guess at these would store wrong rows without a word. */
+  private requestOptionsFor(source: RequestSource, { Table: table, Format, Topic }: Letter): InletOptions {
+    const { mapping, ignoreFirstRecord } = this.request;
+    const format = formatNamed(Format);
+    if (mapping === undefined && this.engine.database.table(table).settings.mappings.length > 0)
+      throw invalid("The letter does not say which mapping its request named. Give 'mapping', empty for none.");
+    if (ignoreFirstRecord === undefined && (format === 'csv' || format === 'text'))
+      throw invalid("The letter does not say whether its first line is a header. Give 'ignoreFirstRecord'.");
+    const settings = { ...readParameters(new URLSearchParams(Topic), []).settings, ...this.request.settings };
+    return requestOptions({ source, table, format, mapping: mapping || undefined, ignoreFirstRecord }, settings);
+  }
+}

@@ -1,0 +1,74 @@
+import { isUtf8 } from 'node:buffer';
+import type { Batch } from '../../columns/batch.js';
+import { BatchBuilder } from '../../columns/builder.js';
+import { rowRange } from '../../columns/rows.js';
+import type { Schema, Ticks } from '../../core/types.js';
+import { Chunk } from '../../engine/database/chunk.js';
+import { type Capacity, Table } from '../../engine/database/table.js';
+import type { Message } from '../../formats/decoder.js';
+
+export const DEAD_LETTERS = 'DeadLetters';
+
+export const DEAD_LETTERS_SCHEMA: Schema = [
+  { name: 'Id', type: 'long' },
+  { name: 'Time', type: 'datetime' },
+  { name: 'Source', type: 'string' },
+  { name: 'Table', type: 'string' },
+  { name: 'Topic', type: 'string' },
+  { name: 'Reason', type: 'string' },
+  /** False when nothing of the message was kept, and true for a sample of values that became null. */
+  { name: 'Stored', type: 'bool' },
+  { name: 'Format', type: 'string' },
+  { name: 'Payload', type: 'string' },
+  /** `utf8`, or `base64` for a payload that is not text. */
+  { name: 'Encoding', type: 'string' },
+];
+
+export const [ID_COLUMN, SOURCE_COLUMN, TABLE_COLUMN, STORED_COLUMN] = ['Id', 'Source', 'Table', 'Stored'].map(
+  (column) => DEAD_LETTERS_SCHEMA.findIndex(({ name }) => name === column),
+);
+
+/** Samples stay while they are among this much of the newest letters. Without a data folder, so do all letters. */
+export const RECENT_LETTERS: Capacity = { rows: 100_000, bytes: 48 * 1024 * 1024 };
+
+export function createDeadLettersTable(): Table {
+  return Table.create(DEAD_LETTERS, DEAD_LETTERS_SCHEMA, RECENT_LETTERS);
+}
+
+type IdRange = Readonly<Record<'low' | 'high', bigint>>;
+
+/** It is known without reading the chunk. Ids rise from each chunk to the next. */
+export function idRangeOf({ summary: { bounds, fields } }: Chunk): IdRange {
+  return bounds.get(fields[ID_COLUMN].id) as IdRange;
+}
+
+/** Gives the same chunk if it keeps every letter, and nothing if it keeps none. */
+export function keepLetters(chunk: Chunk, isKept: (batch: Batch, row: number) => boolean): Chunk | undefined {
+  const { fields, length, newest } = chunk.summary;
+  const batch = chunk.read();
+  const kept = rowRange(length)
+    .subarray(0, length)
+    .filter((row) => isKept(batch, row));
+  if (kept.length === length) return chunk;
+  if (kept.length === 0) return undefined;
+  return Chunk.sealing(new BatchBuilder(fields).appendRows(batch, kept, kept.length), fields, newest);
+}
+
+export interface DeadLetter {
+  readonly source: string;
+  readonly table: string;
+  readonly format: string;
+  readonly message: Message;
+  readonly reason: string;
+  readonly isStored: boolean;
+}
+
+export function deadLetterRows(letters: readonly DeadLetter[], firstId: number, now: Ticks): BatchBuilder {
+  const rows = letters.map(({ source, table, format, message, reason, isStored }, index) => {
+    const { payload, topic = '', receivedAt = now } = message;
+    const encoding = isUtf8(payload) ? 'utf8' : 'base64';
+    const text = Buffer.from(payload.buffer, payload.byteOffset, payload.length).toString(encoding);
+    return [BigInt(firstId + index), receivedAt, source, table, topic, reason, isStored, format, text, encoding];
+  });
+  return BatchBuilder.fromRows(DEAD_LETTERS_SCHEMA, rows);
+}

@@ -1,0 +1,38 @@
+import type { Service } from '../../connector/service.js';
+import { invalid } from '../../core/errors.js';
+import { prepareQuery } from '../../engine/query.js';
+import type { ProjectCheck } from '../../project/check.js';
+import type { Project } from '../../project/load.js';
+import type { Engine } from '../../runtime/engine.js';
+import { presentRules } from '../routes/rules.js';
+import type { Network } from '../server.js';
+import { pageRoutes } from './pages.js';
+import { consoleRoutes } from './routes.js';
+import { settingAt, shownRule } from './written.js';
+
+export interface ConsoleHost {
+  readonly engine: Engine;
+  readonly network: Network;
+  readonly project: Project;
+  tryReload(): Promise<unknown>;
+}
+
+export const checkConsole: ProjectCheck = (trial) => {
+  const { config, configFile } = trial.project;
+  for (const [index, { query }] of (config.dashboard ?? []).entries()) {
+    const path = ['dashboard', index, 'query'];
+    trial.at(path, () => {
+      const { written, used } = settingAt(configFile, path);
+      if (written !== used)
+        throw invalid("A tile's query is sent to every reader's browser, so it cannot read the environment.");
+      prepareQuery({ text: query }, { catalog: trial.database });
+    });
+  }
+};
+
+/** The routes read the host's project on each request, so a reload has nothing to change here. */
+export async function startConsole(host: ConsoleHost): Promise<Service<Project>> {
+  presentRules(host.engine, (rule) => shownRule(host.project, rule));
+  for (const route of [...pageRoutes, ...consoleRoutes(host)]) host.network.addRoute(route);
+  return { reconfigure: async () => {}, close: async () => {} };
+}

@@ -1,0 +1,74 @@
+import { basename } from 'node:path';
+import * as z from 'zod';
+import { TICKS_PER_MILLISECOND } from '../../core/types.js';
+import { networkLimits } from '../../net/limits.js';
+import { ruleSchema } from '../../rules/definition.js';
+import { ticksOf } from '../../rules/duration.js';
+import type { TileConfig } from '../../settings/dashboard.js';
+import type { Exchange } from '../http/exchange.js';
+import type { Route } from '../http/router.js';
+import { QueryGate } from '../query-gate.js';
+import type { Session, Tile } from './api.js';
+import { downloadSchema, sendDownload } from './download.js';
+import { entitiesOf, functionHelp, mistakeIn } from './editing.js';
+import type { ConsoleHost } from './index.js';
+import { pipelineOf } from './pipeline.js';
+import { previewRule } from './preview.js';
+import { problemTexts } from './problems.js';
+import { ruleSaver } from './save-rule.js';
+
+const textSchema = z.strictObject({ text: z.string() });
+
+function sessionOf({ engine, project }: ConsoleHost, { grant }: Exchange): Session {
+  return {
+    project: basename(project.files.directory),
+    user: project.config.tokens?.length ? grant?.name : undefined,
+    isAdmin: grant?.roles.has('admin') === true,
+    hasDashboard: Boolean(project.config.dashboard?.length),
+    problems: problemTexts(engine),
+  };
+}
+
+function tileOf({ every = '2s', width = 6, height = 3, ...tile }: TileConfig): Tile {
+  const milliseconds = Math.max(Number(ticksOf(every) / TICKS_PER_MILLISECOND), networkLimits.liveIntervalMilliseconds);
+  return { ...tile, milliseconds, width, height };
+}
+
+function answering(
+  method: Route['method'],
+  path: string,
+  role: Route['role'],
+  answer: (exchange: Exchange) => unknown,
+): Route {
+  return { method, path, role, handle: async (exchange) => exchange.sendJson(await answer(exchange)) };
+}
+
+export function consoleRoutes(host: ConsoleHost): Route[] {
+  const { engine } = host;
+  const gate = new QueryGate();
+  const saveRule = ruleSaver(host);
+
+  const download = async (exchange: Exchange): Promise<void> => {
+    const request = await exchange.json(downloadSchema);
+    await gate.run(exchange.signal, () => sendDownload(engine, request, exchange));
+  };
+
+  return [
+    answering('GET', '/api/session', 'read', (exchange) => sessionOf(host, exchange)),
+    answering('GET', '/api/dashboard', 'read', () => ({ tiles: (host.project.config.dashboard ?? []).map(tileOf) })),
+    answering('GET', '/api/pipeline', 'read', () => pipelineOf(engine, host.project)),
+    answering('GET', '/api/schema', 'read', () => ({ entities: entitiesOf(engine.database) })),
+    answering('GET', '/api/functions', 'read', () => ({ functions: functionHelp() })),
+    answering('POST', '/api/check', 'read', async (exchange) => ({
+      mistake: mistakeIn(await exchange.json(textSchema), engine.database),
+    })),
+    { method: 'POST', path: '/api/download', role: 'read', handle: download },
+    answering('POST', '/api/preview', 'admin', async (exchange) => {
+      const rule = await exchange.json(ruleSchema);
+      return gate.run(exchange.signal, () => previewRule(engine, rule, exchange.signal));
+    }),
+    answering('POST', '/api/rules', 'admin', async (exchange) => ({
+      file: await saveRule(await exchange.json(ruleSchema)),
+    })),
+  ];
+}

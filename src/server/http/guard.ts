@@ -1,0 +1,39 @@
+import type { IncomingMessage } from 'node:http';
+import type { Role } from '../../settings/listen.js';
+import type { Access, Grant } from '../access.js';
+import { isLoopback, withoutBrackets } from '../listener.js';
+import { HttpError } from './errors.js';
+
+/** A browser cannot set a WebSocket's headers, so it offers this subprotocol, followed by its token in base64url. */
+export const TOKEN_PROTOCOL = 'edgehouse.token.';
+
+export function urlOf({ url = '/' }: IncomingMessage): URL {
+  const absolute = `http://host${url}`;
+  if (!url.startsWith('/') || !URL.canParse(absolute)) throw new HttpError(400, 'The path must start with a slash.');
+  return new URL(absolute);
+}
+
+/** Refuses what a page of another site could make a browser send. */
+export function checkSite({ headers }: IncomingMessage, access: Access, isPublic: boolean): void {
+  const { host = 'localhost', origin } = headers;
+  // A site can point its own name at 127.0.0.1. Where there are tokens, it still has none.
+  if (access.isOpen && !isLoopback(withoutBrackets(host.replace(/:\d*$/, ''))))
+    throw new HttpError(403, 'Without tokens, Edgehouse answers only to localhost and loopback addresses.');
+  const isForeign =
+    origin === undefined
+      ? !isPublic && ['cross-site', 'same-site'].includes(String(headers['sec-fetch-site']))
+      : !access.trusts(origin) && origin.replace(/^https?:\/\//, '') !== host.toLowerCase();
+  if (isForeign) throw new HttpError(403, 'A page from another origin may not do this. List it in listen.origins.');
+}
+
+export function grantOf({ headers }: IncomingMessage, access: Access): Grant | undefined {
+  const bearer = /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1];
+  const protocols = headers['sec-websocket-protocol']?.split(/\s*,\s*/);
+  const offered = protocols?.find((protocol) => protocol.startsWith(TOKEN_PROTOCOL))?.slice(TOKEN_PROTOCOL.length);
+  return access.grantFor(bearer ?? (offered && Buffer.from(offered, 'base64url')));
+}
+
+export function requireRole(grant: Grant | undefined, role: Role): asserts grant is Grant {
+  if (!grant) throw new HttpError(401, "This needs a valid token. Send it as 'Authorization: Bearer TOKEN'.");
+  if (!grant.roles.has(role)) throw new HttpError(403, `This needs the role '${role}', which the token lacks.`);
+}

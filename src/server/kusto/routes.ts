@@ -1,0 +1,97 @@
+import { type EdgehouseError, invalid, unsupported } from '../../core/errors.js';
+import { loadFormat } from '../../formats/registry.js';
+import { isCommand, parseScript } from '../../parser/parse.js';
+import type { Engine } from '../../runtime/engine.js';
+import { formatNamed, InletCache, readParameters, requestOptions } from '../../runtime/request-inlets.js';
+import type { Exchange } from '../http/exchange.js';
+import { requireRole } from '../http/guard.js';
+import type { Route } from '../http/router.js';
+import type { QueryGate } from '../query-gate.js';
+import { type KustoRequest, readRequest } from './request.js';
+import { smallTable, v1Command, v1Query, v1Tables, v2Frames } from './results.js';
+
+/** Kusto's REST protocol. There is one database, so the name in a request is not read. */
+export function kustoRoutes(engine: Engine, gate: QueryGate): Route[] {
+  const inlets = new InletCache(engine);
+
+  const run =
+    (version: 1 | 2) =>
+    async (exchange: Exchange): Promise<void> => {
+      const request = await readRequest(exchange);
+      const source = { text: request.text };
+      // Kusto's clients send a command that follows a comment to the query path, so the text decides.
+      const isQuery = !isCommand(request.text);
+      if (!isQuery) checkCommand(exchange, request);
+      await gate.run(exchange.signal, async () => {
+        const results = await (isQuery
+          ? engine.query(source, request.options)
+          : engine.execute(source, request.options));
+        const now = engine.clock.now();
+        if (version === 2) return exchange.streamJson(v2Frames(results, now));
+        return exchange.streamJson(isQuery ? v1Query(results, now) : v1Command(results));
+      });
+    };
+
+  return [
+    { method: 'POST', path: '/v1/rest/query', role: 'read', handle: run(1) },
+    { method: 'GET', path: '/v1/rest/query', role: 'read', handle: run(1) },
+    { method: 'POST', path: '/v2/rest/query', role: 'read', handle: run(2) },
+    { method: 'GET', path: '/v2/rest/query', role: 'read', handle: run(2) },
+    { method: 'POST', path: '/v1/rest/mgmt', role: 'read', handle: run(1) },
+    {
+      method: 'POST',
+      path: '/v1/rest/ingest/:database/:table',
+      role: 'ingest',
+      handle: (exchange) => ingest(engine, inlets, exchange),
+    },
+    // Clients ask for this without their token.
+    { method: 'GET', path: '/v1/rest/auth/metadata', role: 'public', handle: (exchange) => exchange.sendJson({}) },
+  ];
+}
+
+function checkCommand({ grant, request }: Exchange, { text, isReadOnly }: KustoRequest): void {
+  const mayChange = request.method === 'POST' && !isReadOnly;
+  if (mayChange && grant?.roles.has('admin')) return;
+  if (parseScript({ text }).every((command) => command.kind === 'show')) return;
+  requireRole(grant, 'admin');
+  throw invalid('A GET or read-only request cannot run a command other than .show.');
+}
+
+const JSON_START = /^[\s[]*\{\s*"/;
+const INGESTION_PARAMETERS = ['streamFormat', 'mappingName', 'ignoreFirstRecord', 'sourceKind'] as const;
+
+async function ingest(engine: Engine, inlets: InletCache, exchange: Exchange): Promise<void> {
+  const { search, request } = exchange;
+  const { settings, given } = readParameters(search, INGESTION_PARAMETERS);
+  if (given.sourceKind !== undefined) throw unsupported('Ingestion from a blob or another URI (sourceKind)');
+  const ignoreFirstRecord = given.ignoreFirstRecord?.toLowerCase() ?? 'false';
+  if (ignoreFirstRecord !== 'true' && ignoreFirstRecord !== 'false')
+    throw invalid('ignoreFirstRecord is true or false.');
+  const isJson = request.headers['content-type']?.includes('json');
+  const format = formatNamed(given.streamFormat ?? (isJson ? 'json' : 'csv'));
+  await loadFormat(format);
+  const table = exchange.parameter('table');
+  const way = { table, format, mapping: given.mappingName, ignoreFirstRecord: ignoreFirstRecord === 'true' };
+  const inlet = inlets.get(requestOptions({ source: 'http', ...way }, settings));
+  const payload = await exchange.body();
+  if (given.streamFormat === undefined && !isJson && JSON_START.test(payload.toString('latin1', 0, 64))) {
+    throw invalid('The body looks like JSON, and would be read as CSV. Add streamFormat=json, or streamFormat=csv.');
+  }
+  while (engine.congestion) await engine.congestion;
+  exchange.signal.throwIfAborted();
+  let rejection: EdgehouseError | undefined;
+  engine.accept(inlet, { payload }, (error) => {
+    rejection = error;
+  });
+  const rows = BigInt(inlet.lastRows);
+  await engine.durable();
+  if (rejection) throw invalid(`${rejection.message}\nNothing was stored. The body is in DeadLetters.`);
+  await exchange.streamJson(v1Tables([smallTable(INGESTION_RESULT, [[rows, 'Succeeded', 'Unknown', '']])]));
+}
+
+const INGESTION_RESULT = {
+  ConsumedRecordsCount: 'long',
+  UpdatePolicyStatus: 'string',
+  UpdatePolicyFailureCode: 'string',
+  UpdatePolicyFailureReason: 'string',
+} as const;

@@ -1,0 +1,83 @@
+import { once } from 'node:events';
+import { type AddressInfo, BlockList, createServer, isIP, type Server } from 'node:net';
+import { Server as TlsServer } from 'node:tls';
+import { EdgehouseError, invalid, messageOf } from '../core/errors.js';
+import type { Log } from '../health/log.js';
+import { throttled } from '../health/throttled-log.js';
+import type { Certificates } from '../net/tls.js';
+
+export interface Endpoint {
+  readonly protocol: 'http' | 'mqtt';
+  readonly host: string;
+  readonly port: number;
+  readonly tls?: Certificates;
+}
+
+const LOOPBACK = new BlockList();
+LOOPBACK.addSubnet('127.0.0.0', 8);
+LOOPBACK.addAddress('::1', 'ipv6');
+
+export function isLoopback(host: string): boolean {
+  const family = isIP(host);
+  return family === 0 ? host.toLowerCase() === 'localhost' : LOOPBACK.check(host, family === 4 ? 'ipv4' : 'ipv6');
+}
+
+export function withoutBrackets(host: string): string {
+  return host.replace(/^\[(.*)\]$/, '$1');
+}
+
+export function parseEndpoint(protocol: Endpoint['protocol'], address: string, tls?: Certificates): Endpoint {
+  const parts = /^(\[[\da-f:.]+\]|[\w.-]+):(\d{1,5})$/i.exec(address);
+  if (!parts || Number(parts[2]) > 65_535)
+    throw invalid(`listen.${protocol} must be HOST:PORT, such as 127.0.0.1:8080 or [::1]:8080, with no scheme.`);
+  return { protocol, host: withoutBrackets(parts[1]), port: Number(parts[2]), tls };
+}
+
+/** Throws what listening there would. */
+export async function tryEndpoint(endpoint: Endpoint): Promise<void> {
+  const server = createServer((socket) => socket.destroy());
+  await Listener.open(server, endpoint, 1, () => {});
+  await once(server.close(), 'close');
+}
+
+/** One listening port. */
+export class Listener {
+  /** It holds the port that was given for a port of 0. */
+  readonly url: string;
+  readonly port: number;
+
+  private constructor(
+    private readonly server: Server,
+    private readonly endpoint: Endpoint,
+  ) {
+    const { protocol, host, tls } = endpoint;
+    const { port } = server.address() as AddressInfo;
+    this.port = port;
+    this.url = `${protocol}${tls ? 's' : ''}://${isIP(host) === 6 ? `[${host}]` : host}:${port}`;
+  }
+
+  static async open(server: Server, endpoint: Endpoint, connections: number, log: Log): Promise<Listener> {
+    const { protocol, host, port } = endpoint;
+    const warn = throttled(log);
+    server.maxConnections = connections;
+    server.on('drop', () => warn(`A connection was refused: listen.${protocol} is at its limit of ${connections}.`));
+    try {
+      await once(server.listen(port, host), 'listening');
+    } catch (error) {
+      const isTaken = (error as NodeJS.ErrnoException).code === 'EADDRINUSE';
+      const cause = isTaken ? 'another program is using that port' : messageOf(error);
+      const fix = `Choose another address with --${protocol} or listen.${protocol}.`;
+      throw new EdgehouseError('failed', `Cannot listen on ${host}:${port}: ${cause}. ${fix}`);
+    }
+    server.on('error', (error) => warn(`A connection to listen.${protocol} failed: ${error.message}`));
+    return new Listener(server, endpoint);
+  }
+
+  /** Takes renewed certificates. False if the endpoint differs in more than those. */
+  renew({ host, port, tls }: Endpoint): boolean {
+    const { server, endpoint } = this;
+    if (host !== endpoint.host || port !== endpoint.port || !tls !== !endpoint.tls) return false;
+    if (tls && server instanceof TlsServer) server.setSecureContext(tls);
+    return true;
+  }
+}

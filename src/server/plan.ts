@@ -1,0 +1,32 @@
+import { invalid } from '../core/errors.js';
+import { planSources, type SourcePlans } from '../net/mqtt/plan.js';
+import { type NetworkSettings, readCertificates } from '../net/tls.js';
+import { Access } from './access.js';
+import { type Endpoint, isLoopback, parseEndpoint } from './listener.js';
+
+export interface NetworkPlan extends SourcePlans {
+  readonly access: Access;
+  readonly http: Endpoint;
+  readonly mqtt: Endpoint | undefined;
+}
+
+/** Checks the settings and reads the files that they name. It opens no socket. */
+export function planNetwork(settings: NetworkSettings): NetworkPlan {
+  const { listen = {}, sources = [], directory } = settings;
+  const access = new Access(settings);
+  const tls = listen.tls && readCertificates(listen.tls, directory);
+  const endpointOf = (protocol: Endpoint['protocol'], address: string): Endpoint => {
+    const endpoint = parseEndpoint(protocol, address, tls);
+    if (access.isOpen && !isLoopback(endpoint.host))
+      throw invalid(
+        `Listening for ${protocol.toUpperCase()} on ${address} would let in anyone who can reach it. ` +
+          "Add 'tokens' to edgehouse.yaml, or listen on 127.0.0.1.",
+      );
+    return endpoint;
+  };
+  const http = endpointOf('http', listen.http ?? '127.0.0.1:8080');
+  const mqtt = listen.mqtt === false ? undefined : endpointOf('mqtt', listen.mqtt ?? '127.0.0.1:1883');
+  if (http.port !== 0 && http.port === mqtt?.port && http.host === mqtt.host)
+    throw invalid(`HTTP and MQTT cannot share the port ${http.port}.`);
+  return { access, http, mqtt, ...planSources(sources, mqtt !== undefined, directory) };
+}

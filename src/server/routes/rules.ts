@@ -1,0 +1,101 @@
+import * as z from 'zod';
+import { invalid, unknownName } from '../../core/errors.js';
+import type { Ticks } from '../../core/types.js';
+import { durationSchema, ticksOf } from '../../rules/duration.js';
+import type { RuleStatus } from '../../rules/status.js';
+import type { Engine } from '../../runtime/engine.js';
+import { checked } from '../../settings/json.js';
+import { formatIsoDatetime, parseDatetime } from '../../values/datetime.js';
+import { HttpError } from '../http/errors.js';
+import type { Exchange } from '../http/exchange.js';
+import type { Route } from '../http/router.js';
+
+const LONGEST_PAGE = 10_000;
+
+const pagingSchema = z.strictObject({
+  offset: z.coerce.number().int().min(0).optional(),
+  limit: z.coerce.number().int().min(1).max(LONGEST_PAGE).optional(),
+});
+const emptySchema = z.strictObject({});
+const objectSchema = z.strictObject({ object: z.string().optional() });
+const silenceSchema = objectSchema.extend({ for: durationSchema.optional(), until: z.string().optional() });
+
+type Presenter = (rule: RuleStatus) => RuleStatus;
+
+const presenters = new WeakMap<Engine, Presenter>();
+
+/** Whoever knows which parts of an engine's rules are secret says what replies give in their place. */
+export function presentRules(engine: Engine, presenter: Presenter): void {
+  presenters.set(engine, presenter);
+}
+
+export function ruleRoutes(engine: Engine): Route[] {
+  const described = (rule: RuleStatus): object => withDates(presenters.get(engine)?.(rule) ?? rule);
+
+  const named = (exchange: Exchange): RuleStatus => {
+    const name = exchange.parameter('name');
+    const rules = new Map(engine.rules.list().map((rule) => [rule.name, rule]));
+    const rule = rules.get(name);
+    if (!rule) throw new HttpError(404, unknownName('rule', name, rules.keys()).message);
+    return rule;
+  };
+
+  const reading = (path: string, read: (exchange: Exchange) => unknown): Route => ({
+    method: 'GET',
+    path: `/api/rules${path}`,
+    role: 'read',
+    handle: (exchange) => exchange.sendJson(read(exchange)),
+  });
+
+  const changing = <Body>(
+    verb: string,
+    schema: z.ZodType<Body>,
+    change: (name: string, body: Body) => void,
+  ): Route => ({
+    method: 'POST',
+    path: `/api/rules/:name/${verb}`,
+    role: 'admin',
+    async handle(exchange) {
+      const body = await exchange.json(schema);
+      const { name } = named(exchange);
+      change(name, body);
+      await engine.durable();
+      exchange.sendJson(described(named(exchange)));
+    },
+  });
+
+  return [
+    reading('', () => ({ rules: engine.rules.list().map(described) })),
+    reading('/:name', (exchange) => described(named(exchange))),
+    reading('/:name/objects', (exchange) => {
+      const paging = checked(Object.fromEntries(exchange.search), pagingSchema, 'The query string');
+      const { total, objects } = engine.rules.objects(named(exchange).name, paging);
+      return { total, objects: objects.map((object) => ({ ...object, lastSeen: dateText(object.lastSeen) })) };
+    }),
+    changing('stop', emptySchema, (name) => engine.changeRules((rules) => rules.stop(name))),
+    changing('start', emptySchema, (name) => engine.changeRules((rules, moment) => rules.start(name, moment))),
+    changing('silence', silenceSchema, (rule, body) =>
+      engine.operateRule({ verb: 'silence', rule, object: body.object, until: endOf(body, engine.clock.now()) }),
+    ),
+    ...(['unsilence', 'acknowledge'] as const).map((verb) =>
+      changing(verb, objectSchema, (rule, { object }) => engine.operateRule({ verb, rule, object })),
+    ),
+  ];
+}
+
+function endOf({ for: duration, until }: z.infer<typeof silenceSchema>, now: Ticks): Ticks {
+  if ((duration === undefined) === (until === undefined))
+    throw invalid("A silence needs either 'for', a duration such as 2h, or 'until', a date and time.");
+  const end = duration === undefined ? parseDatetime(until ?? '') : now + ticksOf(duration);
+  if (end === null || end <= now) throw invalid("'until' must be a date and time in the future, in ISO 8601.");
+  return end;
+}
+
+function withDates(rule: RuleStatus): object {
+  const silences = rule.silences.map(({ object, until }) => ({ object, until: dateText(until) }));
+  return { ...rule, lastAlert: dateText(rule.lastAlert), silences };
+}
+
+function dateText(ticks: Ticks | undefined): string | undefined {
+  return ticks === undefined ? undefined : formatIsoDatetime(ticks);
+}

@@ -1,0 +1,214 @@
+import type { Service } from '../connector/service.js';
+import { EdgehouseError, invalid } from '../core/errors.js';
+import { type OpenSource, openSources } from '../net/mqtt/dispatcher.js';
+import { Receipts } from '../net/mqtt/memory.js';
+import type { Publish, QoS } from '../net/mqtt/packets.js';
+import { addressOf, planRemote } from '../net/mqtt/plan.js';
+import type { Remotes } from '../net/mqtt/remotes.js';
+import { checkTopic } from '../net/mqtt/topics.js';
+import type { NetworkSettings } from '../net/tls.js';
+import type { Engine } from '../runtime/engine.js';
+import type { BrokerConfig } from '../settings/listen.js';
+import type { Access } from './access.js';
+import type { Broker } from './broker/broker.js';
+import type { Route } from './http/router.js';
+import { HttpServer } from './http/server.js';
+import { kustoRoutes } from './kusto/routes.js';
+import { type Endpoint, isLoopback, type Listener, tryEndpoint } from './listener.js';
+import { type NetworkPlan, planNetwork } from './plan.js';
+import { QueryGate } from './query-gate.js';
+import { ruleRoutes } from './routes/rules.js';
+import { statusRoutes } from './routes/status.js';
+
+export type { NetworkSettings, Route };
+
+/** Without `url`, it goes to the embedded broker. */
+export interface Publication extends BrokerConfig {
+  readonly topic: string;
+  readonly payload: string | Uint8Array;
+  /** The default is 1. */
+  readonly qos?: QoS;
+  readonly retain?: boolean;
+}
+
+export interface Network extends Service<NetworkSettings> {
+  readonly httpUrl: string;
+  /** Absent when the embedded broker is off. */
+  readonly mqttUrl: string | undefined;
+  addRoute(route: Route): void;
+  /** Throws if an address cannot be had, and changes nothing. */
+  tryAddresses(settings: NetworkSettings): Promise<void>;
+  /** Answers the requests under way and takes no more. Publishing goes on until `close`. */
+  closeHttp(): Promise<void>;
+  /**
+   * Resolves on the broker's acknowledgement, and never sends again by itself.
+   * An error of the kind `unavailable` means that the broker is offline, and is worth another try.
+   */
+  publish(publication: Publication): Promise<void>;
+}
+
+/** Throws what a start would refuse, without listening. */
+export function checkNetwork(settings: NetworkSettings): void {
+  planNetwork(settings);
+}
+
+/** Throws if `publish` could never use this broker. */
+export function checkBroker(broker: BrokerConfig, { listen, directory }: NetworkSettings): void {
+  if (broker.url !== undefined) planRemote(addressOf(broker), new Map(), directory);
+  else if (listen?.mqtt === false) throw brokerIsOff();
+}
+
+/**
+ * A network that takes routes, and listens only from its first `reconfigure`.
+ * A broker that listened before its sources were in place would acknowledge messages and store none.
+ */
+export function createNetwork(engine: Engine): Network {
+  return new RunningNetwork(engine);
+}
+
+interface Setup {
+  readonly settings: NetworkSettings;
+  readonly plan: NetworkPlan;
+  readonly sources: readonly OpenSource[];
+}
+
+/** Each MQTT library is loaded only when a setting or a message calls for it. */
+class RunningNetwork implements Network {
+  readonly gate = new QueryGate();
+  readonly routes: Route[];
+  readonly receipts: Receipts;
+  private http: HttpServer | undefined;
+  private mqtt: { broker: Broker; listener: Listener } | undefined;
+  private remotes: Promise<Remotes> | undefined;
+  private setup: Setup | undefined;
+  private httpClosed: Promise<void> | undefined;
+  private isClosed = false;
+
+  constructor(readonly engine: Engine) {
+    this.routes = [...kustoRoutes(engine, this.gate), ...statusRoutes(engine), ...ruleRoutes(engine)];
+    this.receipts = new Receipts(engine);
+  }
+
+  get access(): Access {
+    if (!this.setup) throw new Error('Nothing listens before the first settings.');
+    return this.setup.plan.access;
+  }
+
+  get httpUrl(): string {
+    return this.http?.listener.url ?? '';
+  }
+
+  get mqttUrl(): string | undefined {
+    return this.mqtt?.listener.url;
+  }
+
+  addRoute(route: Route): void {
+    this.routes.push(route);
+  }
+
+  async publish(publication: Publication): Promise<void> {
+    const { topic, payload, qos = 1, retain = false } = publication;
+    checkTopic(topic);
+    const message = { topic, payload: Buffer.from(payload), qos, retained: retain, id: 0 };
+    // The caller may be in the middle of a commit, and a source may take this very message.
+    await Promise.resolve();
+    if (this.isClosed) throw new EdgehouseError('unavailable', 'Edgehouse is shutting down.');
+    if (!this.http) throw new EdgehouseError('unavailable', 'Edgehouse is not listening yet.');
+    if (publication.url === undefined) await this.publishHere(message);
+    else await (await this.loadRemotes()).publish(publication, message, this.setup?.settings.directory);
+  }
+
+  async tryAddresses(settings: NetworkSettings): Promise<void> {
+    const { http, mqtt } = planNetwork(settings);
+    const ownPorts = [this.http?.listener.port, this.mqtt?.listener.port];
+    for (const endpoint of mqtt ? [http, mqtt] : [http])
+      await tryEndpoint(ownPorts.includes(endpoint.port) ? { ...endpoint, port: 0 } : endpoint);
+  }
+
+  /** If a new address cannot be had, the earlier settings are put back. */
+  async reconfigure(settings: NetworkSettings): Promise<void> {
+    const next = {
+      settings,
+      plan: planNetwork(settings),
+      sources: await openSources(this.engine, settings.sources ?? []),
+    };
+    const earlier = this.setup;
+    try {
+      await this.apply(next);
+    } catch (error) {
+      await (earlier ? this.apply(earlier) : this.close());
+      throw error;
+    }
+  }
+
+  closeHttp(): Promise<void> {
+    this.httpClosed ??= this.http?.close() ?? Promise.resolve();
+    return this.httpClosed;
+  }
+
+  async close(): Promise<void> {
+    if (this.isClosed) return;
+    this.isClosed = true;
+    const leaving = this.remotes?.then((remotes) => remotes.close(this.setup?.settings.inMemory === true));
+    await Promise.all([this.closeHttp(), this.mqtt?.broker.close(), leaving]);
+  }
+
+  /** HTTP comes last, so that whoever sees `/healthz` answer at a start can publish. */
+  private async apply(setup: Setup): Promise<void> {
+    const { plan, sources } = setup;
+    const embedded = sources.filter(({ config }) => plan.embedded.includes(config));
+    await this.leaveOldAddresses(plan);
+    this.setup = setup;
+    if (plan.mqtt) this.mqtt ??= await this.openBroker(plan.mqtt, embedded);
+    this.mqtt?.broker.reconfigure(embedded);
+    if (plan.remotes.size > 0 || this.remotes) await (await this.loadRemotes()).reconfigure(plan.remotes, sources);
+    this.http ??= await HttpServer.open(this, plan.http);
+    await this.http.review();
+    const isExposed = [plan.http, plan.mqtt].some((each) => each && !each.tls && !isLoopback(each.host));
+    if (isExposed) this.engine.log('warn', 'Tokens and data cross the network unencrypted. Set listen.tls.');
+  }
+
+  /** It comes before the tokens change, so that an old address is never open under new rules. */
+  private async leaveOldAddresses(plan: NetworkPlan): Promise<void> {
+    if (this.http && !this.http.listener.renew(plan.http)) {
+      await this.http.close();
+      this.http = undefined;
+    }
+    if (this.mqtt && !(plan.mqtt && this.mqtt.listener.renew(plan.mqtt))) {
+      await this.mqtt.broker.close();
+      this.mqtt = undefined;
+    }
+  }
+
+  private async openBroker(
+    endpoint: Endpoint,
+    sources: readonly OpenSource[],
+  ): Promise<{ broker: Broker; listener: Listener }> {
+    const { Broker } = await import('./broker/broker.js');
+    const broker = new Broker(this, endpoint);
+    broker.reconfigure(sources);
+    try {
+      return { broker, listener: await broker.listen() };
+    } catch (error) {
+      await broker.close();
+      throw error;
+    }
+  }
+
+  private loadRemotes(): Promise<Remotes> {
+    this.remotes ??= import('../net/mqtt/remotes.js').then(({ Remotes }) => new Remotes(this));
+    return this.remotes;
+  }
+
+  private async publishHere(message: Publish): Promise<void> {
+    const { engine } = this;
+    if (!this.mqtt) throw brokerIsOff();
+    if (!this.mqtt.broker.offer(message))
+      throw new EdgehouseError('unavailable', engine.refusal ?? 'Edgehouse is taking in more than it can store.');
+    if (this.mqtt.broker.stores(message.topic)) await engine.durable();
+  }
+}
+
+function brokerIsOff(): EdgehouseError {
+  return invalid("The embedded broker is off. Give a 'url', or give listen.mqtt an address.");
+}

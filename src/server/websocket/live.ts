@@ -1,0 +1,145 @@
+import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
+import * as z from 'zod';
+import type { Batch } from '../../columns/batch.js';
+import { BatchBuilder } from '../../columns/builder.js';
+import { invalid, overLimit } from '../../core/errors.js';
+import { type Schema, TICKS_PER_MILLISECOND } from '../../core/types.js';
+import type { Table } from '../../engine/database/table.js';
+import type { ResultTable } from '../../engine/query.js';
+import { networkLimits } from '../../net/limits.js';
+import { durationSchema, ticksOf } from '../../rules/duration.js';
+import type { Engine } from '../../runtime/engine.js';
+import { checked, readJson } from '../../settings/json.js';
+import { toJsonText } from '../../values/json.js';
+import { errorReply } from '../http/errors.js';
+import { rowPieces, visualizationOf } from '../kusto/results.js';
+import type { QueryGate } from '../query-gate.js';
+import type { Peer } from './peer.js';
+
+const LONGEST_TIMEOUT = 2 ** 31 - 1;
+
+const idSchema = z.union([z.string().max(256), z.number()], { error: 'It must be a short string or a number.' });
+const requestSchema = z.strictObject({
+  id: idSchema,
+  table: z.string().optional(),
+  query: z.string().optional(),
+  every: durationSchema.optional(),
+  cancel: z.literal(true).optional(),
+});
+
+type Id = z.infer<typeof idSchema>;
+type Request = z.infer<typeof requestSchema>;
+
+/** `/live`. A request with the id of an earlier one takes its place, and an error ends its subscription. */
+export class LiveSession {
+  private readonly subscriptions = new Map<Id, AbortController>();
+  private isFinished = false;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly peer: Peer,
+    private readonly gate: QueryGate,
+  ) {
+    peer.socket.on('message', (data: Buffer) => void this.answer(data.toString()));
+    peer.socket.on('close', () => void this.finish());
+  }
+
+  async finish(): Promise<void> {
+    this.isFinished = true;
+    for (const subscription of this.subscriptions.values()) subscription.abort();
+  }
+
+  private async answer(text: string): Promise<void> {
+    if (this.isFinished) return;
+    const subscription = new AbortController();
+    let id: Id | null = null;
+    try {
+      const fields = readJson(text, z.looseObject({ id: idSchema }), 'The request');
+      id = fields.id;
+      this.subscriptions.get(id)?.abort();
+      this.subscriptions.set(id, subscription);
+      await this.serve(checked(fields, requestSchema, 'The request'), subscription.signal);
+    } catch (error) {
+      if (!subscription.signal.aborted)
+        this.peer.send(JSON.stringify({ id, error: errorReply(error, this.engine.log).message }));
+    } finally {
+      if (id !== null && this.subscriptions.get(id) === subscription) this.subscriptions.delete(id);
+    }
+  }
+
+  private async serve({ id, table, query, every, cancel }: Request, signal: AbortSignal): Promise<void> {
+    if (cancel) return void this.subscriptions.delete(id);
+    if (this.subscriptions.size > networkLimits.liveSubscriptions)
+      throw overLimit('The number of subscriptions', networkLimits.liveSubscriptions);
+    if (query !== undefined && table === undefined) return this.repeat(id, query, every, signal);
+    if (table !== undefined && query === undefined && every === undefined) return this.follow(id, table, signal);
+    throw invalid("A request has 'table', or 'query' with an optional 'every', or 'cancel'.");
+  }
+
+  /** The next run waits until the last result has left, so a slow client gets fewer results and no backlog. */
+  private async repeat(id: Id, text: string, every: string | undefined, signal: AbortSignal): Promise<void> {
+    const interval = every === undefined ? undefined : Number(ticksOf(every) / TICKS_PER_MILLISECOND);
+    const { liveIntervalMilliseconds: shortest, liveResultRows: maxRows } = networkLimits;
+    if (interval !== undefined && interval < shortest) throw invalid(`'every' must be at least ${shortest}ms.`);
+    while (this.peer.isOpen) {
+      const start = performance.now();
+      const message = await this.gate.run(signal, async () => {
+        const [result] = await this.engine.query({ text }, { signal, maxRows });
+        return messageText(id, result, signal);
+      });
+      await this.send(message);
+      if (interval === undefined) return;
+      await sleep(Math.max(0, Math.min(start + interval - performance.now(), LONGEST_TIMEOUT)), undefined, { signal });
+    }
+  }
+
+  /** A commit only copies its rows. They become text later, in short turns. */
+  private async follow(id: Id, name: string, signal: AbortSignal): Promise<void> {
+    const { engine, peer } = this;
+    if (engine.database.views.has(name)) throw invalid(`'${name}' is a view. Follow it with 'query' and 'every'.`);
+    let waiting: { schema: Schema; rows: BatchBuilder }[] = [];
+    let wake = (): void => {};
+    const onChange = (): void => wake();
+    const onRows = ({ name: changed, schema }: Table, batch: Batch): void => {
+      if (changed !== name || batch.length === 0 || !peer.isOpen) return;
+      if (waiting.at(-1)?.schema !== schema) waiting.push({ schema, rows: new BatchBuilder(schema) });
+      peer.dropIfSlow(waiting.reduce((bytes, { rows }) => bytes + rows.byteLength(), 0));
+      waiting[waiting.length - 1].rows.append(batch);
+      wake();
+    };
+    engine.events.on('rows', onRows).on('restructured', onChange);
+    signal.addEventListener('abort', onChange);
+    try {
+      while (!signal.aborted) {
+        // This throws when there is no such table, or it has been dropped.
+        engine.database.table(name);
+        if (waiting.length === 0) await new Promise<void>((resolve) => (wake = resolve));
+        const due = waiting;
+        waiting = [];
+        for (const result of due) await this.send(await messageText(id, result, signal));
+      }
+    } finally {
+      engine.events.off('rows', onRows).off('restructured', onChange);
+    }
+  }
+
+  private send(text: string): Promise<void> {
+    return new Promise((resolve) => this.peer.send(text, () => resolve()));
+  }
+}
+
+async function messageText(id: Id, result: ResultTable, signal: AbortSignal): Promise<string> {
+  const { schema, rows, visualization } = result;
+  let text = '';
+  for (const piece of rowPieces(schema, rows)) {
+    if (text !== '') await setImmediate();
+    text += piece;
+    if (text.length > networkLimits.liveMessageBytes)
+      throw overLimit('The size of a message', networkLimits.liveMessageBytes);
+  }
+  signal.throwIfAborted();
+  const columns = JSON.stringify(schema.map(({ name }) => name));
+  const types = JSON.stringify(schema.map(({ type }) => type));
+  const render = visualization ? `,"visualization":${toJsonText(visualizationOf(result))}` : '';
+  return `{"id":${JSON.stringify(id)},"columns":${columns},"types":${types},"rows":[${text}]${render}}`;
+}

@@ -1,0 +1,61 @@
+import type { Chunk } from '../engine/database/chunk.js';
+import type { Database } from '../engine/database/database.js';
+import type { ChunkStore } from './chunk-store.js';
+import { MEGABYTE } from './gauge.js';
+import { chunksOf, type Spill, tailBytesOf } from './memory.js';
+
+/** Senders wait when chunks that are over their allowance take this much while they wait for their files. */
+const BACKLOG_BYTES = 16 * MEGABYTE;
+
+/** Decides which chunks stay in memory. A chunk can leave only once it has a file. */
+export class ChunkCache implements Spill {
+  /** The memory of the chunks that have no file yet, and of the tails that will need one. */
+  unsavedBytes = 0;
+  isBehind = false;
+  private allowance = Number.POSITIVE_INFINITY;
+  private saving: Promise<void> | undefined;
+  private isClosed = false;
+
+  constructor(
+    private readonly database: Database,
+    private readonly store: ChunkStore,
+    /** Told when chunks have been written to make room, or could not be. */
+    private readonly onSaved: (failure?: unknown) => void,
+  ) {}
+
+  fit(allowance: number): number {
+    const { store } = this;
+    const chunks = chunksOf(this.database).filter((chunk) => store.isInMemory(chunk));
+    const unsaved = chunks.filter((chunk) => !store.fileOf(chunk));
+    let bytes = bytesOf(chunks);
+    if (bytes > allowance) bytes -= store.evict(chunks, bytes - allowance);
+    store.room = allowance - bytes;
+    this.allowance = allowance;
+    this.unsavedBytes = bytesOf(unsaved);
+    for (const { rows } of this.database.tables.values()) this.unsavedBytes += tailBytesOf(rows.tail);
+    this.isBehind = bytes > allowance + BACKLOG_BYTES;
+    if (bytes > allowance && !this.isClosed) this.saving ??= this.save(unsaved);
+    return bytes;
+  }
+
+  /** To be called when chunks have got their files. */
+  refit(): void {
+    this.fit(this.allowance);
+  }
+
+  async close(): Promise<void> {
+    this.isClosed = true;
+    await this.saving;
+  }
+
+  private async save(chunks: readonly Chunk[]): Promise<void> {
+    const failure = await this.store.save(chunks).catch((error: unknown) => error);
+    this.saving = undefined;
+    if (failure === undefined) this.refit();
+    this.onSaved(failure);
+  }
+}
+
+function bytesOf(chunks: readonly Chunk[]): number {
+  return chunks.reduce((bytes, { summary }) => bytes + summary.byteLength, 0);
+}

@@ -1,0 +1,124 @@
+import { totalmem } from 'node:os';
+import { getHeapStatistics } from 'node:v8';
+import type { BatchBuilder } from '../columns/builder.js';
+import { limits } from '../core/limits.js';
+import type { Chunk } from '../engine/database/chunk.js';
+import type { Database } from '../engine/database/database.js';
+import type { Table } from '../engine/database/table.js';
+import type { Engine } from '../runtime/engine.js';
+import { addGauge, MEGABYTE, megabytes } from './gauge.js';
+import type { Bound } from './journal.js';
+
+const SMALLEST_QUERY_BYTES = 64 * MEGABYTE;
+/** The part of the budget that stored data takes when a disk has the rest. Queries and garbage need the other part. */
+const CACHE_SHARE = 0.5;
+/** Chunks that have left the cache take about this much until they are collected. It counts for up to half the share. */
+const EVICTED_BYTES = 16 * MEGABYTE;
+/** A smaller tail is not worth a file of its own. */
+const SEALED_EARLY_BYTES = 256 * 1024;
+/** Memory is measured again after this many rows, with each batch counting for `BATCH_WEIGHT` more. */
+const MEASURING_ROWS = 2048;
+const BATCH_WEIGHT = 32;
+
+/** A quarter of the machine or of the process's cgroup, and at most half of V8's heap, which holds the texts. */
+export function defaultMemoryBytes(): number {
+  const available = Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
+  return Math.floor(Math.min(available / 4, getHeapStatistics().heap_size_limit / 2));
+}
+
+export function queryBytesOf(budget: number): number {
+  return Math.min(Math.max(budget / 2, SMALLEST_QUERY_BYTES), limits.queryBytes);
+}
+
+export function chunksOf({ tables }: Database): Chunk[] {
+  return [...tables.values()].flatMap(({ rows }) => rows.chunks);
+}
+
+/** Where chunks go when memory is short. */
+export interface Spill {
+  /** Brings the chunks in memory down to an allowance, at once or soon, and gives what they take now. */
+  fit(allowance: number): number;
+}
+
+/** Keeps tables and views within a budget: by moving chunks to disk or, where that cannot be, by refusing rows. */
+export class MemoryBudget implements Bound {
+  refusal: string | undefined;
+  /** Waiting for the disk is the journal's congestion. */
+  readonly congestion = undefined;
+  private usedBytes = 0;
+  private rowsUntilMeasuring = 0;
+  private mustSeal = false;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly bytes: number,
+    private readonly spill?: Spill,
+  ) {
+    const { events, metrics } = engine;
+    events.on('rows', ({ rows }, { length }) => {
+      this.rowsUntilMeasuring -= length + BATCH_WEIGHT;
+      const hasSealed = rows.tail.length < length && rows.length > 0;
+      if (this.rowsUntilMeasuring <= 0 || hasSealed) this.measure();
+    });
+    events.on('restructured', () => this.measure());
+    addGauge(metrics, 'memory_budget_bytes', 'The memory budget.', () => bytes);
+    addGauge(metrics, 'memory_data_bytes', 'The memory that tables and views take.', () => this.usedBytes);
+    addGauge(metrics, 'memory_resident_bytes', 'The memory of the whole process.', () => process.memoryUsage.rss());
+    this.measure();
+  }
+
+  measure(): void {
+    const { bytes, spill } = this;
+    let fixedBytes = 0;
+    let chunkCount = 0;
+    for (const view of this.engine.database.views.values()) fixedBytes += view.byteLength();
+    for (const { rows, capacity } of this.engine.database.tables.values()) {
+      chunkCount += rows.chunks.length;
+      // The built-in tables have bounds of their own, and must not be what keeps users' rows out.
+      if (capacity) continue;
+      if (!spill) for (const { summary } of rows.chunks) fixedBytes += summary.byteLength;
+      fixedBytes += tailBytesOf(rows.tail);
+    }
+    const share = bytes * CACHE_SHARE;
+    const allowance = Math.max(0, share - Math.min(EVICTED_BYTES, share / 2) - fixedBytes);
+    this.usedBytes = fixedBytes + (spill?.fit(allowance) ?? 0);
+    this.rowsUntilMeasuring = Math.max(MEASURING_ROWS, 8 * chunkCount);
+    if (spill && fixedBytes > share && this.largeTables().length > 0) this.sealSoon();
+    else this.setFull(fixedBytes >= bytes);
+  }
+
+  private largeTables(): Table[] {
+    return [...this.engine.database.tables.values()].filter(
+      ({ rows, capacity }) => !capacity && tailBytesOf(rows.tail) >= SEALED_EARLY_BYTES,
+    );
+  }
+
+  /** Not at once: memory is measured in the middle of a commit. */
+  private sealSoon(): void {
+    if (this.mustSeal) return;
+    this.mustSeal = true;
+    queueMicrotask(() => {
+      this.mustSeal = false;
+      for (const { name } of this.largeTables()) this.engine.record({ kind: 'seal', table: name });
+      this.measure();
+    });
+  }
+
+  private setFull(isFull: boolean): void {
+    if (isFull === (this.refusal !== undefined)) return;
+    const remedy = this.spill
+      ? 'Materialized views stay in memory: give them a retention policy, or raise `memory`.'
+      : 'Set a retention policy, raise `memory`, or keep the data on disk.';
+    this.refusal = isFull ? `The memory budget of ${megabytes(this.bytes)} is full. ${remedy}` : undefined;
+    this.engine.log(isFull ? 'error' : 'info', this.refusal ?? 'There is room in memory again.');
+  }
+}
+
+/** Room that is reserved and not yet written takes no memory. */
+export function tailBytesOf(tail: BatchBuilder): number {
+  return tail.vectors.reduce(
+    (sum, { layout, values, dictionary }) =>
+      sum + tail.length * values.BYTES_PER_ELEMENT + (layout === 'coded' ? dictionary.byteLength() : 0),
+    0,
+  );
+}

@@ -1,0 +1,119 @@
+import { EdgehouseError, messageOf } from '../core/errors.js';
+import { TICKS_PER_HOUR } from '../core/types.js';
+import type { Database } from '../engine/database/database.js';
+import { restoreImage } from '../engine/database/image.js';
+import { Engine, type EngineOptions } from '../runtime/engine.js';
+import { ByteReader } from './bytes.js';
+import { damagedCheckpoint, FORMAT_VERSION, readCheckpoint } from './checkpoint-file.js';
+import { ChunkStore } from './chunk-store.js';
+import { DiskJournal } from './disk-journal.js';
+import { EntryReader } from './entry-codec.js';
+import type { DataFolder } from './folder.js';
+import type { Entry } from './journal.js';
+import type { Unlock } from './lock.js';
+import { type LogEnd, LogReader } from './log-reader.js';
+import { StateReader } from './state-codec.js';
+import { SyncMark } from './sync-mark.js';
+
+/** Nothing mends a loss, so it is listed for a while. */
+const LOSS_LISTED = TICKS_PER_HOUR;
+
+/** An engine that has not started, and the journal to start it with. */
+export interface Recovered {
+  readonly engine: Engine;
+  readonly journal: DiskJournal;
+}
+
+/** Takes a data folder, new or used, and puts its state into an engine. Nothing in it changes unless that succeeds. */
+export async function recover(folder: DataFolder, options: EngineOptions): Promise<Recovered> {
+  const { disk, path, segments, chunks } = folder;
+  let unlock: Unlock | undefined;
+  try {
+    await disk.makeFolder(path);
+    unlock = await folder.lock();
+    for (const inner of [segments, chunks]) await disk.makeFolder(inner.folder);
+    const checkpointBytes = (await disk.list(path)).get('checkpoint');
+    return await (checkpointBytes === undefined
+      ? create(folder, options, unlock)
+      : reopen(folder, options, unlock, checkpointBytes));
+  } catch (error) {
+    await unlock?.();
+    if (error instanceof EdgehouseError) throw error;
+    throw new EdgehouseError('failed', `The data folder ${path} cannot be used: ${messageOf(error)}.`);
+  }
+}
+
+async function create(folder: DataFolder, options: EngineOptions, unlock: Unlock): Promise<Recovered> {
+  const sizes = [...(await folder.segments.sizes()).values(), ...(await folder.chunks.sizes()).values()];
+  if (sizes.some((size) => size > 0)) throw damagedCheckpoint(folder, 'is missing');
+  await folder.disk.remove(folder.syncMark);
+  const store = await ChunkStore.open(folder);
+  const engine = new Engine(options);
+  const position = { segment: 0, sequence: 0 };
+  const mark = await SyncMark.open(folder, engine.clock);
+  const journal = new DiskJournal(engine, { folder, store, mark, unlock, position, checkpointBytes: 0 });
+  await journal.checkpoints.take();
+  return { engine, journal };
+}
+
+async function reopen(
+  folder: DataFolder,
+  options: EngineOptions,
+  unlock: Unlock,
+  checkpointBytes: number,
+): Promise<Recovered> {
+  const store = await ChunkStore.open(folder);
+  const { format, contents } = readCheckpoint(folder);
+  const state = new StateReader(contents, store).state();
+  store.checkNewest();
+  const engine = new Engine({ ...options, origin: state.origin, uptime: state.uptime });
+  restoreImage(engine.database, state.database);
+  engine.restoreRules(state.rules);
+  for (const [name, entries] of state.ledgers) engine.ledgers.set(name, new Map(entries));
+  const log = await LogReader.open(folder, state.position);
+  let entries = 0;
+  for (const entry of entriesOf(log, engine.database)) {
+    engine.apply(entry);
+    entries++;
+  }
+  // A process that was killed may have left the checkpoint's name only in the cache.
+  for (const path of [folder.path, folder.segments.folder]) await folder.disk.syncFolder(path);
+  const end = await log.finish();
+  reportEnd(end, folder, engine);
+  for (const path of store.lost) engine.log('warn', `Going on without the rows of ${path}.`, { path });
+  const mark = await SyncMark.open(folder, engine.clock);
+  const journal = new DiskJournal(engine, { folder, store, mark, unlock, position: end.next, checkpointBytes });
+  // Nothing is logged in a newer format than the checkpoint names, so an older release refuses the folder by name.
+  if (format < FORMAT_VERSION) journal.restructured();
+  else if (entries > 0 || store.lost.length > 0) journal.checkpoints.request();
+  return { engine, journal };
+}
+
+/** Claims only what is known: without the mark's word, a torn write and a destroyed end look alike. */
+function reportEnd({ torn, lostFrames }: LogEnd, folder: DataFolder, engine: Engine): void {
+  if (torn) {
+    const { bytes, path, keptAt } = torn;
+    const kept = keptAt === undefined ? 'The disk did not take a copy of them.' : `They are kept in ${keptAt}.`;
+    const cause =
+      lostFrames > 0
+        ? ''
+        : ' A crash or a power cut in the middle of a write leaves such a tail, and so does damage to the file, which loses rows.';
+    engine.log('warn', `Cut a torn tail of ${bytes} bytes from ${path}. ${kept}${cause}`, { ...torn });
+  }
+  if (lostFrames === 0) return;
+  const writes = lostFrames === 1 ? '1 write' : `${lostFrames} writes`;
+  const cause = `The log in ${folder.path} lacked ${writes} that had been synced, so acknowledged messages may be lost. Check the disk.`;
+  const until = engine.lastUptime + LOSS_LISTED;
+  engine.log('error', cause);
+  engine.problems.watch(() => (engine.moment().uptime < until ? [['log', cause, { isLoss: true }]] : []));
+}
+
+/** Each entry's batches are valid until the next is asked for. */
+export function* entriesOf(log: LogReader, database: Database): Generator<Entry> {
+  for (const payloads of log.segments()) {
+    const reader = new EntryReader(database);
+    for (const payload of payloads) {
+      for (const from = new ByteReader(payload); !from.isDone; ) yield reader.read(from);
+    }
+  }
+}

@@ -1,0 +1,139 @@
+import { Alarm } from '../core/alarm.js';
+import type { Ledger } from '../core/ledger.js';
+import { TICKS_PER_MILLISECOND, TICKS_PER_MINUTE, type Ticks } from '../core/types.js';
+import type { Table } from '../engine/database/table.js';
+import type { View } from '../engine/database/view.js';
+import type { Counter } from '../health/metrics.js';
+import type { Engine } from '../runtime/engine.js';
+
+/** A row outlives its period by at most this part of it, since rows go a chunk at a time. */
+const GRAINS_PER_PERIOD = 16n;
+const SHORTEST_GRAIN = 250n * TICKS_PER_MILLISECOND;
+const LONGEST_PAUSE = TICKS_PER_MINUTE;
+
+/** Keeps a table's rows past their period, as for a forwarder that has not sent them. */
+export interface RetentionHold {
+  readonly table: string;
+  /** The first row to keep, counted from 0 as `ChunkList.appended` counts. */
+  readonly firstRow: number;
+}
+
+/** By holder. A hold lasts over restarts, until it is deleted. */
+export function retentionHolds(engine: Engine): Ledger<RetentionHold> {
+  return engine.ledger('retention holds');
+}
+
+function grainOf(period: Ticks): Ticks {
+  const grain = period / GRAINS_PER_PERIOD;
+  return grain > SHORTEST_GRAIN ? grain : SHORTEST_GRAIN;
+}
+
+/** Removes the rows that are older than their policy allows. Age is uptime, which no step of the date can move. */
+export class Retention {
+  private readonly alarm: Alarm;
+  private readonly expired: Counter;
+  private lastPass: Ticks;
+  /** The uptime before which a view need not be looked through. */
+  private viewsDue = new WeakMap<View, Ticks>();
+  private isIdle = true;
+
+  constructor(
+    private readonly engine: Engine,
+    /** Told about how much memory the rows took. */
+    private readonly onExpired: (bytes: number) => void,
+  ) {
+    const { clock, events, metrics } = engine;
+    this.alarm = new Alarm(clock, () => this.pass());
+    this.expired = metrics.counter('edgehouse_expired_rows_total', 'Rows that a retention policy removed.');
+    this.lastPass = engine.lastUptime;
+    events.on('rows', () => this.isIdle && this.schedule());
+    events.on('restructured', () => {
+      this.viewsDue = new WeakMap();
+      this.wakeAfter(0n);
+    });
+    events.on('closing', () => this.alarm.cancel());
+    this.wakeAfter(0n);
+  }
+
+  private *governed<T extends Table | View>(entities: ReadonlyMap<string, T>): Generator<[T, Ticks]> {
+    for (const entity of entities.values()) {
+      const period = this.engine.database.softDeletePeriodOf(entity);
+      if (period !== undefined && !('capacity' in entity && entity.capacity)) yield [entity, period];
+    }
+  }
+
+  private pass(): void {
+    const { tables, views } = this.engine.database;
+    const { uptime } = this.engine.moment();
+    for (const [table, period] of this.governed(tables)) this.expireTable(table, period, uptime);
+    for (const [view, period] of this.governed(views)) this.expireView(view, period, uptime);
+    this.lastPass = uptime;
+    this.isIdle =
+      [...this.governed(tables)].every(([{ rows }]) => rows.length === 0) &&
+      [...this.governed(views)].every(([{ length }]) => length === 0);
+    if (!this.isIdle) this.schedule();
+  }
+
+  private schedule(): void {
+    const { tables, views } = this.engine.database;
+    let pause = LONGEST_PAUSE;
+    for (const [, period] of [...this.governed(tables), ...this.governed(views)]) {
+      if (period > 0n && grainOf(period) < pause) pause = grainOf(period);
+    }
+    this.wakeAfter(pause);
+  }
+
+  private wakeAfter(pause: Ticks): void {
+    this.isIdle = false;
+    this.alarm.setBy(this.engine.clock.monotonic() + pause);
+  }
+
+  private expireTable({ name, rows }: Table, period: Ticks, uptime: Ticks): void {
+    const grain = grainOf(period);
+    // A slow table would never fill its tail, and its newest row would keep all the others.
+    const isTailDue = uptime / grain > this.lastPass / grain || rows.newest.uptime + period <= uptime;
+    if (rows.tail.length > 0 && isTailDue) this.engine.record({ kind: 'seal', table: name });
+    const heldRows = rows.appended - this.firstHeldRow(name);
+    let keptRows = rows.length;
+    let bytes = 0;
+    for (const { summary } of rows.chunks) {
+      if (summary.newest.uptime + period > uptime || keptRows - summary.length < heldRows) break;
+      keptRows -= summary.length;
+      bytes += summary.byteLength;
+    }
+    if (keptRows === rows.length) return;
+    this.expired.for({ table: name }).value += rows.length - keptRows;
+    this.engine.record({ kind: 'tableExpiry', table: name, keptRows });
+    this.onExpired(bytes);
+  }
+
+  private firstHeldRow(name: string): number {
+    const holds = [...retentionHolds(this.engine).entries.values()].filter(({ table }) => table === name);
+    return Math.min(...holds.map(({ firstRow }) => firstRow));
+  }
+
+  private expireView(view: View, period: Ticks, uptime: Ticks): void {
+    if (uptime < (this.viewsDue.get(view) ?? 0n) || view.stall !== undefined) return;
+    const oldest = oldestUpdate(view) ?? uptime + 1n;
+    if (oldest + period > uptime) {
+      this.viewsDue.set(view, oldest + period);
+      return;
+    }
+    this.viewsDue.set(view, uptime + grainOf(period));
+    const { length, name } = view;
+    const bytes = view.byteLength();
+    this.engine.record({ kind: 'viewExpiry', view: name, through: uptime - period });
+    this.expired.for({ table: name }).value += length - view.length;
+    this.onExpired(Math.max(0, bytes - view.byteLength()));
+  }
+}
+
+function oldestUpdate(view: View): Ticks | undefined {
+  const { groupCount, times } = view.saved();
+  const [dates, uptimes] = times.map(({ values }) => values as BigInt64Array);
+  let oldest = -1;
+  for (let row = 0; row < groupCount; row++) {
+    if (dates[row] !== 0n && (oldest < 0 || uptimes[row] < uptimes[oldest])) oldest = row;
+  }
+  return oldest < 0 ? undefined : uptimes[oldest];
+}
