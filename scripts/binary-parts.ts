@@ -11,7 +11,7 @@ const launcher: Plugin = {
   name: 'launcher',
   setup(bundler) {
     bundler.onResolve({ filter: /^\.\/assets\.js$/ }, ({ resolveDir }) =>
-      /net[\\/]console$/.test(resolveDir) ? { path: 'console-files', external: true } : undefined,
+      /server[\\/]console$/.test(resolveDir) ? { path: 'console-files', external: true } : undefined,
     );
     bundler.onResolve({ filter: /^node:module$/ }, ({ path }) => ({ path, namespace: 'launcher' }));
     bundler.onLoad({ filter: /./, namespace: 'launcher' }, () => ({
