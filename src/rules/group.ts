@@ -15,12 +15,14 @@ import { ObjectRows } from './object-rows.js';
 import type { Outlet } from './outlet.js';
 import type { SavedArrays } from './per-object.js';
 import { type Attachments, attachTable } from './saved.js';
-import { keyTexts, objectName } from './split.js';
+import { objectName } from './split.js';
 import type { GroupPlan } from './table-plan.js';
 import { compileTolerantly } from './tolerant-kernel.js';
 
 /** Forgotten objects keep their ids until there are this many more of them than of the others. */
 const SPARE_IDS = 1024;
+/** From this many rows, none of them refused, their ids are copied as a block. */
+const BLOCK_ROWS = 64;
 
 export interface SavedGroup {
   readonly size: number;
@@ -66,6 +68,7 @@ export class Group {
   private readonly keys: Column[] = [];
   /** For each key, the column of the table that the index holds as it is, or -1. */
   private keyColumns: readonly number[] = [];
+  private isKeyColumn: readonly boolean[] = [];
   private readonly selection = new Selection();
   private rows = new Int32Array(0);
   private readonly filtered = new Selection();
@@ -88,6 +91,7 @@ export class Group {
     this.plan = plan;
     this.filter = this.splits = undefined;
     this.keyColumns = plan.splits.map((split) => (split.kind === 'column' ? split.index : -1));
+    this.isKeyColumn = this.storedSchema.map((_, index) => this.keyColumns.includes(index));
     const old = this.latest;
     if (old && JSON.stringify(old.schema) !== JSON.stringify(this.storedSchema)) {
       this.latest = new ObjectRows(this.storedSchema);
@@ -112,7 +116,7 @@ export class Group {
   }
 
   nameOf(id: number): string {
-    return objectName(keyTexts(this.index?.keys ?? [], id));
+    return this.index ? objectName(this.index.keys, id) : '';
   }
 
   /** The latest rows by object id, with their keys. */
@@ -146,7 +150,7 @@ export class Group {
     this.select(batch, known);
     for (const member of members) {
       member.outlet.refuse(batch.length - known, plan.objectLimit);
-      if (known > 0 && member.takesLateRows) member.consume(run);
+      if (member.takesLateRows && known > 0) member.consume(run);
     }
     let count = known;
     if (plan.timeColumn === undefined) clocks.admit(this.ids, count);
@@ -173,6 +177,11 @@ export class Group {
     if (size > this.size) {
       this.size = size;
       this.reserve();
+    }
+    if (index && index.size < objectLimit && length >= BLOCK_ROWS) {
+      ids.set(found.subarray(0, length));
+      rows.set(rowRange(length).subarray(0, length));
+      return length;
     }
     let count = 0;
     for (let row = 0; row < length; row++) {
@@ -270,7 +279,7 @@ export class Group {
       rows[objects] = rows[row];
       ids[objects++] = id;
     }
-    latest.write(batch, rows, ids, objects, this.keyColumns);
+    latest.write(batch, rows, ids, objects, this.isKeyColumn);
   }
 
   private dropForgotten(): void {

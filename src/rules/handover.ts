@@ -18,7 +18,7 @@ import { ObjectRows } from './object-rows.js';
 import type { Farewell } from './outlet.js';
 import { type Policy, policyOf } from './policy.js';
 import type { Attachments, SavedTable } from './saved.js';
-import { keysAs, keyTexts, objectName, splitColumnsOf, splitsAlike } from './split.js';
+import { keysAs, objectName, splitColumnsOf, splitsAlike } from './split.js';
 import { isAnnounced, State } from './states.js';
 import { planWindow } from './windows.js';
 import { bagAt } from './wording.js';
@@ -81,7 +81,7 @@ class OldObjects {
     const keyRows: Batch = { length: isKept.length, column: (place) => keys[place] };
     const owed = this.ids.filter((id) => policy.notifyResolved && !isKept[id] && isAnnounced(state.states.values[id]));
     return Array.from(owed, (id) => ({
-      object: objectName(keyTexts(keys, id)),
+      object: objectName(keys, id),
       row: new Map([...(latest ? bagAt(latest.rows, latest.schema, id) : []), ...bagAt(keyRows, keySchema, id)]),
     }));
   }

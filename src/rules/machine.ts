@@ -8,6 +8,7 @@ import { Event, Lifecycle, WAIT } from './lifecycle.js';
 import { MachineState } from './machine-state.js';
 import { LEAD, SEEN_AT, TIMES, UPTIME } from './object-clocks.js';
 import type { Outlet } from './outlet.js';
+import type { Policy } from './policy.js';
 import { Scene } from './scene.js';
 import { describeState, isAnnounced, isInAlarm, isWaiting, State } from './states.js';
 import type { ObjectStatus } from './status.js';
@@ -17,25 +18,31 @@ import type { Windows } from './windows.js';
 
 /** A clock that leaps years would otherwise bring a reminder for every period in between. */
 const MAX_MISSED_REMINDERS = 1000n;
-const PASSES = Verdict.passes;
-const { ok: OK, awaited: AWAITED } = State;
-const NO_STATE = 256;
+const AWAITED = State.awaited;
+const STATES = Object.keys(State).length;
+const VERDICTS = Object.keys(Verdict).length;
 
-/**
- * Most rows leave their object as it is: a false test one that is ok, and a true test one whose state is `settled` or
- * later. Skipping them in a loop with no calls lets V8 keep it all in registers.
- */
+/** A 1 for each pair of a state and a verdict that leaves an object as it is, at `state * VERDICTS + verdict`. */
+function uneventfulPairs({ trigger, wait, repeatEvery }: Policy): Uint8Array {
+  // A row can bring a reminder due, so in a rule that has them no true test is uneventful.
+  const occursOnce = (trigger === 'edge' || wait !== undefined) && repeatEvery === undefined;
+  return Uint8Array.from({ length: STATES * VERDICTS }, (_, pair) => {
+    const state = Math.floor(pair / VERDICTS);
+    return Number(pair % VERDICTS === Verdict.passes ? occursOnce && state >= State.active : state === State.ok);
+  });
+}
+
+/** Most rows are uneventful. A loop with no calls stays in registers, and a table leaves it no branch to mispredict. */
 function nextEventfulRow(
   states: Uint8Array,
   ids: Int32Array,
   verdicts: Int32Array,
-  settled: number,
+  uneventful: Uint8Array,
   start: number,
   count: number,
 ): number {
   for (let row = start; row < count; row++) {
-    const state = states[ids[row]];
-    if (verdicts[row] === PASSES ? state < settled : state !== OK) return row;
+    if (uneventful[states[ids[row]] * VERDICTS + verdicts[row]] === 0) return row;
   }
   return count;
 }
@@ -46,6 +53,8 @@ export class Machine implements Member {
   timers = new TimerQueue();
   objectCount = 0;
   readonly forgets: boolean;
+  readonly takesLateRows: boolean;
+  private readonly uneventful: Uint8Array;
   judge: Judge;
   scene: Scene;
   lifecycle: Lifecycle;
@@ -59,11 +68,9 @@ export class Machine implements Member {
   ) {
     this.state = new MachineState(plan);
     this.forgets = plan.policy.expireAfter !== undefined || plan.definition.expectedObjects !== undefined;
+    this.uneventful = uneventfulPairs(plan.policy);
+    this.takesLateRows = plan.policy.trigger === 'absence';
     [this.judge, this.scene, this.lifecycle] = this.parts();
-  }
-
-  get takesLateRows(): boolean {
-    return this.plan.policy.trigger === 'absence';
   }
 
   get needsLatestRows(): boolean {
@@ -186,11 +193,9 @@ export class Machine implements Member {
   private takeVerdicts(verdicts: Int32Array, count: number): void {
     const { ids } = this.group;
     const states = this.state.states.values;
-    const { policy, hasTimers } = this.plan;
-    const occursOnce = policy.trigger === 'edge' || policy.wait !== undefined;
-    // A row can bring a reminder due, so none is skipped in a rule that has them.
-    const settled = occursOnce && policy.repeatEvery === undefined ? State.active : NO_STATE;
-    for (let row = 0; (row = nextEventfulRow(states, ids, verdicts, settled, row, count)) < count; row++) {
+    const { uneventful } = this;
+    const { hasTimers } = this.plan;
+    for (let row = 0; (row = nextEventfulRow(states, ids, verdicts, uneventful, row, count)) < count; row++) {
       const id = ids[row];
       this.enter(row, id);
       this.onVerdict(id, verdicts[row]);

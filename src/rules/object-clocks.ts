@@ -7,6 +7,7 @@ const ALLOWED_LEAD = 5n * TICKS_PER_MINUTE;
 /** A clock that was never set starts in 1970, 1980 or 2000. Such a date is believed only near the engine's own. */
 const YEAR_2001 = UNIX_EPOCH + 11_323n * TICKS_PER_DAY;
 const YEAR = 365n * TICKS_PER_DAY;
+const YEAR_2002 = YEAR_2001 + YEAR;
 /** Late rows that go on for this long come from a clock that was set back, and are no retransmissions. */
 const STEP_BACK_AFTER = 2n * TICKS_PER_SECOND;
 
@@ -28,6 +29,7 @@ const FLOOR = 3;
 
 /** What dated an object's last row. `elsewhere`: another `timeColumn` or none, before an edit. The numbers are stored. */
 const Dating = { never: 0, byRow: 1, byEngine: 2, late: 3, elsewhere: 4 } as const;
+const BY_ROW = Dating.byRow;
 
 /**
  * Dates rows, and keeps a clock for each object. Durations are measured on that clock: it is the uptime plus the
@@ -57,8 +59,7 @@ export class ObjectClocks {
     moment[NOW] = now;
     moment[UPTIME] = uptime;
     moment[HORIZON] = moment[NOW] + ALLOWED_LEAD;
-    moment[FLOOR] = moment[NOW] - YEAR;
-    if (moment[FLOOR] > YEAR_2001) moment[FLOOR] = YEAR_2001;
+    moment[FLOOR] = now > YEAR_2002 ? YEAR_2001 : now - YEAR;
   }
 
   lastSeen(id: number): Ticks | undefined {
@@ -83,13 +84,14 @@ export class ObjectClocks {
 
   /** Dates rows by their ingestion. */
   admit(ids: Int32Array, count: number): void {
-    const { moment } = this;
+    const now = this.moment[NOW];
+    const uptime = this.moment[UPTIME];
     const times = this.times.values;
     const datings = this.datings.values;
     for (let row = 0; row < count; row++) {
       const id = ids[row];
-      times[TIMES * id + NEWEST] = moment[NOW];
-      times[TIMES * id + SEEN_AT] = moment[UPTIME];
+      times[TIMES * id + NEWEST] = now;
+      times[TIMES * id + SEEN_AT] = uptime;
       datings[id] = Dating.byEngine;
     }
   }
@@ -113,15 +115,22 @@ export class ObjectClocks {
       const row = rows[index];
       const id = ids[index];
       const at = TIMES * id;
-      const isDated = !isClear(validity, row) && given[row] <= horizon && given[row] >= floor;
-      dates[kept] = (isDated ? given : moment)[isDated ? row : NOW];
-      const isUsual = datings[id] === Dating.byRow && times[at + NEWEST] <= dates[kept] && times[at + NEWEST] >= floor;
-      if (!isUsual && !this.admitUnusual(id, kept)) continue;
-      clocks[kept] = times[at + SEEN_AT] + times[at + LEAD] + dates[kept] - times[at + NEWEST];
-      times[at + NEWEST] = dates[kept];
+      let date = given[row];
+      const isDated = !isClear(validity, row) && date <= horizon && date >= floor;
+      let newest = times[at + NEWEST];
+      if (!isDated || datings[id] !== BY_ROW || date < newest || newest < floor) {
+        dates[kept] = (isDated ? given : moment)[isDated ? row : NOW];
+        if (!this.admitUnusual(id, kept)) continue;
+        datings[id] = isDated ? Dating.byRow : Dating.byEngine;
+        date = dates[kept];
+        newest = times[at + NEWEST];
+      }
+      const clock = times[at + SEEN_AT] + times[at + LEAD] + date - newest;
+      dates[kept] = date;
+      clocks[kept] = clock;
+      times[at + NEWEST] = date;
       times[at + SEEN_AT] = uptime;
-      times[at + LEAD] = clocks[kept] - uptime;
-      datings[id] = isDated ? Dating.byRow : Dating.byEngine;
+      times[at + LEAD] = clock - uptime;
       rows[kept] = row;
       ids[kept++] = id;
     }

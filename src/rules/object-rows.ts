@@ -4,7 +4,7 @@ import { Vector } from '../columns/vector.js';
 import type { Schema } from '../core/types.js';
 import { type Attachments, attachTable, type SavedTable } from './saved.js';
 
-const NO_COLUMNS: readonly number[] = [];
+const NO_COLUMNS: readonly boolean[] = [];
 
 /** One row for each object id, overwritten in place. */
 export class ObjectRows implements Batch {
@@ -26,10 +26,10 @@ export class ObjectRows implements Batch {
   }
 
   /** Row `rows[i]` of the batch becomes the row of object `ids[i]`, but for the columns that are left out. */
-  write(batch: Batch, rows: Int32Array, ids: Int32Array, count: number, leftOut: readonly number[] = NO_COLUMNS): void {
+  write(batch: Batch, rows: Int32Array, ids: Int32Array, count: number, isLeftOut = NO_COLUMNS): void {
     const { vectors } = this;
     for (let index = 0; index < vectors.length; index++) {
-      if (leftOut.includes(index)) continue;
+      if (isLeftOut[index]) continue;
       vectors[index].scatter(batch.column(index), rows, ids, count);
       vectors[index].compact(this.length);
     }

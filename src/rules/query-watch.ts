@@ -1,16 +1,16 @@
-import type { Batch } from '../columns/batch.js';
+import { type Batch, rowAt } from '../columns/batch.js';
 import type { Schema, Ticks } from '../core/types.js';
 import { columnIndex } from '../engine/binder/row.js';
 import { fromLosslessText, toLosslessText } from '../formats/lossless.js';
 import { toDynamic } from '../values/dynamic.js';
-import type { Bag } from '../values/value.js';
+import type { Bag, Value } from '../values/value.js';
 import type { AlertState } from './alert.js';
 import { DEFAULT_MAX_OBJECTS, type RuleDefinition } from './definition.js';
 import { Event, Lifecycle, type Stage } from './lifecycle.js';
 import type { Farewell, Outlet } from './outlet.js';
 import { type Policy, policyOf } from './policy.js';
 import { atKey } from './rule-error.js';
-import { bindSplit, keyTexts, objectName } from './split.js';
+import { bindSplit, keyText, objectName } from './split.js';
 import { describeState, isAnnounced, isInAlarm, ObjectStates, State } from './states.js';
 import type { ObjectStatus } from './status.js';
 import { bagAt, bindWording, valuesOf, type Wording } from './wording.js';
@@ -65,7 +65,7 @@ export class QueryWatch implements Stage {
   private schema: Schema = [];
   private plan: ResultPlan | undefined;
   /** The row of the result that is being judged. */
-  private currentRow: (() => Bag) | undefined;
+  private currentRow: (() => Value[]) | undefined;
   private ticksAgo = 0n;
 
   constructor(
@@ -107,20 +107,21 @@ export class QueryWatch implements Stage {
     this.ticksAgo = 0n;
     outlet.counts.rows += batch.length;
     for (let row = 0; row < batch.length; row++) {
-      const texts = keyTexts(keys, row);
-      const object = objectName(texts);
-      const key = texts.length > 1 ? JSON.stringify(texts) : object;
+      const object = objectName(keys, row);
+      const key = keys.length > 1 ? JSON.stringify(keys.map((column) => keyText(column, row))) : object;
       if (!this.ids.has(key) && entries.length >= maxObjects) {
         outlet.refuse(1, maxObjects);
         continue;
       }
       const id = this.ids.get(key) ?? this.add({ key, object, lastSeen: 0n });
-      this.currentRow = () => bagAt(batch, schema, row);
+      this.currentRow = () => rowAt(batch, schema, row);
       lifecycle.on(id, Event.testTrue);
+      // A held alert could not go out at the silence's end if an edit gave it columns that its row lacked.
+      lifecycle.on(id, Event.silenceEnded);
       if (lifecycle.hasTimer(objects.states.values[id]) && objects.due.values[id] <= slot)
         lifecycle.on(id, Event.timer);
       const state = objects.states.values[id];
-      entries[id].row = state === State.silenced || this.policy.notifyResolved ? this.currentRow() : undefined;
+      entries[id].row = state === State.silenced || this.policy.notifyResolved ? bagAt(batch, schema, row) : undefined;
       entries[id].lastSeen = outlet.sink.moment.now;
       listed.add(id);
     }
@@ -161,7 +162,7 @@ export class QueryWatch implements Stage {
   raise(id: number, state: AlertState): void {
     const { wording, property } = (this.plan ??= bindResult(this.definition, this.schema));
     const { object, row = new Map() } = this.entries[id];
-    const values = valuesOf(this.currentRow?.() ?? row, wording.schema);
+    const values = this.currentRow?.() ?? valuesOf(row, wording.schema);
     const value = property === undefined ? null : toDynamic(values[property], wording.schema[property].type);
     const time = this.outlet.sink.moment.now - this.ticksAgo;
     this.outlet.raise(wording, { state, object, time, value, values }, -Number(this.ticksAgo), 0);

@@ -1,3 +1,7 @@
+// Rules turn rows, query results and the passing of time into alerts. A definition is bound to a plan, which holds no
+// state. Rules on a table that filter, split and date it alike share a `Group`, which numbers the objects and keeps
+// their clocks. Each rule's `Machine` keeps its state in typed arrays by those numbers, so that a row allocates nothing
+// unless it alerts. `lifecycle.ts` has the meaning of it all, and `handover.ts` takes the objects through an edit.
 import type { Batch } from '../columns/batch.js';
 import type { Moment } from '../core/clock.js';
 import { invalid, messageOf, unknownName } from '../core/errors.js';
@@ -60,6 +64,7 @@ export class RuleEngine {
   private rules = new Map<string, Rule>();
   private groups = new Groups();
   private ordered: Rule[] = [];
+  private timed: Rule[] = [];
   /** Up to which timers have fired. */
   private uptime: Ticks = 0n;
   /** As `hear` was last told. */
@@ -126,7 +131,7 @@ export class RuleEngine {
    */
   nextDeadline(): Ticks | undefined {
     let earliest: Ticks | undefined;
-    for (const rule of this.ordered) earliest = sooner(earliest, rule.nextDeadline());
+    for (const rule of this.timed) earliest = sooner(earliest, rule.nextDeadline());
     return earliest;
   }
 
@@ -210,6 +215,7 @@ export class RuleEngine {
   /** Holds back the alerts of a rule, or of one of its objects, before the date `until`. State still advances. */
   silence(name: string, until: Ticks, object?: string): void {
     this.named(name).silence(until, object);
+    this.timed = this.ordered.filter((rule) => rule.isTimed);
   }
 
   /** Ends the silence of one object or, without one, that of the whole rule. */
@@ -302,6 +308,7 @@ export class RuleEngine {
 
   private reindex(): void {
     this.ordered = [...this.rules.values()];
+    this.timed = this.ordered.filter((rule) => rule.isTimed);
     for (const [position, rule] of this.ordered.entries()) {
       rule.outlet.position = position;
       this.beginOutage(rule, this.sink.moment.uptime);
@@ -324,7 +331,7 @@ export class RuleEngine {
 
   private fireTimers(moment: Moment, includesMoment: boolean): void {
     this.sink.moment = moment;
-    for (const rule of this.ordered) rule.passTime(this.uptime, includesMoment);
+    for (const rule of this.timed) rule.passTime(this.uptime, includesMoment);
     this.uptime = moment.uptime;
     this.sink.settle();
   }

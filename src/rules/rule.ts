@@ -16,6 +16,7 @@ import { sampleAlert } from './sample.js';
 import { type Attachments, attachAll, type Span, spanOf } from './saved.js';
 import { Schedule } from './schedule.js';
 import { splitsAlike } from './split.js';
+import { State } from './states.js';
 import type { RuleStatus } from './status.js';
 import { bindWording } from './wording.js';
 
@@ -55,6 +56,12 @@ export class Rule {
     return this.machine ?? this.watch;
   }
 
+  /** Whether it can have anything to do between rows. Only an edit or a silence makes this turn true. */
+  get isTimed(): boolean {
+    const { machine, schedule, outlet } = this;
+    return machine?.needsLatestRows || outlet.hasFarewells || (schedule ?? outlet.silences.nextEnd) !== undefined;
+  }
+
   /** Given a moment, a new query rule first runs one period later. Any other new schedule is due at once. */
   adopt(plan: RulePlan, moment?: Moment): void {
     const isEdited = plan.stateKey !== this.plan?.stateKey;
@@ -92,15 +99,9 @@ export class Rule {
   /** Fires what is due from `since` to the sink's moment, in order of time. */
   passTime(since: Ticks, includesMoment: boolean): void {
     const { outlet, machine } = this;
-    const { now, uptime } = outlet.sink.moment;
+    const { uptime } = outlet.sink.moment;
     if (outlet.hasFarewells) outlet.sendFarewells();
-    for (let end = this.nextSilenceEnd(); end !== undefined; end = this.nextSilenceEnd()) {
-      // The date can leap, as over a restart. What has happened since cannot be undone.
-      if (end < since) end = since;
-      if (includesMoment ? end > uptime : end >= uptime) break;
-      machine?.fireThrough(end);
-      this.endSilences(now - uptime + end, end);
-    }
+    if (outlet.silences.nextEnd !== undefined) this.passSilences(since, includesMoment ? uptime : uptime - 1n);
     if (machine?.timers.isDue(uptime)) machine.fireThrough(includesMoment ? uptime : uptime - 1n);
   }
 
@@ -222,6 +223,8 @@ export class Rule {
     if (watch) outlet.addFarewells(watch.farewells());
     if (!dormant) return;
     outlet.addFarewells(takeOver(machine, dormant, outlet.sink.moment));
+    // A silence may have ended while the rule was broken.
+    if (machine.state.states.values.includes(State.silenced)) outlet.silences.reviewBy(outlet.sink.moment.now);
     // The time in which it had no machine is already taken off its objects' waits.
     outlet.outage.since = outlet.sink.moment.uptime;
   }
@@ -246,6 +249,17 @@ export class Rule {
   private nextSilenceEnd(): Ticks | undefined {
     const { silences, sink } = this.outlet;
     return silences.nextEnd === undefined ? undefined : silences.nextEnd - sink.moment.now + sink.moment.uptime;
+  }
+
+  private passSilences(since: Ticks, through: Ticks): void {
+    const { now, uptime } = this.outlet.sink.moment;
+    for (let end = this.nextSilenceEnd(); end !== undefined; end = this.nextSilenceEnd()) {
+      // The date can leap, as over a restart. What has happened since cannot be undone.
+      if (end < since) end = since;
+      if (end > through) return;
+      this.machine?.fireThrough(end);
+      this.endSilences(now - uptime + end, end);
+    }
   }
 
   private endSilences(date: Ticks, uptime: Ticks): void {

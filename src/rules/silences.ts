@@ -8,7 +8,7 @@ export type SavedSilences = readonly { readonly object?: string; readonly until:
 
 /** The silence of a whole rule, and those of its objects. Each ends by itself, at a date. */
 export class Silences {
-  /** No silence ends before this. Absent when there is none. */
+  /** No silence ends before this. Absent when none is left to end. */
   nextEnd: Ticks | undefined = undefined;
   /** The whole rule's has the key `undefined`. */
   private readonly ends = new Map<string | undefined, Ticks>();
@@ -20,12 +20,17 @@ export class Silences {
 
   set(until: Ticks, object?: string): void {
     this.ends.set(object, until);
-    if (this.nextEnd === undefined || until < this.nextEnd) this.nextEnd = until;
+    this.reviewBy(until);
   }
 
   /** Brings the end forward, so that what it holds is released as at any other end. */
   end(now: Ticks, object?: string): void {
     if (this.covers(now, object)) this.set(now, object);
+  }
+
+  /** Has the held alerts looked at by this date, as if a silence ended then. */
+  reviewBy(date: Ticks): void {
+    if (this.nextEnd === undefined || date < this.nextEnd) this.nextEnd = date;
   }
 
   /** Whether the silence of just this object, or without one that of the rule, is on at a date. */

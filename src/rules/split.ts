@@ -21,13 +21,13 @@ export function bindSplit(definition: RuleDefinition, schema: Schema): number[] 
   );
 }
 
-export function keyTexts(keys: readonly Column[], row: number): string[] {
-  return keys.map((key) => displayText(toDynamic(valueAt(key, row), key.type)));
+export function keyText(key: Column, row: number): string {
+  return displayText(toDynamic(valueAt(key, row), key.type));
 }
 
 /** Two objects can have the same name, as `a/b`, `c` and `a`, `b/c` do. */
-export function objectName(texts: readonly string[]): string {
-  return texts.length === 1 ? texts[0] : texts.join('/');
+export function objectName(keys: readonly Column[], row: number): string {
+  return keys.length === 1 ? keyText(keys[0], row) : keys.map((key) => keyText(key, row)).join('/');
 }
 
 /** A column of a batch as keys of another type. Absent if there is no such conversion. */

@@ -44,7 +44,7 @@ export async function openEngine(options: OpenOptions = {}): Promise<Engine> {
   });
   engine.metrics.add({
     name: 'edgehouse_late_rows_total',
-    help: "Rows that were older than their object's newest, and so moved no rule.",
+    help: "Rows that were older than their object's newest, and so counted only as presence.",
     type: 'counter',
     samples: () => engine.rules.list().map(({ name, lateRows }) => ({ labels: { rule: name }, value: lateRows })),
   });

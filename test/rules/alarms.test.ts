@@ -51,6 +51,16 @@ describe('the end of a silence', () => {
     expect(gateway.operate('unsilence', { object: 'a' }).wait(700).seen).toEqual(['b@5', 'a@100']);
   });
 
+  test('is noticed when it passed while the rule was broken', () => {
+    const gateway = new Gateway([warm]).send(0, 1).operate('silence', { until: 10 }).send(1, 9);
+    const table = gateway.tables.get('Readings');
+    gateway.tables.delete('Readings');
+    gateway.engine.rebind();
+    gateway.wait(30).tables.set('Readings', table);
+    expect(gateway.setRules([warm]).wait(60).seen).toEqual(['a@30']);
+    expect(gateway.alerts[0].value).toBe(9n);
+  });
+
   test('is noticed when it passed while the gateway was off', () => {
     const gateway = new Gateway([{ ...warm, repeatEvery: '10s' }])
       .send(0, 1)
