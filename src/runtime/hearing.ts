@@ -61,8 +61,7 @@ export class Hearing {
   private unheard(): Unheard {
     const { database, problems, rules, refusal } = this.host;
     const causes = new Map<string, string>();
-    for (const { name, cause, unheard } of problems.list())
-      for (const table of unheard) causes.set(table, `${name}: ${cause}`);
+    for (const { cause, unheard } of problems.list()) for (const table of unheard) causes.set(table, cause);
     if (refusal !== undefined)
       for (const { name, capacity } of database.tables.values()) if (!capacity) causes.set(name, refusal);
     for (const [name, cause] of causes) {

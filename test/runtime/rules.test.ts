@@ -34,7 +34,7 @@ test('a broker that is away excuses the devices of the tables that it fills, and
   rig.engine.problems.report('source plugs', 'The broker is away.', { unheard: ['Raw'] });
   await rig.wait(60, 5);
   expect(seen(rig)).toEqual(['silent  firing', 'other b firing']);
-  expect(rig.alerts[0].message).toContain('source plugs: The broker is away.');
+  expect(rig.alerts[0].message).toContain('The broker is away.');
   rig.engine.problems.clear('source plugs');
   await rig.engine.durable();
   const again = await rig.afterPowerCut();
