@@ -97,6 +97,20 @@ describe('a view', () => {
     expect(site.rows('W')).toEqual([['b', null, 1]]);
   });
 
+  it('has null in a new column of an old row, until that takes a row', async () => {
+    const site = await Site.with(`${TABLES}\n${view('T | summarize Most = max(At) by Key')}`);
+    await site.ingest('T', 'a,1,1', 'b,1,1');
+    await site.run(view('T | summarize Most = max(At), Rows = count(), Late = countif(At > 5) by Key'));
+    await site.ingest('T', 'a,2,1', 'c,2,1');
+    await site.run(view('T | summarize Rows = count(), Late = countif(At > 5), Kinds = dcount(At) by Key'));
+    await site.ingest('T', 'c,9,1');
+    expect(site.rows('V')).toEqual([
+      ['a', 1, 0, null],
+      ['b', null, null, null],
+      ['c', 2, 1, 1],
+    ]);
+  });
+
   it('gives a second row for a repeat after its lookback', async () => {
     const site = await Site.with(`${TABLES}\n${view(LATEST)}`);
     await site.ingest('T', 'a,1,1');

@@ -4,11 +4,12 @@ import { rowRange } from '../../columns/rows.js';
 import { Vector } from '../../columns/vector.js';
 import type { Moment } from '../../core/clock.js';
 import { overLimit } from '../../core/errors.js';
+import type { Ticks } from '../../core/types.js';
 import { Aggregation } from '../operators/aggregation.js';
 import { storedFields } from '../plan/plan.js';
 import type { Run } from '../plan/run.js';
 import { Lookback } from './lookback.js';
-import type { SavedGroups } from './saved-groups.js';
+import type { SavedGroups, SavedLayout } from './saved-groups.js';
 import { schemaOf, type ViewPlan } from './view-plan.js';
 
 export const MAX_VIEW_ROWS = 10_000_000;
@@ -17,6 +18,9 @@ export const MAX_VIEW_ROWS = 10_000_000;
 export class Groups {
   private readonly aggregation: Aggregation;
   private readonly lookback: Lookback | undefined;
+  private readonly layout: SavedLayout;
+  /** An update counts as no sooner than this uptime, so that it follows each added column even on a clock that stands. */
+  private readonly soonestUpdate: Ticks = 0n;
   /** As in `SavedGroups`. */
   private readonly times = [new Vector('datetime'), new Vector('timespan')];
 
@@ -27,6 +31,9 @@ export class Groups {
     chosen?: Int32Array,
   ) {
     const { grouping, lookback } = plan;
+    this.layout = saved?.layout ?? plan.layout;
+    for (const { after } of this.layout.addedColumns ?? [])
+      if (after >= this.soonestUpdate) this.soonestUpdate = after + 1n;
     this.aggregation = saved ? Aggregation.from(grouping, saved, chosen) : new Aggregation(grouping);
     this.lookback = lookback && new Lookback(grouping, lookback.period, lookback.time);
     if (lookback) this.times.push(new Vector('datetime'));
@@ -79,7 +86,8 @@ export class Groups {
     const { layout, lookback } = this.plan;
     const results = this.aggregation.results();
     const placeOf = (index: number): number => (lookback && index >= layout.keys.length ? index + 1 : index);
-    return [...schemaOf(layout).map((_, index) => results.column(placeOf(index))), this.times[0]];
+    const columns = schemaOf(layout).map(({ name }, index) => this.shown(name, results.column(placeOf(index))));
+    return [...columns, this.times[0]];
   }
 
   updatedAt(group: number): Moment {
@@ -88,7 +96,7 @@ export class Groups {
 
   /** Not a copy: valid until the next `add`. */
   saved(): SavedGroups {
-    return { ...this.aggregation.state(), layout: this.plan.layout, times: this.times };
+    return { ...this.aggregation.state(), layout: this.layout, times: this.times };
   }
 
   byteLength(): number {
@@ -96,13 +104,23 @@ export class Groups {
     return this.aggregation.byteLength() + timeBytes + (this.lookback?.byteLength() ?? 0);
   }
 
+  /** As in Kusto, a column that was added is null until its group takes a row. A count would otherwise claim 0. */
+  private shown(name: string, column: Column): Column {
+    const added = this.layout.addedColumns?.find((each) => each.name === name);
+    if (!added) return column;
+    const uptimes = this.times[1].values as BigInt64Array;
+    const rows = Int32Array.from({ length: this.count }, (_, group) => (uptimes[group] > added.after ? group : -1));
+    return new Vector(column.type).gather(column, rows, rows.length, true);
+  }
+
   private touch(groups: Int32Array, length: number, { now, uptime }: Moment): void {
     for (const times of this.times) times.reserve(this.count);
     const nows = this.times[0].values as BigInt64Array;
     const uptimes = this.times[1].values as BigInt64Array;
+    const updatedAt = uptime < this.soonestUpdate ? this.soonestUpdate : uptime;
     for (let row = 0; row < length; row++) {
       nows[groups[row]] = now;
-      uptimes[groups[row]] = uptime;
+      uptimes[groups[row]] = updatedAt;
     }
     if (!this.lookback) return;
     const latest = this.times[2].values;

@@ -2,13 +2,18 @@ import type { Column } from '../../columns/column.js';
 import { rowRange } from '../../columns/rows.js';
 import { Vector } from '../../columns/vector.js';
 import { invalid } from '../../core/errors.js';
-import { describeSchema, type Schema } from '../../core/types.js';
+import { describeSchema, type Schema, type Ticks } from '../../core/types.js';
 import type { AggregationState } from '../operators/aggregation.js';
 import { ROW_KEEPERS, schemaOf, type ViewLayout, type ViewPlan } from './view-plan.js';
 
+export interface SavedLayout extends ViewLayout {
+  /** For each column that was added to a view with rows: it is null in the groups last updated by this uptime. */
+  readonly addedColumns?: readonly { readonly name: string; readonly after: Ticks }[];
+}
+
 /** All that a view holds, as columns of `groupCount` rows and plain data. */
 export interface SavedGroups extends AggregationState {
-  readonly layout: ViewLayout;
+  readonly layout: SavedLayout;
   /** The `now` and the `uptime` at which each group last took a row and, with a lookback, the latest time in it. */
   readonly times: readonly Column[];
 }
@@ -49,8 +54,10 @@ function copyOfState(state: unknown): unknown {
 const START_AGAIN = 'Drop the view, and create it again with backfill=true.';
 
 /** The groups as another query needs them. Columns are matched by name, and a new aggregate starts empty. */
-export function carriedOver(saved: SavedGroups, { layout, grouping, lookback }: ViewPlan): SavedGroups {
+export function carriedOver(saved: SavedGroups, plan: ViewPlan): SavedGroups {
   const { groupCount } = saved;
+  const { grouping, lookback } = plan;
+  const layout = { ...plan.layout, addedColumns: addedColumns(saved, plan.layout) };
   if (describeSchema(layout.keys) !== describeSchema(saved.layout.keys)) {
     throw invalid(`The keys of a view cannot change from ${describeSchema(saved.layout.keys)}. ${START_AGAIN}`);
   }
@@ -85,6 +92,19 @@ export function carriedOver(saved: SavedGroups, { layout, grouping, lookback }: 
   // The first row that a group takes under a new lookback joins it, whatever its time.
   const keys = [...saved.keys, new Vector('int', groupCount)];
   return { layout, groupCount, accumulators, keys, times: [...saved.times, new Vector('datetime', groupCount)] };
+}
+
+function addedColumns(
+  { layout: old, times, groupCount }: SavedGroups,
+  layout: ViewLayout,
+): SavedLayout['addedColumns'] {
+  const oldSchema = schemaOf(old);
+  return schemaOf(layout).flatMap(({ name }) => {
+    if (groupCount === 0 || placeIn(oldSchema, name) >= 0)
+      return old.addedColumns?.find((added) => added.name === name) ?? [];
+    const uptimes = (times[1].values as BigInt64Array).subarray(0, groupCount);
+    return { name, after: uptimes.toSorted()[groupCount - 1] };
+  });
 }
 
 function placeIn(schema: Schema, name: string | undefined): number {
