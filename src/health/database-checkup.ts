@@ -17,7 +17,9 @@ export class DatabaseCheckup {
 
   committed({ writes, failures }: Commit): void {
     if (failures.length === 0 && this.failures.isEmpty) return;
-    const failed = new Map(failures.map((failure) => [keyOf(nameOf(failure), failure.source), failure]));
+    const failed = new Map(
+      failures.filter(isOfDefinition).map((failure) => [keyOf(nameOf(failure), failure.source), failure]),
+    );
     for (const { table } of writes) {
       const policies = this.database.targetsOf(table).map(({ name }) => `policy ${name}`);
       const views = this.database.viewsOn(table.name).map(({ name }) => `view ${name}`);
@@ -49,6 +51,11 @@ export class DatabaseCheckup {
     }
     yield* this.failures.findings();
   }
+}
+
+/** A command whose own data cannot be read has told its sender, and shows nothing wrong with the table. */
+function isOfDefinition({ source, dependsOnRows }: IngestionFailure): boolean {
+  return source !== undefined || !dependsOnRows;
 }
 
 function nameOf({ table, view, originatesFromUpdatePolicy }: IngestionFailure): string {

@@ -20,15 +20,6 @@ export class AlertsTable {
     database.tables.set(name, Table.create(name, ALERTS_SCHEMA, CAPACITY));
   }
 
-  /** Gives a table that an earlier release stored the columns that were added since. Its rows have those empty. */
-  upgrade(): void {
-    const { database, name } = this;
-    const stored = database.table(name);
-    if (stored.columns.length === ALERTS_SCHEMA.length) return;
-    database.tables.set(name, stored.reshaped(name, Table.create(name, ALERTS_SCHEMA).columns));
-    database.relink();
-  }
-
   /** The batch is valid until the next call. */
   append(alerts: readonly Alert[], moment: Moment): { table: Table; batch: Batch } {
     this.rows.clear();

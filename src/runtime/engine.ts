@@ -22,19 +22,20 @@ import { Metrics } from '../health/metrics.js';
 import { Problems } from '../health/problems.js';
 import type { Command } from '../parser/ast.js';
 import { parseScript } from '../parser/parse.js';
-import type { Alert } from '../rules/alert.js';
+import { ALERTS_SCHEMA, type Alert } from '../rules/alert.js';
 import { type Operation, RuleEngine } from '../rules/rule-engine.js';
 import type { SavedRules } from '../rules/saved.js';
 import { type Bound, type Entry, type Journal, NO_JOURNAL } from '../storage/journal.js';
 import { keepLastRows } from '../storage/keep-last-rows.js';
 import { Signal } from '../storage/signal.js';
 import { AlertsTable } from './alerts-table.js';
-import { createDeadLettersTable } from './dead-letters/table.js';
+import { createDeadLettersTable, DEAD_LETTERS, DEAD_LETTERS_SCHEMA } from './dead-letters/table.js';
 import { Hearing } from './hearing.js';
 import { Inlet, type InletOptions, writableTable } from './inlet.js';
 import { Intake, type Settled } from './intake.js';
 import { ScheduledQueries } from './scheduled-queries.js';
 import { Tally } from './tally.js';
+import { addNewColumns } from './upgrade.js';
 
 export const ALERTS = 'Alerts';
 
@@ -133,7 +134,7 @@ export class Engine {
 
   /** Call once the database is restored, and before the log is applied. */
   restoreRules(saved: SavedRules): void {
-    this.alertsTable.upgrade();
+    addNewColumns(this.database, ALERTS, ALERTS_SCHEMA);
     this.rules.restore(saved);
   }
 
@@ -143,6 +144,11 @@ export class Engine {
     this.uptimeOrigin = this.clock.monotonic() - this.lastUptime;
     this.state = 'running';
     this.rules.setMoment(this.moment());
+    // Only now, since the log holds letters with the columns that they were written with.
+    if (addNewColumns(this.database, DEAD_LETTERS, DEAD_LETTERS_SCHEMA)) {
+      this.rules.rebind();
+      journal.restructured();
+    }
     // Not at once: an alert that this raised would come before the actions are there.
     if (this.rules.unheard.size > 0) this.hearing.reviewSoon();
     this.setAlarm();

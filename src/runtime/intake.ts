@@ -3,7 +3,7 @@ import { BatchBuilder } from '../columns/builder.js';
 import { EdgehouseError, messageOf } from '../core/errors.js';
 import { limits } from '../core/limits.js';
 import { TICKS_PER_MINUTE, type Ticks } from '../core/types.js';
-import type { Commit } from '../engine/database/commit.js';
+import type { Commit, IngestionFailure } from '../engine/database/commit.js';
 import type { Database } from '../engine/database/database.js';
 import { RejectedBatchError } from '../engine/database/staging.js';
 import type { Table } from '../engine/database/table.js';
@@ -14,7 +14,17 @@ import { DEAD_LETTERS, type DeadLetter, deadLetterRows } from './dead-letters/ta
 import type { Inlet, LeftOut } from './inlet.js';
 
 /** Hears that a message was stored or, with the reason, dead-lettered. It is called in the turn that logs either. */
-export type Settled = (rejection: EdgehouseError | undefined, message: Message) => void;
+export type Settled = (
+  rejection: EdgehouseError | undefined,
+  message: Message,
+  policyFailure?: IngestionFailure,
+) => void;
+
+/** What went wrong with a message's rows. They are stored despite a `policyFailure`, as that policy is not transactional. */
+interface Trouble {
+  readonly rejection?: EdgehouseError;
+  readonly policyFailure?: IngestionFailure;
+}
 
 interface Waiting {
   readonly inlet: Inlet;
@@ -32,7 +42,7 @@ interface Inbox {
 }
 
 const INLINE_SOURCE = 'inline';
-const NO_REJECTIONS: readonly EdgehouseError[] = [];
+const NO_TROUBLE: readonly Trouble[] = [];
 /** Bytes of messages at which a batch stops gathering. */
 const BATCH_BYTES = 4 * 1024 * 1024;
 /** A column's misfits are all counted, and sampled this often. */
@@ -40,6 +50,8 @@ const SAMPLE_INTERVAL = TICKS_PER_MINUTE;
 
 /** Gathers the messages of one turn of the event loop into a batch for each table. One message never costs another. */
 export class Intake {
+  /** For each source whose latest message could not be read: how many in a row could not. */
+  readonly unreadInARow = new Map<string, number>();
   private readonly inboxes = new WeakMap<Table, Inbox>();
   private filled: Inbox[] = [];
   private letters: { letter: DeadLetter; settle?: () => void }[] = [];
@@ -100,12 +112,12 @@ export class Intake {
 
   /** Commits rows that are one message. Throws if a transactional policy fails on them. */
   commit(table: Table, rows: Batch): void {
-    const [rejection] = this.commitParts(table, rows, 1, () => rows.length);
-    if (rejection) throw rejection;
+    const [trouble] = this.commitParts(table, rows, 1, () => rows.length);
+    if (trouble?.rejection) throw trouble.rejection;
   }
 
   /**
-   * Commits rows that are several messages, and gives the reason for each that was rejected, by its number.
+   * Commits rows that are several messages, and gives the trouble of each that had any, by its number.
    * Where a policy fails on the whole, they are tried one by one, so that only the offender suffers.
    */
   commitParts(
@@ -113,7 +125,7 @@ export class Intake {
     rows: Batch,
     parts: number,
     endOf: (part: number) => number,
-  ): readonly (EdgehouseError | undefined)[] {
+  ): readonly (Trouble | undefined)[] {
     const outcome = this.stage(table, rows);
     const failures = outcome instanceof RejectedBatchError ? [outcome.failure] : outcome.failures;
     if (parts > 1 && failures.some((failure) => failure.dependsOnRows)) {
@@ -125,10 +137,10 @@ export class Intake {
     const { host } = this.database;
     if (!(outcome instanceof RejectedBatchError)) {
       host.commit(outcome);
-      return NO_REJECTIONS;
+      return failures.length === 0 ? NO_TROUBLE : new Array(parts).fill({ policyFailure: failures[0] });
     }
     host.commit({ moment: host.moment(), seed: 0, writes: [], failures });
-    return new Array(parts).fill(outcome);
+    return new Array(parts).fill({ rejection: outcome });
   }
 
   /** Sends a message to `DeadLetters` with the next flush. */
@@ -172,6 +184,7 @@ export class Intake {
     try {
       const inbox = this.inboxOf(inlet.table);
       inlet.decode(message, inbox.rows);
+      if (this.unreadInARow.size > 0) this.unreadInARow.delete(inlet.options.source);
       const waiting = { inlet, message, settled, end: inbox.rows.length, leftOut: inlet.leftOut };
       if (inbox.waiting.push(waiting) === 1) this.filled.push(inbox);
       if (inlet.misfits.length > 0) {
@@ -180,6 +193,8 @@ export class Intake {
       return inbox.rows.length;
     } catch (error) {
       const rejection = error instanceof EdgehouseError ? error : new EdgehouseError('failed', messageOf(error));
+      const { source } = inlet.options;
+      this.unreadInARow.set(source, (this.unreadInARow.get(source) ?? 0) + 1);
       this.reject({ inlet, message, settled }, rejection);
       return this.letters.length;
     }
@@ -204,15 +219,16 @@ export class Intake {
       for (const { inlet, message, settled } of waiting) this.gather(inlet, message, settled);
       return;
     }
-    const rejections = this.commitParts(table, rows, waiting.length, (part) => waiting[part].end);
+    const troubles = this.commitParts(table, rows, waiting.length, (part) => waiting[part].end);
     // Whoever hears of one message may accept the next.
     rows.clear();
     for (let part = 0; part < waiting.length; part++) {
       const { inlet, message, settled, leftOut } = waiting[part];
-      const rejection = rejections.at(part);
+      const trouble = troubles.at(part);
+      const rejection = trouble?.rejection;
       if (leftOut && !rejection) this.noteLeftOut(inlet, message, leftOut);
       if (rejection) this.reject(waiting[part], rejection);
-      else settled?.(undefined, message);
+      else settled?.(undefined, message, trouble?.policyFailure);
     }
   }
 

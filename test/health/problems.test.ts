@@ -163,6 +163,25 @@ test('a source that can read none of its messages is a problem, and one bad mess
   expect(await problems()).toEqual({});
 });
 
+test('a source that stores a part of each message can read them', async () => {
+  const { problems, send } = await serving(EVENTS);
+  await send(...range(12).map((Id) => [{ Id }, { other: 1 }]));
+  expect(await problems()).toEqual({});
+});
+
+test("a policy's failures do not hide a source that can read nothing", async () => {
+  const { problems, send, run } = await serving(EVENTS + refined(policy(FUSSY, false)));
+  await send(...range(10).map(() => '{'));
+  await run('.ingest inline into table Events <| 1,bad');
+  expect(Object.keys(await problems()).sort()).toEqual(['messages events', 'policy Refined']);
+});
+
+test('a command whose data cannot be read is no problem of its table', async () => {
+  const { problems, run } = await serving(EVENTS);
+  await expect(run('.ingest inline into table Events <| 1,2,3')).rejects.toThrow('3 fields');
+  expect(await problems()).toEqual({});
+});
+
 test("a new 'memory' is a problem until it is taken back", async () => {
   const { problems, reload } = await serving(EVENTS, { memory: '64MB' });
   await reload(EVENTS, { memory: '128MB' });

@@ -166,6 +166,24 @@ describe("Kusto's own ways in", () => {
     expect(await rows('T')).toEqual([]);
   });
 
+  it('tell each request how the update policies did on its rows', async () => {
+    const Query = 'T | where array_length(repeat(1, V)) > 0';
+    const policy = JSON.stringify([{ IsEnabled: true, Source: 'T', Query, IsTransactional: false }]);
+    const { post } = await serve(`.create tables T (V: long), U (V: long)\n.alter table U policy update '${policy}'`);
+    const outcomeOf = async ([table, body]: string[]) =>
+      (await (await post(`/v1/rest/ingest/db/${table}?streamFormat=csv`, body)).json()).Tables[0].Rows[0];
+    const requests = [
+      ['T', '1'],
+      ['T', '2000000'],
+      ['U', '1'],
+    ];
+    expect(await Promise.all(requests.map(outcomeOf))).toEqual([
+      [1, 'Succeeded', 'Unknown', ''],
+      [1, 'Failed', 'UpdatePolicy_BadRequest', expect.stringContaining('over the limit')],
+      [1, 'Inactive', 'Unknown', ''],
+    ]);
+  });
+
   it('take 1.0 for a long in streamed CSV', async () => {
     const { post, rows } = await serve(SCRIPT);
     await post('/v1/rest/ingest/db/T?streamFormat=csv', 'a,1.0');
@@ -183,6 +201,15 @@ it("a client's letter is retried with the settings of its request, and those tha
   ]);
   await post('/api/dead-letters/retry', '{"dateOrder":"dmy"}');
   expect(await rows('T')).toEqual([{ At: '2026-07-04T06:30:00Z' }]);
+});
+
+it('a retried letter keeps its retained flag', async () => {
+  const settings = { metadata: { Kept: 'retained' } };
+  const { engine, rows } = await serve('.create table T (At: datetime, Kept: bool)');
+  const inlet = engine.inlet({ source: 'devices', table: 'T', format: 'json' });
+  for (const retained of [true, false]) engine.accept(inlet, { payload: Buffer.from('{"At":1783146615}'), retained });
+  await new Retry(engine, [source({ ...settings, epoch: 'seconds' })], {}).run();
+  expect(await rows('T | project Kept')).toEqual([{ Kept: true }, { Kept: false }]);
 });
 
 describe('replay', () => {

@@ -119,3 +119,24 @@ test.each(Array.from({ length: FORMAT_VERSION }, (_, index) => index + 1))(
     await rig.engine.close();
   },
 );
+
+test('dead letters that release 0.1.0 left in its checkpoint and its log get the new column', async () => {
+  const dataDir = scratch();
+  cpSync(join(import.meta.dirname, '..', 'fixtures', 'format-1-letters'), dataDir, { recursive: true });
+  for (const added of ['new', 'newer']) {
+    const { engine } = await open(dataDir);
+    engine.accept(engine.inlet({ source: 's', table: 'T', format: 'json' }), {
+      payload: Buffer.from(added),
+      retained: true,
+    });
+    await engine.close();
+  }
+  const rig = await open(dataDir);
+  expect(await rig.rows('DeadLetters | project Id, Payload, Retained')).toEqual([
+    [1, 'checkpoint', null],
+    [2, 'log', null],
+    [3, 'new', true],
+    [4, 'newer', true],
+  ]);
+  await rig.engine.close();
+});

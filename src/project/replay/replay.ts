@@ -172,8 +172,8 @@ export class Replay {
     this.gathering = undefined;
     intake
       .commitParts(table, rows, rows.length, (row) => row + 1)
-      .forEach((rejection, row) => {
-        if (rejection) this.losses.addRejection(table, rows, row, rejection.message);
+      .forEach((trouble, row) => {
+        if (trouble?.rejection) this.losses.addRejection(table, rows, row, trouble.rejection.message);
       });
     intake.flush();
     rows.clear();

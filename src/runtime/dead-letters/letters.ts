@@ -25,6 +25,8 @@ export interface Letter {
   readonly Format: string;
   readonly Payload: string;
   readonly Encoding: 'utf8' | 'base64';
+  /** Null in a letter that release 0.1.0 stored. */
+  readonly Retained: boolean | null;
 }
 
 export interface Selection {

@@ -122,7 +122,8 @@ export class Retry {
     const inlet = this.inlets.get(this.inletOptionsFor(letter));
     if (letter.Payload === '') throw invalid('The letter has no payload.');
     const payload = Buffer.from(letter.Payload, letter.Encoding);
-    const message = { payload, topic: inlet.options.parameters ? '' : letter.Topic, receivedAt: letter.Time };
+    const topic = inlet.options.parameters ? '' : letter.Topic;
+    const message = { payload, topic, receivedAt: letter.Time, retained: letter.Retained ?? false };
     const rows = new BatchBuilder(inlet.table.schema);
     inlet.decode(message, rows);
     const misfits = inlet.misfits.splice(0);

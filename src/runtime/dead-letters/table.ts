@@ -22,6 +22,7 @@ export const DEAD_LETTERS_SCHEMA: Schema = [
   { name: 'Payload', type: 'string' },
   /** `utf8`, or `base64` for a payload that is not text. */
   { name: 'Encoding', type: 'string' },
+  { name: 'Retained', type: 'bool' },
 ];
 
 export const [ID_COLUMN, SOURCE_COLUMN, TABLE_COLUMN, STORED_COLUMN] = ['Id', 'Source', 'Table', 'Stored'].map(
@@ -65,10 +66,11 @@ export interface DeadLetter {
 
 export function deadLetterRows(letters: readonly DeadLetter[], firstId: number, now: Ticks): BatchBuilder {
   const rows = letters.map(({ source, table, format, message, reason, isStored }, index) => {
-    const { payload, topic = '', receivedAt = now } = message;
+    const { payload, topic = '', receivedAt = now, retained = false } = message;
     const encoding = isUtf8(payload) ? 'utf8' : 'base64';
     const text = Buffer.from(payload.buffer, payload.byteOffset, payload.length).toString(encoding);
-    return [BigInt(firstId + index), receivedAt, source, table, topic, reason, isStored, format, text, encoding];
+    const id = BigInt(firstId + index);
+    return [id, receivedAt, source, table, topic, reason, isStored, format, text, encoding, retained];
   });
   return BatchBuilder.fromRows(DEAD_LETTERS_SCHEMA, rows);
 }

@@ -80,13 +80,16 @@ async function ingest(engine: Engine, inlets: InletCache, exchange: Exchange): P
   while (engine.congestion) await engine.congestion;
   exchange.signal.throwIfAborted();
   let rejection: EdgehouseError | undefined;
-  engine.accept(inlet, { payload }, (error) => {
+  let policies = ['Inactive', 'Unknown', ''];
+  engine.accept(inlet, { payload }, (error, _, failure) => {
     rejection = error;
+    if (failure) policies = ['Failed', failure.errorCode, failure.details];
+    else if (!error && engine.database.targetsOf(inlet.table).length > 0) policies = ['Succeeded', 'Unknown', ''];
   });
   const rows = BigInt(inlet.lastRows);
   await engine.durable();
   if (rejection) throw invalid(`${rejection.message}\nNothing was stored. The body is in DeadLetters.`);
-  await exchange.streamJson(v1Tables([smallTable(INGESTION_RESULT, [[rows, 'Succeeded', 'Unknown', '']])]));
+  await exchange.streamJson(v1Tables([smallTable(INGESTION_RESULT, [[rows, ...policies]])]));
 }
 
 const INGESTION_RESULT = {
