@@ -62,6 +62,9 @@ export class Group {
   ids = new Int32Array(0);
   /** With `latest`: for each row, its object's previous row in the batch, or -1. */
   earlier = new Int32Array(0);
+  /** The members that take late rows, and the others. */
+  private waiters: readonly Member[] = [];
+  private judges: readonly Member[] = [];
   private index: KeyIndex | undefined;
   private filter: ColumnKernel | undefined;
   private splits: ColumnKernel[] | undefined;
@@ -90,6 +93,8 @@ export class Group {
   adopt(plan: GroupPlan): void {
     this.plan = plan;
     this.filter = this.splits = undefined;
+    this.waiters = this.members.filter((member) => member.takesLateRows);
+    this.judges = this.members.filter((member) => !member.takesLateRows);
     this.keyColumns = plan.splits.map((split) => (split.kind === 'column' ? split.index : -1));
     this.isKeyColumn = this.storedSchema.map((_, index) => this.keyColumns.includes(index));
     const old = this.latest;
@@ -148,19 +153,17 @@ export class Group {
     const known = this.identify(keys, batch.length);
     clocks.setMoment(moment);
     this.select(batch, known);
-    for (const member of members) {
-      member.outlet.refuse(batch.length - known, plan.objectLimit);
-      if (member.takesLateRows && known > 0) member.consume(run);
-    }
+    if (known < batch.length) for (const { outlet } of members) outlet.refuse(batch.length - known, plan.objectLimit);
+    if (known > 0) for (const member of this.waiters) member.consume(run);
     let count = known;
     if (plan.timeColumn === undefined) clocks.admit(this.ids, count);
     else count = clocks.admitDated(batch.column(plan.timeColumn), this.rows, this.ids, count);
-    if (count < known) this.select(batch, count);
-    if (this.latest) this.linkRows(count);
-    for (const member of members) {
-      member.outlet.counts.lateRows += known - count;
-      if (count > 0 && !member.takesLateRows) member.consume(run);
+    if (count < known) {
+      this.select(batch, count);
+      for (const { outlet } of members) outlet.counts.lateRows += known - count;
     }
+    if (this.latest) this.linkRows(count);
+    if (count > 0) for (const member of this.judges) member.consume(run);
     if (this.latest) this.keepLatest(this.latest, batch, count);
   }
 

@@ -62,6 +62,7 @@ export class Scene implements Stage {
   /** The date at the object's clock. */
   date(id: number): Ticks {
     const { dates, clocks, times } = this.group.clocks;
+    if (this.usesOwnTime && this.row !== NO_ROW && this.shown === this.row) return dates[this.row];
     const clock = this.clock[0];
     if (!this.usesOwnTime) return this.outlet.sink.moment.now - this.outlet.sink.moment.uptime + clock;
     if (this.row !== NO_ROW) return dates[this.row] - clocks[this.row] + clock;

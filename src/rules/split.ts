@@ -22,7 +22,9 @@ export function bindSplit(definition: RuleDefinition, schema: Schema): number[] 
 }
 
 export function keyText(key: Column, row: number): string {
-  return displayText(toDynamic(valueAt(key, row), key.type));
+  const value = valueAt(key, row);
+  if (typeof value === 'string') return value;
+  return typeof value === 'number' ? String(value) : displayText(toDynamic(value, key.type));
 }
 
 /** Two objects can have the same name, as `a/b`, `c` and `a`, `b/c` do. */
