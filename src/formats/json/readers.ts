@@ -7,7 +7,8 @@ import { readIsoDatetime } from '../bytes/iso-datetime.js';
 import type { Syntax } from '../bytes/record-reader.js';
 import { storeBool, storeEpoch, storeInt, storeInt64, storeReal } from '../bytes/store.js';
 import type { ColumnWriter } from '../column-writer.js';
-import { NOT_JSON, packJson } from './pack.js';
+import { packJson } from './pack.js';
+import { NOT_JSON } from './pack-rare.js';
 import {
   Byte,
   isExponent,
@@ -39,7 +40,7 @@ export function readAny(start: number, writer: ColumnWriter, row: number): numbe
 }
 
 function packOrRefuse(start: number, arena: Arena): number {
-  const end = packJson(start, arena);
+  const end = packJson(start, arena, true);
   if (end !== NOT_JSON) return end;
   // The scanner knows where the fault is.
   throw syntaxError(skipValue(start));

@@ -1,7 +1,7 @@
 import { toText } from '../../values/convert.js';
 import type { Arena } from '../../values/packed/arena.js';
 import { isValidUtf8 } from '../../values/packed/bytes.js';
-import { endOf, isText, Tag, writeFloat, writeInt } from '../../values/packed/layout.js';
+import { isText, Tag, writeFloat, writeInt } from '../../values/packed/layout.js';
 import { dropRepeatedKeys } from '../../values/packed/members.js';
 import { pack, packText } from '../../values/packed/pack.js';
 import { unpack } from '../../values/packed/unpack.js';
@@ -33,8 +33,7 @@ function packContainer(start: number, arena: Arena): number {
     position = packMessagePack(position, arena);
   }
   arena.close(container, isBag ? Tag.Bag : Tag.Array);
-  if (isBag) dropRepeatedKeys(arena, container);
-  arena.length = endOf(arena.view, container);
+  if (isBag) arena.length = dropRepeatedKeys(arena, container);
   return position;
 }
 

@@ -91,14 +91,14 @@ function hasDistinctKeys(view: DataView, bag: number): boolean {
 
 /**
  * Mends a bag that was just written, as `JSON.parse` would read it: a key keeps its first place and its last value.
- * The bag can only get shorter.
+ * Gives the bag's end, which can only move closer.
  */
-export function dropRepeatedKeys({ view, bytes }: Arena, bag: number): void {
-  const count = countOf(view, bag);
-  if (count <= FEW_KEYS && hasDistinctKeys(view, bag)) return;
-  const last = new KeyTable(count);
-  if (!last.fill(view, bag)) return;
+export function dropRepeatedKeys({ view, bytes }: Arena, bag: number): number {
   const end = endOf(view, bag);
+  const count = countOf(view, bag);
+  if (count <= FEW_KEYS && hasDistinctKeys(view, bag)) return end;
+  const last = new KeyTable(count);
+  if (!last.fill(view, bag)) return end;
   const kept = Buffer.allocUnsafe(end - bag);
   const isCopied = new Uint8Array(end - bag);
   let length = 0;
@@ -109,6 +109,7 @@ export function dropRepeatedKeys({ view, bytes }: Arena, bag: number): void {
   }
   kept.copy(bytes, bag + Size.Header, 0, length);
   writeHeader(view, bag, Tag.Bag, bag + Size.Header + length);
+  return endOf(view, bag);
 }
 
 /** Stepping through a smaller container is as quick as an index. */
