@@ -15,6 +15,17 @@ const ONLY_EMPTY_TEXT = Int32Array.of(Place.EmptyText);
 const NO_SLOTS = new Int32Array(2);
 
 /**
+ * Remembering texts that never come again costs a miss of the cache for each. So `intern` remembers the first few, more
+ * for each that it finds again, and a sample of the others, which lets `Recurrence` see them come back after long.
+ */
+const FIRST_REMEMBERED = 4096;
+const REMEMBERED_PER_REPEAT = 16;
+const SAMPLE_MASK = 511;
+const MANY_REPEATS = 2 ** 24;
+/** Larger buffers are not reused, so that one large message does not keep its memory for good. */
+const REUSED_BYTES = 8 * 1024 * 1024;
+
+/**
  * Values that were unpacked lately, for all dictionaries together, so that a text which repeats is one string and the
  * heap that this takes is bounded. Low codes are the ones that repeat.
  */
@@ -34,9 +45,15 @@ export class Dictionary {
   /** Where each entry starts in the arena. It is replaced when it grows. */
   starts: Int32Array<ArrayBuffer>;
   readonly arena: Arena;
+  /** Whether every text is remembered for `intern`, even while none has come twice. */
+  expectsRepeats = false;
+  /** Set while so few texts have come twice that `intern` looks only for a sample of them. */
+  isSampling = false;
   /** Open addressing, for the entries that were interned: a hash, then a code. */
   private slots = NO_SLOTS;
   private interned = 0;
+  /** How often a text was found to be there already. */
+  private repeats = 0;
   private readonly ownsArena: boolean;
   private readonly serial = ++dictionariesMade;
 
@@ -48,6 +65,15 @@ export class Dictionary {
     this.starts = type === 'string' ? ONLY_EMPTY_TEXT : ONLY_NULL;
     this.arena = borrowed ?? new Arena();
     this.ownsArena = !borrowed;
+  }
+
+  /** An empty dictionary in this one's buffers, which spares the system fresh pages. This one must not be read again. */
+  recycled(borrowed?: Arena): Dictionary {
+    const next = new Dictionary(this.type, borrowed);
+    next.expectsRepeats = this.repeats * REMEMBERED_PER_REPEAT > this.size;
+    if (this.size > 1 && this.starts.byteLength <= REUSED_BYTES) next.starts = this.starts;
+    if (!borrowed && this.ownsArena && this.arena.bytes.length <= REUSED_BYTES) next.arena.takeBufferOf(this.arena);
+    return next;
   }
 
   /** Makes objects. Code that runs for every row of a dynamic column should read the arena instead. */
@@ -99,7 +125,7 @@ export class Dictionary {
     return this.add(this.packed(value));
   }
 
-  /** Reuses the code of an equal text, guid or decimal. Dynamics seldom repeat, and are not compared. */
+  /** Reuses the code of an equal text, guid or decimal, where they are seen to repeat. Dynamics seldom repeat, and are not compared. */
   intern(value: Value): number {
     if (value === null || (value === '' && this.type === 'string')) return 0;
     const start = this.packed(value);
@@ -109,7 +135,11 @@ export class Dictionary {
   /** As `intern`, for a packed value of this type that lies elsewhere. */
   internPacked(view: DataView, at: number): number {
     if (view.getUint8(at) === (this.type === 'string' ? 0 : Tag.Null)) return 0;
-    return this.type === 'dynamic' ? this.add(this.arena.appendValue(view, at)) : this.findOrAdd(view, at);
+    if (this.type === 'dynamic') return this.add(this.arena.appendValue(view, at));
+    const hash = hashOfValue(view, at);
+    if (this.forgets(hash)) return this.add(this.arena.appendValue(view, at));
+    const slot = this.slotOf(hash, view, at);
+    return this.slots[slot + 1] === 0 ? this.addNew(slot, hash, this.arena.appendValue(view, at)) : this.repeated(slot);
   }
 
   /** As `intern`, for bytes. Gives -1 if they are not UTF-8. `wordsHash` is what `finishHash` takes. */
@@ -121,12 +151,13 @@ export class Dictionary {
       return isValidUtf8(view, start, end) ? this.internLast(arena.appendText(view, start, end)) : -1;
     }
     const hash = finishHash(wordsHash, view, start, end);
+    if (this.forgets(hash)) return isValidUtf8(view, start, end) ? this.add(arena.appendText(view, start, end)) : -1;
     let slot = firstSlot(hash, slots);
     for (let code = slots[slot + 1]; code !== 0; code = slots[(slot = nextSlot(slot, slots)) + 1]) {
       if (slots[slot] !== hash || arena.view.getUint8(starts[code]) !== length) continue;
-      if (sameBytes(arena.view, starts[code] + 1, view, start, length)) return code;
+      if (sameBytes(arena.view, starts[code] + 1, view, start, length)) return this.repeated(slot);
     }
-    return isValidUtf8(view, start, end) ? this.insert(slot, hash, arena.appendText(view, start, end)) : -1;
+    return isValidUtf8(view, start, end) ? this.addNew(slot, hash, arena.appendText(view, start, end)) : -1;
   }
 
   /** The code under which an equal value was interned, or 0. */
@@ -134,19 +165,19 @@ export class Dictionary {
     return this.slots[this.slotOf(hashOfValue(view, at), view, at) + 1];
   }
 
-  /** Unlike `internPacked`, it gives the missing value a code of its own. */
+  /** Unlike `internPacked`, it never gives a value two codes, and it gives the missing value a code of its own. */
   findOrAdd(view: DataView, at: number): number {
     const hash = hashOfValue(view, at);
     const slot = this.slotOf(hash, view, at);
     return this.slots[slot + 1] || this.insert(slot, hash, this.arena.appendValue(view, at));
   }
 
-  /** The hashes of the interned entries that have none of these bits: a sample that any dictionary takes alike. */
-  sampledHashes(mask: number): number[] {
+  /** The hashes of one text in 512. Every dictionary samples the same texts. */
+  sampledHashes(): number[] {
     const { slots } = this;
     const hashes: number[] = [];
     for (let slot = 0; slot < slots.length; slot += 2) {
-      if ((slots[slot] & mask) === 0 && slots[slot + 1] !== 0) hashes.push(slots[slot]);
+      if ((slots[slot] & SAMPLE_MASK) === 0 && slots[slot + 1] !== 0) hashes.push(slots[slot]);
     }
     return hashes;
   }
@@ -178,10 +209,27 @@ export class Dictionary {
   private internLast(start: number): number {
     const { arena } = this;
     const hash = hashOfValue(arena.view, start);
+    if (this.forgets(hash)) return this.add(start);
     const slot = this.slotOf(hash, arena.view, start);
-    if (this.slots[slot + 1] === 0) return this.insert(slot, hash, start);
+    if (this.slots[slot + 1] === 0) return this.addNew(slot, hash, start);
     arena.length = start;
+    return this.repeated(slot);
+  }
+
+  /** A repeat among the sampled texts stands for many. */
+  private repeated(slot: number): number {
+    if (this.repeats < MANY_REPEATS) this.repeats += this.isSampling ? SAMPLE_MASK : 1;
+    this.isSampling = false;
     return this.slots[slot + 1];
+  }
+
+  private forgets(hash: number): boolean {
+    return this.isSampling && (hash & SAMPLE_MASK) !== 0;
+  }
+
+  private addNew(slot: number, hash: number, start: number): number {
+    this.isSampling = !this.expectsRepeats && this.interned >= FIRST_REMEMBERED + REMEMBERED_PER_REPEAT * this.repeats;
+    return this.insert(slot, hash, start);
   }
 
   /** The slot that has the value, or else the empty one where it belongs. */

@@ -6,7 +6,7 @@ const REMEMBERED_DICTIONARIES = 16;
 
 /** Something kept for each of the dictionaries that were met lately. */
 export class PerDictionary<T> {
-  created = 0;
+  private created = 0;
   private entries = new WeakMap<Dictionary, T>();
   private last: { dictionary: Dictionary; entry: T } | undefined;
 
@@ -28,10 +28,6 @@ export class PerDictionary<T> {
 /** A number for each entry of each dictionary, zero until it is set. */
 export class CodeMemo {
   private readonly tables = new PerDictionary(() => ({ numbers: new Int32Array(0) }));
-
-  get dictionariesMet(): number {
-    return this.tables.created;
-  }
 
   for(dictionary: Dictionary): Int32Array {
     const table = this.tables.get(dictionary);

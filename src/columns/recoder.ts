@@ -21,39 +21,35 @@ const RECODED = js`(memo[from[rows[row]]] - 1) | 0`;
 const gather = compileRowTest<Loop<number>>(PARAMETERS, js`signs |= to[(target + row) | 0] = ${RECODED};`);
 const scatter = compileRowTest<Loop<Int32Array>>(PARAMETERS, js`signs |= to[target[row]] = ${RECODED};`);
 
-/** A source has merged its own repeats. Most targets look for equal texts only among sources of up to this size. */
-const MERGED_ENTRIES = 8192;
-
 /** Copies the codes of other dictionaries as codes of one. Each entry is looked up once, not each row. */
 export class Recoder {
   /** Holds our code plus one. */
   private readonly memo = new CodeMemo();
 
-  /** With `mergesAll`, each text is held once, which is worth its time in a column that is stored. */
+  /** With `samples`, even texts that their source found unique are looked at, in case they come back after long. */
   constructor(
     private readonly target: Dictionary,
-    private readonly mergesAll = false,
+    private readonly samples: boolean,
   ) {}
 
   gather(source: Coded, rows: Int32Array, count: number, to: Int32Array, at: number): void {
     const memo = this.memo.for(source.dictionary);
     if (gather(memo, source.words, rows, count, to, at)) return;
-    const isSmallAmongMany = this.memo.dictionariesMet > 1 && source.dictionary.size < MERGED_ENTRIES;
-    this.adopt(source, rows, count, memo, this.mergesAll || isSmallAmongMany);
+    this.adopt(source, rows, count, memo);
     gather(memo, source.words, rows, count, to, at);
   }
 
   scatter(source: Coded, rows: Int32Array, count: number, to: Int32Array, targets: Int32Array): void {
     const memo = this.memo.for(source.dictionary);
     if (scatter(memo, source.words, rows, count, to, targets)) return;
-    // Values that are overwritten are compacted away, repeats among them.
-    this.adopt(source, rows, count, memo, false);
+    this.adopt(source, rows, count, memo);
     scatter(memo, source.words, rows, count, to, targets);
   }
 
-  private adopt(source: Coded, rows: Int32Array, count: number, memo: Int32Array, merges: boolean): void {
+  private adopt(source: Coded, rows: Int32Array, count: number, memo: Int32Array): void {
     memo[0] = 1;
-    if (merges && this.target.type !== 'dynamic') this.merge(source, rows, count, memo);
+    const mayRepeat = this.target.type !== 'dynamic' && (this.samples || !source.dictionary.isSampling);
+    if (mayRepeat) this.merge(source, rows, count, memo);
     else this.copy(source, rows, count, memo);
   }
 

@@ -1,10 +1,9 @@
-import type { Dictionary } from './dictionary.js';
+import { Dictionary } from './dictionary.js';
 
 /** A dictionary of up to this size is always worth keeping. */
 const SMALL_BYTES = 256 * 1024;
 const LARGEST_BYTES = 96 * 1024 * 1024;
-/** One text in 512 is remembered, so that this many stand for four million. */
-const SAMPLE_MASK = 511;
+/** So many sampled hashes stand for four million texts. */
 const SAMPLE_SIZE = 8192;
 /** The part of a chunk's texts that must have been seen before. */
 const RECURRING_SHARE = 0.25;
@@ -15,26 +14,38 @@ const RECURRING_SHARE = 0.25;
  */
 export class Recurrence {
   private readonly seen = new Set<number>();
-  /** Of the dictionary that was kept last, at that time. */
-  private keptSize = 0;
-  private keptSample = 0;
+  /** The entries that the last chunk took over, and the sampled ones among them. */
+  private keptEntries = 0;
+  private keptSamples = 0;
 
-  isWorthKeeping(dictionary: Dictionary, rows: number): boolean {
-    const isKept = dictionary.byteLength() <= SMALL_BYTES || this.recurs(dictionary, rows);
-    this.keptSize = isKept ? dictionary.size : 0;
-    if (!isKept) this.keptSample = 0;
-    return isKept;
+  /** The dictionary for the chunk after one of `rows` rows. */
+  next(dictionary: Dictionary, rows: number): Dictionary {
+    const bytes = dictionary.byteLength();
+    const isSmall = bytes <= SMALL_BYTES;
+    const mayRecur = !isSmall && dictionary.type !== 'dynamic' && bytes <= LARGEST_BYTES;
+    const recurs =
+      mayRecur && (dictionary.size - this.keptEntries < rows * (1 - RECURRING_SHARE) || this.wasSeen(dictionary));
+    // One that did not expect repeats may have forgotten texts, which would then be held twice for good.
+    if (isSmall || (recurs && dictionary.expectsRepeats)) {
+      this.keptEntries = dictionary.size;
+      return dictionary;
+    }
+    this.keptEntries = this.keptSamples = 0;
+    const next = new Dictionary(dictionary.type);
+    next.expectsRepeats = recurs;
+    // Growing to the size of the last one step by step would copy everything twice.
+    if (!dictionary.expectsRepeats) next.arena.reserve(Math.ceil(dictionary.arena.length * 1.03));
+    return next;
   }
 
-  private recurs(dictionary: Dictionary, rows: number): boolean {
-    if (dictionary.type === 'dynamic' || dictionary.byteLength() > LARGEST_BYTES) return false;
-    if (dictionary.size - this.keptSize < rows * (1 - RECURRING_SHARE)) return true;
-    const hashes = dictionary.sampledHashes(SAMPLE_MASK);
-    const sampledAnew = hashes.length - this.keptSample;
-    const seenBefore = hashes.filter((hash) => this.seen.has(hash)).length - this.keptSample;
+  /** Whether enough of the texts that the last chunk added were in earlier chunks too. */
+  private wasSeen(dictionary: Dictionary): boolean {
+    const hashes = dictionary.sampledHashes();
+    const added = hashes.length - this.keptSamples;
+    const seenBefore = hashes.filter((hash) => this.seen.has(hash)).length - this.keptSamples;
     if (this.seen.size > SAMPLE_SIZE) this.seen.clear();
     for (const hash of hashes) this.seen.add(hash);
-    this.keptSample = hashes.length;
-    return seenBefore > sampledAnew * RECURRING_SHARE;
+    this.keptSamples = hashes.length;
+    return seenBefore > added * RECURRING_SHARE;
   }
 }

@@ -21,6 +21,8 @@ import { rowRange } from './rows.js';
 /** Past either size a reused vector starts a new dictionary, so that unique values do not pile up. */
 const DICTIONARY_ENTRIES = 65_536;
 const DICTIONARY_BYTES = 4 * 1024 * 1024;
+/** Dynamics are not looked up again, so little is kept of them, and the same buffer stays in the processor's cache. */
+const DYNAMICS_BYTES = 128 * 1024;
 /** Overwritten entries that are not worth a compaction. */
 const SPARE_ENTRIES = 16_384;
 /** Below this many rows a loop beats making a view for a block copy. */
@@ -41,7 +43,6 @@ export class Vector implements Column {
   private recoder: Recoder | undefined = undefined;
   private spareValidity: Uint8Array | null = null;
   private compactedBytes = 0;
-  /** Only a table's own vectors have one. */
   private recurrence: Recurrence | undefined = undefined;
 
   constructor(
@@ -67,24 +68,16 @@ export class Vector implements Column {
     return vector;
   }
 
-  /** A vector for a table's newest rows. */
-  static stored(type: ScalarType, recurrence = new Recurrence()): Vector {
-    const vector = new Vector(type);
-    vector.recurrence = recurrence;
-    return vector;
-  }
-
   /**
-   * An empty vector to go on with, once this one has `length` rows and more are sure to come. Where texts repeat it
-   * keeps the dictionary, and so all that was worked out for its entries.
+   * An empty vector for a table to go on with, once this one has `length` rows. Where texts repeat it keeps the
+   * dictionary, and so all that was worked out for its entries.
    */
   successor(length: number): Vector {
-    const next = Vector.stored(this.type, this.recurrence);
+    const next = new Vector(this.type);
     if (this.layout !== 'coded') return next;
-    if (next.recurrence?.isWorthKeeping(this.dictionary, length)) {
-      next.dictionary = this.dictionary;
-      next.recoder = this.recoder;
-    } else next.dictionary.arena.reserve(Math.ceil(this.dictionary.arena.length * 1.03));
+    next.recurrence = this.recurrence ?? new Recurrence();
+    next.dictionary = next.recurrence.next(this.dictionary, length);
+    if (next.dictionary === this.dictionary) next.recoder = this.recoder;
     return next;
   }
 
@@ -113,7 +106,7 @@ export class Vector implements Column {
     }
   }
 
-  /** Readies a reused vector for `rows` new values. The old values stay in the buffer, to be overwritten. */
+  /** Readies a reused vector for `rows` new values. Its old ones are overwritten, also in a column that was gathered from it. */
   reset(rows: number): void {
     if (this.validity) {
       this.spareValidity = this.validity;
@@ -121,7 +114,9 @@ export class Vector implements Column {
     }
     if (this.layout === 'coded') {
       const { dictionary } = this;
-      if (dictionary.size > DICTIONARY_ENTRIES || dictionary.byteLength() > DICTIONARY_BYTES) this.renewDictionary();
+      const mostBytes = this.type === 'dynamic' ? DYNAMICS_BYTES : DICTIONARY_BYTES;
+      if (dictionary.size > DICTIONARY_ENTRIES || dictionary.byteLength() > mostBytes)
+        this.useDictionary(dictionary.recycled());
     }
     this.reserve(rows);
   }
@@ -130,7 +125,7 @@ export class Vector implements Column {
   resetOver(arena: Arena, rows: number): void {
     const { dictionary } = this;
     if (dictionary.arena !== arena || dictionary.size > DICTIONARY_ENTRIES)
-      this.dictionary = new Dictionary(this.type, arena);
+      this.dictionary = dictionary.recycled(arena);
     this.reserve(rows);
   }
 
@@ -212,7 +207,7 @@ export class Vector implements Column {
     const old = this.dictionary;
     if (old.size <= 2 * length + SPARE_ENTRIES && old.byteLength() <= 2 * this.compactedBytes + DICTIONARY_BYTES)
       return;
-    this.renewDictionary();
+    this.useDictionary(new Dictionary(this.type));
     this.recoding().gather(
       { words: this.words.slice(0, length), dictionary: old },
       rowRange(length),
@@ -224,8 +219,8 @@ export class Vector implements Column {
     this.compactedBytes = this.dictionary.byteLength();
   }
 
-  private renewDictionary(): void {
-    this.dictionary = new Dictionary(this.type);
+  private useDictionary(dictionary: Dictionary): void {
+    this.dictionary = dictionary;
     this.recoder = undefined;
   }
 

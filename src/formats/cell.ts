@@ -2,7 +2,7 @@ import type { ScalarType } from '../core/types.js';
 import { converter } from '../values/convert.js';
 import { parseDeviceJson } from '../values/json.js';
 import type { Dynamic } from '../values/value.js';
-import { bytes, loadInputText } from './bytes/input.js';
+import { bytes, loadInputText, view } from './bytes/input.js';
 import { readIsoDatetime } from './bytes/iso-datetime.js';
 import { storeBool, storeEpoch, storeInt, storeInt64 } from './bytes/store.js';
 import type { ColumnWriter } from './column-writer.js';
@@ -69,5 +69,5 @@ function storeIsoDatetime(column: ColumnWriter, row: number, text: string): bool
   if (text.length > LONGEST_ISO_DATETIME) return false;
   for (let at = 0; at < text.length; at++) bytes[at] = Math.min(text.charCodeAt(at), 0xff);
   bytes[text.length] = 0;
-  return readIsoDatetime(0, column, row) === text.length;
+  return readIsoDatetime(view, 0, column, row) === text.length;
 }

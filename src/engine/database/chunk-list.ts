@@ -30,7 +30,7 @@ export class ChunkList {
     readonly fields: readonly StoredField[],
     private readonly chunkRows: number = limits.chunkRows,
   ) {
-    this.extremes = emptyTail(fields);
+    this.extremes = new Extremes(new BatchBuilder(fields));
   }
 
   get tail(): BatchBuilder {
@@ -57,7 +57,7 @@ export class ChunkList {
 
   /** Ends the tail before it is full, and lets go of all that it holds. */
   seal(): void {
-    this.goOnWith(emptyTail(this.fields).rows.vectors);
+    this.goOnWith(new BatchBuilder(this.fields).vectors);
   }
 
   private sealFull(): void {
@@ -87,7 +87,7 @@ export class ChunkList {
 
   /** Takes a sealed list's rows in place of all its own, and its snapshot too, so that indexes of that still hold. */
   adopt(rows: ChunkList): void {
-    this.extremes = emptyTail(this.fields);
+    this.extremes = new Extremes(new BatchBuilder(this.fields));
     this.emptyTailBytes = 0;
     this.replaceChunks(rows.chunks);
     this.appended += rows.length;
@@ -127,15 +127,6 @@ export class ChunkList {
     };
     return this.current;
   }
-}
-
-function emptyTail(fields: readonly StoredField[]): Extremes {
-  return new Extremes(
-    new BatchBuilder(
-      fields,
-      fields.map(({ type }) => Vector.stored(type)),
-    ),
-  );
 }
 
 function bestFirst(chunks: readonly Chunk[], fieldId: number, wantsHigh: boolean): Chunk[] {

@@ -109,8 +109,10 @@ export class Expand implements Plan {
     const counts = (this.counts = grown(this.counts, length)).fill(0, 0, length);
     for (const { words, dictionary } of containers) {
       const { starts, arena } = dictionary;
-      for (let row = 0; row < length; row++) {
-        counts[row] = Math.max(counts[row], Math.min(limit, itemCount(arena.view, starts[words[row]])));
+      for (let row = 0, count = 0; row < length; row++) {
+        const at = starts[words[row]];
+        if (row === 0 || at !== starts[words[row - 1]]) count = Math.min(limit, itemCount(arena.view, at));
+        if (count > counts[row]) counts[row] = count;
       }
     }
     return counts;

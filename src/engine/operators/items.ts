@@ -41,6 +41,10 @@ export class Items {
     const { words: codes, dictionary: items } = output;
     for (let parent = start, row = 0; parent < end; parent++) {
       const container = starts[words[parent]];
+      if (parent > start && container === starts[words[parent - 1]] && counts[parent] === counts[parent - 1]) {
+        for (const lastRow = row + counts[parent]; row < lastRow; row++) codes[row] = codes[row - counts[parent]];
+        continue;
+      }
       const tag = view.getUint8(container);
       const containerEnd = endOf(view, container);
       const lastRow = row + counts[parent];

@@ -8,6 +8,7 @@ import { Aggregation, Grouping } from './aggregation.js';
 import { holdingWhile } from './collect.js';
 import { Expand } from './expand.js';
 import { Filter } from './filter.js';
+import { compileOrdering } from './ordering.js';
 import { Pairs } from './pairs.js';
 import { Projection } from './project.js';
 import { Sort } from './sort.js';
@@ -26,7 +27,7 @@ export function inOneRun(plan: Plan, feed: Feed): Plan | undefined {
   if (plan instanceof Projection) return over(plan.input, (input) => new Projection(input, plan.columns));
   if (plan instanceof Filter) return over(plan.input, (input) => new Filter(input, plan.predicate, true));
   if (plan instanceof Summarize) return over(plan.input, (input) => summarizedByStamp(input, plan, feed));
-  if (plan instanceof Sort) return over(plan.input, (input) => sortedByStamp(input, plan));
+  if (plan instanceof Sort) return over(plan.input, (input) => sortedByStamp(input, plan, feed));
   return plan instanceof Expand ? over(plan.input, (input) => expandedWithStamp(input, plan)) : undefined;
 }
 
@@ -50,9 +51,37 @@ function summarizedByStamp(input: Plan, summarize: Summarize, feed: Feed): Plan 
   return stampedPlan(summarize, (run) => holdingWhile(run, (holding) => batches(run, holding)));
 }
 
-function sortedByStamp(input: Plan, { keys, countOf }: Sort): Plan {
+/** Up to this many items for each input row are sorted by insertion. */
+const FEW_ITEMS = 32;
+
+/** Where the items are one batch, it is sorted as it is, and columns that nothing reads later are never copied. */
+function sortedInPlace(whole: Sort, feed: Feed): Plan {
+  const ordering = compileOrdering(whole.keys);
+  const selection = new Selection();
+  let order = new Int32Array(0);
+  return stampedPlan(whole, function* (run) {
+    const [items, ...more] = feed.snapshot().batches(0, []);
+    if (more.length > 0 || hasLongRun(items.column(feed.schema.length).words, items.length)) {
+      yield* whole.batches(run);
+      return;
+    }
+    for (const batch of whole.input.batches(run)) {
+      order = grown(order, batch.length);
+      if (batch.length > 0) ordering.insertionSort(batch, order);
+      yield selection.of(batch, order, batch.length);
+    }
+  });
+}
+
+function hasLongRun(stamps: Int32Array, length: number): boolean {
+  for (let row = FEW_ITEMS; row < length; row++) if (stamps[2 * row] === stamps[2 * (row - FEW_ITEMS)]) return true;
+  return false;
+}
+
+function sortedByStamp(input: Plan, { keys, countOf }: Sort, feed: Feed): Plan {
   const column = input.schema.length;
-  const sort = new Sort(input, [{ column, type: 'datetime', descending: false, nullsFirst: false }, ...keys]);
+  const whole = new Sort(input, [{ column, type: 'datetime', descending: false, nullsFirst: false }, ...keys]);
+  const sort = input.rowwiseOver === feed ? sortedInPlace(whole, feed) : whole;
   if (!countOf) return sort;
   const selection = new Selection();
   let chosen = new Int32Array(0);

@@ -16,6 +16,8 @@ export interface OrderKey {
 export interface Ordering {
   /** Merges up to `steps` rows of two sorted runs in `from` into `to`. Equal rows keep their order. */
   merge(batch: Batch, from: Int32Array, to: Int32Array, state: MergeState, steps: number): void;
+  /** Writes the numbers of a batch's rows in order, quickly if none has far to go. Equal rows keep their order. */
+  insertionSort(batch: Batch, rows: Int32Array): void;
   /** Writes the rows of a batch that come before one row of another, and gives their number. */
   rowsBefore(batch: Batch, other: Batch, otherRow: number, chosen: Int32Array): number;
 }
@@ -86,6 +88,19 @@ export function compileOrdering(keys: readonly OrderKey[]): Ordering {
         }
       }
       state.left = left; state.right = right; state.output = output;
+    },
+    insertionSort(batch, rows) {
+      ${declarations(keys, js`a`, js`batch`)} ${declarations(keys, js`b`, js`batch`)}
+      for (let aRow = 0; aRow < batch.length; aRow++) {
+        let place = aRow;
+        for (; place > 0; place--) {
+          const bRow = rows[place - 1];
+          ${comparison}
+          if (!isBefore) break;
+          rows[place] = bRow;
+        }
+        rows[place] = aRow;
+      }
     },
     rowsBefore(batch, other, bRow, chosen) {
       ${declarations(keys, js`a`, js`batch`)} ${declarations(keys, js`b`, js`other`)}

@@ -1,5 +1,5 @@
 import { limits } from '../../core/limits.js';
-import { LOOP_COPY_BYTES } from '../../values/packed/arena.js';
+import { copyWords, LOOP_COPY_BYTES } from '../../values/packed/bytes.js';
 import { utf8Text } from '../utf8.js';
 
 /** Zeros after the message. They end every scan, and let a word be read across the message's end. */
@@ -44,7 +44,7 @@ export const loadInput = overInput(({ bytes }) => (payload: Uint8Array): void =>
 /** Takes a text out of an arena, for a function that reads it as a decoder would. No decoder runs meanwhile. */
 export const loadInputFrom = overInput(({ bytes, view }) => (source: DataView, start: number, length: number): void => {
   if (length > LOOP_COPY_BYTES) bytes.set(new Uint8Array(source.buffer, source.byteOffset + start, length));
-  else for (let at = 0; at < length; at += 4) view.setInt32(at, source.getInt32(start + at, true), true);
+  else copyWords(source, start, view, 0, length);
   endInput(length);
 });
 

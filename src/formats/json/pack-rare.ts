@@ -25,42 +25,41 @@ for (const letter of '"\\/bfnrt') UNESCAPED[letter.charCodeAt(0)] = JSON.parse(`
 /** A text that is long, is not ASCII, or has escapes. It starts after its quote, and is copied up to `plainEnd`. */
 export function finishString(start: number, plainEnd: number, arena: Arena, at: number): number {
   const { view: out } = arena;
-    let position = plainEnd;
-    let end = at + 1 + plainEnd - start;
-    let hasSurrogates = false;
-    for (let byte = bytes[position]; byte !== Byte.Quote; byte = bytes[++position]) {
-      if (byte < 32) return NOT_JSON;
-      if (byte !== Byte.Backslash) out.setUint8(end++, byte);
-      else if (UNESCAPED[bytes[++position]] !== 0) out.setUint8(end++, UNESCAPED[bytes[position]]);
-      else {
-        const unit = bytes[position] === Byte.LetterU ? hexAt(position + 1) : -1;
-        if (unit < 0) return NOT_JSON;
-        hasSurrogates ||= unit >> 11 === 0x1b;
-        end = writeUtf8(out, end, unit);
-        position += 4;
-      }
-    }
-    if (hasSurrogates || !isValidUtf8(view, start, position)) {
-      packOver(arena, at, stringBetween(start, position));
-    } else if (end - at - 1 <= Tag.LongestShortText) out.setUint8(at, end - at - 1);
+  let position = plainEnd;
+  let end = at + 1 + plainEnd - start;
+  let hasSurrogates = false;
+  for (let byte = bytes[position]; byte !== Byte.Quote; byte = bytes[++position]) {
+    if (byte < 32) return NOT_JSON;
+    if (byte !== Byte.Backslash) out.setUint8(end++, byte);
+    else if (UNESCAPED[bytes[++position]] !== 0) out.setUint8(end++, UNESCAPED[bytes[position]]);
     else {
-      arena.bytes.copyWithin(at + Size.Header, at + 1, end);
-      writeHeader(out, at, Tag.Text, end + Size.Header - 1);
+      const unit = bytes[position] === Byte.LetterU ? hexAt(position + 1) : -1;
+      if (unit < 0) return NOT_JSON;
+      hasSurrogates ||= unit >> 11 === 0x1b;
+      end = writeUtf8(out, end, unit);
+      position += 4;
     }
-    return position + 1;
+  }
+  if (hasSurrogates || !isValidUtf8(view, start, position)) {
+    packOver(arena, at, stringBetween(start, position));
+  } else if (end - at - 1 <= Tag.LongestShortText) out.setUint8(at, end - at - 1);
+  else {
+    arena.bytes.copyWithin(at + Size.Header, at + 1, end);
+    writeHeader(out, at, Tag.Text, end + Size.Header - 1);
+  }
+  return position + 1;
 }
 
-  /** The number that four hexadecimal digits spell, or -1. */
-  function hexAt(start: number): number {
-    let unit = 0;
-    for (let position = start; position < start + 4; position++) {
-      const letter = (bytes[position] | 0x20) - 0x61;
-      if (!isDigit(bytes[position]) && letter >>> 0 > 5) return -1;
-      unit = unit * 16 + (isDigit(bytes[position]) ? bytes[position] - Byte.Zero : letter + 10);
-    }
-    return unit;
+/** The number that four hexadecimal digits spell, or -1. */
+function hexAt(start: number): number {
+  let unit = 0;
+  for (let position = start; position < start + 4; position++) {
+    const letter = (bytes[position] | 0x20) - 0x61;
+    if (!isDigit(bytes[position]) && letter >>> 0 > 5) return -1;
+    unit = unit * 16 + (isDigit(bytes[position]) ? bytes[position] - Byte.Zero : letter + 10);
+  }
+  return unit;
 }
-
 
 /** A number with many digits or an exponent, or minus zero. Its digits, which are valid, end at `digitsEnd`. */
 export function packWideNumber(start: number, digitsEnd: number, decimals: number, arena: Arena, at: number): number {
@@ -88,17 +87,16 @@ export function packWideNumber(start: number, digitsEnd: number, decimals: numbe
   return digitsEnd;
 }
 
-  function packByParsing(start: number, digitsEnd: number, arena: Arena, at: number): number {
-    let end = digitsEnd;
-    if (isExponent(bytes[end])) {
-      end += bytes[end + 1] === Byte.Minus || bytes[end + 1] === Byte.Plus ? 2 : 1;
-      if (!isDigit(bytes[end])) return NOT_JSON;
-      while (isDigit(bytes[end])) end++;
-    }
-    packOver(arena, at, parseJsonNumber(textBetween(start, end)));
-    return end;
+function packByParsing(start: number, digitsEnd: number, arena: Arena, at: number): number {
+  let end = digitsEnd;
+  if (isExponent(bytes[end])) {
+    end += bytes[end + 1] === Byte.Minus || bytes[end + 1] === Byte.Plus ? 2 : 1;
+    if (!isDigit(bytes[end])) return NOT_JSON;
+    while (isDigit(bytes[end])) end++;
+  }
+  packOver(arena, at, parseJsonNumber(textBetween(start, end)));
+  return end;
 }
-
 
 export function packNotFinite(start: number, arena: Arena, at: number): number {
   const word = notFiniteAt(start);
@@ -121,4 +119,3 @@ function writeUtf8(out: DataView, at: number, unit: number): number {
   for (let byte = 1; byte < count; byte++) out.setUint8(at + byte, 0x80 | ((unit >> (6 * (count - 1 - byte))) & 0x3f));
   return at + count;
 }
-

@@ -81,7 +81,8 @@ const packAt = overInput(({ bytes, view }) => {
           const bag = (origin + starts[depth]) | 0;
           if (lastBags[slot] === bag) mayRepeat[depth] = 1;
           lastBags[slot] = bag;
-          if (bytes[position] !== Byte.Colon && bytes[(position = skipSpace(position) | 0)] !== Byte.Colon) return NOT_JSON;
+          if (bytes[position] !== Byte.Colon && bytes[(position = skipSpace(position) | 0)] !== Byte.Colon)
+            return NOT_JSON;
           position = (position + 1) | 0;
           isKey = false;
           continue;
@@ -105,7 +106,10 @@ const packAt = overInput(({ bytes, view }) => {
           isKey = byte === Byte.OpenObject;
           continue;
         }
-      } else if ((byte - Byte.Zero) >>> 0 < 10 || (byte === Byte.Minus && (bytes[position + 1] - Byte.Zero) >>> 0 < 10)) {
+      } else if (
+        (byte - Byte.Zero) >>> 0 < 10 ||
+        (byte === Byte.Minus && (bytes[position + 1] - Byte.Zero) >>> 0 < 10)
+      ) {
         const start = position;
         const isNegative = byte === Byte.Minus;
         if (isNegative) byte = bytes[(position = (position + 1) | 0)];
@@ -125,7 +129,11 @@ const packAt = overInput(({ bytes, view }) => {
           if (decimals === 0) return NOT_JSON;
         }
         // Nine digits fit 32 bits.
-        if (position - firstDigit > (decimals === 0 ? 9 : 10) || (byte | 0x20) === 0x65 || (isNegative && digits === 0)) {
+        if (
+          position - firstDigit > (decimals === 0 ? 9 : 10) ||
+          (byte | 0x20) === 0x65 ||
+          (isNegative && digits === 0)
+        ) {
           position = packWideNumber(start, position, decimals, arena, at) | 0;
           if (position === NOT_JSON) return NOT_JSON;
           at = endOf(out, at) | 0;

@@ -1,12 +1,11 @@
 import { overLimit } from '../../core/errors.js';
+import { copyWords, LOOP_COPY_BYTES } from './bytes.js';
 import { endOf, Size, Tag, writeHeader } from './layout.js';
 
 /** Room after the last value, so that it can be read and written in whole words. */
-const PADDING = 16;
+const PADDING = 32;
 /** Positions must stay small integers. */
 const MAX_BYTES = 2 ** 30;
-/** Up to this length a loop copies faster than a call into V8 does. */
-export const LOOP_COPY_BYTES = 128;
 
 /** The values at `Place`. An arena shares them until it is first written. */
 const START_BYTES = 2;
@@ -31,6 +30,12 @@ export class Arena {
     this.resize(Math.max(this.length + count + PADDING, Math.min(2 * this.bytes.length, MAX_BYTES), 256));
   }
 
+  /** For an empty arena. The other must not be read again. */
+  takeBufferOf({ bytes, view }: Arena): void {
+    this.bytes = bytes;
+    this.view = view;
+  }
+
   /** Gives spare room back, if there is much of it. */
   trim(): void {
     if (this.bytes.length > this.length * 1.125 + 256) this.resize(this.length + PADDING);
@@ -42,7 +47,7 @@ export class Arena {
     const { view, length } = this;
     if (count > LOOP_COPY_BYTES)
       this.bytes.set(new Uint8Array(source.buffer, source.byteOffset + start, count), length);
-    else for (let at = 0; at < count; at += 4) view.setInt32(length + at, source.getInt32(start + at, true), true);
+    else copyWords(source, start, view, length, count);
     this.length = length + count;
   }
 

@@ -6,6 +6,19 @@ import { bodyOf, endOf } from './layout.js';
 /** Differs from run to run, so that no sender can choose keys that collide. No result depends on it. */
 export const HASH_SEED = (Math.random() * 2 ** 32) | 0;
 
+/** Up to this length `copyWords` is quicker than a call into V8. */
+export const LOOP_COPY_BYTES = 160;
+
+/** It copies up to 15 bytes more than `count`. */
+export function copyWords(source: DataView, start: number, target: DataView, at: number, count: number): void {
+  for (let from = start, to = at, end = start + count; from < end; from = (from + 16) | 0, to = (to + 16) | 0) {
+    target.setInt32(to, source.getInt32(from, true), true);
+    target.setInt32((to + 4) | 0, source.getInt32((from + 4) | 0, true), true);
+    target.setInt32((to + 8) | 0, source.getInt32((from + 8) | 0, true), true);
+    target.setInt32((to + 12) | 0, source.getInt32((from + 12) | 0, true), true);
+  }
+}
+
 export function mix(hash: number, word: number): number {
   const product = Math.imul(hash ^ word, 0x9e3779b1);
   return product ^ (product >>> 15);
@@ -24,8 +37,10 @@ export function finishHash(wordsHash: number, view: DataView, start: number, end
 
 export function hashOfWords(view: DataView, start: number, end: number): number {
   let hash = HASH_SEED;
-  for (let at = start; at + 4 <= end; at += 4) hash = mix(hash, view.getInt32(at, true));
-  return hash;
+  let at = start;
+  for (; at + 8 <= end; at = (at + 8) | 0)
+    hash = mix(mix(hash, view.getInt32(at, true)), view.getInt32((at + 4) | 0, true));
+  return at + 4 <= end ? mix(hash, view.getInt32(at, true)) : hash;
 }
 
 /** The hash of a packed value's body. */

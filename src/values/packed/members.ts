@@ -121,13 +121,25 @@ const LOOKUPS_BEFORE_INDEXING = 16;
 export class MemberFinder {
   private arena: Arena | undefined;
   private container = 0;
+  private end = 0;
+  /** The key after the one that was found last. Keys that came from `bag_keys` are asked for in this order. */
+  private next = 0;
   private lookups = 0;
   private keys: KeyTable | undefined;
   private items: Int32Array | undefined;
 
   member(arena: Arena, bag: number, keys: DataView, key: number): number {
     const { view } = arena;
-    if (kindOf(view, bag) !== Tag.Bag || !this.isShared(arena, bag)) return memberOf(view, bag, keys, key);
+    if (view.getUint8(bag) < Tag.Bag) return Place.Null;
+    this.turnTo(arena, bag);
+    const isNext = this.next < this.end && sameValue(view, this.next, keys, key);
+    const value = isNext ? endOf(view, this.next) : this.search(view, bag, keys, key);
+    if (value !== Place.Null) this.next = endOf(view, value);
+    return value;
+  }
+
+  private search(view: DataView, bag: number, keys: DataView, key: number): number {
+    if (!this.isWorthIndexing()) return memberOf(view, bag, keys, key);
     if (!this.keys) (this.keys = new KeyTable(countOf(view, bag))).fill(view, bag);
     const at = this.keys.find(view, keys, key);
     return at === 0 ? Place.Null : endOf(view, at);
@@ -135,7 +147,9 @@ export class MemberFinder {
 
   item(arena: Arena, array: number, index: number): number {
     const { view } = arena;
-    if (kindOf(view, array) !== Tag.Array || !this.isShared(arena, array)) return itemOf(view, array, index);
+    if (kindOf(view, array) !== Tag.Array) return Place.Null;
+    this.turnTo(arena, array);
+    if (!this.isWorthIndexing()) return itemOf(view, array, index);
     if (!this.items) {
       this.items = new Int32Array(countOf(view, array));
       for (let item = 0, at = array + Size.Header; item < this.items.length; at = endOf(view, at))
@@ -144,14 +158,17 @@ export class MemberFinder {
     return this.items.at(index) ?? Place.Null;
   }
 
-  private isShared(arena: Arena, container: number): boolean {
-    if (endOf(arena.view, container) - container < INDEXED_BYTES) return false;
-    if (arena !== this.arena || container !== this.container) {
-      this.arena = arena;
-      this.container = container;
-      this.lookups = 0;
-      this.keys = this.items = undefined;
-    }
-    return ++this.lookups > LOOKUPS_BEFORE_INDEXING;
+  private turnTo(arena: Arena, container: number): void {
+    if (arena === this.arena && container === this.container) return;
+    this.arena = arena;
+    this.container = container;
+    this.next = container + Size.Header;
+    this.end = endOf(arena.view, container);
+    this.lookups = 0;
+    this.keys = this.items = undefined;
+  }
+
+  private isWorthIndexing(): boolean {
+    return this.end - this.container >= INDEXED_BYTES && ++this.lookups > LOOKUPS_BEFORE_INDEXING;
   }
 }

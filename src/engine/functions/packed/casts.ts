@@ -1,4 +1,6 @@
 import type { Column } from '../../../columns/column.js';
+import type { Dictionary } from '../../../columns/dictionary.js';
+import { CodeMemo } from '../../../columns/per-dictionary.js';
 import { Vector } from '../../../columns/vector.js';
 import { limits } from '../../../core/limits.js';
 import type { ScalarType } from '../../../core/types.js';
@@ -14,9 +16,11 @@ import { pack } from '../../../values/packed/pack.js';
 import { unpack } from '../../../values/packed/unpack.js';
 import type { Dynamic } from '../../../values/value.js';
 import type { ColumnFunction } from '../../plan/scalar.js';
-import { mappingEntries } from './entry-map.js';
+import { buildingFromEntries } from './entry-map.js';
 
 /** Casts of packed values. The converters of values/convert.ts are the meaning, and these are shortcuts to it. */
+
+const SHORTEST_ISO = 'yyyy-MM-ddTHH:mm:ss'.length;
 
 type CastLoop = (input: Column, length: number, output: Vector) => void;
 
@@ -70,28 +74,43 @@ const loops: Partial<Record<ScalarType, CastLoop>> = {
     for (let row = 0; row < length; row++) {
       const at = starts[words[row]];
       const textLength = view.getUint8(at);
-      if (textLength <= Tag.LongestShortText) {
-        loadInputFrom(view, at + 1, textLength);
-        if (readIsoDatetime(0, target, row) === textLength) continue;
-      }
-      convert(arena, at, output, row);
-    }
-  },
-  string({ words, dictionary: { starts, arena } }, length, output) {
-    const { view } = arena;
-    for (let row = 0; row < length; row++) {
-      const at = starts[words[row]];
-      if (row > 0 && words[row] === words[row - 1]) output.words[row] = output.words[row - 1];
-      else if (isText(view, at)) output.words[row] = output.dictionary.internPacked(view, at);
-      else convert(arena, at, output, row);
+      const isIso =
+        textLength <= Tag.LongestShortText &&
+        textLength >= SHORTEST_ISO &&
+        readIsoDatetime(view, at + 1, target, row) === at + 1 + textLength;
+      if (!isIso) convert(arena, at, output, row);
     }
   },
 };
 
+/** Each entry is cast once, however many rows have it. */
+function castingToText(): CastLoop {
+  let memo = new CodeMemo();
+  let target: Dictionary | undefined;
+  return ({ words, dictionary }, length, output) => {
+    if (output.dictionary !== target) memo = new CodeMemo();
+    target = output.dictionary;
+    const { starts, arena } = dictionary;
+    const { view } = arena;
+    const { words: codes } = output;
+    // Holds the output's code plus one.
+    const known = memo.for(dictionary);
+    for (let row = 0; row < length; row++) {
+      const code = words[row];
+      if (known[code] !== 0) codes[row] = known[code] - 1;
+      else {
+        if (isText(view, starts[code])) codes[row] = target.internPacked(view, starts[code]);
+        else convert(arena, starts[code], output, row);
+        known[code] = codes[row] + 1;
+      }
+    }
+  };
+}
+
 /** `toreal`, `tostring` and so on, of a dynamic column. */
 export function packedCast(type: ScalarType): ColumnFunction {
   const output = new Vector(type);
-  const loop = loops[type] ?? castAny;
+  const loop = type === 'string' ? castingToText() : (loops[type] ?? castAny);
   return (args) => {
     output.reset(args.length);
     loop(args.column(0), args.length, output);
@@ -101,7 +120,7 @@ export function packedCast(type: ScalarType): ColumnFunction {
 
 /** `parse_json`, of a column of texts. A text that is not JSON stays as it is. */
 export function packedJson(): ColumnFunction {
-  return mappingEntries('new', (source, text, target) => {
+  return buildingFromEntries((source, text, target) => {
     const { view } = source;
     const start = bodyOf(view, text);
     const length = endOf(view, text) - start;

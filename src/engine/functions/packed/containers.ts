@@ -1,9 +1,11 @@
 import { Vector } from '../../../columns/vector.js';
 import { storeInt64 } from '../../../formats/bytes/store.js';
+import { Arena } from '../../../values/packed/arena.js';
+import { sameValue } from '../../../values/packed/bytes.js';
 import { endOf, kindOf, Place, Size, Tag } from '../../../values/packed/layout.js';
 import { countOf } from '../../../values/packed/members.js';
 import type { ColumnFunction } from '../../plan/scalar.js';
-import { mappingEntries } from './entry-map.js';
+import { buildingFromEntries } from './entry-map.js';
 
 /** `array_length`. */
 export function packedLength(): ColumnFunction {
@@ -23,15 +25,31 @@ export function packedLength(): ColumnFunction {
   };
 }
 
-/** `bag_keys`. */
+/** `bag_keys`. A device sends the same keys again and again, and they are then one entry. */
 export function packedKeys(): ColumnFunction {
-  return mappingEntries('new', ({ view }, bag, target) => {
+  let last = { target: new Arena(), keys: Place.Null as number };
+  return buildingFromEntries(({ view }, bag, target) => {
     if (kindOf(view, bag) !== Tag.Bag) return Place.Null;
+    if (target === last.target && hasKeys(view, bag, target.view, last.keys)) return last.keys;
     const keys = target.open();
     for (let at = bag + Size.Header, end = endOf(view, bag); at < end; at = endOf(view, endOf(view, at))) {
       target.appendValue(view, at);
     }
     target.close(keys, Tag.Array);
+    last = { target, keys };
     return keys;
   });
+}
+
+function hasKeys(view: DataView, bag: number, keys: DataView, array: number): boolean {
+  const end = endOf(view, bag);
+  const keysEnd = endOf(keys, array);
+  let at = bag + Size.Header;
+  let key = array + Size.Header;
+  while (at < end && key < keysEnd && sameValue(view, at, keys, key)) {
+    const size = endOf(keys, key) - key;
+    key += size;
+    at = endOf(view, at + size);
+  }
+  return at === end && key === keysEnd;
 }

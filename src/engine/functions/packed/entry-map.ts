@@ -1,44 +1,58 @@
 import type { Column } from '../../../columns/column.js';
-import { Dictionary } from '../../../columns/dictionary.js';
+import type { Dictionary } from '../../../columns/dictionary.js';
 import { grown } from '../../../columns/int-arrays.js';
 import { Vector } from '../../../columns/vector.js';
+import { type Code, js, Slots } from '../../../core/codegen.js';
 import type { Arena } from '../../../values/packed/arena.js';
 import { Place } from '../../../values/packed/layout.js';
 import type { ColumnFunction } from '../../plan/scalar.js';
 
-/** Gives where the result for the packed value at `at` lies in `target`, which may be the same arena as `source`. */
-type EntryFunction = (source: Arena, at: number, target: Arena) => number;
+/** Dynamic functions of one coded column, which run once for each of its entries. */
 
-/**
- * A dynamic function of one coded column, which runs once for each entry. With `results: 'inside'`, each is a part of
- * its argument, and nothing is copied.
- */
-export function mappingEntries(results: 'inside' | 'new', resultOf: EntryFunction): ColumnFunction {
+type Loop = (input: Column, length: number, memo: Int32Array, output: Column) => void;
+
+/** For results that are parts of their argument, so that nothing is copied. The code moves `at` in `view` to the part. */
+export function findingInEntries(slots: Slots, find: Code): ColumnFunction {
+  return mappingEntries(compileLoop(slots, find), true);
+}
+
+/** `append` writes the result for the value at `at` to `target`, and gives where it starts. */
+export function buildingFromEntries(append: (source: Arena, at: number, target: Arena) => number): ColumnFunction {
+  const slots = new Slots();
+  return mappingEntries(compileLoop(slots, js`at = ${slots.add(append)}(arena, at, target.arena);`), false);
+}
+
+function compileLoop(slots: Slots, body: Code): Loop {
+  return slots.compile(js`({ words, dictionary: { starts, arena } }, length, memo, { words: codes, dictionary: target }) => {
+    const { view } = arena;
+    for (let row = 0; row < length; row++) {
+      const code = words[row];
+      if (memo[code] === 0) {
+        let at = starts[code];
+        ${body}
+        memo[code] = at === ${Place.Null} ? 1 : 1 + target.add(at);
+      }
+      codes[row] = memo[code] - 1;
+    }
+  }`);
+}
+
+function mappingEntries(loop: Loop, borrows: boolean): ColumnFunction {
   const output = new Vector('dynamic');
   let source: Dictionary | undefined;
   /** By the source's code: ours plus one. */
   let memo = new Int32Array(0);
 
   return (args): Column => {
-    const { words, dictionary } = args.column(0);
-    const { starts, arena } = dictionary;
-    if (dictionary !== source) {
-      source = dictionary;
-      memo.fill(0);
-      output.dictionary = new Dictionary('dynamic', results === 'inside' ? arena : undefined);
+    const input = args.column(0);
+    if (input.dictionary !== source) {
+      memo.fill(0, 0, source?.size);
+      source = input.dictionary;
+      output.dictionary = output.dictionary.recycled(borrows ? source.arena : undefined);
     }
-    const known = (memo = grown(memo, dictionary.size));
-    const { length } = args;
-    output.reserve(length);
-    const { words: codes, dictionary: target } = output;
-    for (let row = 0; row < length; row++) {
-      const code = words[row];
-      if (known[code] === 0) {
-        const at = resultOf(arena, starts[code], target.arena);
-        known[code] = at === Place.Null ? 1 : 1 + target.add(at);
-      }
-      codes[row] = known[code] - 1;
-    }
+    memo = grown(memo, source.size);
+    output.reserve(args.length);
+    loop(input, args.length, memo, output);
     return output;
   };
 }

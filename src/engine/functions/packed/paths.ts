@@ -1,25 +1,52 @@
 import type { Column } from '../../../columns/column.js';
 import { isClear } from '../../../columns/column.js';
 import { Vector } from '../../../columns/vector.js';
+import { type Code, js, Slots } from '../../../core/codegen.js';
 import type { Path } from '../../../formats/path.js';
 import { Arena } from '../../../values/packed/arena.js';
-import { isText, numberAt, Place } from '../../../values/packed/layout.js';
+import { endOf, isText, numberAt, Place, Size, Tag } from '../../../values/packed/layout.js';
 import { itemOf, MemberFinder, memberOf, packSteps } from '../../../values/packed/members.js';
 import type { ColumnFunction } from '../../plan/scalar.js';
-import { mappingEntries } from './entry-map.js';
+import { findingInEntries } from './entry-map.js';
 
-/** `container.a[0].b`. */
+/** A longer key is compared by a call, to keep the code short. */
+const INLINED_KEY_BYTES = 64;
+
+/** `container.a[0].b`. The keys are in the code as numbers, four bytes to a comparison. */
 export function packedPath(path: Path): ColumnFunction {
+  const slots = new Slots();
   const keys = new Arena();
-  const steps = packSteps(keys, path);
-  return mappingEntries('inside', ({ view }, root) => {
-    let at = root;
-    for (let depth = 0; depth < steps.length && at !== Place.Null; depth++) {
-      const { key, index } = steps[depth];
-      at = key === Place.Null ? itemOf(view, at, index) : memberOf(view, at, keys.view, key);
-    }
-    return at;
+  const steps = packSteps(keys, path).map(({ key, index }) => {
+    if (key === Place.Null) return js`at = ${slots.add(itemOf)}(view, at, ${index});`;
+    if (endOf(keys.view, key) - key <= INLINED_KEY_BYTES) return memberCode(slots, keys.view, key);
+    return js`at = ${slots.add(memberOf)}(view, at, ${slots.add(keys.view)}, ${key});`;
   });
+  return findingInEntries(slots, js`${steps}`);
+}
+
+/** The same as `memberOf`, for one short key. */
+function memberCode(slots: Slots, keys: DataView, key: number): Code {
+  const size = endOf(keys, key) - key;
+  // The first word has the key's length. The last overlaps the one before it.
+  const mask = size < 4 ? (1 << (8 * size)) - 1 : -1;
+  const offsets = Array.from({ length: (size - 1) >> 2 }, (_, word) => Math.min(4 * word + 4, size - 4)).reverse();
+  const restMatches = offsets.map(
+    (offset) => js` && view.getInt32((at + ${offset}) | 0, true) === ${keys.getInt32(key + offset, true)}`,
+  );
+  const skip = js`at = (tag <= ${Tag.LongestShortText} ? at + 1 + tag : ${slots.add(endOf)}(view, at)) | 0;`;
+  return js`{
+    const header = view.getInt32(at);
+    const end = header >>> 24 < ${Tag.Bag} ? 0 : (at + ${Size.Header} + (header & ${Size.LongestBody})) | 0;
+    for (at = (at + ${Size.Header}) | 0; ; ) {
+      if (at >= end) { at = ${Place.Null}; break; }
+      const word = view.getInt32(at, true);
+      if ((word & ${mask}) === ${keys.getInt32(key, true) & mask} ${restMatches}) { at = (at + ${size}) | 0; break; }
+      let tag = word & 0xff;
+      ${skip}
+      tag = view.getUint8(at);
+      ${skip}
+    }
+  }`;
 }
 
 /** `container[key]`, where the key is a column of texts, reals or dynamics. */
