@@ -1,5 +1,4 @@
-import type { BatchBuilder } from '../columns/builder.js';
-import type { Schema, Ticks } from '../core/types.js';
+import type { Ticks } from '../core/types.js';
 import { formatIsoDatetime } from '../values/datetime.js';
 import { toJsonText } from '../values/json.js';
 import type { Bag, Dynamic } from '../values/value.js';
@@ -27,37 +26,6 @@ export interface Alert {
   readonly actions: readonly string[];
   /** Kept by `alertJson`, since the terminal and each action ask for it. */
   json?: string;
-}
-
-export const ALERTS_SCHEMA: Schema = [
-  { name: 'id', type: 'string' },
-  { name: 'rule', type: 'string' },
-  { name: 'object', type: 'string' },
-  { name: 'time', type: 'datetime' },
-  { name: 'value', type: 'dynamic' },
-  { name: 'message', type: 'string' },
-  { name: 'row', type: 'dynamic' },
-  { name: 'state', type: 'string' },
-  { name: 'severity', type: 'string' },
-];
-
-/** The builder has `ALERTS_SCHEMA`. */
-export function appendAlert(builder: BatchBuilder, alert: Alert): void {
-  const { id, rule, object, time, value, message, row, state, severity = '' } = alert;
-  const [ids, rules, objects, times, values, messages, rows, states, severities] = builder.vectors;
-  const at = builder.length;
-  builder.reserve(1);
-  // Looking for an equal text would cost more than it saves on these two.
-  ids.words[at] = ids.dictionary.append(id);
-  messages.words[at] = messages.dictionary.append(message);
-  rules.set(at, rule);
-  objects.set(at, object);
-  times.set(at, time);
-  values.set(at, value);
-  rows.set(at, row);
-  states.set(at, state);
-  severities.set(at, severity);
-  builder.length++;
 }
 
 /** The alert as receivers see it. Longs are exact. */

@@ -1,12 +1,44 @@
 import type { Batch } from '../columns/batch.js';
 import { BatchBuilder } from '../columns/builder.js';
 import type { Moment } from '../core/clock.js';
+import type { Schema } from '../core/types.js';
 import type { Database } from '../engine/database/database.js';
 import { Stamp } from '../engine/database/staging.js';
 import { Table } from '../engine/database/table.js';
-import { ALERTS_SCHEMA, type Alert, appendAlert } from '../rules/alert.js';
+import type { Alert } from '../rules/alert.js';
 
 const CAPACITY = { rows: 100_000, bytes: 64 * 1024 * 1024 };
+
+export const ALERTS_SCHEMA: Schema = [
+  { name: 'id', type: 'string' },
+  { name: 'rule', type: 'string' },
+  { name: 'object', type: 'string' },
+  { name: 'time', type: 'datetime' },
+  { name: 'value', type: 'dynamic' },
+  { name: 'message', type: 'string' },
+  { name: 'row', type: 'dynamic' },
+  { name: 'state', type: 'string' },
+  { name: 'severity', type: 'string' },
+];
+
+/** The builder has `ALERTS_SCHEMA`. */
+export function appendAlert(builder: BatchBuilder, alert: Alert): void {
+  const { id, rule, object, time, value, message, row, state, severity = '' } = alert;
+  const [ids, rules, objects, times, values, messages, rows, states, severities] = builder.vectors;
+  const at = builder.length;
+  builder.reserve(1);
+  // Looking for an equal text would cost more than it saves on these two.
+  ids.words[at] = ids.dictionary.append(id);
+  messages.words[at] = messages.dictionary.append(message);
+  rules.set(at, rule);
+  objects.set(at, object);
+  times.set(at, time);
+  values.set(at, value);
+  rows.set(at, row);
+  states.set(at, state);
+  severities.set(at, severity);
+  builder.length++;
+}
 
 /** Makes and fills the built-in table of alerts. They follow from the entry that raised them, so they are not logged. */
 export class AlertsTable {

@@ -3,8 +3,9 @@ import { expect, test } from 'vitest';
 import { rowAt } from '../../src/columns/batch.js';
 import { BatchBuilder } from '../../src/columns/builder.js';
 import { EdgehouseError } from '../../src/core/errors.js';
-import { ALERTS_SCHEMA, alertJson, appendAlert } from '../../src/rules/alert.js';
+import { alertJson } from '../../src/rules/alert.js';
 import { compileTemplate } from '../../src/rules/template.js';
+import { ALERTS_SCHEMA, appendAlert } from '../../src/runtime/alerts-table.js';
 import { date, Gateway } from './harness.js';
 
 const rule = {
