@@ -10,6 +10,16 @@ const PREFIXES = new Map([
   ['gettype', 'type'],
   ['treepath', 'tree'],
   ['repeat', 'repeat'],
+  ['dcount_hll', 'dcount_hll'],
+  ['percentile_tdigest', 'percentile_tdigest'],
+  ['percentiles_array_tdigest', 'percentile_tdigest'],
+]);
+
+/** The scalar forms of the aggregates that merge sketches. */
+const MERGED_NAMES = new Map([
+  ['hll_merge', 'hll_merged_result'],
+  ['tdigest_merge', 'tdigests_merge_result'],
+  ['merge_tdigest', 'tdigests_merge_result'],
 ]);
 
 /** The name that Kusto gives the column of an unnamed expression, where it has one. */
@@ -41,6 +51,7 @@ function nameOfCall({ name: { text }, arguments: args }: Call, row: Row): string
     if (first.kind !== 'literal' || args.length < 2) return undefined;
     return row.byName.has(String(first.value)) ? String(first.value) : inferredName(args[1].expression, row);
   }
+  if (MERGED_NAMES.has(text) && args.length > 1) return MERGED_NAMES.get(text);
   if (PREFIXES.has(text)) return `${PREFIXES.get(text)}_${inferredName(first, row) ?? ''}`;
   const record = functions.get(text);
   return record?.kind === 'scalar' && record.keepsName ? inferredName(first, row) : undefined;

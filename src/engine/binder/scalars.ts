@@ -136,6 +136,7 @@ function bindCall(binder: Binder, call: Call, row: Row): Scalar | Tuple {
   }
   if (text === 'ingestion_time') binder.session.ingestionTimeReads++;
   if (record.kind === 'scalar') return record.bind(callSite(binder, call, record, row));
+  if (record.bindScalar && call.arguments.length > 1) return record.bindScalar(callSite(binder, call, record, row));
   if (row.aggregate) return row.aggregate(call, record);
   throw invalid(`${text}() is an aggregate. It belongs in summarize, and not inside another aggregate.`, span);
 }

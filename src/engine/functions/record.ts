@@ -43,6 +43,8 @@ export interface AggregateFunction extends Documented {
   /** `*` stands for every column that is neither a key nor another argument. */
   readonly expandsStar?: boolean;
   bind(site: CallSite): Aggregate;
+  /** With several arguments it is a scalar function of one row, as `hll_merge` is. */
+  bindScalar?(site: CallSite): Scalar;
 }
 
 export type FunctionRecord = ScalarFunction | AggregateFunction;

@@ -1,22 +1,18 @@
-import { invalid, overLimit } from '../../../core/errors.js';
+import { overLimit } from '../../../core/errors.js';
 import { heapBytesOf } from '../../../values/tree-budget.js';
 import type { Dynamic } from '../../../values/value.js';
 import type { Scalar } from '../../plan/scalar.js';
 import { wrapped } from '../cast.js';
 import { type SetKey, setKey } from '../collections/set-key.js';
 import { aggregate, type FunctionRecord } from '../record.js';
-import { argumentsAs } from '../signature.js';
-import { type CallSite, constantOf, expectArgumentCount } from '../site.js';
+import { type CallSite, expectArgumentCount } from '../site.js';
 import { conditional, resultName } from './conditional.js';
 import { folding } from './fold.js';
-import { estimate, observe } from './hyperloglog.js';
+import { estimate, observe, registerBitsOf } from './hyperloglog.js';
 
 const EXACT_DCOUNT = 50_000;
 /** Below the size at which a JavaScript Set fails. */
 const MAX_DISTINCT = 16_000_000;
-/** By `dcount`'s accuracy, as in Kusto. */
-const REGISTER_BITS = [12, 14, 16, 17, 18];
-const DEFAULT_ACCURACY = 1;
 
 /** The keys while they are few, and registers from then on. */
 interface Distinct {
@@ -63,9 +59,7 @@ const dcount = aggregate({
   examples: [[`${SAMPLE} | summarize dcount(x)`, 2]],
   inViews: true,
   bind(site) {
-    const [, accuracy] = argumentsAs(site, ['any', 'integer?']);
-    const bits = REGISTER_BITS[accuracy ? Number(constantOf(site, accuracy, 'the accuracy')) : DEFAULT_ACCURACY];
-    if (bits === undefined) throw invalid(`The accuracy of ${site.name}() must be from 0 to 4.`);
+    const bits = registerBitsOf(site);
     return folding<Distinct>({
       args: [countedValue(site)],
       outputs: [{ name: resultName(site), type: 'long' }],

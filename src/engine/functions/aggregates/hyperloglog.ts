@@ -1,8 +1,22 @@
+import { invalid } from '../../../core/errors.js';
 import type { SetKey } from '../collections/set-key.js';
+import { argumentsAs } from '../signature.js';
+import { type CallSite, constantOf } from '../site.js';
 
-const RANK_BITS = 32;
+/** By accuracy, as in Kusto. */
+export const REGISTER_BITS = [12, 14, 16, 17, 18];
+const DEFAULT_ACCURACY = 1;
+export const RANK_BITS = 32;
 const real = new Float64Array(1);
 const realWords = new Int32Array(real.buffer);
+
+/** For a call whose arguments are `value [, accuracy]`. */
+export function registerBitsOf(site: CallSite): number {
+  const [, accuracy] = argumentsAs(site, ['any', 'integer?']);
+  const bits = REGISTER_BITS[accuracy ? Number(constantOf(site, accuracy, 'the accuracy')) : DEFAULT_ACCURACY];
+  if (bits === undefined) throw invalid(`The accuracy of ${site.name}() must be from 0 to 4.`);
+  return bits;
+}
 
 /** MurmurHash3's finaliser. */
 function mix(word: number): number {

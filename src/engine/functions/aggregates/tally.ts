@@ -54,7 +54,7 @@ function forEachAscending(tally: Tally, visit: (value: Ranked, weight: number) =
 }
 
 /** Merges equal values, and gives the bytes that this frees. */
-function settle(tally: Tally): number {
+export function settle(tally: Tally): number {
   const { values, weights } = emptyTally();
   let freed = 0;
   forEachAscending(tally, (value, weight) => {

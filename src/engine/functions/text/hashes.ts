@@ -17,8 +17,12 @@ function bytesOf(value: string | bigint): Buffer {
   return bytes;
 }
 
+export function unsignedHash(value: string | bigint): bigint {
+  return xxhash64(bytesOf(value));
+}
+
 function hash(value: string | bigint, modulus?: bigint): bigint | null {
-  const unsigned = xxhash64(bytesOf(value));
+  const unsigned = unsignedHash(value);
   if (modulus === undefined) return BigInt.asIntN(64, unsigned);
   return modulus > 0n ? unsigned % modulus : null;
 }

@@ -1,8 +1,10 @@
-import { createRequire } from 'node:module';
 import type { RE2JS } from 're2js';
 import { invalid, overLimit, unsupported } from '../../../core/errors.js';
+import { lazyLibrary } from '../../../core/lazy-library.js';
 
 export type Regex = RE2JS;
+
+const re2 = lazyLibrary<typeof import('re2js')>('re2js');
 
 const MAX_PATTERN_LENGTH = 65_536;
 const CACHED_PATTERNS = 64;
@@ -39,8 +41,7 @@ function inRe2Syntax(pattern: string): string {
 
 function compile(pattern: string): Regex {
   if (pattern.length > MAX_PATTERN_LENGTH) throw overLimit('The length of a regular expression', MAX_PATTERN_LENGTH);
-  // The library is large and many projects need none of it. Binding is synchronous, so `import()` will not do.
-  const { RE2JS, RE2JSException }: typeof import('re2js') = createRequire(import.meta.url)('re2js');
+  const { RE2JS, RE2JSException } = re2();
   try {
     return RE2JS.compile(inRe2Syntax(pattern));
   } catch (error) {
