@@ -7,6 +7,7 @@ import { diskInput, formatOf } from '../formats/files/input.js';
 import { FileRows } from '../formats/files/rows.js';
 import { asKey } from '../formats/settings.js';
 import { checkRequest } from '../net/http/fetch.js';
+import { splitTlsModes } from '../net/postgres/tls-modes.js';
 import type { Trial } from '../project/check.js';
 import { writableTable } from '../runtime/inlet.js';
 import { keyColumnsOf } from './changes.js';
@@ -64,6 +65,7 @@ function checksOf({ database, project }: Trial, config: ReferenceConfig): Record
     postgres: () => {
       const { url = '', key = [], deltaQuery } = config.postgres ?? {};
       if (!/^postgres(?:ql)?:\/\//.test(url)) throw invalid('The URL must start with postgres://.');
+      splitTlsModes(url);
       if (deltaQuery !== undefined && !deltaQuery.includes('$1'))
         throw invalid('deltaQuery must use $1, the time since which rows have changed.');
       if (deltaQuery !== undefined && config.mapping)

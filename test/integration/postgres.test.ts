@@ -2,7 +2,7 @@ import { setTimeout } from 'node:timers/promises';
 import pg from 'pg';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { projectWith, start } from '../references/support.js';
-import { startPostgres } from '../support/postgres.js';
+import { startPgBouncer, startPostgres } from '../support/postgres.js';
 
 let postgres: Awaited<ReturnType<typeof startPostgres>>;
 
@@ -27,6 +27,29 @@ it('keeps every type exact', async () => {
     { a: [1] },
     'two\nlines',
   ]);
+});
+
+it.each([
+  ["interval '90 minutes'", 'timespan', '01:30:00'],
+  ["interval '36 hours 0.000001 seconds'", 'timespan', '1.12:00:00.0000010'],
+  ["interval '-1 day 2 hours'", 'timespan', '-22:00:00'],
+  ["interval '1 year 1 month 1 day'", 'timespan', '396.06:00:00'],
+  ["interval '1 day'::pause", 'timespan', '1.00:00:00'],
+  ['NULL::interval', 'timespan', ''],
+  ["ARRAY[interval '2 days', NULL]", 'dynamic', '["2.00:00:00.000000",null]'],
+  ["'-92233720368547758.08'::money", 'decimal', '-92233720368547758.08'],
+  ['1234.5::money', 'real', '1234.5'],
+  ['ARRAY[1234.5::money]', 'dynamic', '[1234.5]'],
+  ["timestamptz 'infinity'", 'datetime', '9999-12-31T23:59:59.9999999Z'],
+  ["date '-infinity'", 'datetime', '0001-01-01T00:00:00.0000000Z'],
+  ["timestamptz '1800-01-01 00:00Z'", 'datetime', '1800-01-01T00:00:00.0000000Z'],
+  ["timestamptz '2024-05-01 02:00Z'::date", 'datetime', '2024-04-30T00:00:00.0000000Z'],
+])('reads %s into a %s, from a server in New York that writes intervals its own way', async (value, type, text) => {
+  await postgres.run('DROP DOMAIN IF EXISTS pause; CREATE DOMAIN pause AS interval');
+  const url = `${postgres.url}?options=-c%20timezone%3DAmerica/New_York%20-c%20intervalstyle%3Diso_8601`;
+  const files = { 'schema.kql': `.create table Names (id: long, ['a "b']: ${type})` };
+  const { rows } = await start(projectFor({ url, query: `SELECT 1 AS id, ${value} AS "a ""b"` }, {}, files));
+  expect(await rows(`Names | project tostring(['a "b'])`)).toEqual([text]);
 });
 
 it('refreshes on a schedule, and keeps the last good version', async () => {
@@ -60,20 +83,22 @@ it('applies a delta, also after a restart', async () => {
 });
 
 /** A reference that starts with one row, and takes its changes from a new table. */
-async function followingChanges(column: string) {
+async function followingChanges(column: string, { url = postgres.url, since = '$1' } = {}) {
   await postgres.run(`DROP TABLE IF EXISTS edits; CREATE TABLE edits (id int, name text, at ${column})`);
-  const deltaQuery = 'SELECT id, name FROM edits WHERE at > $1';
-  return start(projectFor({ query: "SELECT 1 AS id, 'a' AS name", deltaQuery, key: ['id'] }));
+  const deltaQuery = `SELECT id, name FROM edits WHERE at > ${since}`;
+  return start(projectFor({ url, query: "SELECT 1 AS id, 'a' AS name", deltaQuery, key: ['id'] }));
 }
 
 it.each([
-  ['America/New_York', 'timestamp DEFAULT now()'],
-  ['America/New_York', 'timestamptz DEFAULT now()'],
-  ['Asia/Kolkata', "timestamp DEFAULT (now() AT TIME ZONE 'UTC')"],
-])('misses no change in a database on the time of %s, with a column of %s', async (zone, column) => {
+  ['America/New_York', 'timestamp DEFAULT now()', '$1'],
+  ['America/New_York', 'timestamp DEFAULT now()', '$1::timestamptz'],
+  ['America/New_York', 'timestamptz DEFAULT now()', '$1'],
+  ['Asia/Kolkata', 'timestamp DEFAULT now()', '$1'],
+  ['Asia/Kolkata', "timestamp DEFAULT (now() AT TIME ZONE 'UTC')", '$1'],
+])('misses no change in a database on the time of %s, with a column of %s after %s', async (zone, column, since) => {
   await postgres.run(`ALTER DATABASE postgres SET timezone = '${zone}'`);
   onTestFinished(() => postgres.run('ALTER DATABASE postgres RESET timezone'));
-  const { until, rows } = await followingChanges(column);
+  const { until, rows } = await followingChanges(column, { since });
   await postgres.run("INSERT INTO edits VALUES (2, 'b')");
   await until(async () => expect(await rows()).toEqual(['a', 'b']));
 });
@@ -90,6 +115,23 @@ it('misses no change that commits more than a minute after its time', async () =
   await slow.query('COMMIT');
   await until(async () => expect(await rows()).toContain('b'));
 });
+
+it.each(['session', 'transaction'])(
+  'follows changes through PgBouncer in %s mode, and leaves no trace',
+  async (mode) => {
+    const { url, stop, run } = await startPgBouncer(postgres.url, mode);
+    onTestFinished(stop);
+    const { until, rows } = await followingChanges('timestamp DEFAULT now()', { url });
+    await postgres.run("INSERT INTO edits VALUES (2, 'b')");
+    await until(async () => expect(await rows()).toEqual(['a', 'b']));
+    await run("DO $$ BEGIN ASSERT current_setting('statement_timeout') = '0'; END $$");
+    const query = 'SELECT 1 AS id';
+    await expect(start(projectFor({ url: url.replace('hush', 'wrong'), query }))).rejects.toThrow(
+      'authentication failed',
+    );
+    await expect(start(projectFor({ url: `${url}x`, query }))).rejects.toThrow('no such database');
+  },
+);
 
 it('names a mistake in the query, and never writes', async () => {
   await expect(start(projectFor({ query: 'SELECT * FROM nowhere' }))).rejects.toThrow('"nowhere" does not exist');

@@ -1,69 +1,37 @@
 import type { Client } from 'pg';
-import { EdgehouseError, messageOf, overLimit } from '../../core/errors.js';
+import { overLimit } from '../../core/errors.js';
 import { memoryInput } from '../../formats/files/input.js';
 import { keyedChanges } from '../../references/changes.js';
 import { digestOf, MAX_DOWNLOAD_BYTES, timeoutOf } from '../../references/download.js';
 import type { Origin } from '../../references/origin.js';
 import type { PostgresConfig, ReferenceConfig } from '../../references/settings.js';
+import { withClient } from './client.js';
+import { asJsonRows } from './json-rows.js';
 
 const ROWS_PER_FETCH = 1000;
 /** A change can commit later than the time that it carries, so each delta reaches back this far into the last. */
 const OVERLAP = '1 minute';
-/** SQLSTATE classes of a lost connection, a conflict, a lack of resources and a shutdown. */
-const PASSING_FAULT = /^(?:08|40|53|57)/;
 
 export function openPostgresOrigin(postgres: PostgresConfig, config: ReferenceConfig): Origin {
   const { url, query, deltaQuery, key = [] } = postgres;
   return {
     async latest(loaded, signal) {
       const isDelta = deltaQuery !== undefined && loaded?.since !== undefined;
-      const { lines, since } = await withClient(url, timeoutOf(config), signal, (client) =>
-        isDelta ? readRows(client, deltaQuery, [loaded.since]) : readRows(client, query, []),
-      );
+      const timeout = timeoutOf(config);
+      const { lines, since } = await withClient(url, timeout, signal, async (client) => {
+        await client.query(`BEGIN READ ONLY; SET LOCAL statement_timeout = ${timeout}`);
+        const since = await nextDeltaStart(client);
+        const lines = await (isDelta ? readLines(client, deltaQuery, [loaded.since]) : readLines(client, query, []));
+        // A pooler would drop a connection that is left inside a transaction.
+        await client.query('ROLLBACK');
+        return { lines, since };
+      });
       if (isDelta && lines.length === 0) return undefined;
       const input = memoryInput(`the result of ${isDelta ? 'deltaQuery' : 'the query'}`, 'jsonl', lines);
       const bookmark = { tag: await digestOf(input), since: deltaQuery === undefined ? undefined : since };
       return { bookmark, input, changes: isDelta ? keyedChanges(key) : undefined };
     },
   };
-}
-
-async function withClient<T>(
-  url: string,
-  timeout: number,
-  signal: AbortSignal,
-  work: (client: Client) => Promise<T>,
-): Promise<T> {
-  const { default: pg } = await import('pg');
-  signal.throwIfAborted();
-  const client = new pg.Client({ connectionString: url, application_name: 'edgehouse', statement_timeout: timeout });
-  // A broken connection also fails the call that is under way.
-  client.on('error', () => {});
-  let isLate = false;
-  const cut = (): void => void client.connection.stream.destroy();
-  const timer = setTimeout(() => {
-    isLate = true;
-    cut();
-  }, timeout);
-  signal.addEventListener('abort', cut);
-  try {
-    await client.connect();
-    return await work(client);
-  } catch (error) {
-    if (error instanceof EdgehouseError) throw error;
-    const isWrong = error instanceof pg.DatabaseError && !PASSING_FAULT.test(error.code ?? '');
-    const cause = isLate
-      ? `no whole answer came within ${timeout / 1000} s`
-      : messageOf(error) || 'the connection failed';
-    throw new EdgehouseError(
-      isWrong ? 'failed' : 'unavailable',
-      `PostgreSQL at ${client.host}:${client.port}: ${cause}.`,
-    );
-  } finally {
-    await client.end();
-    clearTimeout(timer);
-    signal.removeEventListener('abort', cut);
-  }
 }
 
 /**
@@ -78,22 +46,20 @@ async function nextDeltaStart(client: Client): Promise<string> {
   const [{ hours, seesActivity }] = rows;
   const oldestOpen = 'SELECT min(xact_start) FROM pg_catalog.pg_stat_activity WHERE datname = current_database()';
   const start = seesActivity ? `least(now(), (${oldestOpen}))` : 'now()';
-  await client.query(`SET LOCAL TIME ZONE ${hours}`);
+  await client.query(`SAVEPOINT own_zone; SET LOCAL TIME ZONE ${hours}`);
   const result = await client.query<{ since: string }>(`SELECT to_json(${start} - interval '${OVERLAP}') AS since`);
+  // The user's query runs in the database's own zone, as it does in psql.
+  await client.query('ROLLBACK TO own_zone');
   return result.rows[0].since;
 }
 
-/** The rows as JSON lines, in which PostgreSQL writes every type exactly, and the time from which a delta goes on. */
-async function readRows(client: Client, query: string, values: unknown[]): Promise<{ lines: Buffer[]; since: string }> {
-  await client.query('BEGIN READ ONLY');
-  const since = await nextDeltaStart(client);
-  await client.query("SET LOCAL TIME ZONE 'UTC'");
-  const rows = `SELECT to_json(edgehouse_row)::text AS line FROM (\n${query.replace(/;\s*$/, '')}\n) edgehouse_row`;
+async function readLines(client: Client, query: string, values: unknown[]): Promise<Buffer[]> {
+  const rows = await asJsonRows(client, query, values);
   await client.query(`DECLARE edgehouse_rows NO SCROLL CURSOR FOR ${rows}`, values);
   const lines: Buffer[] = [];
   for (let size = 0; ; ) {
     const fetched = await client.query<{ line: string }>(`FETCH ${ROWS_PER_FETCH} FROM edgehouse_rows`);
-    if (fetched.rows.length === 0) return { lines, since };
+    if (fetched.rows.length === 0) return lines;
     // A json column keeps the line breaks that it was written with.
     const part = Buffer.from(fetched.rows.map(({ line }) => `${line.replace(/[\r\n]/g, ' ')}\n`).join(''));
     lines.push(part);
