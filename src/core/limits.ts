@@ -4,6 +4,13 @@ const MEBIBYTE = 1024 * 1024;
 export const limits = {
   /** Bytes of one MQTT message, WebSocket frame or HTTP body, after decompression. */
   messageBytes: 16 * MEBIBYTE,
+  /** Rows of one message. */
+  messageRows: 1_048_576,
+  /** Rows of a message that policies, views and rules take at once. They take a longer one in pieces. */
+  wholeMessageRows: 16_384,
+  /** Rows that one policy may make of one batch, and the processor time of all its policies. */
+  policyRows: 262_144,
+  policyMilliseconds: 1000,
   /** Levels of arrays and objects in a value. */
   valueDepth: 128,
   /** Elements of an array, or keys of a bag, that a function builds. The same as Kusto's. */
@@ -24,7 +31,7 @@ export const limits = {
   /** Rows of a sealed chunk. */
   chunkRows: 65_536,
   queryMilliseconds: 240_000,
-  /** Bytes that one query may hold in sorts, joins, groups and results. */
+  /** Bytes that all running queries may hold together, however large the memory budget is. */
   queryBytes: 1024 * MEBIBYTE,
   resultRows: 500_000,
 } as const;

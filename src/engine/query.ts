@@ -11,6 +11,7 @@ import { Binder } from './binder/binder.js';
 import { type Environment, NeedsData, Session } from './binder/session.js';
 import { PAUSE, type Plan, type Work } from './plan/plan.js';
 import { Holding, Run } from './plan/run.js';
+import { restarting } from './plan/slices.js';
 import type { Source } from './plan/source.js';
 
 /** What `render` asks of the client. */
@@ -58,7 +59,7 @@ export class Prepared<T> {
       const result = this.attempt(session);
       if (!(result instanceof NeedsData)) return { value: result, session };
       yield* subqueriesOf(session, run);
-      answers.push(yield* result.work(run));
+      answers.push(yield* restarting(run, () => result.work(run)));
     }
   }
 
@@ -74,7 +75,7 @@ export class Prepared<T> {
 
 /** Works subqueries out ahead, with pauses. The loops that use them cannot pause. */
 function* subqueriesOf({ subqueries }: Session, run: Run): Work<void> {
-  for (const subquery of subqueries) yield* subquery.get(run);
+  for (const subquery of subqueries) yield* restarting(run, () => subquery.get(run));
 }
 
 export interface BoundStatement {
@@ -134,14 +135,20 @@ export function* resultsOf(query: PreparedQuery, run: Run, maxRows: number = lim
   yield* subqueriesOf(session, run);
   const results: ResultTable[] = [];
   for (const { plan, name, visualization } of statements) {
-    const rows = new BatchBuilder(plan.schema);
     const holding = new Holding(run);
-    for (const batch of plan.batches(run)) {
-      if (rows.length + batch.length > maxRows) throw overLimit('The number of result rows', maxRows);
-      holding.resize(rows.append(batch).byteLength());
-      yield PAUSE;
-    }
+    const rows = yield* restarting(run, () => rowsOf(plan, run, holding, maxRows));
     results.push({ schema: plan.schema, rows, name, visualization });
   }
+  if (run.task) for (const { rows } of results) run.task.resultBytes += rows.byteLength();
   return results;
+}
+
+function* rowsOf(plan: Plan, run: Run, holding: Holding, maxRows: number): Work<BatchBuilder> {
+  const rows = new BatchBuilder(plan.schema);
+  for (const batch of plan.batches(run)) {
+    if (rows.length + batch.length > maxRows) throw overLimit('The number of result rows', maxRows);
+    holding.resize(rows.append(batch).byteLength());
+    yield PAUSE;
+  }
+  return rows;
 }

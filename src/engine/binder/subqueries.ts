@@ -5,7 +5,6 @@ import type { Call } from '../../parser/ast.js';
 import { dynamicKey, toDynamic } from '../../values/dynamic.js';
 import { heapBytesOf } from '../../values/tree-budget.js';
 import type { Dynamic, Value } from '../../values/value.js';
-import { keptHolding } from '../operators/collect.js';
 import { ONE_EMPTY_ROW } from '../operators/literal-rows.js';
 import { Projection } from '../operators/project.js';
 import { Cached } from '../plan/cached.js';
@@ -17,13 +16,15 @@ import type { Binder } from './binder.js';
 
 /** Kusto's limit. */
 const MAX_LIST_VALUES = 1_000_000;
+/** For its place in the list, and in the set that tests for it. */
+const BYTES_PER_LIST_VALUE = 32;
 
 /** Work that reads two sources is redone whole, as it must be when new rows change a subquery over the same table. */
 const SECOND_SOURCE = new Feed([], false);
 
 /** A value that takes a plan to work out. It is worked out again only when what the plan reads has changed. */
 function subquery(binder: Binder, type: ScalarType, compute: (run: Run) => Work<Value>): Scalar {
-  const cached = new Cached({ compute });
+  const cached = new Cached({ compute, bytesOf: heapBytesOf });
   binder.session.subqueries.push(cached);
   return perRun(type, (run) => {
     run.read(SECOND_SOURCE);
@@ -54,7 +55,6 @@ export function bindToScalar(binder: Binder, { arguments: args }: Call): Scalar 
 /** The distinct values of a plan's first column, as a dynamic array. */
 export function firstColumnList(binder: Binder, plan: Plan): Scalar {
   const type = firstType(plan);
-  const holdingOf = keptHolding();
   return subquery(binder, 'dynamic', function* (run) {
     const values = new Map<unknown, Dynamic>();
     let bytes = 0;
@@ -64,9 +64,9 @@ export function firstColumnList(binder: Binder, plan: Plan): Scalar {
         const key = typeof value === 'object' ? dynamicKey(value) : value;
         if (values.has(key)) continue;
         values.set(key, value);
-        bytes += heapBytesOf(value);
+        bytes += BYTES_PER_LIST_VALUE + heapBytesOf(value);
       }
-      holdingOf(run).resize(bytes);
+      run.holdingOf(plan).resize(bytes, bytes);
       if (values.size > MAX_LIST_VALUES) throw overLimit('The number of distinct values in a list', MAX_LIST_VALUES);
       yield PAUSE;
     }

@@ -5,6 +5,7 @@ import { type Code, forEachRow, joinCode, js, Slots } from '../../core/codegen.j
 import type { ScalarType } from '../../core/types.js';
 import type { Run } from '../plan/run.js';
 import { type Callee, type Comparison, isUniform, type Scalar } from '../plan/scalar.js';
+import { CALL_COST, COST_BETWEEN_CHECKS, costOfDynamic, type Meter } from './meter.js';
 
 export type ColumnKernel = (batch: Batch, run: Run) => Column;
 
@@ -74,6 +75,7 @@ export class LoopEmitter {
   private block: Block = { lines: [], operands: new Map(), parent: this.prologue };
   private readonly inputs = new Map<number, number>();
   private nextId = 0;
+  private hasCalls = false;
 
   constructor(private readonly precompute: (scalar: Scalar) => Precomputed | undefined) {
     this.beforeLoop(js`const scratch = ${this.slots.add(scratch)}, scratchWords = ${this.slots.add(scratchWords)};`);
@@ -91,9 +93,12 @@ export class LoopEmitter {
     return js`v${this.nextId++}`;
   }
 
-  /** The statements of the loop and of what comes before it. */
-  loop(): Code {
-    return js`${this.prologue.lines} ${forEachRow(js`batch.length`, js`${this.block.lines}`)}`;
+  /** The statements of the loop and of what comes before it. Only a loop with calls uses the meter. */
+  loop(meter: Meter, lastBeforeLoop: Code = js``): Code {
+    const { lines } = this.prologue;
+    const rows = js`${lastBeforeLoop} ${forEachRow(js`batch.length`, js`${this.block.lines}`)}`;
+    if (!this.hasCalls) return js`${lines} ${rows}`;
+    return js`${lines} const meter = ${this.slots.add(meter)}; let cost = 0; meter.start(run); ${rows} meter.stop(run);`;
   }
 
   emit(scalar: Scalar): Operand {
@@ -238,7 +243,20 @@ export class LoopEmitter {
     const values = args.map(({ value, isNull }) => (acceptsNulls && isNull ? js`${isNull} ? null : ${value}` : value));
     const invocation = js`${this.slots.add(run)}(${joinCode(isVolatile ? [js`run`, ...values] : values, js`, `)})`;
     const skip = acceptsNulls ? undefined : anyNull(args);
-    return this.fromNullable(type, skip ? js`${skip} ? null : ${invocation}` : invocation);
+    const result = this.fromNullable(type, skip ? js`${skip} ? null : ${invocation}` : invocation);
+    if (this.block !== this.prologue) this.countCost([...args, result], [...scalars.map((arg) => arg.type), type]);
+    return result;
+  }
+
+  /** A call costs by the size of what it takes and gives. One on numbers alone is short, and needs no check. */
+  private countCost(operands: readonly Operand[], types: readonly ScalarType[]): void {
+    this.hasCalls = true;
+    if (types.every((type) => layoutOf[type] !== 'coded')) return;
+    const sizes = operands.flatMap(({ value }, index) => {
+      if (types[index] === 'string') return js`+ ${value}.length`;
+      return types[index] === 'dynamic' ? js`+ ${this.slots.add(costOfDynamic)}(${value})` : [];
+    });
+    this.line(js`if ((cost += ${CALL_COST} ${sizes}) >= ${COST_BETWEEN_CHECKS}) { cost = 0; meter.check(run); }`);
   }
 
   private emitComparison(operator: Comparison, args: readonly Scalar[]): Operand {

@@ -8,6 +8,7 @@ import type { Value } from '../../values/value.js';
 import { Run } from '../plan/run.js';
 import { isUniform, literal, NO_COLUMN, type Scalar, Varies } from '../plan/scalar.js';
 import { type ColumnKernel, isTrue, LoopEmitter, type Operand, type Precomputed } from './emitter.js';
+import { Meter } from './meter.js';
 import { oncePerEntry, soleCodedInput } from './per-entry.js';
 
 export type { ColumnKernel };
@@ -34,7 +35,8 @@ export class RowFilter {
   constructor(predicate: Scalar) {
     const emitter = new LoopEmitter(precompute);
     emitter.line(js`if (${isTrue(emitter.emit(predicate))}) { chosen[count] = row; count = (count + 1) | 0; }`);
-    this.select = emitter.slots.compile(js`(batch, run, chosen) => { let count = 0; ${emitter.loop()} return count; }`);
+    const loop = emitter.loop(new Meter(predicate));
+    this.select = emitter.slots.compile(js`(batch, run, chosen) => { let count = 0; ${loop} return count; }`);
   }
 
   apply(batch: Batch, run: Run): Batch {
@@ -125,11 +127,12 @@ function precompute(scalar: Scalar): Precomputed | undefined {
 function compileLoop(scalar: Scalar, precomputeParts: typeof precompute): ColumnKernel {
   const emitter = new LoopEmitter(precomputeParts);
   emitter.slots.specialize([scalar.type]);
-  const vector = emitter.slots.add(new Vector(scalar.type));
-  emitter.beforeLoop(js`const output = ${vector}; output.reset(batch.length);`);
-  emitter.beforeLoop(js`const { values: results, dictionary } = output;`);
+  const output = new Vector(scalar.type);
+  emitter.beforeLoop(js`const output = ${emitter.slots.add(output)}; output.reset(batch.length);`);
   emitStore(emitter, scalar);
-  return emitter.slots.compile(js`(batch, run) => { ${emitter.loop()} return output; }`);
+  const meter = new Meter(scalar, output.layout === 'coded' ? output : undefined);
+  const loop = emitter.loop(meter, js`const { values: results, dictionary } = output;`);
+  return emitter.slots.compile(js`(batch, run) => { ${loop} return output; }`);
 }
 
 function emitStore(emitter: LoopEmitter, scalar: Scalar): void {

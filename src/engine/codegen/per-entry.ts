@@ -1,5 +1,5 @@
 import type { Batch } from '../../columns/batch.js';
-import { type Column, layoutOf } from '../../columns/column.js';
+import { type Column, columnByteLength, layoutOf } from '../../columns/column.js';
 import type { Dictionary } from '../../columns/dictionary.js';
 import { grown } from '../../columns/int-arrays.js';
 import { PerDictionary } from '../../columns/per-dictionary.js';
@@ -10,6 +10,7 @@ import type { ScalarType } from '../../core/types.js';
 import type { Run } from '../plan/run.js';
 import { isInColumn, type Scalar, Varies } from '../plan/scalar.js';
 import type { ColumnKernel } from './emitter.js';
+import { SPARE_BYTES } from './meter.js';
 
 const soleInputs = new WeakMap<Scalar, Scalar | undefined>();
 
@@ -42,6 +43,20 @@ const markNew = compileRowLoop<(codes: Int32Array, length: number, isKnown: Int3
 /** Every dictionary has the missing value, and few batches do. Marking it from the start lets a memo be complete. */
 const MISSING_CODE = new Int32Array(1);
 
+/** Past this, and twice the size of the dictionary at hand, what is remembered is dropped and worked out again. */
+const MEMO_BYTES = 8 * 1024 * 1024;
+
+interface Memo {
+  known: number;
+  isKnown: Int32Array<ArrayBuffer>;
+  readonly results: Vector;
+  bytes: number;
+}
+
+function createMemos(type: ScalarType): PerDictionary<Memo> {
+  return new PerDictionary(() => ({ known: 0, isKnown: new Int32Array(0), results: new Vector(type), bytes: 0 }));
+}
+
 /**
  * Runs a kernel on one row for each dictionary entry that it has not met before.
  * The column that results has a row for each code.
@@ -50,12 +65,26 @@ export function oncePerEntry(
   type: ScalarType,
   kernel: ColumnKernel,
 ): (input: Column, length: number, run: Run) => Column {
-  const memos = new PerDictionary(() => ({ known: 0, isKnown: new Int32Array(0), results: new Vector(type) }));
+  let memos = createMemos(type);
+  /** Of all the memos since the last were dropped. */
+  let bytes = 0;
   let found = new Int32Array(0);
 
+  /** Dropping would not free the arrays for the dictionary at hand, which are needed again at once. */
+  function areTooLarge(memo: Memo, dictionary: Dictionary, run: Run): boolean {
+    const spare = bytes - memo.isKnown.byteLength - memo.results.values.byteLength;
+    if (spare <= SPARE_BYTES) return false;
+    return spare > MEMO_BYTES + 2 * dictionary.byteLength() || run.task?.memory.isShort === true;
+  }
+
   return ({ dictionary, words }, length, run) => {
-    const memo = memos.get(dictionary);
+    let memo = memos.get(dictionary);
     if (memo.known === dictionary.size) return memo.results;
+    if (bytes > SPARE_BYTES && areTooLarge(memo, dictionary, run)) {
+      memos = createMemos(type);
+      memo = memos.get(dictionary);
+      bytes = 0;
+    }
     memo.isKnown = grown(memo.isKnown, dictionary.size);
     memo.results.reserve(dictionary.size);
     found = grown(found, length + 2);
@@ -72,6 +101,9 @@ export function oncePerEntry(
       throw error;
     }
     memo.known += count;
+    bytes -= memo.bytes;
+    bytes += memo.bytes = memo.isKnown.byteLength + columnByteLength(memo.results);
+    if (run.task) run.holdingOf(kernel).resize(bytes);
     return memo.results;
   };
 }

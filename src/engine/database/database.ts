@@ -6,9 +6,11 @@ import type { Message, Misfit } from '../../formats/decoder.js';
 import type { Lambda } from '../../parser/ast.js';
 import type { Catalog } from '../binder/catalog.js';
 import { matchesPattern } from '../binder/row.js';
+import { QueryMemory } from '../plan/query-memory.js';
 import { Run } from '../plan/run.js';
 import type { Commit, IngestionFailure } from './commit.js';
 import { type Route, Staging, Stamp } from './staging.js';
+import { StagingLimits } from './staging-limits.js';
 import { type EntitySettings, NO_SETTINGS, type Table } from './table.js';
 import { UpdatePolicy } from './update-policy.js';
 import type { View } from './view.js';
@@ -51,7 +53,10 @@ export class Database implements Catalog {
   private readonly stamp = new Stamp();
   private readonly router = (source: Table): Route => this.routeOf(source);
 
-  constructor(readonly host: DatabaseHost) {}
+  constructor(
+    readonly host: DatabaseHost,
+    readonly queryMemory = new QueryMemory(),
+  ) {}
 
   table(name: string): Table {
     const table = this.tables.get(name);
@@ -104,7 +109,8 @@ export class Database implements Catalog {
   /** What a batch would add to each table. Throws a `RejectedBatchError` if a transactional policy fails. */
   stage(table: Table, batch: Batch, moment: Moment = this.host.moment()): Commit {
     const seed = (this.host.random() * 2 ** 32) | 0;
-    return new Staging(moment, seed, this.stamp, this.router).add(table, batch);
+    const limits = new StagingLimits(this.queryMemory, batch.length);
+    return new Staging(moment, seed, this.stamp, this.router, limits).add(table, batch);
   }
 
   /** Gives the run that the views used, for the rules to go on with. */

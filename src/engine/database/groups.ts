@@ -6,6 +6,7 @@ import type { Moment } from '../../core/clock.js';
 import { overLimit } from '../../core/errors.js';
 import type { Ticks } from '../../core/types.js';
 import { Aggregation } from '../operators/aggregation.js';
+import { KeptResults } from '../plan/cached.js';
 import { storedFields } from '../plan/plan.js';
 import type { Run } from '../plan/run.js';
 import { Lookback } from './lookback.js';
@@ -21,6 +22,7 @@ export class Groups {
   private readonly layout: SavedLayout;
   /** An update counts as no sooner than this uptime, so that it follows each added column even on a clock that stands. */
   private readonly soonestUpdate: Ticks = 0n;
+  private readonly kept = new KeptResults();
   /** As in `SavedGroups`. */
   private readonly times = [new Vector('datetime'), new Vector('timespan')];
 
@@ -53,7 +55,9 @@ export class Groups {
   rehearse(batch: Batch, run: Run): void {
     const { feed, input, grouping, layout } = this.plan;
     feed.set(batch);
+    let steps = 0;
     for (const rows of input.batches(run)) {
+      if (steps++ > 0) run.check();
       if (rows.length === 0) continue;
       for (let key = 0; key < layout.keys.length; key++) grouping.keyKernels[key](rows, run);
       grouping.inputs.forEach(({ args, filter }, place) => {
@@ -70,6 +74,7 @@ export class Groups {
     const { feed, input, deduplicates } = this.plan;
     const countBefore = this.count;
     let hasRows = false;
+    run.kept = this.kept.of(input);
     feed.set(batch);
     for (const rows of input.batches(run)) {
       if (rows.length === 0) continue;
@@ -78,6 +83,7 @@ export class Groups {
       this.touch(this.aggregation.add(keyed, run), rows.length, moment);
       if (this.count > MAX_VIEW_ROWS) throw overLimit('The number of rows in a materialized view', MAX_VIEW_ROWS);
     }
+    run.kept = undefined;
     return deduplicates && this.plan.layout.keys.length > 0 ? this.count > countBefore : hasRows;
   }
 
@@ -101,7 +107,11 @@ export class Groups {
 
   byteLength(): number {
     const timeBytes = this.times.length * this.times[0].words.byteLength;
-    return this.aggregation.byteLength() + timeBytes + (this.lookback?.byteLength() ?? 0);
+    return this.aggregation.byteLength() + timeBytes + (this.lookback?.byteLength() ?? 0) + this.kept.byteLength();
+  }
+
+  heapBytes(): number {
+    return this.aggregation.heapBytes();
   }
 
   /** As in Kusto, a column that was added is null until its group takes a row. A count would otherwise claim 0. */

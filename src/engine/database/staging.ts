@@ -7,6 +7,7 @@ import { seededRandom } from '../../core/random.js';
 import type { Ticks } from '../../core/types.js';
 import { Run } from '../plan/run.js';
 import type { Commit, IngestionFailure, Write } from './commit.js';
+import type { StagingLimits } from './staging-limits.js';
 import type { Table } from './table.js';
 import { SchemaMismatchError, type UpdatePolicy } from './update-policy.js';
 import type { View } from './view.js';
@@ -74,9 +75,11 @@ export class Staging implements Commit {
     readonly seed: number,
     private readonly stamp: Stamp,
     private readonly routeOf: (source: Table) => Route,
+    private readonly limits: StagingLimits,
   ) {
     // Views and rules draw on the seed itself, and must not repeat the policies' numbers.
     this.run = new Run(moment.now, seededRandom(~seed));
+    this.run.supervisor = limits;
   }
 
   add(table: Table, rows: Batch): this {
@@ -96,6 +99,8 @@ export class Staging implements Commit {
       } catch (error) {
         if (policy.entry.IsTransactional || !(error instanceof RejectedBatchError)) throw error;
         this.writes.length = written;
+        // What this policy has spent must not fail the next.
+        this.limits.reset();
         this.failures.push(error.failure);
       }
     }
@@ -107,7 +112,7 @@ export class Staging implements Commit {
     try {
       policy.prepared();
       binds = true;
-      return policy.apply(batch, this.run);
+      return policy.apply(batch, this.run, this.limits);
     } catch (error) {
       const isMismatch = error instanceof SchemaMismatchError;
       throw this.rejection(policy.target, `The update policy of '${policy.target.name}' failed: ${messageOf(error)}`, {

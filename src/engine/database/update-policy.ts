@@ -4,11 +4,13 @@ import { EdgehouseError, invalid } from '../../core/errors.js';
 import { describeSchema } from '../../core/types.js';
 import { parseQuery } from '../../parser/parse.js';
 import type { Catalog } from '../binder/catalog.js';
+import { KeptResults } from '../plan/cached.js';
 import { finish, type Plan } from '../plan/plan.js';
 import { Holding, type Run } from '../plan/run.js';
 import { Feed } from '../plan/source.js';
 import { bindStatements, Prepared } from '../query.js';
 import { Rebinding } from './rebinding.js';
+import type { StagingLimits } from './staging-limits.js';
 import type { Table, UpdatePolicyEntry } from './table.js';
 import type { Twin } from './twin.js';
 
@@ -35,6 +37,7 @@ export class UpdatePolicy {
   private readonly outputs: BatchBuilder[] = [];
   private outputsInUse = 0;
   private lastRun: Run | undefined;
+  private readonly kept = new KeptResults();
 
   constructor(
     private readonly catalog: Catalog & { readonly generation: number },
@@ -73,18 +76,30 @@ export class UpdatePolicy {
   }
 
   /** The target's new rows, valid until a batch comes with another run. */
-  apply(batch: Batch, run: Run): Batch {
+  apply(batch: Batch, run: Run, limits: StagingLimits): Batch {
     const prepared = this.prepared();
     this.feed.set(batch);
+    run.kept = undefined;
     const plan = prepared.fixed ?? finish(prepared.forRun(run)).value;
+    run.kept = this.kept.of(plan);
     if (run !== this.lastRun) this.outputsInUse = 0;
     this.lastRun = run;
     const output = (this.outputs[this.outputsInUse++] ??= new BatchBuilder(this.target.schema)).clear();
     let holding: Holding | undefined;
+    let steps = 0;
     for (const rows of plan.batches(run)) {
+      // Most batches take one step, and need not read the clock.
+      if (steps++ > 0) run.check();
+      limits.checkRows(output.length + rows.length);
       output.append(rows);
       if (output.length > batch.length) (holding ??= new Holding(run)).resize(output.byteLength());
     }
+    run.kept = undefined;
     return output;
+  }
+
+  /** What it keeps from batch to batch: join indexes, subqueries, and room for its output. */
+  byteLength(): number {
+    return this.outputs.reduce((bytes, output) => bytes + output.byteLength(), this.kept.byteLength());
   }
 }

@@ -222,6 +222,11 @@ export class View implements Source {
     return columns.reduce((bytes, column) => bytes + columnByteLength(column), 0);
   }
 
+  /** The part of `byteLength` that is objects. */
+  heapBytes(): number {
+    return this.state instanceof Groups ? this.state.heapBytes() : 0;
+  }
+
   private succeededBy(definition: ViewDefinition, state: Groups | Stalled): View {
     const { settings, gap, lastRun } = this;
     return Object.assign(new View(this.catalog, definition, state), { settings, gap, lastRun });

@@ -3,15 +3,24 @@ import { type Column, columnByteLength } from '../../columns/column.js';
 import { grown } from '../../columns/int-arrays.js';
 import { KeyIndex } from '../../columns/key-index.js';
 import { rowRange } from '../../columns/rows.js';
+import { piecesOfBytes } from '../../columns/sizes.js';
 import { type ColumnKernel, Computed, compileColumn, RowFilter } from '../codegen/kernels.js';
+import { Meter } from '../codegen/meter.js';
 import type { Accumulator, Aggregate } from '../plan/aggregate.js';
-import type { Run } from '../plan/run.js';
+import type { Holding, Run } from '../plan/run.js';
 import type { Scalar } from '../plan/scalar.js';
+import { Slicer } from '../plan/slices.js';
+
+/** An aggregate that makes objects of its values takes this many bytes of them between two checks of its limits. */
+const BYTES_BETWEEN_CHECKS = 256 * 1024;
 
 /** What a `summarize` computes, compiled. Its aggregations share its buffers, so feed only one at a time. */
 export class Grouping {
   readonly keyKernels: readonly ColumnKernel[];
   readonly inputs: readonly { readonly args: Computed; readonly filter?: RowFilter }[];
+  /** Every expression in it. */
+  readonly scalars: readonly Scalar[];
+  private ownSlicer: Slicer | undefined;
 
   constructor(
     readonly keys: readonly Scalar[],
@@ -22,6 +31,14 @@ export class Grouping {
       args: new Computed(args),
       filter: where && new RowFilter(where),
     }));
+    this.scalars = [...keys, ...aggregates.flatMap(({ args, where }) => (where ? [...args, where] : args))];
+  }
+
+  get slicer(): Slicer {
+    return (this.ownSlicer ??= new Slicer(
+      this.scalars,
+      this.aggregates.filter((aggregate) => aggregate.create().objects),
+    ));
   }
 }
 
@@ -41,7 +58,7 @@ export class Aggregation {
   private zeros = new Int32Array(0);
   private filteredGroups = new Int32Array(0);
 
-  constructor(private readonly grouping: Grouping) {
+  constructor(readonly grouping: Grouping) {
     this.index = grouping.keys.length > 0 ? new KeyIndex(grouping.keys.map((key) => key.type)) : undefined;
     this.accumulators = grouping.aggregates.map((aggregate) => aggregate.create());
     this.reserve();
@@ -73,8 +90,8 @@ export class Aggregation {
     return this.index?.size ?? 1;
   }
 
-  /** Gives the group of each row, valid until the next call. */
-  add(batch: Batch, run: Run): Int32Array {
+  /** Gives the group of each row, valid until the next call. A query passes the `holding` that it is charged by. */
+  add(batch: Batch, run: Run, holding?: Holding): Int32Array {
     const groups = this.groupsOf(batch, run);
     this.reserve();
     const { inputs } = this.grouping;
@@ -83,8 +100,11 @@ export class Aggregation {
       const rows = filter ? filter.apply(batch, run) : batch;
       if (rows.length === 0) continue;
       const rowGroups = filter && rows !== batch ? this.groupsAt(groups, filter.rows, rows.length) : groups;
-      this.accumulators[place].add(rowGroups, args.over(rows, run), this.groupCount);
+      const accumulator = this.accumulators[place];
+      if (holding && accumulator.objects) this.addInPieces(place, rowGroups, args.over(rows, run), run, holding);
+      else accumulator.add(rowGroups, args.over(rows, run), this.groupCount);
     }
+    holding?.resize(this.byteLength(), this.heapBytes());
     return groups;
   }
 
@@ -106,12 +126,32 @@ export class Aggregation {
   }
 
   byteLength(): number {
-    let bytes = this.index?.byteLength() ?? 0;
-    for (const accumulator of this.accumulators) {
-      bytes += accumulator.objectBytes?.() ?? 0;
-      for (const vector of accumulator.vectors) bytes += columnByteLength(vector);
-    }
+    let bytes = this.heapBytes() + (this.index?.byteLength() ?? 0);
+    for (const { vectors } of this.accumulators) for (const vector of vectors) bytes += columnByteLength(vector);
     return bytes;
+  }
+
+  /** The part of `byteLength` that is objects. */
+  heapBytes(): number {
+    let bytes = 0;
+    for (const accumulator of this.accumulators) bytes += accumulator.objectBytes?.() ?? 0;
+    return bytes;
+  }
+
+  /** Many rows can share one large value, of which each then makes its own objects. */
+  private addInPieces(place: number, groups: Int32Array, args: Batch, run: Run, holding: Holding): void {
+    const aggregate = this.grouping.aggregates[place];
+    // Their own loops are not this one's effort.
+    for (let arg = 0; arg < aggregate.args.length; arg++) args.column(arg);
+    const meter = new Meter(aggregate);
+    meter.start(run);
+    let start = 0;
+    for (const piece of piecesOfBytes(args, aggregate.args.length, BYTES_BETWEEN_CHECKS)) {
+      this.accumulators[place].add(groups.subarray(start), piece, this.groupCount);
+      start += piece.length;
+      holding.resize(this.byteLength(), this.heapBytes());
+      meter.check(run);
+    }
   }
 
   private groupsOf(batch: Batch, run: Run): Int32Array {

@@ -27,16 +27,6 @@ export function* holdingWhile(run: Run, produce: (holding: Holding) => Iterable<
   }
 }
 
-/** The charge for a result that is kept. When one run makes the result anew, the new charge replaces the old. */
-export function keptHolding(): (run: Run) => Holding {
-  const holdings = new WeakMap<Run, Holding>();
-  return (run) => {
-    const holding = holdings.get(run) ?? new Holding(run);
-    holdings.set(run, holding);
-    return holding;
-  };
-}
-
 /** The input as expressions need it: window functions get all of it as one batch. */
 export function inputFor(input: Plan, scalars: readonly Scalar[]): Plan {
   if (!scalars.some((scalar) => scalar.isWindowed)) return input;
@@ -63,8 +53,10 @@ export class Materialized implements Plan {
     this.schema = input.schema;
     this.stamped = input.stamped;
     this.serialized = input.serialized;
-    const holdingOf = keptHolding();
-    this.rows = new Cached({ compute: (run) => collect(input, run, holdingOf(run)) });
+    this.rows = new Cached({
+      compute: (run) => collect(input, run, run.holdingOf(this)),
+      bytesOf: (rows) => rows.byteLength(),
+    });
   }
 
   *batches(run: Run): Iterable<Batch> {

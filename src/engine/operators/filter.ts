@@ -5,6 +5,7 @@ import { RowFilter } from '../codegen/kernels.js';
 import type { Plan } from '../plan/plan.js';
 import type { Run } from '../plan/run.js';
 import type { Scalar } from '../plan/scalar.js';
+import { Slicer } from '../plan/slices.js';
 import type { Source } from '../plan/source.js';
 import { inputFor } from './collect.js';
 
@@ -17,6 +18,7 @@ export class Filter implements Plan {
   readonly rowwiseOver?: Source;
   readonly input: Plan;
   private filter: RowFilter | undefined;
+  private readonly slicer: Slicer;
 
   constructor(
     input: Plan,
@@ -30,12 +32,13 @@ export class Filter implements Plan {
     this.stamped = input.stamped;
     this.serialized = input.serialized;
     this.label = input.label;
+    this.slicer = new Slicer([predicate]);
     this.rowwiseOver = this.input.rowwiseOver;
   }
 
   *batches(run: Run): Iterable<Batch> {
     this.filter ??= new RowFilter(this.predicate);
-    for (const batch of this.input.batches(run)) {
+    for (const batch of this.slicer.over(this.input.batches(run), run)) {
       if (batch.length > limits.batchRows) yield* pieces(this.filter.apply(batch, run));
       else yield batch.length === 0 ? batch : this.filter.apply(batch, run);
     }

@@ -8,7 +8,7 @@ import { compileColumn } from '../codegen/kernels.js';
 import { Cached } from '../plan/cached.js';
 import { PAUSE, type Plan, type Work } from '../plan/plan.js';
 import type { Scalar } from '../plan/scalar.js';
-import { keptHolding } from './collect.js';
+import { Slicer } from '../plan/slices.js';
 
 export const NO_ROW = -1;
 
@@ -22,12 +22,13 @@ export interface JoinSide {
 export function cachedIndex({ plan, keys }: JoinSide, keptFields: Schema): Cached<JoinIndex> {
   const kernels = keys.map(compileColumn);
   const types = keys.map((key) => key.type);
-  const holdingOf = keptHolding();
-  return new Cached({
+  const slicer = new Slicer(keys);
+  return new Cached<JoinIndex>({
     growsWith: plan.rowwiseOver,
+    bytesOf: (index) => index.byteLength(),
     *compute(run, index = new JoinIndex(keptFields, types)): Work<JoinIndex> {
-      const holding = holdingOf(run);
-      for (const batch of plan.batches(run)) {
+      const holding = run.holdingOf(kernels);
+      for (const batch of slicer.over(plan.batches(run), run)) {
         if (batch.length > 0) {
           const keyColumns = kernels.map((kernel) => kernel(batch, run));
           yield* index.add(batch, keyColumns);

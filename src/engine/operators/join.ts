@@ -8,6 +8,7 @@ import { type ColumnKernel, compileColumn } from '../codegen/kernels.js';
 import type { Cached } from '../plan/cached.js';
 import { PAUSE, type Plan, storedFields } from '../plan/plan.js';
 import type { Run } from '../plan/run.js';
+import { Slicer } from '../plan/slices.js';
 import { cachedIndex, type JoinIndex, type JoinSide, NO_ROW } from './join-index.js';
 import { Pairs } from './pairs.js';
 import { selectedPieces } from './sort.js';
@@ -30,6 +31,7 @@ export class Join implements Plan {
   /** It gives the left rows that have a partner, and so spares each run a scan. */
   private readonly leftIndex: Cached<JoinIndex> | undefined;
   private readonly leftKeys: readonly ColumnKernel[];
+  private readonly slicer: Slicer;
   /** Whether rows of the right side come out for having, or lacking, a match. */
   private readonly tracksRight: boolean;
   private readonly pairs: Pairs;
@@ -53,6 +55,7 @@ export class Join implements Plan {
     this.stamped = left.plan.stamped && flavor !== 'rightsemi' && flavor !== 'rightanti';
     this.tracksRight = flavor.startsWith('right') || flavor === 'fullouter';
     this.leftKeys = left.keys.map(compileColumn);
+    this.slicer = new Slicer(left.keys);
     this.pairs = new Pairs(left.plan.schema.length, right.plan.schema.length);
     this.index = cachedIndex(right, flavor === 'leftsemi' || flavor === 'leftanti' ? [] : right.plan.schema);
     const indexesLeft = isLeftLasting && DROPS_UNMATCHED_LEFT.includes(flavor);
@@ -63,12 +66,12 @@ export class Join implements Plan {
     const { flavor } = this;
     const index = this.index.current(run) ?? (yield* this.index.get(run));
     const isMatched = this.tracksRight ? new Uint8Array(index.keys.size) : undefined;
-    const isTaken = flavor === 'innerunique' ? new Set<number>() : undefined;
+    const isTaken = flavor === 'innerunique' ? new Uint8Array(Math.ceil(index.keys.size / 8)) : undefined;
     const leftIndex = this.leftIndex && (yield* this.leftIndex.get(run));
     const leftBatches = leftIndex
       ? selectedPieces(leftIndex.rows, leftIndex.rowsWithKeysOf(index))
       : this.left.plan.batches(run);
-    for (const batch of leftBatches) {
+    for (const batch of this.slicer.over(leftBatches, run)) {
       if (batch.length === 0) {
         yield batch;
         continue;
@@ -150,10 +153,12 @@ export class Join implements Plan {
   }
 }
 
-/** Makes every row but the first of each key look unmatched. */
-function dropRepeats(ids: Int32Array, length: number, isTaken: Set<number>): void {
+/** Makes every row but the first of each key look unmatched. `isTaken` has a bit for each key. */
+function dropRepeats(ids: Int32Array, length: number, isTaken: Uint8Array): void {
   for (let row = 0; row < length; row++) {
-    if (isTaken.has(ids[row])) ids[row] = NO_ROW;
-    else isTaken.add(ids[row]);
+    const id = ids[row];
+    if (id < 0) continue;
+    if (isTaken[id >> 3] & (1 << (id & 7))) ids[row] = NO_ROW;
+    else isTaken[id >> 3] |= 1 << (id & 7);
   }
 }

@@ -7,6 +7,7 @@ import type { NamedScalar } from '../functions/site.js';
 import type { Plan } from '../plan/plan.js';
 import type { Run } from '../plan/run.js';
 import { columnAt, type Scalar } from '../plan/scalar.js';
+import { Slicer } from '../plan/slices.js';
 import type { Source } from '../plan/source.js';
 import { inputFor } from './collect.js';
 
@@ -18,6 +19,7 @@ export class Projection implements Plan {
   readonly rowwiseOver?: Source;
   readonly input: Plan;
   private readonly output: Computed;
+  private readonly slicer: Slicer;
 
   constructor(
     input: Plan,
@@ -30,11 +32,12 @@ export class Projection implements Plan {
     this.stamped = input.stamped;
     this.serialized = input.serialized;
     this.rowwiseOver = this.input.rowwiseOver;
+    this.slicer = new Slicer(scalars);
     this.output = new Computed(input.stamped ? [...scalars, columnAt(input.schema.length, 'datetime')] : scalars);
   }
 
   *batches(run: Run): Iterable<Batch> {
-    for (const batch of this.input.batches(run)) {
+    for (const batch of this.slicer.over(this.input.batches(run), run)) {
       if (batch.length <= limits.batchRows) yield this.output.over(batch, run);
       else yield* pieces(this.output.over(batch, run));
     }

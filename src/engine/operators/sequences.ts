@@ -5,11 +5,13 @@ import { Vector } from '../../columns/vector.js';
 import { limits } from '../../core/limits.js';
 import type { ScalarType, Schema } from '../../core/types.js';
 import type { ScanStep } from '../../parser/ast.js';
+import { heapBytesOf } from '../../values/tree-budget.js';
 import { missingValue, type Value } from '../../values/value.js';
 import { type ColumnKernel, compileColumn } from '../codegen/kernels.js';
 import { PAUSE, type Plan } from '../plan/plan.js';
 import type { Holding, Run } from '../plan/run.js';
 import type { Scalar } from '../plan/scalar.js';
+import { SLICE_EFFORT } from '../plan/slices.js';
 import { collect, holdingWhile } from './collect.js';
 import { Pairs } from './pairs.js';
 
@@ -48,7 +50,7 @@ type Sequence = Match[];
 
 const NO_SEQUENCE: Sequence = [];
 const ROWS_BETWEEN_PAUSES = 512;
-const BYTES_PER_VALUE = 32;
+const BYTES_PER_MATCH = 128;
 
 /** One row, and the sequence that it is tested against, as a batch of the references. */
 class Candidate implements Batch {
@@ -123,15 +125,22 @@ export class Sequences implements Plan {
     const sequences = this.steps.map(() => NO_SEQUENCE);
     const matches: Match[] = [];
     let sequenceCount = 0;
+    let matchBytes = 0;
+    let effortAtPause = 0;
     for (let row = 0; row < whole.length; row++) {
       candidate.row = row;
       for (let place = this.steps.length - 1; place >= 0; place--) {
         const match = this.advance(sequences, place, sequenceCount, run);
         if (match?.sequenceId === sequenceCount) sequenceCount++;
-        if (match?.isOutput) matches.push(match);
+        if (!match?.isOutput) continue;
+        matches.push(match);
+        matchBytes += BYTES_PER_MATCH;
+        for (const value of match.declared) matchBytes += heapBytesOf(value);
       }
-      if (row % ROWS_BETWEEN_PAUSES > 0) continue;
-      holding.resize(whole.byteLength() + matches.length * (this.added.length + 3) * BYTES_PER_VALUE);
+      const effort = run.task?.effort ?? 0;
+      if (row % ROWS_BETWEEN_PAUSES > 0 && effort - effortAtPause < SLICE_EFFORT) continue;
+      effortAtPause = effort;
+      holding.resize(whole.byteLength() + matchBytes, matchBytes);
       yield PAUSE;
     }
     yield* this.rowsFor(

@@ -6,11 +6,8 @@ import { Aggregation, type Grouping } from './aggregation.js';
 import { holdingWhile, inputFor } from './collect.js';
 
 export function* aggregateInto(aggregation: Aggregation, input: Plan, run: Run, holding: Holding): Work<void> {
-  for (const batch of input.batches(run)) {
-    if (batch.length > 0) {
-      aggregation.add(batch, run);
-      holding.resize(aggregation.byteLength());
-    }
+  for (const batch of aggregation.grouping.slicer.over(input.batches(run), run)) {
+    if (batch.length > 0) aggregation.add(batch, run, holding);
     yield PAUSE;
   }
 }
@@ -26,8 +23,7 @@ export class Summarize implements Plan {
     readonly grouping: Grouping,
     readonly schema: Schema,
   ) {
-    const scalars = grouping.aggregates.flatMap(({ args, where }) => (where ? [...args, where] : args));
-    this.input = inputFor(input, [...grouping.keys, ...scalars]);
+    this.input = inputFor(input, grouping.scalars);
   }
 
   batches(run: Run): Iterable<Batch> {

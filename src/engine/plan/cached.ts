@@ -6,6 +6,7 @@ export interface Recipe<T> {
   /** `earlier` is given only with `growsWith`: the work then sees just the rows that are new, and adds them. */
   compute(run: Run, earlier?: T): Work<T>;
   readonly growsWith?: Source;
+  bytesOf(value: T): number;
 }
 
 interface Entry<T> {
@@ -20,15 +21,21 @@ export class Cached<T> {
 
   constructor(private readonly recipe: Recipe<T>) {}
 
+  get byteLength(): number {
+    return this.entry ? this.recipe.bytesOf(this.entry.value) : 0;
+  }
+
   /** The result if it is up to date. It spares hot paths a generator. */
   current(run: Run): T | undefined {
     const { entry } = this;
     if (!entry || this.changedSources(entry, run) !== 'none') return undefined;
     inherit(run.reads, entry.reads);
+    run.kept?.add(this);
     return entry.value;
   }
 
   *get(run: Run): Work<T> {
+    run.kept?.add(this);
     const earlier = this.entry;
     const change = earlier ? this.changedSources(earlier, run) : 'any';
     if (earlier && change === 'none') {
@@ -47,6 +54,7 @@ export class Cached<T> {
       return value;
     } finally {
       run.reads = outer;
+      run.supervisor?.restartClock();
       inherit(outer, reads);
     }
   }
@@ -60,6 +68,25 @@ export class Cached<T> {
       return hasGrown && reads.snapshots.size === 1 && source === this.recipe.growsWith ? 'appended' : 'any';
     }
     return 'none';
+  }
+}
+
+/** The results that a long-lived plan keeps, as its runs have met them. */
+export class KeptResults {
+  private plan: object | undefined;
+  private readonly results = new Set<{ readonly byteLength: number }>();
+
+  /** For `Run.kept`. Those of an earlier plan are forgotten. */
+  of(plan: object): Set<{ readonly byteLength: number }> {
+    if (plan !== this.plan) this.results.clear();
+    this.plan = plan;
+    return this.results;
+  }
+
+  byteLength(): number {
+    let bytes = 0;
+    for (const { byteLength } of this.results) bytes += byteLength;
+    return bytes;
   }
 }
 

@@ -1,9 +1,10 @@
 import { setImmediate, setTimeout } from 'node:timers/promises';
-import { EdgehouseError, overLimit } from '../../core/errors.js';
 import { limits } from '../../core/limits.js';
 import type { Work } from './plan.js';
+import { QueryMemory } from './query-memory.js';
+import { Task } from './task.js';
 
-/** The longest that a query keeps ingestion waiting, give or take one batch. */
+/** The longest that a query keeps ingestion waiting, give or take one slice of a batch. */
 const TURN_MILLISECONDS = 0.25;
 /** A turn this long, as when an index doubles, is followed by a rest, so that no batch waits for two of them. */
 const LONG_TURN_MILLISECONDS = 5;
@@ -14,6 +15,10 @@ const REST_MILLISECONDS = 1;
 export interface Pacing {
   readonly signal?: AbortSignal;
   readonly timeoutMilliseconds?: number;
+  /** The memory that the work shares with other queries. */
+  readonly memory?: QueryMemory;
+  /** The results count against that memory until this settles. */
+  readonly sent?: Promise<unknown>;
 }
 
 /**
@@ -30,18 +35,20 @@ async function makeWay(turn: number): Promise<void> {
 
 /** Does work in short turns, between which the event loop runs. */
 export async function finishInTurns<T>(work: Work<T>, pacing: Pacing = {}): Promise<T> {
-  const { signal, timeoutMilliseconds = limits.queryMilliseconds } = pacing;
-  const start = performance.now();
-  for (let turnStart = start; ; ) {
-    if (signal?.aborted) throw new EdgehouseError('failed', 'The query was cancelled.');
-    const step = work.next();
-    if (step.done) return step.value;
-    const now = performance.now();
-    if (now - start > timeoutMilliseconds)
-      throw overLimit('The time that the query takes', `${timeoutMilliseconds / 1000} s`);
-    if (now - turnStart >= TURN_MILLISECONDS) {
-      await makeWay(now - turnStart);
-      turnStart = performance.now();
+  const { signal, timeoutMilliseconds = limits.queryMilliseconds, memory = new QueryMemory() } = pacing;
+  const task = new Task(memory, timeoutMilliseconds, signal);
+  try {
+    for (let turnStart = performance.now(), now = turnStart; ; ) {
+      task.check(now);
+      const step = task.step(work);
+      if (step.done) return step.value;
+      now = performance.now();
+      if (now - turnStart >= TURN_MILLISECONDS) {
+        await makeWay(now - turnStart);
+        now = turnStart = performance.now();
+      }
     }
+  } finally {
+    task.end(pacing.sent);
   }
 }

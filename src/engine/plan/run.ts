@@ -3,6 +3,7 @@ import { limits } from '../../core/limits.js';
 import type { Random } from '../../core/random.js';
 import type { Ticks } from '../../core/types.js';
 import type { Snapshot, Source } from './source.js';
+import { type Supervisor, Task } from './task.js';
 
 /** What a piece of work looked at, and so what would make its result stale. */
 export interface Reads {
@@ -17,7 +18,14 @@ export interface Reads {
 export class Run {
   /** Set while work whose result will be kept is under way. */
   reads: Reads | undefined = undefined;
+  /** Limits a run that is no query. Work whose result will be kept is exempt. */
+  supervisor: (Supervisor & { restartClock(): void }) | undefined = undefined;
+  /** Where the results that outlive the run are listed, for their owner to count their memory. */
+  kept: Set<{ readonly byteLength: number }> | undefined = undefined;
+  /** The operators that slice their input, while the query can start again. See slices.ts. */
+  slicers: Set<{ overran(subject: object): void }> | undefined = undefined;
   private heldBytes = 0;
+  private holdings: WeakMap<object, Holding> | undefined = undefined;
 
   constructor(
     private readonly time: Ticks,
@@ -26,6 +34,16 @@ export class Run {
     private readonly pinned?: ReadonlyMap<Source, Snapshot>,
     private readonly byteLimit: number = limits.queryBytes,
   ) {}
+
+  /** Set while a query takes a step. A run that reads no fixed moment cannot pause, and so has none. */
+  get task(): Task | undefined {
+    return this.pinned && Task.current;
+  }
+
+  /** Throws if the run is out of time, or cancelled. */
+  check(): void {
+    this.limiter()?.check();
+  }
 
   now(): Ticks {
     if (this.reads) this.reads.isVolatile = true;
@@ -48,25 +66,42 @@ export class Run {
     return this.pinned?.get(source) ?? source.snapshot();
   }
 
-  /** Counts memory that the run has taken or, if negative, given back. */
-  charge(bytes: number): void {
+  /** Counts memory that the run has taken or, if negative, given back. `heapBytes` of it are objects. */
+  charge(bytes: number, heapBytes = 0): void {
     this.heldBytes += bytes;
-    if (this.heldBytes > this.byteLimit) {
+    this.limiter()?.charge(bytes, heapBytes);
+    if (bytes > 0 && this.heldBytes > this.byteLimit) {
       throw overLimit('The memory that the query holds', `${Math.round(this.byteLimit / 2 ** 20)} MB`);
     }
+  }
+
+  /** The charge for what `owner` keeps until the run ends. */
+  holdingOf(owner: object): Holding {
+    this.holdings ??= new WeakMap();
+    let holding = this.holdings.get(owner);
+    if (!holding) this.holdings.set(owner, (holding = new Holding(this)));
+    return holding;
+  }
+
+  private limiter(): Supervisor | undefined {
+    return this.task ?? (this.reads ? undefined : this.supervisor);
   }
 }
 
 /** Keeps a run charged for the current size of something that grows. */
 export class Holding {
   private bytes = 0;
+  private heapBytes = 0;
 
   constructor(private readonly run: Run) {}
 
-  resize(bytes: number): void {
+  /** `heapBytes` is the part of `bytes` that is objects, and not buffers. */
+  resize(bytes: number, heapBytes = 0): void {
     const change = bytes - this.bytes;
+    const heapChange = heapBytes - this.heapBytes;
     this.bytes = bytes;
-    this.run.charge(change);
+    this.heapBytes = heapBytes;
+    this.run.charge(change, heapChange);
   }
 
   release(): void {

@@ -1,0 +1,28 @@
+import { endOf } from '../values/packed/layout.js';
+import { type Batch, slice } from './batch.js';
+import type { Column } from './column.js';
+
+export function codedColumnsOf(batch: Batch, width: number): Column[] {
+  return Array.from({ length: width }, (_, index) => batch.column(index)).filter(({ layout }) => layout === 'coded');
+}
+
+/** The packed size of a row's values. Rows can share an entry, so their sum may be far more than the columns take. */
+export function bytesInRow(codedColumns: readonly Column[], row: number): number {
+  let bytes = 0;
+  for (const { words, dictionary } of codedColumns) {
+    const start = dictionary.starts[words[row]];
+    bytes += endOf(dictionary.arena.view, start) - start;
+  }
+  return bytes;
+}
+
+/** A batch in pieces that each end with the row that brings them to `bytes`, for code that unpacks every value. */
+export function* piecesOfBytes(batch: Batch, width: number, bytes: number, rows = batch.length): Generator<Batch> {
+  const columns = batch.length > 0 ? codedColumnsOf(batch, width) : [];
+  for (let start = 0, end = 0; start < batch.length; start = end) {
+    const last = Math.min(batch.length, start + rows);
+    if (columns.length === 0) end = last;
+    for (let sum = 0; end < last && sum < bytes; end++) sum += bytesInRow(columns, end) + width;
+    yield slice(batch, start, end);
+  }
+}
