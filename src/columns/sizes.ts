@@ -2,12 +2,14 @@ import { endOf } from '../values/packed/layout.js';
 import { type Batch, slice } from './batch.js';
 import type { Column } from './column.js';
 
-export function codedColumnsOf(batch: Batch, width: number): Column[] {
+const BYTES_PER_VALUE = 8;
+
+function codedColumnsOf(batch: Batch, width: number): Column[] {
   return Array.from({ length: width }, (_, index) => batch.column(index)).filter(({ layout }) => layout === 'coded');
 }
 
 /** The packed size of a row's values. Rows can share an entry, so their sum may be far more than the columns take. */
-export function bytesInRow(codedColumns: readonly Column[], row: number): number {
+function bytesInRow(codedColumns: readonly Column[], row: number): number {
   let bytes = 0;
   for (const { words, dictionary } of codedColumns) {
     const start = dictionary.starts[words[row]];
@@ -21,8 +23,8 @@ export function* piecesOfBytes(batch: Batch, width: number, bytes: number, rows 
   const columns = batch.length > 0 ? codedColumnsOf(batch, width) : [];
   for (let start = 0, end = 0; start < batch.length; start = end) {
     const last = Math.min(batch.length, start + rows);
-    if (columns.length === 0) end = last;
-    for (let sum = 0; end < last && sum < bytes; end++) sum += bytesInRow(columns, end) + width;
+    if (columns.length === 0) end = Math.min(last, start + Math.ceil(bytes / (BYTES_PER_VALUE * width)));
+    else for (let sum = 0; end < last && sum < bytes; end++) sum += bytesInRow(columns, end) + BYTES_PER_VALUE * width;
     yield slice(batch, start, end);
   }
 }

@@ -12,7 +12,7 @@ import { type ColumnMapping, checkMapping, type MappingKind } from './mapping.js
 import { badText, bufferOf, utf8Text, withoutTrailingNuls } from './utf8.js';
 
 /** Rows times columns. It keeps a message of empty records from filling the memory. */
-export const MAX_MESSAGE_VALUES = 32 * 1024 * 1024;
+export const MAX_MESSAGE_VALUES = 8 * 1024 * 1024;
 
 const NO_MESSAGE: Message = { payload: new Uint8Array(0) };
 
@@ -70,7 +70,7 @@ export class RowWriter {
 
   /** `read` writes the records of a payload. */
   messageDecoder(read: (payload: Uint8Array) => void): Decoder {
-    const maxRows = Math.floor(MAX_MESSAGE_VALUES / this.schema.length);
+    const maxRows = Math.min(limits.messageRows, Math.floor(MAX_MESSAGE_VALUES / this.schema.length));
     return {
       decode: (message, builder) => {
         const { payload } = message;
@@ -184,7 +184,11 @@ export class RowWriter {
   }
 
   private grow(): void {
-    if (this.end >= this.rowLimit) throw overLimit('The number of values in a message', MAX_MESSAGE_VALUES);
+    if (this.end >= this.rowLimit) {
+      throw limits.messageRows * this.schema.length < MAX_MESSAGE_VALUES
+        ? overLimit('The number of rows in a message', limits.messageRows)
+        : overLimit('The number of values in a message', MAX_MESSAGE_VALUES);
+    }
     const vectors = this.builder?.vectors ?? [];
     for (const vector of vectors) vector.reserve(this.end + 1);
     this.capacity = Math.min(...vectors.map((vector) => vector.capacity));

@@ -35,6 +35,7 @@ export interface SavedGroup {
 export interface Member {
   readonly outlet: Outlet;
   readonly objectCount: number;
+  readonly state: { byteLength(): number };
   /** Whether it lets go of objects. Only a rule that has the group to itself does. */
   readonly forgets: boolean;
   /** A rule that waits for rows gets the late ones too, and no dates. */
@@ -118,6 +119,11 @@ export class Group {
     this.latest.reserve(this.size);
     this.latest.empty(rowRange(this.size).subarray(0, this.size));
     return this.latest;
+  }
+
+  byteLength(): number {
+    const shared = (this.index?.byteLength() ?? 0) + (this.latest?.byteLength() ?? 0) + this.clocks.arrays.byteLength();
+    return this.members.reduce((bytes, { state }) => bytes + state.byteLength(), shared);
   }
 
   nameOf(id: number): string {

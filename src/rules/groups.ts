@@ -38,6 +38,16 @@ export class Groups {
     this.byTable.set(table, this.byTable.get(table)?.filter((other) => other !== group) ?? []);
   }
 
+  watches(table: string): boolean {
+    return (this.byTable.get(table)?.length ?? 0) > 0;
+  }
+
+  byteLength(): number {
+    let bytes = 0;
+    for (const group of this.byKey.values()) bytes += group.byteLength();
+    return bytes;
+  }
+
   process(table: string, batch: Batch, moment: Moment, run: Run): void {
     const groups = this.byTable.get(table);
     if (!groups) return;

@@ -38,6 +38,10 @@ export class MachineState extends ObjectStates {
     this.previous?.stored.column(0).setNull(id);
   }
 
+  byteLength(): number {
+    return this.arrays.byteLength() + (this.previous?.stored.byteLength() ?? 0);
+  }
+
   knownIds(size: number): Int32Array {
     return this.idsWhere(size, (state) => state !== State.absent);
   }

@@ -1,4 +1,5 @@
 import type { Batch } from '../columns/batch.js';
+import { columnByteLength } from '../columns/column.js';
 import { rowRange } from '../columns/rows.js';
 import { Vector } from '../columns/vector.js';
 import type { Schema } from '../core/types.js';
@@ -44,6 +45,10 @@ export class ObjectRows implements Batch {
       else vector.scatter(batch.column(source), rows, ids, count);
       vector.compact(this.length);
     });
+  }
+
+  byteLength(): number {
+    return this.vectors.reduce((bytes, vector) => bytes + columnByteLength(vector), 0);
   }
 
   empty(ids: Int32Array): void {

@@ -88,6 +88,12 @@ export class ObjectArrays {
     for (const array of this.byName.values()) array.clear(id);
   }
 
+  byteLength(): number {
+    let bytes = 0;
+    for (const { values } of this.byName.values()) bytes += values.byteLength;
+    return bytes;
+  }
+
   keep(ids: Int32Array): void {
     for (const array of this.byName.values()) array.keep(ids);
   }

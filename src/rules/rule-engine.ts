@@ -135,6 +135,16 @@ export class RuleEngine {
     return earliest;
   }
 
+  /** Whether a running rule takes the table's rows. */
+  watches(table: string): boolean {
+    return this.groups.watches(table);
+  }
+
+  /** What the rules on tables keep for their objects. */
+  byteLength(): number {
+    return this.groups.byteLength();
+  }
+
   /** Fires the timers up to and at the moment. */
   advance(moment: Moment): Alert[] {
     this.fireTimers(moment, true);

@@ -1,18 +1,22 @@
 import { networkLimits } from '../net/limits.js';
+import { Signal } from '../storage/signal.js';
 import { HttpError } from './http/errors.js';
 
-/** Bounds the queries that run at once, and so the memory that they hold. The rest wait in order. */
+/** Bounds the queries that run at once. The rest wait in order. */
 export class QueryGate {
   running = 0;
   private readonly waiting = new Set<() => void>();
 
-  async run<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+  /** `sent` resolves when the work ends. Give it to the query, whose results then count as held until that time. */
+  async run<T>(signal: AbortSignal, work: (sent: Promise<void>) => Promise<T>): Promise<T> {
     signal.throwIfAborted();
     if (this.running < networkLimits.runningQueries) this.running++;
     else await this.turn(signal);
+    const sent = new Signal();
     try {
-      return await work();
+      return await work(sent.promise);
     } finally {
+      sent.resolve();
       const [next] = this.waiting;
       if (next) next();
       else this.running--;

@@ -27,15 +27,15 @@ export class ChunkCache implements Spill {
     const { store } = this;
     const chunks = chunksOf(this.database).filter((chunk) => store.isInMemory(chunk));
     const unsaved = chunks.filter((chunk) => !store.fileOf(chunk));
-    let bytes = bytesOf(chunks);
+    let bytes = this.bytesOf(chunks);
     if (bytes > allowance) bytes -= store.evict(chunks, bytes - allowance);
     store.room = allowance - bytes;
     this.allowance = allowance;
-    this.unsavedBytes = bytesOf(unsaved);
+    this.unsavedBytes = this.bytesOf(unsaved);
     for (const { rows } of this.database.tables.values()) this.unsavedBytes += tailBytesOf(rows.tail);
     this.isBehind = bytes > allowance + BACKLOG_BYTES;
     if (bytes > allowance && !this.isClosed) this.saving ??= this.save(unsaved);
-    return bytes;
+    return bytes + store.passingBytes;
   }
 
   /** To be called when chunks have got their files. */
@@ -54,8 +54,8 @@ export class ChunkCache implements Spill {
     if (failure === undefined) this.refit();
     this.onSaved(failure);
   }
-}
 
-function bytesOf(chunks: readonly Chunk[]): number {
-  return chunks.reduce((bytes, { summary }) => bytes + summary.byteLength, 0);
+  private bytesOf(chunks: readonly Chunk[]): number {
+    return chunks.reduce((bytes, chunk) => bytes + this.store.bytesOf(chunk), 0);
+  }
 }

@@ -15,6 +15,8 @@ interface Saved {
   readonly file: ChunkFile;
   /** Absent while the rows are only on disk. */
   rows: Batch | undefined;
+  /** What `rows` take. Read back, they have their own copy of a dictionary that chunks once shared. */
+  bytes: number;
   lastUse: number;
 }
 
@@ -78,6 +80,16 @@ export class ChunkStore {
     return !saved || saved.rows !== undefined;
   }
 
+  /** What a chunk that is in memory takes there. */
+  bytesOf(chunk: Chunk): number {
+    return this.saved.get(chunk)?.bytes ?? chunk.summary.byteLength;
+  }
+
+  /** What the chunk that was read last takes, if there was no room to keep it with the others. */
+  get passingBytes(): number {
+    return this.lastRead?.saved.bytes ?? 0;
+  }
+
   /** A chunk whose rows stay on disk until they are read. Gives nothing if its file was given up. */
   restore(summary: ChunkSummary, file: ChunkFile): Chunk | undefined {
     const size = this.sizes.get(file.number);
@@ -86,7 +98,7 @@ export class ChunkStore {
       return undefined;
     }
     if (size !== file.size) throw this.damage(file, size === undefined ? 'is missing' : 'has the wrong size');
-    const saved: Saved = { file, rows: undefined, lastUse: 0 };
+    const saved: Saved = { file, rows: undefined, bytes: summary.byteLength, lastUse: 0 };
     const chunk = this.restored.get(file.number) ?? new Chunk(summary, () => this.read(saved, summary));
     if (!this.restored.has(file.number)) this.saved.set(chunk, saved);
     this.restored.set(file.number, chunk);
@@ -127,13 +139,13 @@ export class ChunkStore {
   evict(chunks: readonly Chunk[], bytes: number): number {
     const cached = chunks.flatMap((chunk) => {
       const saved = this.saved.get(chunk);
-      return saved?.rows ? { saved, byteLength: chunk.summary.byteLength } : [];
+      return saved?.rows ? saved : [];
     });
     let freed = 0;
-    for (const { saved, byteLength } of cached.sort((left, right) => left.saved.lastUse - right.saved.lastUse)) {
+    for (const saved of cached.sort((left, right) => left.lastUse - right.lastUse)) {
       if (freed >= bytes) break;
       saved.rows = undefined;
-      freed += byteLength;
+      freed += saved.bytes;
     }
     return freed;
   }
@@ -169,7 +181,7 @@ export class ChunkStore {
     }
     this.sizes.set(file.number, file.size);
     this.writtenBytes += file.size;
-    this.adopt(chunk, { file, rows, lastUse: ++this.uses });
+    this.adopt(chunk, { file, rows, bytes: summary.byteLength, lastUse: ++this.uses });
   }
 
   /** Apart from `write`, whose variables the closure would keep in memory. */
@@ -182,16 +194,17 @@ export class ChunkStore {
   private read(saved: Saved, summary: ChunkSummary): Batch {
     saved.lastUse = ++this.uses;
     let { rows } = saved;
-    return rows ?? { length: summary.length, column: (index) => (rows ??= this.load(saved, summary)).column(index) };
+    return rows ?? { length: summary.length, column: (index) => (rows ??= this.load(saved)).column(index) };
   }
 
-  private load(saved: Saved, { byteLength }: ChunkSummary): Batch {
+  private load(saved: Saved): Batch {
     if (saved.rows) return saved.rows;
     if (this.lastRead?.saved === saved) return this.lastRead.rows;
     const rows = (this.codec as Codec).decodeChunk(this.checkedBytes(saved.file));
-    if (byteLength > this.room) this.lastRead = { saved, rows };
+    saved.bytes = rows.byteLength();
+    if (saved.bytes > this.room) this.lastRead = { saved, rows };
     else {
-      this.room -= byteLength;
+      this.room -= saved.bytes;
       saved.rows = rows;
     }
     return rows;

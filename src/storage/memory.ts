@@ -5,6 +5,7 @@ import { limits } from '../core/limits.js';
 import type { Chunk } from '../engine/database/chunk.js';
 import type { Database } from '../engine/database/database.js';
 import type { Table } from '../engine/database/table.js';
+import { HEAP_SHARE_BYTES } from '../engine/plan/query-memory.js';
 import type { Engine } from '../runtime/engine.js';
 import { addGauge, MEGABYTE, megabytes } from './gauge.js';
 import type { Bound } from './journal.js';
@@ -19,13 +20,20 @@ const SEALED_EARLY_BYTES = 256 * 1024;
 /** Memory is measured again after this many rows, with each batch counting for `BATCH_WEIGHT` more. */
 const MEASURING_ROWS = 2048;
 const BATCH_WEIGHT = 32;
+const HEAP_IS_FULL =
+  `The lists, sets and sketches of materialized views fill ${megabytes(HEAP_SHARE_BYTES)}, a quarter of Node's heap. ` +
+  'Give the views a retention policy, or raise --max-old-space-size.';
 
-/** A quarter of the machine or of the process's cgroup, and at most half of V8's heap, which holds the texts. */
+/**
+ * A quarter of the machine or of the process's cgroup. Data lies in buffers, outside V8's heap, but whoever limits the
+ * heap wants a small process, so the budget is no larger than that.
+ */
 export function defaultMemoryBytes(): number {
   const available = Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
-  return Math.floor(Math.min(available / 4, getHeapStatistics().heap_size_limit / 2));
+  return Math.floor(Math.min(available / 4, getHeapStatistics().heap_size_limit));
 }
 
+/** What all running queries may hold together. */
 export function queryBytesOf(budget: number): number {
   return Math.min(Math.max(budget / 2, SMALLEST_QUERY_BYTES), limits.queryBytes);
 }
@@ -40,7 +48,7 @@ export interface Spill {
   fit(allowance: number): number;
 }
 
-/** Keeps tables and views within a budget: by moving chunks to disk or, where that cannot be, by refusing rows. */
+/** Keeps tables, views and what rules and policies remember within a budget: by moving chunks to disk or, where that cannot be, by refusing rows. */
 export class MemoryBudget implements Bound {
   refusal: string | undefined;
   /** Waiting for the disk is the journal's congestion. */
@@ -62,29 +70,48 @@ export class MemoryBudget implements Bound {
     });
     events.on('restructured', () => this.measure());
     addGauge(metrics, 'memory_budget_bytes', 'The memory budget.', () => bytes);
-    addGauge(metrics, 'memory_data_bytes', 'The memory that tables and views take.', () => this.usedBytes);
+    addGauge(metrics, 'memory_data_bytes', 'The memory that tables, views, rules and policies take.', () => {
+      this.measure();
+      return this.usedBytes;
+    });
+    addGauge(metrics, 'memory_query_bytes', 'The memory of running queries and of unsent results.', () => {
+      return engine.database.queryMemory.bytes;
+    });
+    addGauge(metrics, 'memory_intake_bytes', 'The memory of messages that are not yet stored.', () => {
+      return engine.intake.byteLength();
+    });
     addGauge(metrics, 'memory_resident_bytes', 'The memory of the whole process.', () => process.memoryUsage.rss());
     this.measure();
   }
 
   measure(): void {
     const { bytes, spill } = this;
+    const { database, rules, intake } = this.engine;
     let fixedBytes = 0;
+    let heapBytes = 0;
+    // These have bounds of their own. They take room from the cache, but must not keep users' rows out for good.
+    let boundedBytes = rules.byteLength();
     let chunkCount = 0;
-    for (const view of this.engine.database.views.values()) fixedBytes += view.byteLength();
-    for (const { rows, capacity } of this.engine.database.tables.values()) {
+    for (const policy of database.updatePolicies()) boundedBytes += policy.byteLength();
+    for (const view of database.views.values()) {
+      fixedBytes += view.byteLength();
+      heapBytes += view.heapBytes();
+    }
+    for (const { rows, capacity } of database.tables.values()) {
       chunkCount += rows.chunks.length;
-      // The built-in tables have bounds of their own, and must not be what keeps users' rows out.
-      if (capacity) continue;
-      if (!spill) for (const { summary } of rows.chunks) fixedBytes += summary.byteLength;
-      fixedBytes += tailBytesOf(rows.tail);
+      let tableBytes = tailBytesOf(rows.tail);
+      if (!spill) for (const { summary } of rows.chunks) tableBytes += summary.byteLength;
+      if (capacity) boundedBytes += tableBytes;
+      else fixedBytes += tableBytes;
     }
     const share = bytes * CACHE_SHARE;
-    const allowance = Math.max(0, share - Math.min(EVICTED_BYTES, share / 2) - fixedBytes);
-    this.usedBytes = fixedBytes + (spill?.fit(allowance) ?? 0);
+    const heldBytes = fixedBytes + boundedBytes;
+    const allowance = Math.max(0, share - Math.min(EVICTED_BYTES, share / 2) - heldBytes - intake.byteLength());
+    this.usedBytes = heldBytes + (spill?.fit(allowance) ?? 0);
     this.rowsUntilMeasuring = Math.max(MEASURING_ROWS, 8 * chunkCount);
-    if (spill && fixedBytes > share && this.largeTables().length > 0) this.sealSoon();
-    else this.setFull(fixedBytes >= bytes);
+    if (heapBytes > HEAP_SHARE_BYTES) this.setRefusal(HEAP_IS_FULL);
+    else if (spill && fixedBytes > share && this.largeTables().length > 0) this.sealSoon();
+    else this.setRefusal(fixedBytes >= bytes ? this.fullText() : undefined);
   }
 
   private largeTables(): Table[] {
@@ -104,13 +131,17 @@ export class MemoryBudget implements Bound {
     });
   }
 
-  private setFull(isFull: boolean): void {
-    if (isFull === (this.refusal !== undefined)) return;
+  private fullText(): string {
     const remedy = this.spill
       ? 'Materialized views stay in memory: give them a retention policy, or raise `memory`.'
       : 'Set a retention policy, raise `memory`, or keep the data on disk.';
-    this.refusal = isFull ? `The memory budget of ${megabytes(this.bytes)} is full. ${remedy}` : undefined;
-    this.engine.log(isFull ? 'error' : 'info', this.refusal ?? 'There is room in memory again.');
+    return `The memory budget of ${megabytes(this.bytes)} is full. ${remedy}`;
+  }
+
+  private setRefusal(refusal: string | undefined): void {
+    if (refusal === this.refusal) return;
+    this.refusal = refusal;
+    this.engine.log(refusal ? 'error' : 'info', refusal ?? 'There is room in memory again.');
   }
 }
 

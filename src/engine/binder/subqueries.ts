@@ -46,6 +46,7 @@ export function bindToScalar(binder: Binder, { arguments: args }: Call): Scalar 
   return subquery(binder, firstType(plan), function* (run) {
     for (const batch of plan.batches(run)) {
       if (batch.length > 0) return valueAt(batch.column(0), 0);
+      run.check();
       yield PAUSE;
     }
     return null;
@@ -68,6 +69,7 @@ export function firstColumnList(binder: Binder, plan: Plan): Scalar {
       }
       run.holdingOf(plan).resize(bytes, bytes);
       if (values.size > MAX_LIST_VALUES) throw overLimit('The number of distinct values in a list', MAX_LIST_VALUES);
+      run.check();
       yield PAUSE;
     }
     return [...values.values()];

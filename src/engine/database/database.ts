@@ -97,6 +97,12 @@ export class Database implements Catalog {
     return this.routeOf(source).policies.map((policy) => policy.target);
   }
 
+  /** Whether a policy or a view takes the table's new rows. */
+  passesOn(table: Table): boolean {
+    const { policies, views } = this.routeOf(table);
+    return policies.length + views.length > 0;
+  }
+
   viewsOn(sourceName: string): View[] {
     return [...this.views.values()].filter((view) => view.sourceName === sourceName);
   }

@@ -1,7 +1,8 @@
 import { overLimit } from '../../core/errors.js';
 import { limits } from '../../core/limits.js';
 import { Account, type QueryMemory } from '../plan/query-memory.js';
-import type { Supervisor } from '../plan/task.js';
+import type { BatchSupervisor } from '../plan/run.js';
+import type { Source } from '../plan/source.js';
 
 /** Until this much has passed on the clock, nobody asks the system for the processor's time. */
 const GRACE_MILLISECONDS = 10;
@@ -16,7 +17,8 @@ function processorMilliseconds(): number {
  * recovery runs no policy, so a limit on time leaves it deterministic. It is the processor's time, so that a busy
  * machine refuses no more than an idle one.
  */
-export class StagingLimits extends Account implements Supervisor {
+export class StagingLimits extends Account implements BatchSupervisor {
+  feed: Source | undefined = undefined;
   private firstCheck: number | undefined = undefined;
   private processorAtStart: number | undefined = undefined;
   /** Rows that a command or a program gives at once get the limits of as many batches as they would fill. */
@@ -27,7 +29,7 @@ export class StagingLimits extends Account implements Supervisor {
     rows: number,
   ) {
     super();
-    this.batches = Math.ceil(rows / limits.wholeMessageRows);
+    this.batches = Math.ceil(rows / limits.batchRows);
   }
 
   check(): void {
@@ -41,7 +43,6 @@ export class StagingLimits extends Account implements Supervisor {
     }
   }
 
-  /** Work whose result is kept for later batches, such as a join's index, is not this batch's doing. */
   restartClock(): void {
     this.firstCheck = this.processorAtStart = undefined;
   }

@@ -79,6 +79,7 @@ export class UpdatePolicy {
   apply(batch: Batch, run: Run, limits: StagingLimits): Batch {
     const prepared = this.prepared();
     this.feed.set(batch);
+    limits.feed = this.feed;
     run.kept = undefined;
     const plan = prepared.fixed ?? finish(prepared.forRun(run)).value;
     run.kept = this.kept.of(plan);

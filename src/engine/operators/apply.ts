@@ -39,7 +39,7 @@ export class Apply implements Plan {
   }
 
   *batches(run: Run): Iterable<Batch> {
-    for (const batch of this.expansion.input.batches(run)) {
+    for (const batch of this.expansion.inputBatches(run)) {
       if (batch.length === 0) {
         yield batch;
         continue;

@@ -8,8 +8,12 @@ import { type ColumnKernel, compileColumn } from '../codegen/kernels.js';
 import type { Plan } from '../plan/plan.js';
 import type { Run } from '../plan/run.js';
 import type { Scalar } from '../plan/scalar.js';
+import { Slicer } from '../plan/slices.js';
 import { inputFor } from './collect.js';
 import { Items, itemCount } from './items.js';
+
+/** What a row of the expansion takes before any of its columns is read. */
+const BYTES_PER_ITEM = 32;
 
 export interface Expanded {
   /** A dynamic value. */
@@ -67,6 +71,7 @@ export class Expand implements Plan {
   private readonly kernels: readonly ColumnKernel[];
   private readonly items: readonly Items[];
   private readonly output: ExpandedRows;
+  private readonly slicer: Slicer;
   private counts = new Int32Array(0);
 
   constructor(
@@ -80,14 +85,19 @@ export class Expand implements Plan {
     this.schema = [...input.schema, ...[...itemTypes, 'long' as const].map((type) => ({ name: '', type }))];
     this.kernels = containers.map(compileColumn);
     this.items = itemTypes.map((type) => new Items(type, options.pairsAsArrays));
+    this.slicer = new Slicer(containers);
     this.output = new ExpandedRows(input.schema.length);
   }
 
   *batches(run: Run): Iterable<Batch> {
-    for (const batch of this.input.batches(run)) {
+    for (const batch of this.inputBatches(run)) {
       if (batch.length === 0) yield batch;
       else for (const rows of this.expand(batch, run)) yield* rows.length > limits.batchRows ? pieces(rows) : [rows];
     }
+  }
+
+  inputBatches(run: Run): Iterable<Batch> {
+    return this.slicer.over(this.input.batches(run), run);
   }
 
   /** No input row is split, so a result is longer than `limits.batchRows` where one array is. */
@@ -97,6 +107,7 @@ export class Expand implements Plan {
     for (let start = 0, end = 0; start < batch.length; start = end) {
       let length = counts[end++];
       while (end < batch.length && length + counts[end] <= limits.batchRows) length += counts[end++];
+      if (length > limits.batchRows) run.holdingOf(this).resize(length * BYTES_PER_ITEM);
       this.output.layOut(batch, counts, start, end, length);
       for (const [index, items] of this.items.entries()) {
         this.output.items[index] = items.of(containers[index], counts, start, end, length);

@@ -53,8 +53,8 @@ export class Cached<T> {
       this.entry = { value, reads, run };
       return value;
     } finally {
+      if (run.isExempt) run.supervisor?.restartClock();
       run.reads = outer;
-      run.supervisor?.restartClock();
       inherit(outer, reads);
     }
   }

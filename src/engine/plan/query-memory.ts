@@ -12,7 +12,7 @@ const SMALL_BYTES = MEBIBYTE;
  */
 export const HEAP_SHARE_BYTES = Math.floor(getHeapStatistics().heap_size_limit / 4);
 
-export function inMegabytes(bytes: number): string {
+function inMegabytes(bytes: number): string {
   return `${Math.round(bytes / MEBIBYTE).toLocaleString('en-US')} MB`;
 }
 

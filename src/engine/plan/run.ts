@@ -14,12 +14,19 @@ export interface Reads {
   readonly firstRow: number;
 }
 
+/** Limits what is made of one batch. Work that is kept for later batches, such as a join's index, is exempt. */
+export interface BatchSupervisor extends Supervisor {
+  /** Where the plan reads the batch. Work that has read it is of no use later. */
+  readonly feed: Source | undefined;
+  /** Called after exempt work. */
+  restartClock(): void;
+}
+
 /** One execution of a plan: a query, or one batch through a policy, a view or a rule. */
 export class Run {
   /** Set while work whose result will be kept is under way. */
   reads: Reads | undefined = undefined;
-  /** Limits a run that is no query. Work whose result will be kept is exempt. */
-  supervisor: (Supervisor & { restartClock(): void }) | undefined = undefined;
+  supervisor: BatchSupervisor | undefined = undefined;
   /** Where the results that outlive the run are listed, for their owner to count their memory. */
   kept: Set<{ readonly byteLength: number }> | undefined = undefined;
   /** The operators that slice their input, while the query can start again. See slices.ts. */
@@ -83,8 +90,14 @@ export class Run {
     return holding;
   }
 
+  /** Whether the work under way is done once for many batches. */
+  get isExempt(): boolean {
+    const feed = this.supervisor?.feed;
+    return this.reads !== undefined && !(feed && this.reads.snapshots.has(feed));
+  }
+
   private limiter(): Supervisor | undefined {
-    return this.task ?? (this.reads ? undefined : this.supervisor);
+    return this.task ?? (this.isExempt ? undefined : this.supervisor);
   }
 }
 

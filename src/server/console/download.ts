@@ -3,6 +3,7 @@ import { pipeline } from 'node:stream/promises';
 import { setImmediate } from 'node:timers/promises';
 import * as z from 'zod';
 import { pieces } from '../../columns/batch.js';
+import { piecesOfBytes } from '../../columns/sizes.js';
 import { invalid } from '../../core/errors.js';
 import type { ResultTable } from '../../engine/query.js';
 import { csvHeader, csvLines, jsonLines } from '../../formats/text-encoders.js';
@@ -20,9 +21,11 @@ export const downloadSchema = z.strictObject({
 /** Without it, Excel reads UTF-8 in the code page of its machine. */
 const BYTE_ORDER_MARK = '\ufeff';
 
+const PIECE_BYTES = 256 * 1024;
+
 async function* textOf({ schema, rows }: ResultTable, format: 'csv' | 'json'): AsyncGenerator<string> {
   if (format === 'csv') yield BYTE_ORDER_MARK + csvHeader(schema);
-  for (const piece of pieces(rows)) {
+  for (const piece of piecesOfBytes(rows, schema.length, PIECE_BYTES)) {
     yield (format === 'csv' ? csvLines : jsonLines)(schema, piece);
     await setImmediate();
   }
@@ -32,9 +35,10 @@ export async function sendDownload(
   engine: Engine,
   { query, format, result }: z.infer<typeof downloadSchema>,
   exchange: Exchange,
+  sent: Promise<void>,
 ): Promise<void> {
   const { response, signal } = exchange;
-  const table = (await engine.query({ text: query }, { signal })).at(result);
+  const table = (await engine.query({ text: query }, { signal, sent })).at(result);
   if (!table) throw invalid(`The query has no result number ${result}. The first is 0.`);
   response.setTimeout(networkLimits.stallMilliseconds);
   if (format === 'arrow') {

@@ -50,7 +50,7 @@ export function consoleRoutes(host: ConsoleHost): Route[] {
 
   const download = async (exchange: Exchange): Promise<void> => {
     const request = await exchange.json(downloadSchema);
-    await gate.run(exchange.signal, () => sendDownload(engine, request, exchange));
+    await gate.run(exchange.signal, (sent) => sendDownload(engine, request, exchange, sent));
   };
 
   return [

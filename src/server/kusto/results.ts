@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { type Batch, slice } from '../../columns/batch.js';
+import type { Batch } from '../../columns/batch.js';
 import { BatchBuilder } from '../../columns/builder.js';
+import { piecesOfBytes } from '../../columns/sizes.js';
 import type { ScalarType, Schema } from '../../core/types.js';
 import type { ResultTable } from '../../engine/query.js';
 import { jsonArrays } from '../../formats/text-encoders.js';
@@ -9,6 +10,7 @@ import type { Dynamic, Value } from '../../values/value.js';
 
 /** Few enough to be turned into text without keeping ingestion waiting. */
 const PIECE_ROWS = 256;
+const PIECE_BYTES = 256 * 1024;
 
 const DOT_NET_TYPES: Readonly<Record<ScalarType, string>> = {
   bool: 'SByte',
@@ -25,9 +27,10 @@ const DOT_NET_TYPES: Readonly<Record<ScalarType, string>> = {
 
 /** The text of a JSON array of rows, without its brackets. */
 export function* rowPieces(schema: Schema, rows: Batch): Generator<string> {
-  for (let start = 0; start < rows.length; start += PIECE_ROWS) {
-    const piece = slice(rows, start, Math.min(rows.length, start + PIECE_ROWS));
-    yield `${start === 0 ? '' : ','}${jsonArrays(schema, piece).join(',')}`;
+  let separator = '';
+  for (const piece of piecesOfBytes(rows, schema.length, PIECE_BYTES, PIECE_ROWS)) {
+    yield `${separator}${jsonArrays(schema, piece).join(',')}`;
+    separator = ',';
   }
 }
 

@@ -22,9 +22,9 @@ export function kustoRoutes(engine: Engine, gate: QueryGate): Route[] {
       // Kusto's clients send a command that follows a comment to the query path, so the text decides.
       const isQuery = !isCommand(request.text);
       if (!isQuery) checkCommand(exchange, request);
-      await gate.run(exchange.signal, async () => {
+      await gate.run(exchange.signal, async (sent) => {
         const results = await (isQuery
-          ? engine.query(source, request.options)
+          ? engine.query(source, { ...request.options, sent })
           : engine.execute(source, request.options));
         const now = engine.clock.now();
         if (version === 2) return exchange.streamJson(v2Frames(results, now));

@@ -83,8 +83,8 @@ export class LiveSession {
     if (interval !== undefined && interval < shortest) throw invalid(`'every' must be at least ${shortest}ms.`);
     while (this.peer.isOpen) {
       const start = performance.now();
-      const message = await this.gate.run(signal, async () => {
-        const [result] = await this.engine.query({ text }, { signal, maxRows });
+      const message = await this.gate.run(signal, async (sent) => {
+        const [result] = await this.engine.query({ text }, { signal, maxRows, sent });
         return messageText(id, result, signal);
       });
       await this.send(message);
