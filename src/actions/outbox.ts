@@ -96,7 +96,7 @@ class Outbox {
 
   /** Ends the sending. Alerts are still noted, for the next start, until the engine closes. */
   async close(): Promise<void> {
-    this.engine.intake.flush();
+    this.engine.intake.drain();
     await Promise.all([...this.queues.values()].map((queue) => queue.close()));
   }
 

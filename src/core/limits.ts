@@ -6,6 +6,8 @@ export const limits = {
   messageBytes: 16 * MEBIBYTE,
   /** Rows of one message. */
   messageRows: 1_048_576,
+  /** Rows of a message that policies, views and rules take at once. They take a longer one in pieces. */
+  wholeMessageRows: 16_384,
   /** Rows that one policy may make of one batch, and the processor time of all its policies. */
   policyRows: 262_144,
   policyMilliseconds: 1000,

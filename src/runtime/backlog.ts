@@ -6,57 +6,57 @@ const TURN_MILLISECONDS = 10;
 
 export type Steps<T = void> = Generator<void, T, undefined>;
 
-export interface BacklogHost {
-  /** Set while the disk is behind. */
-  congestion(): Promise<void> | undefined;
-  /** Told when the last step has been taken. */
-  emptied(): void;
-}
-
 /** Ingestion that is too long for one turn of the event loop. It is done in order, while the ways in wait. */
 export class Backlog {
-  private readonly queue: Steps[] = [];
-  private empty: Signal | undefined;
+  /** Resolves once it is empty. Absent while it is. */
+  emptied: Signal | undefined = undefined;
+  /** Of the messages in it. */
+  bytes = 0;
+  private readonly queue: { readonly steps: Iterator<void>; readonly bytes: number }[] = [];
   private isStepping = false;
 
-  constructor(private readonly host: BacklogHost) {}
+  /** `congestion` is set while the disk is behind. */
+  constructor(private readonly congestion: () => Promise<void> | undefined) {}
 
-  /** Resolves once it is empty. Absent while it is. */
-  get done(): Promise<void> | undefined {
-    return this.empty?.promise;
+  add(steps: Iterator<void>, bytes: number): void {
+    this.queue.push({ steps, bytes });
+    this.bytes += bytes;
+    if (this.emptied) return;
+    this.emptied = new Signal();
+    void this.workOff(this.emptied);
   }
 
-  add(steps: Steps): void {
-    this.queue.push(steps);
-    if (this.empty) return;
-    this.empty = new Signal();
-    void this.workOff(this.empty);
+  /** Makes the ways in wait for the next turn. */
+  rest(): void {
+    if (!this.emptied) this.add([].values(), 0);
   }
 
   /** Does all of it now, for a caller that cannot wait and must come after it. */
   finish(): void {
-    while (this.empty && !this.isStepping) this.step();
+    while (this.emptied && !this.isStepping) this.step();
   }
 
-  private async workOff(empty: Signal): Promise<void> {
-    while (this.empty === empty) {
+  private async workOff(emptied: Signal): Promise<void> {
+    while (this.emptied === emptied) {
       await setImmediate();
-      await this.host.congestion();
+      await this.congestion();
       const end = performance.now() + TURN_MILLISECONDS;
-      while (this.empty === empty && performance.now() < end) this.step();
+      while (this.emptied === emptied && performance.now() < end) this.step();
     }
   }
 
   private step(): void {
+    const [{ steps, bytes }] = this.queue;
     this.isStepping = true;
     try {
-      if (this.queue[0].next().done) this.queue.shift();
+      if (!steps.next().done) return;
     } finally {
       this.isStepping = false;
     }
+    this.queue.shift();
+    this.bytes -= bytes;
     if (this.queue.length > 0) return;
-    this.empty?.resolve();
-    this.empty = undefined;
-    this.host.emptied();
+    this.emptied?.resolve();
+    this.emptied = undefined;
   }
 }

@@ -3,19 +3,26 @@ import { limits } from '../core/limits.js';
 /** A batch that takes longer makes the next ones smaller, and the ways in wait for the next turn. */
 export const SLOW_BATCH_MILLISECONDS = 100;
 
-/** The rows at which a batch stops gathering: fewer while policies, views or rules are slow on each. */
+/** The rows at which a table's batch stops gathering: fewer while its policies, views or rules are slow on each row. */
 export class BatchSize {
   rows: number = limits.batchRows;
-
-  /** Whether a batch of this many messages can change the size. The clock is not read for the others. */
-  learnsFrom(messages: number): boolean {
-    return messages > 1 || this.rows === 1;
-  }
+  /** Raised where a batch is slow whatever its size, since smaller ones would then only take longer in all. */
+  private slowMilliseconds = SLOW_BATCH_MILLISECONDS;
+  private lastSlow: { readonly rows: number; readonly milliseconds: number } | undefined;
 
   learn(rows: number, milliseconds: number): void {
-    const affordable = Math.ceil((rows * SLOW_BATCH_MILLISECONDS) / 2 / milliseconds);
-    // One slow batch may have met the garbage collector, so quick ones soon undo what it did.
-    if (milliseconds > SLOW_BATCH_MILLISECONDS) this.rows = affordable;
-    else if (rows >= this.rows) this.rows = Math.min(limits.batchRows, 4 * this.rows, Math.max(this.rows, affordable));
+    const { lastSlow } = this;
+    this.lastSlow = undefined;
+    if (lastSlow && 2 * rows <= lastSlow.rows && milliseconds > 0.75 * lastSlow.milliseconds) {
+      this.slowMilliseconds = 4 * milliseconds;
+    } else if (milliseconds < SLOW_BATCH_MILLISECONDS / 2) this.slowMilliseconds = SLOW_BATCH_MILLISECONDS;
+    const affordable = Math.min(limits.batchRows, Math.ceil((rows * this.slowMilliseconds) / 2 / milliseconds));
+    if (milliseconds > this.slowMilliseconds) {
+      this.rows = affordable;
+      this.lastSlow = { rows, milliseconds };
+    } else if (rows >= this.rows) {
+      // One slow batch may have met the garbage collector, so quick ones soon undo what it did.
+      this.rows = Math.min(4 * this.rows, Math.max(this.rows, affordable));
+    }
   }
 }

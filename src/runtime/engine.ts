@@ -14,6 +14,7 @@ import { Database } from '../engine/database/database.js';
 import type { Table } from '../engine/database/table.js';
 import { finishInTurns, type Pacing } from '../engine/plan/pacing.js';
 import type { Work } from '../engine/plan/plan.js';
+import { QueryMemory } from '../engine/plan/query-memory.js';
 import { type PreparedQuery, pinnedRun, prepareQuery, type ResultTable, resultsOf } from '../engine/query.js';
 import type { Message } from '../formats/decoder.js';
 import { type Checkup, startCheckup } from '../health/checkup.js';
@@ -47,7 +48,7 @@ export interface EngineOptions {
   readonly origin?: string;
   /** How long the engine has run in its earlier starts. */
   readonly uptime?: Ticks;
-  /** The memory that one query may hold. */
+  /** The memory that all running queries may hold together. */
   readonly queryBytes?: number;
 }
 
@@ -107,13 +108,16 @@ export class Engine {
     this.origin = options.origin ?? randomUUID();
     this.lastUptime = options.uptime ?? 0n;
     this.uptimeOrigin = this.clock.monotonic() - this.lastUptime;
-    this.database = new Database({
-      moment: () => this.moment(),
-      random: options.random ?? Math.random,
-      commit: (commit) => this.record({ kind: 'commit', commit }),
-      restructured: () => this.restructured(),
-      warn: (message) => this.log('warn', message),
-    });
+    this.database = new Database(
+      {
+        moment: () => this.moment(),
+        random: options.random ?? Math.random,
+        commit: (commit) => this.record({ kind: 'commit', commit }),
+        restructured: () => this.restructured(),
+        warn: (message) => this.log('warn', message),
+      },
+      new QueryMemory(options.queryBytes),
+    );
     this.alertsTable = new AlertsTable(this.database, ALERTS);
     const deadLetters = createDeadLettersTable();
     this.database.tables.set(deadLetters.name, deadLetters);
@@ -126,7 +130,10 @@ export class Engine {
         if (this.state !== 'recovering') this.tally.ruleFailed(rule, messageOf(error));
       },
     });
-    this.intake = new Intake(this.database, this.metrics);
+    this.intake = new Intake(this.database, this.metrics, {
+      congestion: () => this.journal.congestion,
+      isWatched: ({ name }) => this.rules.watches(name),
+    });
     this.scheduled = new ScheduledQueries(this, this.tally);
     this.hearing = new Hearing(this);
     this.alarm = new Alarm(this.clock, () => this.onAlarm());
@@ -157,7 +164,7 @@ export class Engine {
 
   /** Makes the ways in and the rules' timers wait, so that no row or alert meets a project that is half in place. */
   pause(): void {
-    this.intake.flush();
+    this.intake.drain();
     this.paused ??= new Signal();
     this.alarm.cancel();
   }
@@ -195,7 +202,7 @@ export class Engine {
 
   /** While it is set, a way in should stop reading until it resolves. */
   get congestion(): Promise<void> | undefined {
-    return this.paused?.promise ?? this.journal.congestion ?? this.memory.congestion;
+    return this.paused?.promise ?? this.intake.congestion ?? this.journal.congestion ?? this.memory.congestion;
   }
 
   inlet(options: InletOptions): Inlet {
@@ -211,7 +218,7 @@ export class Engine {
   /** Stores rows of a table's schema as one batch, now. Throws if a transactional policy fails on them. */
   ingest(table: string, rows: Batch): void {
     this.checkTaking();
-    this.intake.flush();
+    this.intake.drain();
     this.intake.commit(writableTable(this.database, table), rows);
   }
 
@@ -229,19 +236,27 @@ export class Engine {
   async query(source: SourceText, options: QueryOptions = {}): Promise<ResultTable[]> {
     this.intake.flush();
     const query = prepareQuery(source, { catalog: this.database, parameters: options.parameters });
-    return this.reading(finishInTurns(this.resultsAt(this.clock.now(), query, options.maxRows), options));
+    return this.inTurns(this.resultsAt(this.clock.now(), query, options.maxRows), options);
+  }
+
+  /** Does work that reads snapshots beside ingestion, within the memory that all queries share. */
+  inTurns<T>(work: Work<T>, pacing: Pacing): Promise<T> {
+    return this.reading(finishInTurns(work, { ...pacing, memory: this.database.queryMemory }));
   }
 
   /** Runs management commands in order, up to the first that fails, and gives a table for each. */
   async execute(source: SourceText, pacing: Pacing = {}): Promise<ResultTable[]> {
     this.intake.flush();
+    // A command comes after the messages that were accepted before it.
+    if (this.intake.congestion) await this.intake.flushed();
     const results: ResultTable[] = [];
     this.runningScripts++;
     try {
       for (const command of parseScript(source)) {
         while (this.paused && addsRows(command)) await this.paused.promise;
         if (this.state === 'closed' || addsRows(command)) this.checkTaking();
-        results.push(await this.reading(executeCommand(this.database, command, pacing)));
+        const memory = this.database.queryMemory;
+        results.push(await this.reading(executeCommand(this.database, command, { ...pacing, memory })));
       }
     } finally {
       this.runningScripts--;
@@ -352,7 +367,7 @@ export class Engine {
   /** Stores what has been accepted, and takes no more. */
   close(): Promise<void> {
     if (this.closed) return this.closed;
-    this.intake.flush();
+    this.intake.drain();
     this.state = 'closed';
     this.resume();
     this.alarm.cancel();

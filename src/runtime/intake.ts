@@ -10,8 +10,11 @@ import type { Table } from '../engine/database/table.js';
 import type { Message, Misfit } from '../formats/decoder.js';
 import type { Counter, Metrics } from '../health/metrics.js';
 import { Signal } from '../storage/signal.js';
+import { Backlog, type Steps } from './backlog.js';
+import { BatchSize, SLOW_BATCH_MILLISECONDS } from './batch-size.js';
 import { DEAD_LETTERS, type DeadLetter, deadLetterRows } from './dead-letters/table.js';
 import type { Inlet, LeftOut } from './inlet.js';
+import { MessageRows } from './message-rows.js';
 
 /** Hears that a message was stored or, with the reason, dead-lettered. It is called in the turn that logs either. */
 export type Settled = (
@@ -37,18 +40,30 @@ interface Waiting {
 
 interface Inbox {
   readonly table: Table;
-  readonly rows: BatchBuilder;
+  rows: BatchBuilder;
   waiting: Waiting[];
+  readonly size: BatchSize;
+}
+
+export interface IntakeHost {
+  /** Set while the disk is behind. */
+  congestion(): Promise<void> | undefined;
+  /** Whether a rule takes the table's rows. */
+  isWatched(table: Table): boolean;
 }
 
 const INLINE_SOURCE = 'inline';
 const NO_TROUBLE: readonly Trouble[] = [];
 /** Bytes of messages at which a batch stops gathering. */
 const BATCH_BYTES = 4 * 1024 * 1024;
+const BACKLOG_BYTES = 32 * 1024 * 1024;
 /** A column's misfits are all counted, and sampled this often. */
 const SAMPLE_INTERVAL = TICKS_PER_MINUTE;
 
-/** Gathers the messages of one turn of the event loop into a batch for each table. One message never costs another. */
+/**
+ * Gathers the messages of one turn of the event loop into a batch for each table. One message never costs another.
+ * What would hold the thread for long goes to the backlog: a very long message, or many that are tried one by one.
+ */
 export class Intake {
   /** For each source whose latest message could not be read: how many in a row could not. */
   readonly unreadInARow = new Map<string, number>();
@@ -56,8 +71,10 @@ export class Intake {
   private filled: Inbox[] = [];
   private letters: { letter: DeadLetter; settle?: () => void }[] = [];
   private gatheredBytes = 0;
+  private readonly backlog: Backlog;
   private isFlushScheduled = false;
   private nextFlush: Signal | undefined;
+  private flushAfterBacklog: Promise<void> | undefined;
   private lastInbox: Inbox | undefined;
   private readonly lastSampled = new Map<string, Ticks>();
   private readonly messages: Counter;
@@ -68,7 +85,9 @@ export class Intake {
   constructor(
     private readonly database: Database,
     metrics: Metrics,
+    private readonly host: IntakeHost,
   ) {
+    this.backlog = new Backlog(host.congestion);
     this.messages = metrics.counter('edgehouse_messages_total', 'Messages that were taken in, good or bad.');
     this.deadLettered = metrics.counter('edgehouse_dead_letters_total', 'Messages that went to DeadLetters.');
     this.misfits = metrics.counter(
@@ -82,22 +101,36 @@ export class Intake {
     );
   }
 
+  /** While it is set, the ways in should wait. */
+  get congestion(): Promise<void> | undefined {
+    return this.backlog.emptied?.promise;
+  }
+
+  /** What the messages take that are accepted and not yet stored. */
+  byteLength(): number {
+    return this.filled.reduce((bytes, { rows }) => bytes + rows.byteLength(), this.gatheredBytes + this.backlog.bytes);
+  }
+
   /** Decodes a message now, and stores it at the end of this turn. Its payload must not change until then. */
   accept(inlet: Inlet, message: Message, settled?: Settled): void {
     inlet.received ??= this.messages.for({ source: inlet.options.source, table: inlet.options.table });
     inlet.received.value++;
-    const gatheredRows = this.gather(inlet, message, settled);
+    const isFull = this.gather(inlet, message, settled);
     this.gatheredBytes += Math.max(message.payload.length, inlet.decodedBytes);
-    if (gatheredRows >= limits.batchRows || this.gatheredBytes >= BATCH_BYTES) this.flush();
-    else this.flushAtEndOfTurn();
+    if (isFull || this.gatheredBytes >= BATCH_BYTES) {
+      // A caller that does not wait for the backlog must not make it grow without end.
+      if (this.backlog.bytes > BACKLOG_BYTES) this.backlog.finish();
+      this.flush();
+    } else this.flushAtEndOfTurn();
   }
 
   /** Resolves once everything that was accepted so far has been committed. */
   flushed(): Promise<void> | undefined {
-    const isWaiting = this.filled.length > 0 || this.letters.length > 0;
+    const isWaiting = this.filled.length > 0 || this.letters.length > 0 || this.backlog.emptied;
     return isWaiting ? (this.nextFlush ??= new Signal()).promise : undefined;
   }
 
+  /** Commits what has gathered, or puts it in the backlog. */
   flush(): void {
     this.gatheredBytes = 0;
     while (this.filled.length > 0 || this.letters.length > 0) {
@@ -106,13 +139,28 @@ export class Intake {
       for (const inbox of filled) this.empty(inbox);
       if (this.letters.length > 0) this.postLetters();
     }
+    if (this.backlog.emptied) {
+      this.flushAfterBacklog ??= this.backlog.emptied.promise.then(() => {
+        this.flushAfterBacklog = undefined;
+        this.flush();
+      });
+      return;
+    }
     this.nextFlush?.resolve();
     this.nextFlush = undefined;
   }
 
+  /** Commits everything that was accepted, however long that takes. */
+  drain(): void {
+    this.flush();
+    if (!this.backlog.emptied) return;
+    this.backlog.finish();
+    this.flush();
+  }
+
   /** Commits rows that are one message. Throws if a transactional policy fails on them. */
   commit(table: Table, rows: Batch): void {
-    const [trouble] = this.commitParts(table, rows, 1, () => rows.length);
+    const trouble = this.commitAlone(table, rows);
     if (trouble?.rejection) throw trouble.rejection;
   }
 
@@ -126,21 +174,12 @@ export class Intake {
     parts: number,
     endOf: (part: number) => number,
   ): readonly (Trouble | undefined)[] {
-    const outcome = this.stage(table, rows);
-    const failures = outcome instanceof RejectedBatchError ? [outcome.failure] : outcome.failures;
-    if (parts > 1 && failures.some((failure) => failure.dependsOnRows)) {
-      return Array.from({ length: parts }, (_, part) => {
-        const single = slice(rows, part === 0 ? 0 : endOf(part - 1), endOf(part));
-        return this.commitParts(table, single, 1, () => single.length)[0];
-      });
-    }
-    const { host } = this.database;
-    if (!(outcome instanceof RejectedBatchError)) {
-      host.commit(outcome);
-      return failures.length === 0 ? NO_TROUBLE : new Array(parts).fill({ policyFailure: failures[0] });
-    }
-    host.commit({ moment: host.moment(), seed: 0, writes: [], failures });
-    return new Array(parts).fill({ rejection: outcome });
+    return (
+      this.commitTogether(table, rows, parts) ??
+      Array.from({ length: parts }, (_, part) =>
+        this.commitAlone(table, slice(rows, part === 0 ? 0 : endOf(part - 1), endOf(part))),
+      )
+    );
   }
 
   /** Sends a message to `DeadLetters` with the next flush. */
@@ -179,8 +218,8 @@ export class Intake {
     });
   }
 
-  /** Gives the number of rows that the message's table now has waiting. */
-  private gather(inlet: Inlet, message: Message, settled: Settled | undefined): number {
+  /** Gives whether a batch is full. */
+  private gather(inlet: Inlet, message: Message, settled: Settled | undefined): boolean {
     try {
       const inbox = this.inboxOf(inlet.table);
       inlet.decode(message, inbox.rows);
@@ -190,13 +229,12 @@ export class Intake {
       if (inlet.misfits.length > 0) {
         for (const misfit of inlet.misfits.splice(0)) this.noteMisfit(inlet.originOf(message), misfit);
       }
-      return inbox.rows.length;
+      return inbox.rows.length >= inbox.size.rows;
     } catch (error) {
-      const rejection = error instanceof EdgehouseError ? error : new EdgehouseError('failed', messageOf(error));
       const { source } = inlet.options;
       this.unreadInARow.set(source, (this.unreadInARow.get(source) ?? 0) + 1);
-      this.reject({ inlet, message, settled }, rejection);
-      return this.letters.length;
+      this.reject({ inlet, message, settled }, rejectionOf(error));
+      return this.letters.length >= limits.batchRows;
     }
   }
 
@@ -204,7 +242,7 @@ export class Intake {
     if (this.lastInbox?.table === table) return this.lastInbox;
     let inbox = this.inboxes.get(table);
     if (!inbox) {
-      inbox = { table, rows: new BatchBuilder(table.schema), waiting: [] };
+      inbox = { table, rows: new BatchBuilder(table.schema), waiting: [], size: new BatchSize() };
       this.inboxes.set(table, inbox);
     }
     return (this.lastInbox = inbox);
@@ -219,17 +257,117 @@ export class Intake {
       for (const { inlet, message, settled } of waiting) this.gather(inlet, message, settled);
       return;
     }
-    const troubles = this.commitParts(table, rows, waiting.length, (part) => waiting[part].end);
-    // Whoever hears of one message may accept the next.
-    rows.clear();
-    for (let part = 0; part < waiting.length; part++) {
-      const { inlet, message, settled, leftOut } = waiting[part];
-      const trouble = troubles.at(part);
-      const rejection = trouble?.rejection;
-      if (leftOut && !rejection) this.noteLeftOut(inlet, message, leftOut);
-      if (rejection) this.reject(waiting[part], rejection);
-      else settled?.(undefined, message, trouble?.policyFailure);
+    if (this.backlog.emptied || this.takesPieces(table, rows.length - (waiting.at(-2)?.end ?? 0))) {
+      inbox.rows = new BatchBuilder(table.schema);
+      this.backlog.add(this.commitLater(inbox, rows, waiting), heldBy(rows, waiting));
+      return;
     }
+    const { length } = rows;
+    // The clock is not read for a lone message, unless the batches are to grow from there.
+    const start = waiting.length > 1 || inbox.size.rows <= length ? performance.now() : undefined;
+    const troubles = this.commitTogether(table, rows, waiting.length);
+    const milliseconds = start === undefined ? 0 : performance.now() - start;
+    if (start !== undefined) inbox.size.learn(length, milliseconds);
+    if (!troubles) {
+      const steps = this.commitEach(inbox, rows, waiting, 0);
+      inbox.rows = new BatchBuilder(table.schema);
+      const end = performance.now() + SLOW_BATCH_MILLISECONDS;
+      while (performance.now() < end) if (steps.next().done) return;
+      this.backlog.add(steps, heldBy(rows, waiting));
+      return;
+    }
+    if (milliseconds > SLOW_BATCH_MILLISECONDS) this.backlog.rest();
+    // Whoever hears of one message may accept the next. The room that a very long one took is given back.
+    if (length > limits.chunkRows) inbox.rows = new BatchBuilder(table.schema);
+    else rows.clear();
+    for (let part = 0; part < waiting.length; part++) this.settle(waiting[part], troubles.at(part));
+  }
+
+  private takesPieces(table: Table, messageRows: number): boolean {
+    return messageRows > limits.wholeMessageRows && (this.database.passesOn(table) || this.host.isWatched(table));
+  }
+
+  /** A long message fills its batch, so only the last can be one. */
+  private *commitLater(inbox: Inbox, rows: Batch, waiting: readonly Waiting[]): Steps {
+    const { table } = inbox;
+    const parts = waiting.length - 1;
+    const isCurrent = this.database.tables.get(table.name) === table;
+    const troubles =
+      parts > 0 && isCurrent && this.commitTogether(table, slice(rows, 0, waiting[parts - 1].end), parts);
+    if (troubles) for (let part = 0; part < parts; part++) this.settle(waiting[part], troubles.at(part));
+    yield* this.commitEach(inbox, rows, waiting, troubles ? parts : 0);
+  }
+
+  private *commitEach({ table, size }: Inbox, rows: Batch, waiting: readonly Waiting[], first: number): Steps {
+    for (let part = first; part < waiting.length; part++) {
+      const { inlet, message, end } = waiting[part];
+      const own = new MessageRows(inlet, message, table, slice(rows, part === 0 ? 0 : waiting[part - 1].end, end));
+      let trouble: Trouble | undefined;
+      try {
+        own.refresh();
+        if (this.takesPieces(own.table, own.rows.length)) trouble = yield* this.commitPieces(own, size);
+        else trouble = this.commitAlone(own.table, own.rows);
+      } catch (error) {
+        trouble = { rejection: rejectionOf(error) };
+      }
+      this.settle(waiting[part], trouble);
+      yield;
+    }
+  }
+
+  /** All the pieces are staged before any is committed, so that a policy which refuses one refuses the message. */
+  private *commitPieces(message: MessageRows, size: BatchSize): Steps<Trouble | undefined> {
+    let trouble: Trouble | undefined;
+    if (this.database.passesOn(message.table)) {
+      yield* message.eachPiece(size, (piece) => {
+        const outcome = this.stage(message.table, piece);
+        if (outcome instanceof RejectedBatchError) trouble = this.commitStaged(outcome);
+        return !trouble;
+      });
+      if (trouble) return trouble;
+    }
+    let storedRows = 0;
+    yield* message.eachPiece(size, (piece) => {
+      trouble = this.commitAlone(message.table, piece) ?? trouble;
+      if (trouble?.rejection) {
+        const reason = `${trouble.rejection.message} The first ${storedRows} rows of the message were stored.`;
+        trouble = { rejection: new EdgehouseError('failed', reason) };
+      }
+      storedRows += piece.length;
+      return !trouble?.rejection;
+    });
+    return trouble;
+  }
+
+  /** Commits nothing, and gives nothing, if a policy fails on the rows of some of several messages. */
+  private commitTogether(table: Table, rows: Batch, parts: number): readonly Trouble[] | undefined {
+    const outcome = this.stage(table, rows);
+    const failures = outcome instanceof RejectedBatchError ? [outcome.failure] : outcome.failures;
+    if (parts > 1 && failures.some((failure) => failure.dependsOnRows)) return undefined;
+    const trouble = this.commitStaged(outcome);
+    return trouble ? new Array(parts).fill(trouble) : NO_TROUBLE;
+  }
+
+  private commitAlone(table: Table, rows: Batch): Trouble | undefined {
+    return this.commitStaged(this.stage(table, rows));
+  }
+
+  private commitStaged(outcome: Commit | RejectedBatchError): Trouble | undefined {
+    const { host } = this.database;
+    if (outcome instanceof RejectedBatchError) {
+      host.commit({ moment: host.moment(), seed: 0, writes: [], failures: [outcome.failure] });
+      return { rejection: outcome };
+    }
+    host.commit(outcome);
+    return outcome.failures.length > 0 ? { policyFailure: outcome.failures[0] } : undefined;
+  }
+
+  private settle(waiting: Waiting, trouble: Trouble | undefined): void {
+    const { inlet, message, settled, leftOut } = waiting;
+    const rejection = trouble?.rejection;
+    if (leftOut && !rejection) this.noteLeftOut(inlet, message, leftOut);
+    if (rejection) this.reject(waiting, rejection);
+    else settled?.(undefined, message, trouble?.policyFailure);
   }
 
   private reject({ inlet, message, settled }: Omit<Waiting, 'end' | 'leftOut'>, rejection: EdgehouseError): void {
@@ -255,7 +393,15 @@ export class Intake {
       table.rows.appended + 1,
       database.host.moment().now,
     );
-    this.commitParts(table, rows, 1, () => rows.length);
+    this.commitAlone(table, rows);
     for (const { settle } of letters) settle?.();
   }
+}
+
+function rejectionOf(error: unknown): EdgehouseError {
+  return error instanceof EdgehouseError ? error : new EdgehouseError('failed', messageOf(error));
+}
+
+function heldBy(rows: BatchBuilder, waiting: readonly Waiting[]): number {
+  return waiting.reduce((bytes, { message }) => bytes + message.payload.length, rows.byteLength());
 }

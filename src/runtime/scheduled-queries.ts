@@ -1,7 +1,6 @@
 import { VirtualClock } from '../core/clock.js';
 import { messageOf } from '../core/errors.js';
 import type { Ticks } from '../core/types.js';
-import { finishInTurns } from '../engine/plan/pacing.js';
 import { finish, type Work } from '../engine/plan/plan.js';
 import type { ResultTable } from '../engine/query.js';
 import type { DueQuery } from '../rules/rule-engine.js';
@@ -29,8 +28,7 @@ export class ScheduledQueries {
     try {
       const work = this.resultOf(start, outage);
       // A virtual clock would run on while the query paused.
-      const result =
-        engine.clock instanceof VirtualClock ? finish(work) : await engine.reading(finishInTurns(work, { signal }));
+      const result = engine.clock instanceof VirtualClock ? finish(work) : await engine.inTurns(work, { signal });
       if (signal.aborted) return;
       engine.record({ kind: 'result', rule, ...result, moment: engine.moment() });
       this.tally.queried(rule);

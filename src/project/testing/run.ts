@@ -163,7 +163,7 @@ class Run {
       );
     const { engine } = this;
     engine.accept(engine.inlet(inletOptionsOf(source)), { payload: payloadOf(message), topic });
-    engine.intake.flush();
+    engine.intake.drain();
   }
 
   private expectAlerts(expected: readonly ExpectedAlert[]): void {

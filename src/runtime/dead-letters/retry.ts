@@ -68,7 +68,7 @@ export class Retry {
     await this.loadFormats();
     while (this.triedId < this.lastId) {
       await setImmediate();
-      await engine.congestion;
+      while (engine.congestion) await engine.congestion;
       this.step();
     }
     await engine.durable();

@@ -3,7 +3,7 @@ import type { Moment } from '../../core/clock.js';
 import { unsupported } from '../../core/errors.js';
 import type { Ticks } from '../../core/types.js';
 import type { Table } from '../../engine/database/table.js';
-import { finishInTurns, type Pacing } from '../../engine/plan/pacing.js';
+import type { Pacing } from '../../engine/plan/pacing.js';
 import { PAUSE, type Work } from '../../engine/plan/plan.js';
 import { Run } from '../../engine/plan/run.js';
 import { checkRuleTable } from '../../project/check.js';
@@ -114,6 +114,6 @@ export async function previewRule(engine: Engine, rule: RuleDefinition, signal?:
   const rehearsal = new Rehearsal(engine, rule);
   const pacing = { signal, timeoutMilliseconds: previewLimits.milliseconds };
   if (rule.table === undefined) await rehearsal.runQuery(rule.query ?? '', pacing);
-  else await engine.reading(finishInTurns(rehearsal.replay(engine.database.table(rule.table)), pacing));
+  else await engine.inTurns(rehearsal.replay(engine.database.table(rule.table)), pacing);
   return rehearsal.outcome();
 }
