@@ -84,6 +84,24 @@ async function checkConformance(...flags: string[]): Promise<void> {
   });
 }
 
+/** Queries that once gave a wrong answer or a false refusal, with the rows that they must give. */
+async function checkKqlFaults(): Promise<void> {
+  const cases = linesOf(readFileSync(join(shared, 'faults', 'kql.jsonl'), 'utf8')).map((line) => JSON.parse(line));
+  await serving(mkdtempSync(join(scratch, 'empty-')), async ({ http }) => {
+    for (const { kql, rows } of cases) {
+      const reply = await fetch(`${http}/v1/rest/query`, {
+        method: 'POST',
+        headers: { 'content-type': 'application/json' },
+        body: JSON.stringify({ csl: kql }),
+      });
+      const body = await reply.text();
+      assert.ok(reply.ok, `${kql}\n${body}`);
+      assert.deepEqual({ kql, rows: JSON.parse(body).Tables[0].Rows }, { kql, rows });
+    }
+  });
+  console.log(`All ${cases.length} queries of kql.jsonl give their rows.`);
+}
+
 function checkFigures(alerts: string[], tables: Map<string, string[]>): void {
   const page = readFileSync(join(shared, 'README.md'), 'utf8').replace(/(?<=\d),(?=\d)/g, '');
   const stated = [...page.matchAll(/\| ([a-z-]+) \| (\d+) (?=\|)/g)].map(([, rule, count]) => [rule, Number(count)]);
@@ -157,6 +175,7 @@ async function checkLive(alerts: string[], tables: Map<string, string[]>, broker
 
 await checkConformance('--labs');
 await checkConformance('--need', '0.99');
+await checkKqlFaults();
 
 const alerts = replay();
 const tables = new Map(TABLES.map((table) => [table, replay('--query', table)]));

@@ -130,7 +130,8 @@ const conversions: { readonly [To in ScalarType]: Conversions<To> } = {
     real: longFromReal,
     decimal: longFromDecimal,
     datetime: same,
-    string: parseTimespan,
+    // Only a literal takes a bare number for days.
+    string: (text) => (Number.isNaN(Number(text)) ? parseTimespan(text) : null),
   },
   string: {
     bool: (value) => (value ? 'True' : 'False'),

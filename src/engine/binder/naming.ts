@@ -24,6 +24,8 @@ const MERGED_NAMES = new Map([
 
 /** The name that Kusto gives the column of an unnamed expression, where it has one. */
 export function inferredName(expression: Expression, row: Row): string | undefined {
+  const own = row.nameOf?.(expression);
+  if (own !== undefined) return own;
   switch (expression.kind) {
     case 'name':
       return expression.text;
@@ -32,9 +34,8 @@ export function inferredName(expression: Expression, row: Row): string | undefin
     case 'index': {
       const { index } = expression;
       if (index.kind !== 'literal') return undefined;
-      if (index.type === 'string') return joined(expression.object, String(index.value), row);
-      const prefix = inferredName(expression.object, row);
-      return prefix && `${prefix}_${index.value}`;
+      const step = index.type === 'string' ? String(index.value) : String(index.value).replace('-', '_');
+      return joined(expression.object, step, row);
     }
     case 'call':
       return nameOfCall(expression, row);

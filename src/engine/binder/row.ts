@@ -16,6 +16,8 @@ export interface Row {
   readonly frame: object;
   /** Set where aggregates may be called. Gives the call's first result. */
   readonly aggregate?: (call: Call, record: AggregateFunction) => Scalar;
+  /** The name of a part that the operator names itself, as `summarize` does an aggregate. */
+  readonly nameOf?: (expression: Expression) => string | undefined;
   /** Lets an operator give its own meaning to an expression, as `scan` does to `step.column`. */
   readonly intercept?: (expression: Expression) => Scalar | undefined;
 }

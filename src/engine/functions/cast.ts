@@ -57,6 +57,12 @@ export function fitsDeclared(given: ScalarType, declared: ScalarType): boolean {
   return isNumeric(given) && isNumeric(declared) && !isInteger(declared);
 }
 
+/** Where Kusto refuses a dynamic beside integers, they meet as reals, so that the dynamic keeps its fraction. */
+export function keepingFractions(values: readonly Scalar[]): Scalar[] {
+  const hasDynamic = values.some(({ type }) => type === 'dynamic');
+  return values.map((value) => (hasDynamic && isInteger(value.type) ? cast(value, 'real') : value));
+}
+
 /** The type in which values can be compared, if any: numbers widen, and a dynamic takes the others' type. */
 export function commonType(types: readonly ScalarType[]): ScalarType | undefined {
   const known: ScalarType[] = types.filter((type) => type !== 'dynamic');

@@ -4,8 +4,8 @@ import { Vector } from '../../columns/vector.js';
 import type { ScalarType } from '../../core/types.js';
 import { endOf, Size, Tag } from '../../values/packed/layout.js';
 import { countOf } from '../../values/packed/members.js';
-import { packedCast } from '../functions/packed/casts.js';
 import type { ColumnFunction } from '../plan/scalar.js';
+import { typedItems } from './typed-items.js';
 
 /** The rows that `mv-expand` makes of a packed value. What is no array or bag is its own only item. */
 export function itemCount(view: DataView, at: number): number {
@@ -24,7 +24,7 @@ export class Items {
     type: ScalarType,
     private readonly pairsAsArrays: boolean,
   ) {
-    this.cast = type === 'dynamic' ? undefined : packedCast(type);
+    this.cast = type === 'dynamic' ? undefined : typedItems(type);
   }
 
   /** Each of the rows from `start` to `end` gives as many as `counts` says, `length` in all. Nulls fill a gap. */

@@ -11,7 +11,7 @@ import type { Holding, Run } from '../plan/run.js';
 import { collect, holdingWhile } from './collect.js';
 import { groupedRows } from './partition.js';
 
-/** The bins of a series, by number. An end that is absent comes from the data. */
+/** The bins of a series, by number. An end that is absent comes from each series' own rows. */
 export interface Axis {
   readonly first?: number;
   readonly last?: number;
@@ -47,13 +47,17 @@ export class Series implements Plan {
     const axis = this.shape.axisOf(run);
     const bins = yield* collect(this.input, run, holding);
     if (bins.length === 0 && !nonEmpty) return;
-    const { first, length } = this.extent(bins, axis);
-    const points = Array.from({ length }, (_, index) => axis.pointAt(first + index));
     const defaults = this.shape.defaultsOf(run);
     const keyFields = this.schema.slice(0, keyCount);
     const groups = bins.length === 0 ? [new Int32Array(0)] : yield* groupedRows(bins, keyFields.keys());
     let output = new BatchBuilder(this.schema);
+    let shared: { first: number; points: Dynamic[] } | undefined;
+    let cells = 0;
     for (const rows of groups) {
+      const { first, length } = this.extent(bins, rows, axis);
+      if (shared?.first !== first || shared.points.length !== length) {
+        shared = { first, points: Array.from({ length }, (_, index) => axis.pointAt(first + index)) };
+      }
       const keys = rows.length > 0 ? rowAt(bins, keyFields, rows[0]) : keyFields.map(({ type }) => missingValue(type));
       const series = defaults.map((fallback, index) => {
         const values = new Array<Dynamic>(length).fill(fallback);
@@ -61,9 +65,11 @@ export class Series implements Plan {
         for (const row of rows) values[this.binOf(bins, row) - first] = toDynamic(valueAt(column, row), column.type);
         return values;
       });
-      output.appendValues([...keys, ...series, points]);
-      if (output.length * Math.max(1, length) < limits.batchRows) continue;
+      output.appendValues([...keys, ...series, shared.points]);
+      cells += Math.max(1, length);
+      if (cells < limits.batchRows) continue;
       yield output;
+      cells = 0;
       output = new BatchBuilder(this.schema);
     }
     yield output;
@@ -73,9 +79,9 @@ export class Series implements Plan {
     return int64AsNumber(bins.column(this.shape.keyCount).words, row);
   }
 
-  private extent(bins: Batch, axis: Axis): { first: number; length: number } {
+  private extent(bins: Batch, rows: Int32Array, axis: Axis): { first: number; length: number } {
     let [lowest, highest] = [Number.POSITIVE_INFINITY, Number.NEGATIVE_INFINITY];
-    for (let row = 0; row < bins.length; row++) {
+    for (const row of rows) {
       lowest = Math.min(lowest, this.binOf(bins, row));
       highest = Math.max(highest, this.binOf(bins, row));
     }

@@ -1,4 +1,4 @@
-import { unsupported } from '../../core/errors.js';
+import { type Span, unsupported } from '../../core/errors.js';
 import type {
   Between,
   BinaryOperator,
@@ -7,17 +7,25 @@ import type {
   Expression,
   ListOperator,
   ListTest,
+  Member,
   Name,
   NamedExpression,
   TypeOf,
 } from '../ast.js';
+import { readLiteral } from '../literals.js';
 import { OperatorChain, operatorSynonyms } from '../precedence.js';
 import * as t from '../tokens.js';
 import type { Rule } from './base.js';
 import { LiteralRules } from './literals.js';
 
-/** `datetime()` and `datetime(now)` look like literals, and mean `now()`. */
-const CURRENT_TIME = /^date(?:time)?\s*\(\s*(?:now\s*)?\)$/;
+/** These look like literals: `datetime()` and `datetime(now)` mean `now()`, and `datetime(7:30)` that time today. */
+const CURRENT_TIME = /^date(?:time)?\s*\(\s*(?:now|(\d\d?:[\d:.]+))?\s*\)$/;
+const CONVERSION = /^to(?:string|int|long|real|double|decimal|bool|datetime|timespan|guid|dynamic)$/;
+
+function callOf(name: Name, span: Span, ...args: Expression[]): Call {
+  const named = args.map((expression) => ({ names: [], expression, span: expression.span }));
+  return { kind: 'call', name, arguments: named, span };
+}
 
 type Test = Omit<ListTest, 'operand' | 'span'> | Omit<Between, 'operand' | 'span'>;
 
@@ -119,9 +127,13 @@ export abstract class ExpressionRules extends LiteralRules {
     return result;
   });
 
-  private currentTime(): Call {
-    const { span } = this.nameOf(this.CONSUME(t.TypedLiteral));
-    return { kind: 'call', name: { text: 'now', span }, arguments: [], span };
+  private currentTime(): Expression {
+    const { text, span } = this.nameOf(this.CONSUME(t.TypedLiteral));
+    const now = callOf({ text: 'now', span }, span);
+    const time = CURRENT_TIME.exec(text)?.[1];
+    if (time === undefined) return now;
+    const today = callOf({ text: 'startofday', span }, span, now);
+    return { kind: 'binary', operator: '+', left: today, right: readLiteral('timespan', time, span), span };
   }
 
   private readonly pathStep = this.RULE('pathStep', (object: Expression, start: number): Expression => {
@@ -136,8 +148,15 @@ export abstract class ExpressionRules extends LiteralRules {
             { GATE: () => this.seesMemberName(), ALT: () => member(this.SUBRULE(this.name)) },
             { ALT: () => element(this.SUBRULE2(this.subscript)) },
           ]);
+          const converted = this.OPTION({
+            GATE: () => step.kind === 'member' && CONVERSION.test(step.name.text) && this.sees(t.CloseParen, 2),
+            DEF: () => {
+              this.inParentheses(() => undefined);
+              return this.ACTION(() => callOf((step as Member).name, this.spanFrom(start), object));
+            },
+          });
           if (this.sees(t.OpenParen)) throw unsupported('A call of a function by a qualified name', step.span);
-          return step;
+          return converted ?? step;
         },
       },
     ]);

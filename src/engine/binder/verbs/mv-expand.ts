@@ -44,10 +44,7 @@ export function bindExpansion(
     })),
   );
   if (!itemIndex) return { plan, added };
-  const name = new ColumnNames([...input.schema, ...added].map((column) => column.name)).declare(
-    itemIndex.text,
-    itemIndex.span,
-  );
+  const name = new ColumnNames([...input.schema, ...added].map((column) => column.name)).unique(itemIndex.text);
   return { plan, added: [...added, { name, scalar: columnAt(plan.schema.length - 1, 'long') }] };
 }
 

@@ -1,6 +1,7 @@
 import { valueAt } from '../../../columns/column.js';
 import { invalid } from '../../../core/errors.js';
 import type { Name, PartitionOperator, PartitionQueryOperator } from '../../../parser/ast.js';
+import { missingValue } from '../../../values/value.js';
 import { ordered } from '../../operators/label.js';
 import { partitioned } from '../../operators/partition.js';
 import { columnsOf } from '../../operators/project.js';
@@ -18,23 +19,29 @@ function keyIndex(input: Plan, column: Name): number {
   throw invalid('Rows cannot be partitioned by a dynamic value. Convert it, for example with tostring().', column.span);
 }
 
+/** Where no column has the key's name, as inside `toscalar()`, the name stands for the partition's value. */
+function withKey(binder: Binder, name: Name, feed: Feed, index: number): Binder {
+  const { type } = feed.schema[index];
+  const key = perRun(type, (run) => {
+    const [rows] = run.read(feed).batches(0, []);
+    return rows.length > 0 ? valueAt(rows.column(index), 0) : missingValue(type);
+  });
+  return binder.with(name.text, { kind: 'scalar', scalar: () => key });
+}
+
 export function bindPartition(binder: Binder, input: Plan, { column, operators }: PartitionOperator): Plan {
   const key = keyIndex(input, column);
   const feed = new Feed(input.schema, input.stamped);
   const rows = input.serialized ? ordered(new Scan(feed)) : new Scan(feed);
-  const subquery = binder.session.repeated(() => binder.pipeline(rows, operators));
+  const inner = binder.scope.get(column.text) ? binder : withKey(binder, column, feed, key);
+  const subquery = binder.session.repeated(() => inner.pipeline(rows, operators));
   return partitioned(input, key, feed, subquery);
 }
 
-/** In the query, the key's name stands for its value. */
 export function bindPartitionQuery(binder: Binder, input: Plan, { column, query }: PartitionQueryOperator): Plan {
   const keys = distinctValues(input, columnsOf(input)[keyIndex(input, column)]);
   const feed = new Feed(keys.schema, false);
-  const key = perRun(keys.schema[0].type, (run) => {
-    const [rows] = run.read(feed).batches(0, []);
-    return rows.length > 0 ? valueAt(rows.column(0), 0) : null;
-  });
-  const inner = binder.with(column.text, { kind: 'scalar', scalar: () => key });
+  const inner = withKey(binder, column, feed, 0);
   const subquery = binder.session.repeated(() => inner.table(query));
   return partitioned(keys, 0, feed, subquery);
 }

@@ -44,9 +44,10 @@ function cellValue(binder: Binder, expression: Expression, type: ScalarType): Va
   const value = cell.kind === 'literal' ? cell.value : binder.constant(cell);
   if (cell.type === type) return value;
   if (type === 'dynamic') return toDynamic(value, cell.type);
-  const convert = fitsDeclared(cell.type, type) && converter(cell.type, type);
-  if (!convert) throw invalid(`The column is a ${type}, and this value is a ${cell.type}.`);
-  return convert(value);
+  const converted = converter(cell.type, type)?.(value) ?? null;
+  if (fitsDeclared(cell.type, type) || (cell.type === 'string' && (converted !== null || value === '')))
+    return converted;
+  throw invalid(`The column is a ${type}, and this value is a ${cell.type}.`);
 }
 
 export function bindDatatable(binder: Binder, { columns, values }: DatatableSource): Plan {

@@ -48,6 +48,22 @@ export function distinctValues(input: Plan, { name, scalar }: NamedScalar): Plan
   return new Summarize(input, new Grouping([scalar], []), [{ name, type: scalar.type }]);
 }
 
+/** An aggregate that an operator uses for its own ends. */
+export function aggregateOf(name: string, ...args: Scalar[]): Aggregate {
+  return (functions.get(name) as AggregateFunction).bind({
+    name,
+    args,
+    argNames: args.map(() => undefined),
+    columns: [],
+  });
+}
+
+/** The keys and then the aggregates' results, with no names. */
+export function groupedBy(input: Plan, keys: readonly Scalar[], aggregates: readonly Aggregate[]): Plan {
+  const fields = [...keys, ...aggregates.flatMap(({ outputs }) => outputs)].map(({ type }) => ({ name: '', type }));
+  return new Summarize(input, new Grouping(keys, aggregates), fields);
+}
+
 /** Gathers the aggregates of a `summarize`. Expressions over them read the columns after the keys. */
 class AggregateList {
   readonly aggregates: Aggregate[] = [];
@@ -67,6 +83,7 @@ class AggregateList {
     this.outerRow = {
       ...visible,
       aggregate: (call, record) => this.add(call, record),
+      nameOf: (expression) => this.results.get(expression)?.[0].inferred,
       intercept: (expression) => {
         if (expression.kind !== 'name' || visible.byName.has(expression.text) || !row.byName.has(expression.text))
           return undefined;
@@ -81,18 +98,9 @@ class AggregateList {
     if (this.aggregates.length === countBefore && scalar.kind !== 'literal') {
       throw invalid('An aggregate, such as count() or max(x), is expected here.', span);
     }
-    const results = this.results.get(expression) ?? [{ scalar, inferred: this.nameOf(expression) }];
+    const results = this.results.get(expression) ?? [{ scalar, inferred: inferredName(expression, this.outerRow) }];
     if (names.length > results.length) throw invalid('There are more names than results.', span);
     return results.map((result, index) => ({ ...result, declared: names[index] }));
-  }
-
-  /** `round(sum(x), 1)` is named after the sum. */
-  private nameOf(expression: Expression): string | undefined {
-    const results = this.results.get(expression);
-    if (results || expression.kind !== 'call') return results?.[0].inferred;
-    const record = functions.get(expression.name.text);
-    const [first] = expression.arguments;
-    return record?.kind === 'scalar' && record.keepsName && first ? this.nameOf(first.expression) : undefined;
   }
 
   private add(call: Call, record: AggregateFunction): Scalar {

@@ -113,6 +113,7 @@ export function arithmetic(operator: ArithmeticOperator, first: Scalar, second: 
 
 export function negate(operand: Scalar): Scalar {
   if (operand.type === 'real') return inline('real', (value) => js`-${value}`, [operand]);
+  if (operand.type === 'int') return inline('int', (value) => js`(-${value} | 0)`, [operand]);
   if (isNumeric(operand.type) || operand.type === 'timespan') return arithmetic('*', operand, literal('long', -1n));
   throw invalid(`'-' does not apply to a ${operand.type}.`);
 }

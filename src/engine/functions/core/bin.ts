@@ -1,8 +1,11 @@
 import { js } from '../../../core/codegen.js';
 import type { ScalarType } from '../../../core/types.js';
 import type { Decimal } from '../../../values/decimal.js';
+import type { Dynamic } from '../../../values/value.js';
 import { call, type Inline, inline, type Scalar } from '../../plan/scalar.js';
+import { cast } from '../cast.js';
 import { type FunctionRecord, type Overload, overloaded } from '../record.js';
+import type { CallSite } from '../site.js';
 import { arithmetic, safeDivisor } from './arithmetic.js';
 
 const floorLong: Inline = {
@@ -39,6 +42,13 @@ export function binAt(value: Scalar, size: Scalar, fixedPoint: Scalar): Scalar {
   return arithmetic('+', fixedPoint, bin(arithmetic('-', value, fixedPoint), size));
 }
 
+const floored = (value: Dynamic): Dynamic => (typeof value === 'number' ? Math.floor(value) : value);
+
+/** A dynamic that is read as a long would lose its fraction toward zero, which below zero is the wrong bin. */
+function roundedDown(value: Scalar, { args: [given] }: CallSite): Scalar {
+  return given.type === 'dynamic' && value.type === 'long' ? cast(call('dynamic', floored, [given]), 'long') : value;
+}
+
 const valueAndSizeTypes: [value: ScalarType, size: ScalarType][] = [
   ['long', 'long'],
   ['real', 'real'],
@@ -60,7 +70,9 @@ export const binFunctions: FunctionRecord[] = [
       ['bin(3, 0)', null],
     ],
     keepsName: true,
-    overloads: valueAndSizeTypes.map((params): Overload => ({ params, build: ([value, size]) => bin(value, size) })),
+    overloads: valueAndSizeTypes.map(
+      (params): Overload => ({ params, build: ([value, size], site) => bin(roundedDown(value, site), size) }),
+    ),
   }),
   overloaded({
     name: 'bin_at',
@@ -74,7 +86,7 @@ export const binFunctions: FunctionRecord[] = [
     overloads: valueAndSizeTypes.map(
       ([type, sizeType]): Overload => ({
         params: [type, sizeType, type],
-        build: ([value, size, fixedPoint]) => binAt(value, size, fixedPoint),
+        build: ([value, size, fixedPoint], site) => binAt(roundedDown(value, site), size, fixedPoint),
       }),
     ),
   }),

@@ -23,6 +23,10 @@ export function asCondition(scalar: Scalar, what: string): Scalar {
   throw invalid(`${what} must be a bool, not a ${scalar.type}.`);
 }
 
+function isTextOf(type: ScalarType, text: Scalar): boolean {
+  return text.type === 'string' && text.kind === 'literal' && converter('string', type)?.(text.value) !== null;
+}
+
 /** The type in which two values are compared, if they can be. */
 export function comparisonType(left: Scalar, right: Scalar): ScalarType | undefined {
   for (const [one, other] of [
@@ -33,6 +37,16 @@ export function comparisonType(left: Scalar, right: Scalar): ScalarType | undefi
     if (one.type === 'guid' && other.type === 'string') return 'guid';
     const isTime = one.type === 'datetime' || one.type === 'timespan';
     if (isTime && other.type === 'string' && other.kind === 'literal') return one.type;
+    if (isNumeric(one.type) && isTextOf(one.type, other)) return one.type;
+    // Zero is the one number that means the same in any unit.
+    if (
+      one.type === 'timespan' &&
+      isInteger(other.type) &&
+      other.kind === 'literal' &&
+      Number(other.value ?? 1) === 0
+    ) {
+      return 'timespan';
+    }
     // Narrowing the constant spares widening every row.
     if (one.type === 'int' && other.type === 'long' && other.kind === 'literal') {
       if (other.value === null || BigInt.asIntN(32, other.value as bigint) === other.value) return 'int';

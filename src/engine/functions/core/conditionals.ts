@@ -1,7 +1,7 @@
 import { invalid } from '../../../core/errors.js';
 import { isInteger } from '../../../core/types.js';
 import { choice, compare, isNull, literal, or, type Scalar } from '../../plan/scalar.js';
-import { cast, commonType } from '../cast.js';
+import { cast, commonType, keepingFractions } from '../cast.js';
 import { type FunctionRecord, overloaded, special } from '../record.js';
 import { type CallSite, expectArgumentCount } from '../site.js';
 import { asCondition, not } from './comparison.js';
@@ -9,7 +9,7 @@ import { asCondition, not } from './comparison.js';
 const ANY_NUMBER = Number.POSITIVE_INFINITY;
 
 /** Kusto refuses results of different types, even a long beside a real. */
-export function ofOneType(site: CallSite, results: readonly Scalar[]): Scalar[] {
+function ofOneType(site: CallSite, results: readonly Scalar[]): Scalar[] {
   const types = results.map((result) => result.type);
   const type = commonType(types);
   if (type === undefined || (!isInteger(type) && types.some((other) => other !== type && other !== 'dynamic'))) {
@@ -75,7 +75,7 @@ export const conditionalFunctions: FunctionRecord[] = [
     ],
     bind(site) {
       expectArgumentCount(site, 2, 64);
-      const values = ofOneType(site, site.args);
+      const values = ofOneType(site, keepingFractions(site.args));
       const isMissing = values[0].type === 'string' ? isEmpty : isNull;
       const branches = values.slice(0, -1).map((value) => [not(isMissing(value)), value] as const);
       return choice(branches, values[branches.length]);

@@ -3,7 +3,7 @@ import type { Decimal } from '../../../values/decimal.js';
 import { compareCoded } from '../../../values/order.js';
 import type { Value } from '../../../values/value.js';
 import { call, literal } from '../../plan/scalar.js';
-import { cast, commonType } from '../cast.js';
+import { cast, commonType, keepingFractions } from '../cast.js';
 import { arithmetic } from '../core/arithmetic.js';
 import { between } from '../core/comparison.js';
 import { type Documented, type FunctionRecord, special } from '../record.js';
@@ -28,13 +28,14 @@ function extremeOf(
     usage: 'value, value ...',
     bind(site) {
       expectArgumentCount(site, 2, 64);
-      const types = site.args.map((arg) => arg.type);
+      const args = keepingFractions(site.args);
+      const types = args.map((arg) => arg.type);
       const type = commonType(types);
       if (type === undefined) throw invalid(`${site.name}() needs values of one type, not (${types.join(', ')}).`);
       if (type === 'dynamic') {
         throw invalid(`${site.name}() cannot order dynamic values. Convert them, for example with toreal().`);
       }
-      const values = site.args.map((arg) => cast(arg, type));
+      const values = args.map((arg) => cast(arg, type));
       return values.reduce((best, next) => call(type, { run, acceptsNulls: true }, [best, next]));
     },
   });
@@ -58,7 +59,8 @@ export const comparingFunctions: FunctionRecord[] = [
     examples: [['around(20.5, 20, 0.5)', true]],
     bind(site) {
       expectArgumentCount(site, 3);
-      const [value, center, delta] = site.args;
+      const [value, ...range] = site.args;
+      const [center, delta] = keepingFractions(range);
       return between(value, arithmetic('-', center, delta), arithmetic('+', center, delta));
     },
   }),

@@ -33,7 +33,6 @@ export const elementaryFunctions: FunctionRecord[] = [
     usage: 'base, exponent',
     doc: 'The base raised to a power, as a real.',
     examples: [['pow(9, 0.5)', 3]],
-    keepsName: true,
     params: ['real', 'real'],
     returns: 'real',
     run: power,

@@ -94,10 +94,11 @@ export const roundingFunctions: FunctionRecord[] = [
   scalar({
     name: 'sign',
     usage: 'number',
-    doc: '-1, 0 or 1, as a real.',
+    doc: '-1, 0 or 1, as a real. It is 0 for null.',
     examples: [['sign(-0.2)', -1]],
     params: ['real'],
     returns: 'real',
-    run: Math.sign,
+    acceptsNulls: true,
+    run: (number) => Math.sign(number ?? 0),
   }),
 ];

@@ -39,11 +39,11 @@ function digest(algorithm: string, title: string, startForPump: string): Functio
   return scalar({
     name: `hash_${algorithm}`,
     usage: 'value',
-    doc: `The ${title} hash of the value as text, in hexadecimal.`,
+    doc: `The ${title} hash of the value as text, in hexadecimal. The empty text gives itself.`,
     examples: [[`substring(hash_${algorithm}("pump"), 0, 8)`, startForPump]],
     params: ['text'],
     returns: 'string',
-    run: (text) => createHash(algorithm).update(text).digest('hex'),
+    run: (text) => text && createHash(algorithm).update(text).digest('hex'),
   });
 }
 

@@ -8,7 +8,9 @@ import { flattened } from './operators.js';
 import { checkStringLength, joined, TextBuilder } from './sizes.js';
 
 function substring(text: string, start: number, length = text.length): string {
-  const rest = text.slice(offsetAfter(text, start < 0 ? Math.max(0, characterCount(text) + start) : start));
+  const first = start < 0 ? characterCount(text) + start : start;
+  if (first < 0) return '';
+  const rest = text.slice(offsetAfter(text, first));
   return rest.slice(0, offsetAfter(rest, Math.max(0, length)));
 }
 

@@ -24,7 +24,8 @@ function bindNeighbour(site: CallSite, direction: 1 | -1): Scalar {
   const neighbour = windowed(value.type, shift, [value]);
   if (site.args.length < 3) return neighbour;
   const types = [value.type, given.type];
-  if (value.type !== given.type && !types.every(isNumeric) && !types.includes('dynamic')) {
+  const converts = types.every(isNumeric) || (isInteger(given.type) && value.type !== 'guid');
+  if (value.type !== given.type && !converts && !types.includes('dynamic')) {
     throw invalid(`${site.name}(): the default must be a ${value.type}, not a ${given.type}.`);
   }
   const fallback = value.type === 'dynamic' ? wrapped(given) : cast(given, value.type);
@@ -78,6 +79,7 @@ export const windowFamilies: Record<string, FunctionRecord[]> = {
     }),
     special({
       name: 'row_rank_dense',
+      aliases: ['row_rank'],
       usage: 'term [, restart]',
       doc: 'A rank that goes up by one whenever the term changes.',
       examples: [[overReadings('row_rank_dense(x)'), [1, 1, 2, 3]]],
