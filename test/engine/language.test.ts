@@ -91,8 +91,8 @@ test('treepath and repeat are named after their argument', () => {
   ]);
 });
 
-test('an element of an array that has no name has none either', () => {
-  expect(run('print 1 | project split("a/b", "/")[-1]').columns).toEqual(['Column1:dynamic']);
+test('an element of an array that has no name is named after its index', () => {
+  expect(run('print 1 | project split("a/b", "/")[-1]').columns).toEqual(['_1:dynamic']);
 });
 
 test('a misspelt plugin is told the plugins', () => {
