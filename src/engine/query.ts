@@ -3,12 +3,13 @@ import { invalid, overLimit, type SourceText } from '../core/errors.js';
 import { limits } from '../core/limits.js';
 import type { Random } from '../core/random.js';
 import type { Schema, Ticks } from '../core/types.js';
-import type { Body, Expression, Statement } from '../parser/ast.js';
+import type { Body, Expression, Operator, Statement } from '../parser/ast.js';
 import { parseQuery } from '../parser/parse.js';
 import { toDynamic } from '../values/dynamic.js';
 import type { Dynamic } from '../values/value.js';
 import { Binder } from './binder/binder.js';
 import { type Environment, NeedsData, Session } from './binder/session.js';
+import { Materialized } from './operators/collect.js';
 import { PAUSE, type Plan, type Work } from './plan/plan.js';
 import { Holding, Run } from './plan/run.js';
 import { restarting } from './plan/slices.js';
@@ -84,31 +85,34 @@ export interface BoundStatement {
   readonly visualization?: Visualization;
 }
 
-function nameOf(expression: Expression): string | undefined {
-  return expression.kind === 'pipe' && expression.operator.kind === 'as' ? expression.operator.name.text : undefined;
+/** `last` is the operator that ends the statement. */
+function statementOf(plan: Plan, last: Operator | undefined): BoundStatement {
+  if (last?.kind === 'as') return { plan, name: last.name.text };
+  if (last?.kind !== 'render') return { plan };
+  const entries = last.properties.map(({ name, value }) => [name.text, toDynamic(value.value, value.type)] as const);
+  return { plan, visualization: { kind: last.visualization.text, properties: new Map(entries) } };
 }
 
-function visualizationOf(expression: Expression): Visualization | undefined {
-  if (expression.kind !== 'pipe' || expression.operator.kind !== 'render') return undefined;
-  const { visualization, properties } = expression.operator;
-  const entries = properties.map(({ name, value }) => [name.text, toDynamic(value.value, value.type)] as const);
-  return { kind: visualization.text, properties: new Map(entries) };
+function bindResults(binder: Binder, expression: Expression): BoundStatement[] {
+  if (expression.kind !== 'pipe') return [{ plan: binder.table(expression) }];
+  const { input, operator } = expression;
+  if (operator.kind !== 'fork') return [statementOf(binder.table(expression), operator)];
+  // The legs run one after another. Reading a table again for each costs no memory.
+  const rows = binder.table(input);
+  const shared = rows.rowwiseOver ? rows : new Materialized(rows);
+  return operator.legs.map(({ name, operators }) => {
+    const leg = statementOf(binder.pipeline(shared, operators), operators.at(-1));
+    return { ...leg, name: name?.text ?? leg.name };
+  });
 }
 
-/** A plan for each tabular statement. */
+/** A plan for each tabular statement, and for each leg of a `fork`. */
 export function bindStatements(outer: Binder, statements: readonly Statement[]): BoundStatement[] {
   const results: BoundStatement[] = [];
   let binder = outer;
   for (const statement of statements) {
     if (statement.kind !== 'expression') binder = binder.after(statement);
-    else {
-      const { expression } = statement;
-      results.push({
-        plan: binder.table(expression),
-        name: nameOf(expression),
-        visualization: visualizationOf(expression),
-      });
-    }
+    else results.push(...bindResults(binder, statement.expression));
   }
   if (results.length === 0) throw invalid('The query has no tabular expression.', statements.at(-1)?.span);
   return results;

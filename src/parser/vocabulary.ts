@@ -9,6 +9,7 @@ export const operatorNames = [
   ...wordsOf('parse parse-where parse-kv join lookup union search summarize distinct count sort order top take limit'),
   ...wordsOf('mv-expand mvexpand mv-apply mvapply make-series scan partition top-nested top-hitters'),
   ...wordsOf('as invoke getschema sample sample-distinct render evaluate consume'),
+  ...wordsOf('find fork project-by-names'),
 ];
 
 export const commandNames = [
@@ -25,17 +26,17 @@ export const keywords = [
   ...wordsOf('table tables column columns function functions materialized-view materialized-views database databases'),
   ...wordsOf('cluster async ifexists ifnotexists based-on data records into type folder docstring column-docstrings'),
   ...wordsOf('ingestion mapping mappings failures policy lookback autoUpdateSchema version details'),
-  ...wordsOf('schema cslschema json csl script in'),
+  ...wordsOf('schema cslschema json csl script in project-smart pack pack_all queries running queryplan'),
 ];
 
 export type Keyword = (typeof keywords)[number];
 
 export const unsupportedSources: readonly string[] = wordsOf(
-  'find externaldata external_data inline_external_table macro-expand entity_group materialized-view-combine',
+  'externaldata external_data inline_external_table macro-expand entity_group materialized-view-combine',
 );
 
 export const unsupportedOperators: readonly string[] = [
-  ...wordsOf('fork facet find reduce assert-schema project-by-names make-graph'),
+  ...wordsOf('facet reduce assert-schema make-graph graph-where-nodes graph-where-edges'),
   ...wordsOf('graph-match graph-to-table graph-shortest-paths graph-mark-components'),
 ];
 

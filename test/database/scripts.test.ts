@@ -36,7 +36,7 @@ describe('a script with ContinueOnErrors', () => {
       script(
         ".add database Plant viewers ('someone')",
         PUMPS,
-        '.create function Split() { Pumps | fork (count) (take 1) }',
+        '.create function Split() { Pumps | facet by Site }',
         ".create external table Lake (Id:long) kind=delta ('somewhere')",
         '.alter-merge table Pumps policy retention softdelete = 1d',
         '.create-or-alter function One() { print 1 }',

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { families, functions } from '../../src/engine/functions/registry.js';
 import { rows } from '../support/kql.js';
 
-const isQuery = (kql) => /^(datatable|range \w+ from|print |let )/.test(kql);
+const isQuery = (kql) => /^(datatable|range \w+ from|print |let |set )/.test(kql);
 
 for (const [family, records] of Object.entries(families)) {
   describe(family, () => {

@@ -43,9 +43,9 @@ test('a misspelt word of a command gets the nearest one', () => {
 });
 
 test.each([
-  ['T | fork (count)', "operator 'fork'"],
+  ['T | reduce by s', "operator 'reduce'"],
   ['T | graph-match (a)-->(b)', "operator 'graph-match'"],
-  ['find in (T) where a', "operator 'find'"],
+  ['macro-expand G as X (X.T)', "operator 'macro-expand'"],
   ['let U = externaldata(a:int) ["x"]; U', "operator 'externaldata'"],
   ['declare pattern p;', "statement 'declare pattern'"],
   ['.export to csv', "command '.export'"],

@@ -115,6 +115,9 @@ export class Binder {
     if (statement.kind === 'set' && ANSWER_OPTIONS.test(statement.name.text)) {
       throw unsupported(`The option '${statement.name.text}'`, statement.name.span);
     }
+    if (statement.kind === 'set' && statement.value) {
+      this.session.options.set(statement.name.text.toLowerCase(), this.scalar(statement.value));
+    }
     if (statement.kind !== 'let') return this;
     const { name, value } = statement;
     const binding: Binding =

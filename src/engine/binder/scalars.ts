@@ -130,8 +130,10 @@ function bindCall(binder: Binder, call: Call, row: Row): Scalar | Tuple {
   if (callee && (callee.scope || !record)) return callScalar(binder, callee, call.arguments, row);
   if (text === 'toscalar') return bindToScalar(binder, call);
   if (text === 'column_ifexists' || text === 'columnifexists') return bindColumnIfExists(binder, call, row);
+  if (text === 'column_names_of') return bindColumnNames(binder, call);
   if (!record) {
-    if (unsupportedFunctions.has(text)) throw unsupported(`The function '${text}'`, span);
+    // Kusto's internal functions start with two underscores.
+    if (unsupportedFunctions.has(text) || text.startsWith('__')) throw unsupported(`The function '${text}'`, span);
     throw unknownName('function', text, ['toscalar', ...functions.keys(), ...binder.knownNames('functions')], span);
   }
   if (text === 'ingestion_time') binder.session.ingestionTimeReads++;
@@ -146,6 +148,14 @@ function bindColumnIfExists(binder: Binder, { arguments: args }: Call, row: Row)
   const [{ expression: name }, { expression: fallback }] = args;
   const text = located(name.span, () => binder.constant(binder.scalar(name, row)));
   return row.byName.get(String(text)) ?? binder.scalar(fallback, row);
+}
+
+function bindColumnNames(binder: Binder, { arguments: args }: Call): Scalar {
+  if (args.length !== 1) throw invalid(`column_names_of() takes 1 argument, not ${args.length}.`);
+  return literal(
+    'dynamic',
+    binder.table(args[0].expression).schema.map(({ name }) => name),
+  );
 }
 
 /** A call's arguments. `*` stands for the columns that are neither `excluded` nor among the other arguments. */
@@ -170,5 +180,6 @@ export function callSite(
     hasStar: call.arguments.some(({ expression }) => expression.kind === 'star'),
     columns: row.columns,
     ingestionTime: row.ingestionTime,
+    options: binder.session.options,
   };
 }

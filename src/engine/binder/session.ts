@@ -3,6 +3,7 @@ import { limits } from '../../core/limits.js';
 import type { Cached } from '../plan/cached.js';
 import type { Work } from '../plan/plan.js';
 import type { Run } from '../plan/run.js';
+import type { Scalar } from '../plan/scalar.js';
 import type { Source } from '../plan/source.js';
 import type { Catalog } from './catalog.js';
 
@@ -30,6 +31,8 @@ export class Session {
   readonly subqueries: Cached<unknown>[] = [];
   /** The stored functions whose bodies are being bound. */
   readonly callStack: string[] = [];
+  /** What `set` statements have set so far, by name in lower case. */
+  readonly options = new Map<string, Scalar>();
   operatorCount = 0;
   /** The calls of `ingestion_time()` so far. */
   ingestionTimeReads = 0;

@@ -21,6 +21,8 @@ export interface CallSite {
   readonly columns: readonly NamedScalar[];
   /** The hidden time of ingestion, where the input still has it. */
   readonly ingestionTime?: Scalar;
+  /** What the query's `set` statements have set so far, by name in lower case. */
+  readonly options?: ReadonlyMap<string, Scalar>;
 }
 
 /** A stored function may meet this when it is checked, and still be right when it is called with constants. */

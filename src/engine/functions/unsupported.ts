@@ -1,5 +1,7 @@
 const NAMES = `
-  all bin_auto cluster column_names_of current_cluster_endpoint current_cursor current_database current_principal
+  all cluster current_cluster_endpoint current_cursor current_database current_principal
+  cnt current_node_id entity_group hll_isvalid iscolumnexists passthrough row_id rowstore_ordinal_range set_equals
+  tdigest_isvalid
   current_principal_details current_principal_is_member_of cursor_after cursor_before_or_at cursor_current
   datetime_list_timezones estimate_data_size extent_id extent_tags extentid external_table geo_closest_point_on_line
   geo_closest_point_on_polygon geo_from_wkt geo_h3cell_children geo_h3cell_level geo_h3cell_neighbors

@@ -1,7 +1,7 @@
 import type { Span } from '../../core/errors.js';
 import type { ScalarType } from '../../core/types.js';
 import type { Value } from '../../values/value.js';
-import type { EvaluateOperator, Operator, SearchOperator, UnionOperator } from './operators.js';
+import type { EvaluateOperator, FindOperator, Operator, SearchOperator, UnionOperator } from './operators.js';
 
 export interface Node<Kind extends string> {
   readonly kind: Kind;
@@ -44,7 +44,8 @@ export type Expression =
   | Source;
 
 /** An expression that starts a pipeline. */
-export type Source = PrintSource | RangeSource | DatatableSource | UnionOperator | SearchOperator | EvaluateOperator;
+export type Source =
+  PrintSource | RangeSource | DatatableSource | UnionOperator | SearchOperator | FindOperator | EvaluateOperator;
 
 /** Fully evaluated: `-5`, `int(null)`, `datetime(2024-01-01)`, `dynamic({"a": 1})`, `"adjacent" "strings"`. */
 export interface Literal extends Node<'literal'> {

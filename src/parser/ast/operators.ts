@@ -31,6 +31,9 @@ export type Operator =
   | DistinctOperator
   | UnionOperator
   | SearchOperator
+  | FindOperator
+  | ForkOperator
+  | ProjectByNamesOperator
   | MvExpandOperator
   | MvApplyOperator
   | MakeSeriesOperator
@@ -183,6 +186,27 @@ export interface SearchOperator extends Node<'search'> {
   /** From `in (...)`, or empty. */
   readonly tables: readonly Expression[];
   readonly predicate: Expression;
+}
+
+/** An expression. After a `|` it is only read, to be refused. */
+export interface FindOperator extends Node<'find'> {
+  readonly withSource?: Name;
+  /** From `in (...)`, or empty. */
+  readonly tables: readonly Expression[];
+  readonly predicate: Expression;
+  /** Absent for `project-smart`, which is the default. */
+  readonly projection?: readonly FoundColumn[];
+}
+
+/** A column, or `pack_all()` for those that are not listed. */
+export type FoundColumn = { readonly name: Name; readonly type?: ScalarType } | 'pack';
+
+export interface ForkOperator extends Node<'fork'> {
+  readonly legs: readonly { readonly name?: Name; readonly operators: readonly Operator[] }[];
+}
+
+export interface ProjectByNamesOperator extends Node<'project-by-names'> {
+  readonly names: readonly Expression[];
 }
 
 export interface ExpandedColumn extends NamedExpression {

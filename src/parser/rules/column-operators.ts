@@ -67,6 +67,11 @@ export abstract class ColumnOperatorRules extends ExpressionRules {
     return { kind, columns: this.list(this.namePattern) };
   });
 
+  protected readonly projectByNamesOperator = this.RULE('projectByNamesOperator', (): OperatorNode => {
+    this.keyword('project-by-names');
+    return { kind: 'project-by-names', names: this.list(this.expression) };
+  });
+
   protected readonly renameOperator = this.RULE('renameOperator', (): OperatorNode => {
     this.keyword('project-rename');
     return { kind: 'project-rename', columns: this.list(this.renaming) };

@@ -150,6 +150,7 @@ export abstract class QueryRules extends SequenceOperatorRules {
       { ALT: () => this.SUBRULE(this.rangeSource) },
       { ALT: () => this.SUBRULE(this.unionOperator) },
       { ALT: () => this.SUBRULE(this.searchOperator) },
+      { ALT: () => this.SUBRULE(this.findOperator) },
       { ALT: () => this.SUBRULE(this.evaluateOperator) },
     ]);
     this.ascend();
@@ -180,6 +181,9 @@ export abstract class QueryRules extends SequenceOperatorRules {
     this.lookupOperator,
     this.unionOperator,
     this.searchOperator,
+    this.findOperator,
+    this.forkOperator,
+    this.projectByNamesOperator,
     this.summarizeOperator,
     this.distinctOperator,
     this.countOperator,

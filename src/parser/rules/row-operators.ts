@@ -2,6 +2,8 @@ import { unsupported } from '../../core/errors.js';
 import type {
   EvaluateOperator,
   Expression,
+  FindOperator,
+  FoundColumn,
   JoinFlavor,
   SearchOperator,
   SortKey,
@@ -43,6 +45,48 @@ export abstract class RowOperatorRules extends ColumnOperatorRules {
     this.inSearch = wasInSearch;
     return { kind: 'search', caseSensitive: sensitivity === 'case_sensitive', tables, predicate };
   });
+
+  protected readonly findOperator = this.RULE('findOperator', (): Unplaced<FindOperator> => {
+    this.keyword('find');
+    const withSource = this.leadingOptions('withsource').name('withsource');
+    const tables = this.optionally('in', () => this.inParentheses(() => this.list(this.tableReference))) ?? [];
+    this.accept('where');
+    const predicate = this.SUBRULE(this.expression);
+    this.accept('project-smart');
+    return {
+      kind: 'find',
+      withSource,
+      tables,
+      predicate,
+      projection: this.optionallyAfter('project', this.foundColumns),
+    };
+  });
+
+  private readonly foundColumns = this.RULE('foundColumns', (): FoundColumn[] => this.list(this.foundColumn));
+
+  private readonly foundColumn = this.RULE(
+    'foundColumn',
+    (): FoundColumn =>
+      this.OR<FoundColumn>([
+        {
+          GATE: () => this.sees(t.OpenParen, 2),
+          ALT: () => {
+            this.oneOf('pack_all', 'pack');
+            this.inParentheses(() => this.OPTION(() => this.star()));
+            return 'pack';
+          },
+        },
+        {
+          ALT: () => ({
+            name: this.SUBRULE(this.name),
+            type: this.OPTION2(() => {
+              this.CONSUME(t.Colon);
+              return this.SUBRULE(this.scalarType);
+            }),
+          }),
+        },
+      ]),
+  );
 
   protected readonly unionOperator = this.RULE('unionOperator', (): Unplaced<UnionOperator> => {
     this.keyword('union');

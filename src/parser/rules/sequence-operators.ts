@@ -2,6 +2,7 @@ import { invalid } from '../../core/errors.js';
 import type { ScalarType } from '../../core/types.js';
 import type {
   ExpandedColumn,
+  ForkOperator,
   MakeSeriesOperator,
   Operator,
   ScanDeclaration,
@@ -143,6 +144,15 @@ export abstract class SequenceOperatorRules extends RowOperatorRules {
     name: this.SUBRULE(this.name),
     expression: this.SUBRULE(this.assignedValue),
   }));
+
+  protected readonly forkOperator = this.RULE('forkOperator', (): OperatorNode => {
+    this.keyword('fork');
+    const legs: ForkOperator['legs'][number][] = [];
+    this.AT_LEAST_ONE(() => {
+      legs.push({ name: this.OPTION(() => this.SUBRULE(this.assignedName)), operators: this.SUBRULE(this.subquery) });
+    });
+    return { kind: 'fork', legs };
+  });
 
   protected readonly partitionOperator = this.RULE('partitionOperator', (): OperatorNode => {
     this.keyword('partition');

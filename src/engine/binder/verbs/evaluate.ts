@@ -8,6 +8,15 @@ import { columnsOf, Projection } from '../../operators/project.js';
 import type { Plan } from '../../plan/plan.js';
 import { call, columnAt, literal } from '../../plan/scalar.js';
 import type { Binder } from '../binder.js';
+import {
+  bindActiveUsersCount,
+  bindActivityCounts,
+  bindRollingPercentile,
+  bindSessionCount,
+  bindSlidingWindowCounts,
+} from '../plugins/activity.js';
+import { bindIpLookup } from '../plugins/ip-lookup.js';
+import { bindRowsNear } from '../plugins/rows-near.js';
 import { bindBagUnpack } from './bag-unpack.js';
 import { bindPivot } from './pivot.js';
 
@@ -39,6 +48,14 @@ const plugins = new Map([
   ['bag_unpack', bindBagUnpack],
   ['pivot', bindPivot],
   ['narrow', bindNarrow],
+  ['rows_near', bindRowsNear],
+  ['ipv4_lookup', bindIpLookup],
+  ['ipv6_lookup', bindIpLookup],
+  ['rolling_percentile', bindRollingPercentile],
+  ['session_count', bindSessionCount],
+  ['sliding_window_counts', bindSlidingWindowCounts],
+  ['activity_counts_metrics', bindActivityCounts],
+  ['active_users_count', bindActiveUsersCount],
 ]);
 
 export function bindEvaluate(binder: Binder, input: Plan | undefined, operator: EvaluateOperator): Plan {

@@ -1,4 +1,4 @@
-import { located, overLimit } from '../../../core/errors.js';
+import { invalid, located, overLimit } from '../../../core/errors.js';
 import type { AsOperator, Expression, Operator, Source } from '../../../parser/ast.js';
 import { consumed } from '../../operators/consume.js';
 import { Filter } from '../../operators/filter.js';
@@ -8,6 +8,7 @@ import type { Plan } from '../../plan/plan.js';
 import type { Binder } from '../binder.js';
 import { rowOf } from '../row.js';
 import { bindEvaluate } from './evaluate.js';
+import { bindFind } from './find.js';
 import { bindGetSchema } from './getschema.js';
 import { bindInvoke, shareable } from './invoke.js';
 import { bindJoin } from './join.js';
@@ -16,7 +17,14 @@ import { bindMvApply } from './mv-apply.js';
 import { bindMvExpand } from './mv-expand.js';
 import { bindParse, bindParseKv } from './parse.js';
 import { bindPartition, bindPartitionQuery } from './partition.js';
-import { bindExtend, bindProject, bindProjectRename, bindProjectReorder, bindProjectSubset } from './project.js';
+import {
+  bindExtend,
+  bindProject,
+  bindProjectByNames,
+  bindProjectRename,
+  bindProjectReorder,
+  bindProjectSubset,
+} from './project.js';
 import { bindSample, bindSampleDistinct } from './sample.js';
 import { bindScan } from './scan.js';
 import { bindSearch } from './search.js';
@@ -42,6 +50,7 @@ const verbs: Verbs = {
   'project-keep': bindProjectSubset,
   'project-rename': bindProjectRename,
   'project-reorder': bindProjectReorder,
+  'project-by-names': bindProjectByNames,
   extend: bindExtend,
   parse: bindParse,
   'parse-where': bindParse,
@@ -59,6 +68,13 @@ const verbs: Verbs = {
   'make-series': bindMakeSeries,
   'mv-apply': bindMvApply,
   search: bindSearch,
+  find: () => {
+    throw invalid('find starts a query. After a |, write search or where.');
+  },
+  // bindStatements takes the one that ends a query.
+  fork: () => {
+    throw invalid('fork gives several results, so it can only be the last operator of a query.');
+  },
   serialize: (binder, input, operator) => bindExtend(binder, ordered(input), operator),
   scan: bindScan,
   partition: bindPartition,
@@ -80,6 +96,7 @@ const sources: Sources = {
   range: bindRange,
   datatable: bindDatatable,
   search: (binder, source) => bindSearch(binder, undefined, source),
+  find: bindFind,
   evaluate: (binder, source) => bindEvaluate(binder, undefined, source),
   union: (binder, source) => bindUnion(binder, undefined, source),
 };

@@ -2,6 +2,7 @@ import { invalid, unsupported } from '../../../core/errors.js';
 import { isInteger } from '../../../core/types.js';
 import type { Expression, JoinOperator, LookupOperator, Name } from '../../../parser/ast.js';
 import { cast } from '../../functions/cast.js';
+import type { NamedScalar } from '../../functions/site.js';
 import { Join } from '../../operators/join.js';
 import type { JoinSide } from '../../operators/join-index.js';
 import { columnsOf, Projection } from '../../operators/project.js';
@@ -55,6 +56,13 @@ function bindSides(leftPlan: Plan, rightPlan: Plan, pairs: readonly KeyPair[]): 
   ];
 }
 
+/** The columns of a right side. A name that the left side has too is numbered. */
+export function besideNames(left: Plan, right: readonly NamedScalar[]): NamedScalar[] {
+  const leftNames = new Set(left.schema.map((field) => field.name));
+  const names = new ColumnNames([...leftNames, ...right.map(({ name }) => name)]);
+  return right.map(({ name, scalar }) => ({ name: leftNames.has(name) ? names.unique(name) : name, scalar }));
+}
+
 export function bindJoin(binder: Binder, left: Plan, operator: JoinOperator | LookupOperator): Plan {
   const { kind, flavor, conditions } = operator;
   if (conditions.length === 0) throw unsupported(`A ${kind} with no 'on'`);
@@ -67,16 +75,10 @@ export function bindJoin(binder: Binder, left: Plan, operator: JoinOperator | Lo
     return new Join(flavor, ...sides, flavor.startsWith('left') ? left.schema : right.schema, isLeftLasting);
   }
   const joined = new Join(flavor, ...sides, [...left.schema, ...right.schema], isLeftLasting);
-  // A lookup drops the right side's keys. A right name that the left side has too is numbered.
+  // A lookup drops the right side's keys.
   const dropped = new Set(kind === 'lookup' ? pairs.map((pair) => pair.right.text) : []);
-  const leftNames = new Set(left.schema.map((field) => field.name));
   const rightColumns = columnsOf(joined)
     .slice(left.schema.length)
     .filter(({ name }) => !dropped.has(name));
-  const names = new ColumnNames([...leftNames, ...rightColumns.map(({ name }) => name)]);
-  const renamed = rightColumns.map(({ name, scalar }) => ({
-    name: leftNames.has(name) ? names.unique(name) : name,
-    scalar,
-  }));
-  return new Projection(joined, [...columnsOf(left), ...renamed]);
+  return new Projection(joined, [...columnsOf(left), ...besideNames(left, rightColumns)]);
 }

@@ -6,7 +6,7 @@ import type { Dynamic } from '../../../values/value.js';
 import { compileValue } from '../../codegen/kernels.js';
 import { cast, wrapped } from '../../functions/cast.js';
 import { arithmetic } from '../../functions/core/arithmetic.js';
-import { bin } from '../../functions/core/bin.js';
+import { stepsBetween } from '../../functions/core/bin.js';
 import { not } from '../../functions/core/comparison.js';
 import { Filter } from '../../operators/filter.js';
 import { type Axis, Series } from '../../operators/series.js';
@@ -50,13 +50,6 @@ function bindScale(binder: Binder, row: Row, operator: MakeSeriesOperator): Scal
     to: end,
     origin: (operator.inRange ? undefined : (start ?? end)) ?? cast(literal('long', 0n), type),
   };
-}
-
-/** The number of whole steps from one value up to another, rounded down. */
-function stepsBetween(low: Scalar, high: Scalar, step: Scalar): Scalar {
-  const distance = arithmetic('-', high, low);
-  if (step.type === 'real') return cast(bin(arithmetic('/', distance, step), literal('real', 1)), 'long');
-  return arithmetic('/', cast(bin(distance, step), 'long'), cast(step, 'long'));
 }
 
 function compileAxis({ value, step, from, to, origin }: Scale, includesEnd: boolean): (run: Run) => Axis {

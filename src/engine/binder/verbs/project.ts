@@ -3,6 +3,7 @@ import type {
   NamedExpression,
   NamePattern,
   ProjectAwayOperator,
+  ProjectByNamesOperator,
   ProjectKeepOperator,
   ProjectOperator,
   ProjectRenameOperator,
@@ -47,6 +48,17 @@ export function bindProjectSubset(
   const kept = columnsOf(input).filter(({ name }) => listed.has(name) === (kind === 'project-keep'));
   if (kept.length === 0) throw invalid(`${kind} leaves no column.`);
   return new Projection(input, kept);
+}
+
+export function bindProjectByNames(binder: Binder, input: Plan, { names }: ProjectByNamesOperator): Plan {
+  const patterns = names.flatMap((expression) => {
+    const listed = [binder.constant(binder.scalar(expression))].flat();
+    if (listed.every((pattern) => typeof pattern === 'string')) return listed;
+    throw invalid('project-by-names takes names in quotes, or arrays of them.', expression.span);
+  });
+  const columns = patterns.flatMap((pattern) => columnsOf(input).filter(({ name }) => matchesPattern(pattern, name)));
+  if (columns.length === 0) throw invalid('project-by-names leaves no column.');
+  return new Projection(input, replaced([], columns));
 }
 
 export function bindProjectRename(_binder: Binder, input: Plan, { columns }: ProjectRenameOperator): Plan {

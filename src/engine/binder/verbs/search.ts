@@ -6,7 +6,7 @@ import { Filter } from '../../operators/filter.js';
 import type { Plan } from '../../plan/plan.js';
 import { and, literal, or, type Scalar } from '../../plan/scalar.js';
 import type { Binder } from '../binder.js';
-import { rowOf } from '../row.js';
+import { type Row, rowOf } from '../row.js';
 import { bindLegs, united } from './union.js';
 
 const ORIGIN = '$table';
@@ -34,7 +34,7 @@ function termTest(subject: Expression, term: Expression & { kind: 'literal' }, c
   return test(`${isOpenEnd ? open : closed}${caseSensitive ? '_cs' : ''}`, parts[0] ?? '');
 }
 
-function isTerm(expression: Expression): expression is Expression & { kind: 'literal' } {
+export function isTerm(expression: Expression): expression is Expression & { kind: 'literal' } {
   return expression.kind === 'literal' && expression.type === 'string';
 }
 
@@ -47,14 +47,14 @@ function asWhere(test: Expression, caseSensitive: boolean): Expression {
   return caseSensitive && hasSensitiveForm ? { ...test, operator: `${test.operator}_cs` as Binary['operator'] } : test;
 }
 
-/** A test of a column that only other tables have is false. */
-function bindPredicate(
+/** A predicate that is put to several tables. A test of a column that only the others have is false. */
+export function bindSharedPredicate(
   binder: Binder,
-  table: Plan,
-  { predicate, caseSensitive }: SearchOperator,
+  row: Row,
+  predicate: Expression,
   columnTypes: ReadonlyMap<string, ScalarType>,
+  asCondition: (test: Expression) => Expression,
 ): Scalar {
-  const row = rowOf(table);
   const bind = (test: Expression): Scalar => {
     if (test.kind === 'star') return literal('bool', true);
     if (test.kind === 'binary' && (test.operator === 'and' || test.operator === 'or')) {
@@ -65,24 +65,39 @@ function bindPredicate(
       if (part.kind === 'call' && part.name.text === 'not' && part.arguments.length === 1) {
         return not(bind(part.arguments[0].expression));
       }
+      const own = row.intercept?.(part);
+      if (own) return own;
       const type = part.kind === 'name' && !row.byName.has(part.text) ? columnTypes.get(part.text) : undefined;
       lacksColumn ||= type !== undefined;
       return type && literal(type, null);
     };
-    const condition = binder.condition(asWhere(test, caseSensitive), { ...row, intercept });
+    const condition = binder.condition(asCondition(test), { ...row, intercept });
     return lacksColumn ? literal('bool', false) : condition;
   };
   return bind(predicate);
 }
 
-export function bindSearch(binder: Binder, input: Plan | undefined, operator: SearchOperator): Plan {
-  const { tables, span } = operator;
-  if (input && tables.length > 0) throw invalid("search takes an input or a list after 'in', not both.");
+export function columnTypesOf(tables: readonly Plan[]): Map<string, ScalarType> {
+  return new Map(tables.flatMap(({ schema }) => schema.map(({ name, type }) => [name, type] as const)));
+}
+
+/** The tables after `in`, or else all. */
+export function bindSearchedTables(binder: Binder, { tables, span }: Pick<SearchOperator, 'tables' | 'span'>): Plan[] {
   const listed = tables.length > 0 ? tables : [{ kind: 'star', span } as const];
-  const legs = input ? [input] : listed.flatMap((table) => bindLegs(binder, table));
+  const legs = listed.flatMap((table) => bindLegs(binder, table));
   if (legs.length === 0) throw invalid('There is no table to search.');
-  const columnTypes = new Map(legs.flatMap((leg) => leg.schema.map(({ name, type }) => [name, type] as const)));
-  const found = legs.map((leg) => new Filter(leg, bindPredicate(binder, leg, operator, columnTypes)));
+  return legs;
+}
+
+export function bindSearch(binder: Binder, input: Plan | undefined, operator: SearchOperator): Plan {
+  const { tables, predicate, caseSensitive, span } = operator;
+  if (input && tables.length > 0) throw invalid("search takes an input or a list after 'in', not both.");
+  const legs = input ? [input] : bindSearchedTables(binder, operator);
+  const columnTypes = columnTypesOf(legs);
+  const asCondition = (test: Expression): Expression => asWhere(test, caseSensitive);
+  const found = legs.map(
+    (leg) => new Filter(leg, bindSharedPredicate(binder, rowOf(leg), predicate, columnTypes, asCondition)),
+  );
   // The result of one search can be searched again.
   if (input && columnTypes.has(ORIGIN)) return found[0];
   return united(found, 'outer', { column: { text: ORIGIN, span }, unlabelled: 'search_arg' });

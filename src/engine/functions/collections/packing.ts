@@ -23,7 +23,7 @@ function packFilledBag(...keysAndValues: Dynamic[]): Bag {
   return new Map([...packBag(...keysAndValues)].filter(([, value]) => value !== null && value !== ''));
 }
 
-function bagOfColumns(columns: readonly NamedScalar[], run = packBag): Scalar {
+export function bagOfColumns(columns: readonly NamedScalar[], run = packBag): Scalar {
   const args = columns.flatMap(({ name, scalar }) => [literal('string', name), wrapped(scalar)]);
   return call('dynamic', { run, acceptsNulls: true }, args);
 }

@@ -1,11 +1,13 @@
 import { js } from '../../../core/codegen.js';
+import { invalid } from '../../../core/errors.js';
 import type { ScalarType } from '../../../core/types.js';
 import type { Decimal } from '../../../values/decimal.js';
 import type { Dynamic } from '../../../values/value.js';
-import { call, type Inline, inline, type Scalar } from '../../plan/scalar.js';
+import { call, type Inline, inline, literal, type Scalar } from '../../plan/scalar.js';
 import { cast } from '../cast.js';
-import { type FunctionRecord, type Overload, overloaded } from '../record.js';
-import type { CallSite } from '../site.js';
+import { type FunctionRecord, type Overload, overloaded, special, type Tuple } from '../record.js';
+import { resolve } from '../signature.js';
+import { type CallSite, expectArgumentCount } from '../site.js';
 import { arithmetic, safeDivisor } from './arithmetic.js';
 
 const floorLong: Inline = {
@@ -42,6 +44,13 @@ export function binAt(value: Scalar, size: Scalar, fixedPoint: Scalar): Scalar {
   return arithmetic('+', fixedPoint, bin(arithmetic('-', value, fixedPoint), size));
 }
 
+/** The number of whole steps from one value up to another, rounded down. */
+export function stepsBetween(low: Scalar, high: Scalar, step: Scalar): Scalar {
+  const distance = arithmetic('-', high, low);
+  if (step.type === 'real') return cast(bin(arithmetic('/', distance, step), literal('real', 1)), 'long');
+  return arithmetic('/', cast(bin(distance, step), 'long'), cast(step, 'long'));
+}
+
 const floored = (value: Dynamic): Dynamic => (typeof value === 'number' ? Math.floor(value) : value);
 
 /** A dynamic that is read as a long would lose its fraction toward zero, which below zero is the wrong bin. */
@@ -56,6 +65,26 @@ const valueAndSizeTypes: [value: ScalarType, size: ScalarType][] = [
   ['datetime', 'timespan'],
   ['timespan', 'timespan'],
 ];
+
+const binAtOverloads = valueAndSizeTypes.map(
+  ([type, sizeType]): Overload => ({
+    params: [type, sizeType, type],
+    build: ([value, size, fixedPoint], site) => binAt(roundedDown(value, site), size, fixedPoint),
+  }),
+);
+
+function bindBinAuto(site: CallSite): Scalar | Tuple {
+  expectArgumentCount(site, 1);
+  const [value] = site.args;
+  const size = site.options?.get('query_bin_auto_size');
+  if (!size) throw invalid('bin_auto() needs a size. Start the query with, for example: set query_bin_auto_size = 1h;');
+  const zero = cast(literal('long', 0n), value.type === 'dynamic' ? size.type : value.type);
+  const { chosen, args } = resolve(
+    { ...site, args: [value, size, site.options?.get('query_bin_auto_at') ?? zero] },
+    binAtOverloads,
+  );
+  return chosen.build(args, site);
+}
 
 export const binFunctions: FunctionRecord[] = [
   overloaded({
@@ -83,11 +112,14 @@ export const binFunctions: FunctionRecord[] = [
       ['bin_at(datetime(2025-01-02 03:00), 1d, datetime(2000-01-01 06:00))', '2025-01-01T06:00:00Z'],
     ],
     keepsName: true,
-    overloads: valueAndSizeTypes.map(
-      ([type, sizeType]): Overload => ({
-        params: [type, sizeType, type],
-        build: ([value, size, fixedPoint], site) => binAt(roundedDown(value, site), size, fixedPoint),
-      }),
-    ),
+    overloads: binAtOverloads,
+  }),
+  special({
+    name: 'bin_auto',
+    usage: 'value',
+    doc: 'As `bin_at`, with the size and the fixed point from `set query_bin_auto_size` and `set query_bin_auto_at`.',
+    examples: [['set query_bin_auto_size = 5; set query_bin_auto_at = 1; print bin_auto(14)', 11]],
+    keepsName: true,
+    bind: bindBinAuto,
   }),
 ];
