@@ -2,7 +2,7 @@
 // broken rule keeps until it is mended.
 import { isDeepStrictEqual } from 'node:util';
 import { type Batch, Selection } from '../columns/batch.js';
-import type { Column } from '../columns/column.js';
+import { type Column, valueAt } from '../columns/column.js';
 import type { Moment } from '../core/clock.js';
 import { seededRandom } from '../core/random.js';
 import type { Ticks } from '../core/types.js';
@@ -127,7 +127,9 @@ function withinFilter({ plan, group }: Machine, old: OldObjects, keys: readonly 
   const rows = new ObjectRows(group.storedSchema);
   rows.load(latest);
   const passes = group.passesFilter(group.withKeys(rows, keys), run);
-  return ids.filter((id) => !passes || passes[id] === 1 || clocks.lastSeen(id) === undefined);
+  // A row that was not kept has no time of ingestion, and shows nothing.
+  const stamps = rows.column(rows.schema.length - 1);
+  return ids.filter((id) => !passes || passes[id] === 1 || clocks.lastSeen(id) === undefined || valueAt(stamps, id) === null);
 }
 
 /** Other rules of the group may know an object already, and may have seen a later row of it. */

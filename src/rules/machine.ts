@@ -73,7 +73,12 @@ export class Machine implements Member {
     [this.judge, this.scene, this.lifecycle] = this.parts();
   }
 
+  /** A resolved notice may have to go out with no new row, as when an edit leaves its object out. */
   get needsLatestRows(): boolean {
+    return this.isTimed || this.plan.policy.notifyResolved;
+  }
+
+  get isTimed(): boolean {
     return this.plan.hasTimers || this.timers.earliest() !== undefined || this.outlet.silences.nextEnd !== undefined;
   }
 

@@ -68,18 +68,21 @@ export class AlertSink {
   }
 }
 
-/** A resolved notice for an object that was in alarm when an edit made the rule stop following it. */
+/** A resolved notice for an object that was in alarm when its rule stopped following it. */
 export interface Farewell {
   readonly object: string;
   readonly row: Bag;
 }
+
+/** Why a rule stopped following objects. */
+export type RuleChange = 'edited' | 'stopped' | 'removed';
 
 export interface SavedOutlet {
   readonly counts: RuleCounts;
   readonly lastAlert?: string;
   readonly silences: SavedSilences;
   readonly outage: SavedOutage;
-  readonly farewells: readonly { readonly object: string; readonly row: string }[];
+  readonly farewells: readonly { readonly object: string; readonly row: string; readonly change?: RuleChange }[];
 }
 
 const NO_VALUES: Bag = new Map();
@@ -93,10 +96,10 @@ export class Outlet {
   readonly silences = new Silences();
   readonly outage = new Outage();
   /** An edit is not in the log, so these wait for the next entry that is. */
-  private farewells: readonly Farewell[] = [];
-  private definition: RuleDefinition;
+  private farewells: readonly (Farewell & { readonly change: RuleChange })[] = [];
+  definition: RuleDefinition;
   /** A notice has the columns of the rule's alerts, which its actions' templates may name. */
-  private schema: Schema = [];
+  schema: Schema = [];
 
   constructor(
     private readonly name: string,
@@ -142,19 +145,25 @@ export class Outlet {
     outage.notice = 'unneeded';
   }
 
-  addFarewells(farewells: readonly Farewell[]): void {
-    this.farewells = this.farewells.concat(farewells);
+  /** The rule will not see the outage end. If it has told of it, that is resolved with the next farewells. */
+  leaveOutage(change: RuleChange): void {
+    const isOwed = this.outage.notice === 'sent' && this.definition.notifyResolved;
+    if (isOwed) this.addFarewells([{ object: '', row: NO_VALUES }], change);
+    this.outage.notice = 'unneeded';
+  }
+
+  addFarewells(farewells: readonly Farewell[], change: RuleChange = 'edited'): void {
+    this.farewells = this.farewells.concat(farewells.map((farewell) => ({ ...farewell, change })));
   }
 
   sendFarewells(): void {
-    const wording = noticeWording(
-      this.definition,
-      this.schema,
-      'the rule was edited, and no longer follows this object',
-    );
+    const { definition, schema } = this;
     const time = this.sink.moment.now;
-    for (const { object, row } of this.farewells)
-      this.raise(wording, { state: 'resolved', object, time, value: null, values: valuesOf(row, this.schema) }, 0, 0);
+    for (const change of new Set(this.farewells.map((farewell) => farewell.change))) {
+      const wording = noticeWording(definition, schema, `the rule was ${change}, and no longer follows this object`);
+      for (const { object, row } of this.farewells.filter((farewell) => farewell.change === change))
+        this.raise(wording, { state: 'resolved', object, time, value: null, values: valuesOf(row, schema) }, 0, 0);
+    }
     this.farewells = [];
   }
 
@@ -176,7 +185,7 @@ export class Outlet {
       lastAlert: this.lastAlert?.toString(),
       silences: this.silences.save(),
       outage: this.outage.save(),
-      farewells: this.farewells.map(({ object, row }) => ({ object, row: toLosslessText(row, 'dynamic') })),
+      farewells: this.farewells.map(({ object, row, change }) => ({ object, row: toLosslessText(row, 'dynamic'), change })),
     };
   }
 
@@ -185,7 +194,7 @@ export class Outlet {
     this.lastAlert = lastAlert === undefined ? undefined : BigInt(lastAlert);
     this.silences.load(silences);
     this.outage.load(outage);
-    this.farewells = farewells.map(({ object, row }) => ({ object, row: fromLosslessText(row) as Bag }));
+    this.farewells = farewells.map(({ object, row, change = 'edited' }) => ({ object, row: fromLosslessText(row) as Bag, change }));
   }
 
   private raiseOutage(state: AlertState, time: Ticks, turn: number): void {

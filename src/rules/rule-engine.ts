@@ -13,7 +13,7 @@ import type { Alert } from './alert.js';
 import type { RuleDefinition } from './definition.js';
 import { type Format1, fromFormat1 } from './format-1.js';
 import { Groups, type SavedGroups } from './groups.js';
-import { AlertSink } from './outlet.js';
+import { AlertSink, Outlet, type SavedOutlet } from './outlet.js';
 import { planRule, type RulePlan } from './plan.js';
 import { Rule, type SavedRule, sooner } from './rule.js';
 import { RuleError } from './rule-error.js';
@@ -54,6 +54,7 @@ interface SavedEngine {
   readonly sequence: number;
   readonly groups: SavedGroups;
   readonly rules: readonly SavedRule[];
+  readonly removed?: readonly { readonly definition: RuleDefinition; readonly schema: Schema; readonly outlet: SavedOutlet }[];
 }
 
 /**
@@ -65,6 +66,8 @@ export class RuleEngine {
   private groups = new Groups();
   private ordered: Rule[] = [];
   private timed: Rule[] = [];
+  /** Of removed rules, until their resolved notices have gone out with the next entry of the log. */
+  private removed: Outlet[] = [];
   /** Up to which timers have fired. */
   private uptime: Ticks = 0n;
   /** As `hear` was last told. */
@@ -93,7 +96,7 @@ export class RuleEngine {
   }
 
   remove(name: string): void {
-    this.named(name).discardState();
+    this.retire(this.named(name));
     this.rules.delete(name);
     this.reindex();
   }
@@ -105,7 +108,7 @@ export class RuleEngine {
       if (plans.has(definition.name)) throw nameTaken(definition.name);
       plans.set(definition.name, this.plan(definition));
     }
-    for (const [name, rule] of this.rules) if (!plans.has(name)) rule.discardState();
+    for (const [name, rule] of this.rules) if (!plans.has(name)) this.retire(rule);
     const rules = new Map<string, Rule>();
     for (const plan of plans.values()) this.install(plan, rules, moment);
     this.rules = rules;
@@ -130,6 +133,7 @@ export class RuleEngine {
    * since a row that puts a timer off does not move it in the queue.
    */
   nextDeadline(): Ticks | undefined {
+    if (this.removed.length > 0) return 0n;
     let earliest: Ticks | undefined;
     for (const rule of this.timed) earliest = sooner(earliest, rule.nextDeadline());
     return earliest;
@@ -210,7 +214,7 @@ export class RuleEngine {
   stop(name: string): void {
     const rule = this.named(name);
     rule.isStopped = true;
-    rule.discardState();
+    rule.discardState('stopped');
     this.reindex();
   }
 
@@ -263,6 +267,7 @@ export class RuleEngine {
       sequence: this.sink.sequence,
       groups: this.groups.save(attachments),
       rules: [...this.rules.values()].map((rule) => rule.save(attachments)),
+      removed: this.removed.map((outlet) => ({ definition: outlet.definition, schema: outlet.schema, outlet: outlet.save() })),
     };
     return { ...attachments, data: JSON.stringify(saved) };
   }
@@ -284,6 +289,12 @@ export class RuleEngine {
       this.rules.set(saved.definition.name, rule);
       this.bind(rule);
     }
+    this.removed = ((stored.version && stored.removed) || []).map((saved) => {
+      const outlet = new Outlet(saved.definition.name, this.sink);
+      outlet.describe(saved.definition, saved.schema);
+      outlet.load(saved.outlet);
+      return outlet;
+    });
     this.groups.load(groups, from);
     for (const saved of rules) this.named(saved.definition.name).load(saved, from);
     this.reindex();
@@ -307,6 +318,11 @@ export class RuleEngine {
     into.set(definition.name, rule);
   }
 
+  private retire(rule: Rule): void {
+    rule.discardState('removed');
+    if (rule.outlet.hasFarewells) this.removed.push(rule.outlet);
+  }
+
   private bind(rule: Rule, moment?: Moment): void {
     try {
       rule.adopt(this.plan(rule.definition), moment);
@@ -318,16 +334,16 @@ export class RuleEngine {
 
   private reindex(): void {
     this.ordered = [...this.rules.values()];
-    this.timed = this.ordered.filter((rule) => rule.isTimed);
     for (const [position, rule] of this.ordered.entries()) {
       rule.outlet.position = position;
       this.beginOutage(rule, this.sink.moment.uptime);
-      // An edit took the rule to a table that is heard. An edit raises no alert, so it ends without a notice.
+      // An edit took the rule to a table that is heard.
       if (rule.plan && this.causeOfOutage(rule) === undefined) {
-        rule.outlet.outage.notice = 'unneeded';
+        rule.outlet.leaveOutage('edited');
         rule.endOutage(this.sink.moment.uptime);
       }
     }
+    this.timed = this.ordered.filter((rule) => rule.isTimed);
   }
 
   private causeOfOutage({ plan }: Rule): string | undefined {
@@ -341,6 +357,10 @@ export class RuleEngine {
 
   private fireTimers(moment: Moment, includesMoment: boolean): void {
     this.sink.moment = moment;
+    if (this.removed.length > 0) {
+      for (const outlet of this.removed.splice(0)) outlet.sendFarewells();
+      this.sink.settle();
+    }
     for (const rule of this.timed) rule.passTime(this.uptime, includesMoment);
     this.uptime = moment.uptime;
     this.sink.settle();

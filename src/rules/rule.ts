@@ -9,7 +9,7 @@ import type { Groups } from './groups.js';
 import { farewellsOf, type Handover, handOver, type SavedObjects, takeOver } from './handover.js';
 import type { Machine } from './machine.js';
 import type { SavedState } from './machine-state.js';
-import { type AlertSink, Outlet, type SavedOutlet } from './outlet.js';
+import { type AlertSink, Outlet, type RuleChange, type SavedOutlet } from './outlet.js';
 import type { Cadence, RulePlan } from './plan.js';
 import { QueryWatch, type SavedWatch } from './query-watch.js';
 import { sampleAlert } from './sample.js';
@@ -59,7 +59,7 @@ export class Rule {
   /** Whether it can have anything to do between rows. Only an edit or a silence makes this turn true. */
   get isTimed(): boolean {
     const { machine, schedule, outlet } = this;
-    return machine?.needsLatestRows || outlet.hasFarewells || (schedule ?? outlet.silences.nextEnd) !== undefined;
+    return machine?.isTimed || outlet.hasFarewells || (schedule ?? outlet.silences.nextEnd) !== undefined;
   }
 
   /** Given a moment, a new query rule first runs one period later. Any other new schedule is due at once. */
@@ -85,7 +85,13 @@ export class Rule {
     this.problem = problem;
   }
 
-  discardState(): void {
+  /** Lets go of every object. Those in alarm are owed their resolved notice, or a pager would stay open for ever. */
+  discardState(change: RuleChange): void {
+    const { outlet, watch } = this;
+    if (this.definition.notifyResolved) this.retireMachine();
+    if (this.dormant) outlet.addFarewells(farewellsOf(this.dormant), change);
+    if (watch) outlet.addFarewells(watch.farewells(), change);
+    outlet.leaveOutage(change);
     if (this.machine) this.groups.leave(this.machine);
     this.machine = this.watch = this.schedule = this.dormant = undefined;
   }

@@ -89,6 +89,8 @@ test.each([
 ])('the answer %i to %j is a problem until a retry is granted', async (granted, mqtt, cause, tables) => {
   const { broker, causes, unheard } = await subscribing(() => granted, mqtt);
   expect(await causes()).toContain(cause);
+  const { length } = broker.asked;
+  await eventually(() => broker.asked.length).toBeGreaterThan(length);
   expect(unheard()).toEqual(tables);
   broker.answer = (qos) => qos;
   await eventually(causes).toBe('');

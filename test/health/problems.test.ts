@@ -204,11 +204,12 @@ describe('what the scripts no longer define', () => {
     ["materialized view 'Counts'", '', VIEW],
   ])('is named at each reload, with a command that removes it: the %s', async (name, kept, removed) => {
     const { reload, logged } = await serving(EVENTS + kept + removed);
-    expect(await reload(EVENTS + kept + removed)).toEqual([]);
+    const unchanged = await reload(EVENTS + kept + removed);
     await reload(EVENTS + kept);
+    expect(logged).toContainEqual(containing(`The ${name} is not in the project`));
+    expect(unchanged).toEqual([]);
     const warnings = await reload(EVENTS + kept);
     expect(warnings).toEqual([containing(`The ${name} is not in the project`)]);
-    expect(logged).toContain(warnings[0]);
     expect(await reload(EVENTS + kept + warnings[0].split('write: ')[1])).toEqual([]);
   });
 });

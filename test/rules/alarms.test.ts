@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { Gateway } from './harness.js';
 
 const warm = { property: 'Level', when: { increasesAbove: 5 } };
+const told = { ...warm, notifyResolved: true };
 const listed = { query: 'Fleet | where Level > 5', every: '10s', splitColumn: 'Device', property: 'Level' };
 
 function fleetWith(rule, rows = [{ Device: 'a', Level: 9 }]) {
@@ -97,7 +98,6 @@ describe('an acknowledgement', () => {
 });
 
 describe('an edit', () => {
-  const told = { ...warm, notifyResolved: true };
   const silent = (period, more) => ({ when: { noPresenceOfData: period }, ...more });
 
   test.each([
@@ -194,6 +194,54 @@ describe('an edit', () => {
       expect(gateway.alerts[1].row.get('Device')).toBe('a');
     },
   );
+});
+
+describe.each([
+  ['stopped', (gateway) => gateway.engine.stop('r')],
+  ['removed', (gateway) => gateway.engine.remove('r')],
+  ['removed', (gateway) => gateway.setRules([])],
+])('a rule that is %s', (change, letGo) => {
+  test.each([false, true])('resolves its announced alarms once (after a restart: %s)', (restarts) => {
+    const gateway = new Gateway([{ ...told, actions: ['ops'] }]);
+    gateway.send(0, 1, { Level: 9, Mode: 'defrost' }, { Device: 'well', Level: 1 }).wait(5);
+    letGo(gateway);
+    if (restarts) gateway.restart();
+    expect(gateway.wait(60).restart().wait(99).seen).toEqual(['a@0', 'a@5 resolved']);
+    expect(gateway.alerts[1]).toMatchObject({ actions: ['ops'], message: expect.stringContaining(`was ${change}`) });
+    expect(gateway.alerts[1].row.get('Mode')).toBe('defrost');
+  });
+
+  test("resolves a query's objects, those of a broken rule, and an outage", () => {
+    const listing = fleetWith({ ...listed, notifyResolved: true }).wait(15);
+    const broken = new Gateway([told]).send(0, 1, 9);
+    broken.tables.delete('Readings');
+    broken.engine.rebind();
+    const deaf = new Gateway([{ when: { noPresenceOfData: '10s' }, notifyResolved: true }]).send(0, 1).hear(false);
+    const gateways = [listing, broken, deaf].map((gateway) => gateway.wait(15));
+    for (const gateway of gateways) letGo(gateway);
+    expect(gateways.map((gateway) => gateway.wait(60).hear(true).seen)).toEqual([
+      ['a@10', 'a@15 resolved'],
+      ['a@0', 'a@15 resolved'],
+      ['@10', '@15 resolved'],
+    ]);
+  });
+
+  test('sends nothing without notifyResolved', () => {
+    const gateway = new Gateway([warm]).send(0, 1, 9);
+    letGo(gateway);
+    expect(gateway.wait(60).seen).toEqual(['a@0']);
+  });
+});
+
+test("an alarm that a new 'where' leaves out is resolved, also by a rule without timers", () => {
+  const gateway = new Gateway([told]).send(0, 1, { Level: 9, Mode: 'spare' }).wait(5);
+  expect(gateway.setRules([{ ...told, where: 'Mode != "spare"' }]).wait(60).seen).toEqual(['a@0', 'a@5 resolved']);
+});
+
+test("a new 'where' keeps an object whose latest row was not kept", () => {
+  const gateway = new Gateway([warm]).send(0, 1, { Level: 9, Mode: 'main' }).setRules([told]).wait(5);
+  gateway.setRules([{ ...told, where: 'Mode == "main"' }]).wait(7).send(9, { Level: 1, Mode: 'main' });
+  expect(gateway.seen).toEqual(['a@0', 'a@9 resolved']);
 });
 
 describe('an outage of the gateway', () => {

@@ -1,4 +1,4 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { Feed } from '../../src/engine/plan/source.js';
 import { date, Gateway, schemaOf } from './harness.js';
 
@@ -115,6 +115,21 @@ describe('values', () => {
       expect(gateway.errors).toEqual([expect.stringMatching(/^r: .*limit/)]);
     },
   );
+
+  test('however many rows of a batch fail, the others are judged', () => {
+    const failing = Array.from({ length: 500 }, () => ({ Device: 'odd', Level: 2_000_000 }));
+    const gateway = onLevel({ isAbove: 0 }, { property: 'array_length(repeat(1, Level))' });
+    expect(gateway.send(0, ...failing, { Device: 'hot', Level: 1 }).seen).toEqual(['hot@0']);
+  });
+
+  test.each(['Level > toscalar(SUBQUERY)', 'Level in (SUBQUERY)'])('a subquery that fails in %s is not run for each row', (where) => {
+    const subquery = 'Fleet | project array_length(repeat(1, Level))';
+    const gateway = onLevel({ isAbove: 0 }, { where: where.replace('SUBQUERY', subquery) });
+    gateway.setFleet([{ Level: 2_000_000 }]);
+    const reads = vi.spyOn(gateway.tables.get('Fleet'), 'snapshot');
+    expect(gateway.send(0, ...Array(500).fill(1)).errors).toEqual([expect.stringContaining('limit')]);
+    expect(reads.mock.calls.length).toBeOneOf([1, 2]);
+  });
 });
 
 describe('time', () => {

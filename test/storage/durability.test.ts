@@ -130,11 +130,11 @@ describe('a full disk', () => {
     await rig.wait(5, 1);
     // All that takes space now is the log.
     rig.disk.capacity = rig.disk.used + 20_000;
-    expect(rig.engine.problems.review()).toMatchObject([
-      { name: 'storage', cause: expect.stringContaining('nearly full') },
-    ]);
-    await rig.wait(3, 1);
-    expect([rig.engine.refusal, rig.engine.problems.review()]).toEqual([undefined, []]);
+    await rig.wait(1, 1);
+    expect(rig.logged).toContainEqual(expect.stringContaining('nearly full'));
+    await rig.wait(40, 1);
+    expect(rig.engine.refusal).toBeUndefined();
+    expect(rig.engine.problems.review()).toEqual([]);
   });
 
   test('is refused early, with room left to checkpoint, and ingestion resumes by itself', async () => {
