@@ -103,15 +103,18 @@ it.each([
   await until(async () => expect(await rows()).toEqual(['a', 'b']));
 });
 
-it('misses no change that commits more than a minute after its time', async () => {
-  const { until, rows } = await followingChanges('timestamptz DEFAULT now()');
+it.each(['postgres', 'reader'])('as %s, misses no change that commits over a minute after its time', async (user) => {
+  await postgres.run('DROP USER IF EXISTS reader; CREATE USER reader IN ROLE pg_read_all_data');
+  const { until, rows } = await followingChanges('timestamptz DEFAULT now()', { url: `${postgres.url}?user=${user}` });
   const slow = new pg.Client(postgres.url);
   await slow.connect();
   onTestFinished(() => slow.end());
   await slow.query("BEGIN; INSERT INTO edits VALUES (2, 'b', now() - interval '59.5 seconds')");
   await setTimeout(600);
-  await postgres.run("INSERT INTO edits VALUES (3, 'c')");
-  await until(async () => expect(await rows()).toContain('c'));
+  for (const [index, name] of ['c', 'd', 'e'].entries()) {
+    await postgres.run(`INSERT INTO edits VALUES (${3 + index}, '${name}')`);
+    await until(async () => expect(await rows()).toContain(name));
+  }
   await slow.query('COMMIT');
   await until(async () => expect(await rows()).toContain('b'));
 });

@@ -1,7 +1,7 @@
 import { BatchBuilder } from '../../src/columns/builder.js';
 import { seededRandom } from '../../src/core/random.js';
 import { TICKS_PER_SECOND } from '../../src/core/types.js';
-import { finish, storedFields } from '../../src/engine/plan/plan.js';
+import { finish, INGESTION_TIME, storedFields } from '../../src/engine/plan/plan.js';
 import { Run } from '../../src/engine/plan/run.js';
 import { Feed } from '../../src/engine/plan/source.js';
 import { resultsOf } from '../../src/engine/query.js';
@@ -75,7 +75,11 @@ export class Gateway {
   /** One batch. A row is of device 'a' unless it says otherwise, and a number alone is its Level. */
   send(second, ...rows) {
     this.second = second;
-    const whole = rows.map((row) => ({ Device: 'a', ...(typeof row === 'object' && row ? row : { Level: row }) }));
+    const whole = rows.map((row) => ({
+      Device: 'a',
+      [INGESTION_TIME.name]: second,
+      ...(typeof row === 'object' && row ? row : { Level: row }),
+    }));
     const batch = batchFrom(storedFields(this.tables.get('Readings')), whole);
     this.alerts.push(...this.engine.process('Readings', batch, this.moment, this.run()));
     return this;

@@ -130,8 +130,8 @@ describe('a full disk', () => {
     await rig.wait(5, 1);
     // All that takes space now is the log.
     rig.disk.capacity = rig.disk.used + 20_000;
-    await rig.wait(1, 1);
-    expect(rig.logged).toContainEqual(expect.stringContaining('nearly full'));
+    expect(rig.metric('edgehouse_disk_free_bytes')).toBe(20_000);
+    expect(rig.engine.refusal).toContain('nearly full');
     await rig.wait(40, 1);
     expect(rig.engine.refusal).toBeUndefined();
     expect(rig.engine.problems.review()).toEqual([]);
