@@ -71,4 +71,6 @@ export interface Decoder<Input = Message> {
    * A bad message throws an `EdgehouseError` and leaves the builder's rows as they were.
    */
   decode(input: Input, builder: BatchBuilder): number;
+  /** For a format with compression of its own: the bytes that it made of the last message. */
+  expandedBytes?: number;
 }

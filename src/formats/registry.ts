@@ -18,7 +18,10 @@ const factories = new Map<Format, DecoderFactory>([
 export async function loadFormat(format: Format): Promise<void> {
   if (factories.has(format)) return;
   if (format === 'msgpack') factories.set(format, (await import('./msgpack/decoder.js')).createMessagePackDecoder);
-  if (format === 'arrow') factories.set(format, (await import('./arrow/decoder.js')).createArrowDecoder);
+  if (format === 'arrow') {
+    await (await import('./compression/zstd.js')).loadZstd();
+    factories.set(format, (await import('./arrow/decoder.js')).createArrowDecoder);
+  }
 }
 
 /** Throws an `EdgehouseError` if the options do not suit the schema or the format. */

@@ -129,7 +129,9 @@ function withinFilter({ plan, group }: Machine, old: OldObjects, keys: readonly 
   const passes = group.passesFilter(group.withKeys(rows, keys), run);
   // A row that was not kept has no time of ingestion, and shows nothing.
   const stamps = rows.column(rows.schema.length - 1);
-  return ids.filter((id) => !passes || passes[id] === 1 || clocks.lastSeen(id) === undefined || valueAt(stamps, id) === null);
+  return ids.filter(
+    (id) => !passes || passes[id] === 1 || clocks.lastSeen(id) === undefined || valueAt(stamps, id) === null,
+  );
 }
 
 /** Other rules of the group may know an object already, and may have seen a later row of it. */

@@ -185,7 +185,11 @@ export class Outlet {
       lastAlert: this.lastAlert?.toString(),
       silences: this.silences.save(),
       outage: this.outage.save(),
-      farewells: this.farewells.map(({ object, row, change }) => ({ object, row: toLosslessText(row, 'dynamic'), change })),
+      farewells: this.farewells.map(({ object, row, change }) => ({
+        object,
+        row: toLosslessText(row, 'dynamic'),
+        change,
+      })),
     };
   }
 
@@ -194,7 +198,11 @@ export class Outlet {
     this.lastAlert = lastAlert === undefined ? undefined : BigInt(lastAlert);
     this.silences.load(silences);
     this.outage.load(outage);
-    this.farewells = farewells.map(({ object, row, change = 'edited' }) => ({ object, row: fromLosslessText(row) as Bag, change }));
+    this.farewells = farewells.map(({ object, row, change = 'edited' }) => ({
+      object,
+      row: fromLosslessText(row) as Bag,
+      change,
+    }));
   }
 
   private raiseOutage(state: AlertState, time: Ticks, turn: number): void {

@@ -54,7 +54,11 @@ interface SavedEngine {
   readonly sequence: number;
   readonly groups: SavedGroups;
   readonly rules: readonly SavedRule[];
-  readonly removed?: readonly { readonly definition: RuleDefinition; readonly schema: Schema; readonly outlet: SavedOutlet }[];
+  readonly removed?: readonly {
+    readonly definition: RuleDefinition;
+    readonly schema: Schema;
+    readonly outlet: SavedOutlet;
+  }[];
 }
 
 /**
@@ -267,7 +271,11 @@ export class RuleEngine {
       sequence: this.sink.sequence,
       groups: this.groups.save(attachments),
       rules: [...this.rules.values()].map((rule) => rule.save(attachments)),
-      removed: this.removed.map((outlet) => ({ definition: outlet.definition, schema: outlet.schema, outlet: outlet.save() })),
+      removed: this.removed.map((outlet) => ({
+        definition: outlet.definition,
+        schema: outlet.schema,
+        outlet: outlet.save(),
+      })),
     };
     return { ...attachments, data: JSON.stringify(saved) };
   }

@@ -61,7 +61,10 @@ export class Inlet {
     this.leftOut = undefined;
     this.decodedBytes = plain.payload.length;
     try {
-      return this.current().decoder.decode(plain, builder);
+      const { decoder } = this.current();
+      const rows = decoder.decode(plain, builder);
+      this.decodedBytes += decoder.expandedBytes ?? 0;
+      return rows;
     } catch (error) {
       if (!(error instanceof EdgehouseError && looksLikeGzip(plain.payload))) throw error;
       throw invalid('The message is compressed. Set `compression: gzip` or, over HTTP, `Content-Encoding: gzip`.');

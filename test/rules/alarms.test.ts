@@ -240,7 +240,10 @@ test("an alarm that a new 'where' leaves out is resolved, also by a rule without
 
 test("a new 'where' keeps an object whose latest row was not kept", () => {
   const gateway = new Gateway([warm]).send(0, 1, { Level: 9, Mode: 'main' }).setRules([told]).wait(5);
-  gateway.setRules([{ ...told, where: 'Mode == "main"' }]).wait(7).send(9, { Level: 1, Mode: 'main' });
+  gateway
+    .setRules([{ ...told, where: 'Mode == "main"' }])
+    .wait(7)
+    .send(9, { Level: 1, Mode: 'main' });
   expect(gateway.seen).toEqual(['a@0', 'a@9 resolved']);
 });
 

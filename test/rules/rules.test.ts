@@ -122,14 +122,17 @@ describe('values', () => {
     expect(gateway.send(0, ...failing, { Device: 'hot', Level: 1 }).seen).toEqual(['hot@0']);
   });
 
-  test.each(['Level > toscalar(SUBQUERY)', 'Level in (SUBQUERY)'])('a subquery that fails in %s is not run for each row', (where) => {
-    const subquery = 'Fleet | project array_length(repeat(1, Level))';
-    const gateway = onLevel({ isAbove: 0 }, { where: where.replace('SUBQUERY', subquery) });
-    gateway.setFleet([{ Level: 2_000_000 }]);
-    const reads = vi.spyOn(gateway.tables.get('Fleet'), 'snapshot');
-    expect(gateway.send(0, ...Array(500).fill(1)).errors).toEqual([expect.stringContaining('limit')]);
-    expect(reads.mock.calls.length).toBeOneOf([1, 2]);
-  });
+  test.each(['Level > toscalar(SUBQUERY)', 'Level in (SUBQUERY)'])(
+    'a subquery that fails in %s is not run for each row',
+    (where) => {
+      const subquery = 'Fleet | project array_length(repeat(1, Level))';
+      const gateway = onLevel({ isAbove: 0 }, { where: where.replace('SUBQUERY', subquery) });
+      gateway.setFleet([{ Level: 2_000_000 }]);
+      const reads = vi.spyOn(gateway.tables.get('Fleet'), 'snapshot');
+      expect(gateway.send(0, ...Array(500).fill(1)).errors).toEqual([expect.stringContaining('limit')]);
+      expect(reads.mock.calls.length).toBeOneOf([1, 2]);
+    },
+  );
 });
 
 describe('time', () => {

@@ -1,5 +1,6 @@
-import { DataType, type RecordBatch, RecordBatchReader, Struct, type Table } from 'apache-arrow';
+import { DataType, type RecordBatch, Struct, type Table } from 'apache-arrow';
 import { EdgehouseError, invalid, messageOf } from '../../core/errors.js';
+import { limits } from '../../core/limits.js';
 import type { Schema } from '../../core/types.js';
 import { formatTagged } from '../../values/json.js';
 import { type Dynamic, Tagged } from '../../values/value.js';
@@ -9,22 +10,22 @@ import type { Decoder, DecoderOptions } from '../decoder.js';
 import { findAtPath, type Path } from '../path.js';
 import { RowWriter } from '../row-writer.js';
 import { cellReader, structReader } from './cells.js';
-import { verifyIpc } from './verify.js';
+import { readIpc } from './ipc.js';
 
 /** A message is an Arrow IPC stream or file. Its rows are matched to columns as JSON objects are. */
 export function createArrowDecoder(schema: Schema, options: DecoderOptions): Decoder {
   const rows = new RowWriter(schema, 'arrow', options);
-  return rows.messageDecoder((payload) => {
+  const decoder: Decoder = rows.messageDecoder((payload) => {
     try {
-      verifyIpc(payload);
-      const reader = RecordBatchReader.from(payload).open();
-      if (!reader.schema) throw new Error('it has no schema');
-      for (const batch of reader) batchWriter(rows, batch)(0, batch.numRows);
+      const { batches, expandedBytes } = readIpc(payload, limits.messageBytes);
+      decoder.expandedBytes = expandedBytes;
+      for (const batch of batches) batchWriter(rows, batch)(0, batch.numRows);
     } catch (error) {
       if (error instanceof EdgehouseError) throw error;
       throw invalid(`The message is not valid Arrow IPC: ${messageOf(error).replace(/\.$/, '')}.`);
     }
   });
+  return decoder;
 }
 
 /** Reads the library's apache-arrow Tables. */

@@ -1,8 +1,9 @@
 import { setImmediate } from 'node:timers/promises';
-import { type RecordBatch, RecordBatchReader } from 'apache-arrow';
+import type { RecordBatch } from 'apache-arrow';
 import { EdgehouseError, invalid, messageOf, overLimit } from '../../core/errors.js';
 import { createArrowRangeDecoder, type RowRange } from '../arrow/decoder.js';
-import { verifyIpc } from '../arrow/verify.js';
+import { readIpc } from '../arrow/ipc.js';
+import { loadZstd } from '../compression/zstd.js';
 import type { FileInput } from './input.js';
 import type { Part, RecordFile } from './records.js';
 
@@ -15,6 +16,7 @@ export async function openArrow(input: FileInput): Promise<RecordFile<RowRange>>
   const bytes = Buffer.alloc(input.size);
   let length = 0;
   for await (const chunk of input.chunks()) length += chunk.copy(bytes, length);
+  await loadZstd();
   const batches = batchesOf(bytes.subarray(0, length), input.name);
   return {
     createDecoder: createArrowRangeDecoder,
@@ -43,10 +45,7 @@ function rowsOf({ batch, start, end }: RowRange, firstPlace: number): Part<RowRa
 
 function batchesOf(bytes: Buffer, name: string): RecordBatch[] {
   try {
-    verifyIpc(bytes);
-    const reader = RecordBatchReader.from(bytes).open();
-    if (!reader.schema) throw new Error('it has no schema');
-    return [...reader];
+    return readIpc(bytes, MAX_ARROW_BYTES).batches;
   } catch (error) {
     if (error instanceof EdgehouseError)
       throw invalid(`${name}: ${error.message.replace('a message', 'an Arrow file')}`);

@@ -25,6 +25,7 @@ const FORMAT_BY_EXTENSION = new Map<string, FileFormat>([
   ['.tsv', 'csv'],
   ['.ndjson', 'jsonl'],
   ['.arrows', 'arrow'],
+  ['.feather', 'arrow'],
 ]);
 
 export function formatByExtension(path: string): FileFormat | undefined {
