@@ -3,18 +3,11 @@ const NAMES = `
   cnt current_node_id entity_group hll_isvalid iscolumnexists passthrough row_id rowstore_ordinal_range set_equals
   tdigest_isvalid
   current_principal_details current_principal_is_member_of cursor_after cursor_before_or_at cursor_current
-  datetime_list_timezones estimate_data_size extent_id extent_tags extentid external_table geo_closest_point_on_line
-  geo_closest_point_on_polygon geo_from_wkt geo_h3cell_children geo_h3cell_level geo_h3cell_neighbors
-  geo_h3cell_parent geo_h3cell_rings geo_h3cell_to_central_point geo_h3cell_to_polygon geo_info_from_ip_address
-  geo_intersection_2lines geo_intersection_2polygons geo_intersection_line_with_polygon geo_intersects_2lines
-  geo_intersects_2polygons geo_intersects_line_with_polygon geo_line_buffer geo_line_centroid geo_line_densify
-  geo_line_interpolate_point geo_line_locate_point geo_line_simplify geo_line_to_s2cells geo_point_buffer
-  geo_point_to_h3cell geo_point_to_s2cell geo_polygon_area geo_polygon_buffer geo_polygon_centroid geo_polygon_densify
-  geo_polygon_perimeter geo_polygon_simplify geo_polygon_to_h3cells geo_polygon_to_s2cells geo_s2cell_neighbors
-  geo_s2cell_to_central_point geo_s2cell_to_polygon geo_simplify_polygons_array geo_union_lines_array
-  geo_union_polygons_array graph hash_combine hash_many inner_nodes labels map node_degree_in node_degree_out node_id
-  parse_command_line parse_user_agent parse_xml series_fit_2lines series_fit_2lines_dynamic stored_query_result
-  weekofyear
+  datetime_list_timezones estimate_data_size extent_id extent_tags extentid external_table geo_info_from_ip_address
+  geo_intersection_2polygons geo_line_buffer geo_line_densify geo_line_simplify geo_point_buffer geo_polygon_buffer
+  geo_polygon_densify geo_polygon_simplify geo_simplify_polygons_array geo_union_lines_array geo_union_polygons_array
+  graph hash_combine hash_many inner_nodes labels map node_degree_in node_degree_out node_id parse_command_line
+  parse_user_agent parse_xml series_fit_2lines series_fit_2lines_dynamic stored_query_result weekofyear
 `;
 
 /** Kusto's functions that Edgehouse lacks. They are refused as such, and not taken for misspellings. */

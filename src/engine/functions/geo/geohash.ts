@@ -1,5 +1,6 @@
 import type { Dynamic } from '../../../values/value.js';
-import { type Example, type FunctionRecord, scalar } from '../record.js';
+import { type FunctionRecord, scalar } from '../record.js';
+import { cellFunctions } from './cells.js';
 import { geometryOf } from './geojson.js';
 import { isCoordinate } from './sphere.js';
 
@@ -76,25 +77,7 @@ function outlineOf(cell: Cell): Dynamic {
   return geometryOf('Polygon', [[southWest, offset(cell, 1, -1), offset(cell, 1, 1), offset(cell, -1, 1), southWest]]);
 }
 
-function ofCell(
-  name: string,
-  doc: string,
-  example: Example,
-  describe: (cell: Cell, hash: string) => Dynamic,
-): FunctionRecord {
-  return scalar({
-    name,
-    usage: 'geohash',
-    doc,
-    examples: [example],
-    params: ['string'],
-    returns: 'dynamic',
-    run(hash) {
-      const cell = decode(hash);
-      return cell && describe(cell, hash);
-    },
-  });
-}
+const ofCell = cellFunctions('geohash', decode);
 
 export const geohashFunctions: FunctionRecord[] = [
   scalar({

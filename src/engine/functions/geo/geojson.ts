@@ -1,5 +1,5 @@
 import { type Bag, type Dynamic, isArray, isBag } from '../../../values/value.js';
-import { areAntipodal, type Edge, pointAt, type Vector } from './sphere.js';
+import { areAntipodal, type Edge, pointAt, positionOf, type Vector } from './sphere.js';
 
 /** Reads every element of an array that is not empty. One that is invalid makes the whole so. */
 export function readAll<T>(list: Dynamic | undefined, read: (element: Dynamic) => T | undefined): T[] | undefined {
@@ -53,5 +53,16 @@ export function geometryOf(type: string, coordinates: Dynamic): Bag {
   return new Map([
     ['type', type],
     ['coordinates', coordinates],
+  ]);
+}
+
+export function pointGeometry(point: Vector): Bag {
+  return geometryOf('Point', positionOf(point));
+}
+
+export function collectionOf(geometries: readonly Dynamic[]): Bag {
+  return new Map<string, Dynamic>([
+    ['type', 'GeometryCollection'],
+    ['geometries', geometries],
   ]);
 }

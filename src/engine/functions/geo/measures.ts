@@ -1,17 +1,11 @@
 import { type FunctionRecord, scalar } from '../record.js';
 import { readLines } from './geojson.js';
-import { contains, readPolygons } from './polygon.js';
-import { angleAt, arcBetween, arcToEdge, EARTH_RADIUS, type Edge, pointAt, type Vector } from './sphere.js';
+import { contains, metersToPolygons, readPolygons } from './polygon.js';
+import { LINE, TRIANGLE } from './samples.js';
+import { angleAt, arcBetween, EARTH_RADIUS, metersAlong, metersToNearest, pointAt, type Vector } from './sphere.js';
 import { spheroidDistance } from './spheroid.js';
 
 const NORTH_POLE: Vector = [0, 0, 1];
-
-function metersToNearest(point: Vector, edges: readonly Edge[]): number {
-  return EARTH_RADIUS * edges.reduce((least, edge) => Math.min(least, arcToEdge(point, edge)), Math.PI);
-}
-
-const LINE = 'dynamic({"type": "LineString", "coordinates": [[0, 0], [2, 0]]})';
-const TRIANGLE = 'dynamic({"type": "Polygon", "coordinates": [[[0, 0], [4, 0], [2, 3], [0, 0]]]})';
 
 export const measureFunctions: FunctionRecord[] = [
   scalar({
@@ -54,9 +48,7 @@ export const measureFunctions: FunctionRecord[] = [
     run(longitude, latitude, polygon) {
       const point = pointAt(longitude, latitude);
       const polygons = readPolygons(polygon);
-      if (!point || !polygons) return null;
-      if (contains(polygons, point)) return 0;
-      return polygons.flat().reduce((least, { edges }) => Math.min(least, metersToNearest(point, edges)), Infinity);
+      return point && polygons && metersToPolygons(polygons, point);
     },
   }),
   scalar({
@@ -67,7 +59,10 @@ export const measureFunctions: FunctionRecord[] = [
     examples: [[`round(geo_line_length(${LINE}))`, 222390]],
     params: ['dynamic'],
     returns: 'real',
-    run: (line) => readLines(line)?.reduce((meters, edge) => meters + EARTH_RADIUS * arcBetween(...edge), 0),
+    run(line) {
+      const edges = readLines(line);
+      return edges && metersAlong(edges);
+    },
   }),
   scalar({
     name: 'geo_azimuth',

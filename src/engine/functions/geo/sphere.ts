@@ -47,6 +47,19 @@ export function norm(vector: Vector): number {
   return Math.sqrt(dot(vector, vector));
 }
 
+export function scaled([x, y, z]: Vector, factor: number): Vector {
+  return [x * factor, y * factor, z * factor];
+}
+
+export function unit(vector: Vector): Vector {
+  return scaled(vector, 1 / norm(vector));
+}
+
+/** The longitude and latitude in which a direction points. */
+export function positionOf([x, y, z]: Vector): number[] {
+  return [Math.atan2(y, x) / RADIANS_PER_DEGREE, Math.atan2(z, Math.hypot(x, y)) / RADIANS_PER_DEGREE];
+}
+
 /** The cross product of two points, in a form that keeps its precision when they are close. */
 export function normalOf(from: Vector, to: Vector): Vector {
   return cross(from, minus(to, from));
@@ -61,11 +74,30 @@ export function arcBetween(from: Vector, to: Vector): number {
   return Math.atan2(norm(normalOf(from, to)), dot(from, to));
 }
 
-/** In radians, to the nearest point of the edge. */
-export function arcToEdge(point: Vector, [from, to]: Edge): number {
+/** The point that is so many radians along an edge. */
+export function pointAlong([from, to]: Edge, arc: number): Vector {
+  return arc === 0
+    ? from
+    : plus(scaled(from, Math.cos(arc)), scaled(unit(cross(normalOf(from, to), from)), Math.sin(arc)));
+}
+
+/** Whether the nearest point of the edge lies between its ends. */
+function isBeside(point: Vector, [from, to]: Edge, normal: Vector): boolean {
+  return dot(normalOf(from, point), normal) > 0 && dot(normalOf(point, to), normal) > 0;
+}
+
+export function nearestOnEdge(point: Vector, edge: Edge): Vector {
+  const [from, to] = edge;
   const normal = normalOf(from, to);
-  const isBeside = dot(normalOf(from, point), normal) > 0 && dot(normalOf(point, to), normal) > 0;
-  if (!isBeside) return Math.min(arcBetween(point, from), arcBetween(point, to));
+  if (!isBeside(point, edge, normal)) return arcBetween(point, from) <= arcBetween(point, to) ? from : to;
+  return unit(minus(point, scaled(normal, dot(minus(point, from), normal) / dot(normal, normal))));
+}
+
+/** In radians, to the nearest point of the edge. */
+export function arcToEdge(point: Vector, edge: Edge): number {
+  const [from, to] = edge;
+  const normal = normalOf(from, to);
+  if (!isBeside(point, edge, normal)) return Math.min(arcBetween(point, from), arcBetween(point, to));
   return Math.atan2(Math.abs(dot(minus(point, from), normal)), norm(cross(point, normal)));
 }
 
@@ -76,4 +108,12 @@ export function angleAt(corner: Vector, from: Vector, to: Vector): number | unde
   if (norm(first) < PARALLEL || norm(second) < PARALLEL) return undefined;
   const angle = Math.atan2(dot(cross(second, first), corner), dot(first, second));
   return angle < 0 ? (angle + 2 * Math.PI) % (2 * Math.PI) : Math.abs(angle);
+}
+
+export function metersAlong(edges: readonly Edge[]): number {
+  return edges.reduce((meters, edge) => meters + EARTH_RADIUS * arcBetween(...edge), 0);
+}
+
+export function metersToNearest(point: Vector, edges: readonly Edge[]): number {
+  return EARTH_RADIUS * edges.reduce((least, edge) => Math.min(least, arcToEdge(point, edge)), Math.PI);
 }
