@@ -108,6 +108,10 @@ export class ViewRules {
       }
       return isOnLeft || isOnRight;
     }
+    if (kind === 'evaluate' && operator.call.name.text.endsWith('_lookup')) {
+      if (!carries(operator.call.arguments[0].expression)) return isOnLeft;
+      throw invalid('A materialized view cannot look rows up in its source.', span);
+    }
     if (!isOnLeft || ROWWISE.has(kind) || (kind === 'evaluate' && operator.call.name.text === 'bag_unpack'))
       return isOnLeft;
     if (kind === 'summarize') throw invalid('A materialized view can have only one summarize.', span);

@@ -7,7 +7,7 @@ const NAMES = `
   geo_intersection_2polygons geo_line_buffer geo_line_densify geo_line_simplify geo_point_buffer geo_polygon_buffer
   geo_polygon_densify geo_polygon_simplify geo_simplify_polygons_array geo_union_lines_array geo_union_polygons_array
   graph hash_combine hash_many inner_nodes labels map node_degree_in node_degree_out node_id parse_command_line
-  parse_user_agent parse_xml series_fit_2lines series_fit_2lines_dynamic stored_query_result weekofyear
+  parse_user_agent stored_query_result weekofyear
 `;
 
 /** Kusto's functions that Edgehouse lacks. They are refused as such, and not taken for misspellings. */

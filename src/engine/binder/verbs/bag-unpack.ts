@@ -2,7 +2,7 @@ import { Dictionary } from '../../../columns/dictionary.js';
 import { invalid, located, overLimit, unknownName } from '../../../core/errors.js';
 import { limits } from '../../../core/limits.js';
 import type { ScalarType, Schema } from '../../../core/types.js';
-import type { Call, EvaluateOperator, Expression } from '../../../parser/ast.js';
+import type { Call, EvaluateOperator } from '../../../parser/ast.js';
 import { apparentTypeOf } from '../../../values/dynamic.js';
 import { compareText } from '../../../values/order.js';
 import type { Arena } from '../../../values/packed/arena.js';
@@ -18,6 +18,7 @@ import type { Run } from '../../plan/run.js';
 import { literal } from '../../plan/scalar.js';
 import type { Binder } from '../binder.js';
 import { columnIndex } from '../row.js';
+import { argumentsInOrder } from './plugin-arguments.js';
 import { declaredSchema } from './sources.js';
 
 const PARAMETERS = ['column', 'outputColumnPrefix', 'columnsConflict', 'ignoredProperties'];
@@ -31,20 +32,8 @@ interface Settings {
   readonly ignored: ReadonlySet<Value>;
 }
 
-function argumentsInOrder({ arguments: args }: Call): (Expression | undefined)[] {
-  if (args.length > PARAMETERS.length) throw invalid(`bag_unpack() takes 1 to 4 arguments, not ${args.length}.`);
-  const given: Expression[] = [];
-  for (const [position, { names, expression }] of args.entries()) {
-    const [name] = names;
-    const place = name ? PARAMETERS.findIndex((known) => known.toLowerCase() === name.text.toLowerCase()) : position;
-    if (place < 0) throw unknownName('parameter', name.text, PARAMETERS, name.span);
-    given[place] = expression;
-  }
-  return given;
-}
-
 function bindSettings(binder: Binder, input: Plan, call: Call): Settings {
-  const [bags, ...options] = argumentsInOrder(call);
+  const [bags, ...options] = argumentsInOrder(call, PARAMETERS);
   if (bags?.kind !== 'name') throw invalid('bag_unpack() needs the name of a column.', bags?.span);
   const column = columnIndex(input.schema, bags);
   const { type } = input.schema[column];

@@ -18,6 +18,7 @@ import {
 import { bindIpLookup } from '../plugins/ip-lookup.js';
 import { bindRowsNear } from '../plugins/rows-near.js';
 import { bindBagUnpack } from './bag-unpack.js';
+import { bindGeoLookup } from './geo-lookup.js';
 import { bindPivot } from './pivot.js';
 
 const arrayOf = (...texts: string[]): string[] => texts;
@@ -56,6 +57,8 @@ const plugins = new Map([
   ['sliding_window_counts', bindSlidingWindowCounts],
   ['activity_counts_metrics', bindActivityCounts],
   ['active_users_count', bindActiveUsersCount],
+  ['geo_polygon_lookup', bindGeoLookup],
+  ['geo_line_lookup', bindGeoLookup],
 ]);
 
 export function bindEvaluate(binder: Binder, input: Plan | undefined, operator: EvaluateOperator): Plan {

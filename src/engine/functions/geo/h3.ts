@@ -7,6 +7,7 @@ import { geometryOf } from './geojson.js';
 import { areaLeftOf, borderOf } from './overlay.js';
 import { readPolygons } from './polygon.js';
 import { TRIANGLE } from './samples.js';
+import { inSetOrder } from './set-order.js';
 import { EARTH_RADIUS, isCoordinate, RADIANS_PER_DEGREE } from './sphere.js';
 
 const h3 = lazyLibrary<typeof import('h3-js')>('h3-js');
@@ -57,7 +58,7 @@ function cellsInside(geometry: Dynamic, resolution = DEFAULT_RESOLUTION, radius 
   if (parts.reduce((sum, [shell]) => sum + areaAround(shell), 0) > cellArea * MAX_CELLS_AROUND)
     throw overLimit('The number of H3 cells in the square around a polygon', MAX_CELLS_AROUND);
   const cells = new Set(parts.flatMap((rings) => h3().polygonToCells(rings, resolution, true)));
-  return cells.size <= MAX_CELLS ? [...cells] : undefined;
+  return cells.size <= MAX_CELLS ? inSetOrder([...cells]) : undefined;
 }
 
 const OSLO = '"860999387ffffff"';
@@ -91,7 +92,7 @@ export const h3Functions: FunctionRecord[] = [
     'geo_h3cell_neighbors',
     'The cells around a cell: six, or five around a pentagon.',
     [`array_length(geo_h3cell_neighbors(${OSLO}))`, 6],
-    (cell) => h3().gridDiskDistances(cell, 1)[1],
+    (cell) => inSetOrder(h3().gridDiskDistances(cell, 1)[1]),
   ),
   scalar({
     name: 'geo_h3cell_rings',
@@ -145,7 +146,7 @@ export const h3Functions: FunctionRecord[] = [
     name: 'geo_polygon_to_h3cells',
     usage: 'polygon [, resolution]',
     doc: 'The cells whose centers are in a polygon, with its edges taken as straight on the map. Null for more than 61,680.',
-    differs: 'A radius is refused.',
+    differs: 'A radius is refused, and a long list may be in another order.',
     examples: [[`array_length(geo_polygon_to_h3cells(${TRIANGLE}, 3))`, 9]],
     params: ['dynamic', 'integer?', 'real?'],
     returns: 'dynamic',

@@ -20,15 +20,24 @@ export function edgesOf(polygons: readonly Polygon[]): Edge[] {
   return polygons.flat().flatMap(({ edges }) => edges);
 }
 
+/** How far, in a straight line, the edges and what they enclose can be from their first point. */
+export function reachOf(edges: readonly Edge[]): number {
+  const [[anchor]] = edges;
+  const reach = edges.reduce(
+    (most, [from, to]) => Math.max(most, norm(minus(from, anchor)), norm(minus(to, anchor))),
+    0,
+  );
+  // Only a cap smaller than a hemisphere is sure to hold the edges between its points.
+  return reach < Math.SQRT2 ? reach : Number.POSITIVE_INFINITY;
+}
+
 function readRing(positions: Dynamic): Ring | undefined {
   const edges = readPath(positions);
   if (!edges || edges.length < 3) return undefined;
   const [[anchor]] = edges;
   const isClosed = String(anchor) === String(edges[edges.length - 1][1]);
   if (!isClosed || new Set(edges.map(([from]) => String(from))).size < edges.length) return undefined;
-  const reach = edges.reduce((most, [from]) => Math.max(most, norm(minus(from, anchor))), 0);
-  // Only a cap smaller than a hemisphere is sure to hold the edges between its points.
-  return { edges, anchor, reach: reach < Math.SQRT2 ? reach : Number.POSITIVE_INFINITY };
+  return { edges, anchor, reach: reachOf(edges) };
 }
 
 function readPolygon(rings: Dynamic): Polygon | undefined {

@@ -7,6 +7,7 @@ import { geometryOf, pointGeometry, readLines } from './geojson.js';
 import { areaLeftOf, borderOf } from './overlay.js';
 import { contains, edgesOf, type Polygon, readPolygons } from './polygon.js';
 import { LINE, TRIANGLE } from './samples.js';
+import { inSetOrder } from './set-order.js';
 import { EARTH_RADIUS, type Edge, pointAt, positionOf, type Vector } from './sphere.js';
 
 const library = lazyLibrary<typeof import('s2js')>('s2js');
@@ -92,7 +93,7 @@ export const s2Functions: FunctionRecord[] = [
     'geo_s2cell_neighbors',
     'The cells of the same level that touch a cell.',
     [`array_length(geo_s2cell_neighbors(${OSLO}))`, 8],
-    ({ id, level }) => [...new Set(s2().cellid.allNeighbors(id, level))].map(tokenOf),
+    ({ id, level }) => inSetOrder(s2().cellid.allNeighbors(id, level).map(tokenOf)),
   ),
   scalar({
     name: 'geo_polygon_to_s2cells',

@@ -20,7 +20,7 @@ export function lineThrough(values: Float64Array): { slope: number; at: (index: 
   return { slope, at: (index) => mean + slope * (index + offsets[0]) };
 }
 
-function qualityOf(values: Float64Array, fitted: Float64Array): Quality {
+export function qualityOf(values: Float64Array, fitted: Float64Array): Quality {
   const variance = varianceOf(values);
   const rvariance = varianceOf(values.map((value, index) => value - fitted[index]));
   return { rsquare: variance === 0 ? 1 : Math.max(0, 1 - rvariance / variance), variance, rvariance };

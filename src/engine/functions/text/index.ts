@@ -8,9 +8,10 @@ import { replaceFunctions } from './replacing.js';
 import { searchFunctions } from './searching.js';
 import { stringFunctions } from './strings.js';
 import { urlFunctions } from './urls.js';
+import { xmlFunction } from './xml.js';
 
 export const textFamilies: Record<string, FunctionRecord[]> = {
-  Strings: [...stringFunctions, ...notationFunctions],
+  Strings: [...stringFunctions, ...notationFunctions, xmlFunction],
   'Searching and replacing': [...searchFunctions, ...extractionFunctions, ...replaceFunctions],
   URLs: urlFunctions,
   'Base64 and compression': encodingFunctions,
