@@ -139,6 +139,12 @@ describe('cells', () => {
     expect(value('geo_h3cell_neighbors("8009fffffffffff")')).toHaveLength(5);
   });
 
+  test('rings around a pentagon have five sides, and a polygon around a pole is refused', () => {
+    const rings = value('geo_h3cell_rings(geo_h3cell_children("8009fffffffffff", 3)[0], 3)');
+    expect(rings.map((cells) => cells.length)).toEqual([1, 5, 10, 15]);
+    expect(() => value('geo_polygon_to_h3cells(geo_from_wkt("POLYGON ((0 89, 120 89, -120 89, 0 89))"), 4)')).toThrow(/around a pole/);
+  });
+
   test('too many cells give null, and a sliver whose bounds are vast is refused', () => {
     const large = polygon(ring(0, 0, 40, 40));
     expect(rows(`print geo_polygon_to_h3cells(${large}, 15), geo_polygon_to_s2cells(${large}, 30)`)).toEqual([

@@ -27,6 +27,27 @@ const isResolution = (resolution: number): boolean => resolution >= 0 && resolut
 const isCell = (token: string): boolean => /^[\da-f]{15}$/i.test(token) && h3().isValidCell(token);
 const ofCell = cellFunctions('cell', (token) => (isCell(token) ? token : undefined));
 
+function hasPentagonWithin(cell: string, distance: number): boolean {
+  try {
+    h3().gridRingUnsafe(cell, distance);
+    return false;
+  } catch {
+    return true;
+  }
+}
+
+/** Around a pentagon the library searches depth first, which takes seconds for the widest rings. */
+function ringsAround(cell: string, distance: number): string[][] {
+  if (!hasPentagonWithin(cell, distance)) return h3().gridDiskDistances(cell, distance);
+  const rings = [[cell.toLowerCase()]];
+  const seen = new Set(rings[0]);
+  while (rings.length <= distance) {
+    const beside = rings[rings.length - 1].flatMap((inner) => h3().gridDisk(inner, 1));
+    rings.push(beside.filter((outer) => !seen.has(outer) && seen.add(outer)));
+  }
+  return rings;
+}
+
 /** The square of the diagonal of a ring's bounds, in square meters. */
 function areaAround(ring: readonly number[][]): number {
   const spanOf = (degrees: number[]): number =>
@@ -41,10 +62,18 @@ function areaAround(ring: readonly number[][]): number {
 }
 
 /** The geometry must be valid. */
-function ringsOf(geometry: Bag): Rings[] {
+function partsOf(geometry: Bag): Rings[] {
   const coordinates = geometry.get('coordinates');
   const parts = (geometry.get('type') === 'Polygon' ? [coordinates] : coordinates) as Dynamic[][][][];
   return parts.map((rings) => rings.map((ring) => ring.map((position) => position.slice(0, 2).map(Number))));
+}
+
+function cellsInPart(rings: Rings, resolution: number): string[] {
+  try {
+    return h3().polygonToCells(rings, resolution, true);
+  } catch {
+    throw unsupported('geo_polygon_to_h3cells() of a polygon that H3 cannot lay flat, such as one around a pole,');
+  }
 }
 
 function cellsInside(geometry: Dynamic, resolution = DEFAULT_RESOLUTION, radius = 0): string[] | undefined {
@@ -54,10 +83,10 @@ function cellsInside(geometry: Dynamic, resolution = DEFAULT_RESOLUTION, radius 
   const cellArea = h3().getHexagonAreaAvg(resolution, 'm2');
   // No cell is twice the average.
   if (EARTH_RADIUS ** 2 * areaLeftOf(borderOf(polygons)) > 2 * cellArea * MAX_CELLS) return undefined;
-  const parts = ringsOf(geometry as Bag);
+  const parts = partsOf(geometry as Bag);
   if (parts.reduce((sum, [shell]) => sum + areaAround(shell), 0) > cellArea * MAX_CELLS_AROUND)
     throw overLimit('The number of H3 cells in the square around a polygon', MAX_CELLS_AROUND);
-  const cells = new Set(parts.flatMap((rings) => h3().polygonToCells(rings, resolution, true)));
+  const cells = new Set(parts.flatMap((rings) => cellsInPart(rings, resolution)));
   return cells.size <= MAX_CELLS ? inSetOrder([...cells]) : undefined;
 }
 
@@ -102,7 +131,7 @@ export const h3Functions: FunctionRecord[] = [
     params: ['string', 'integer'],
     returns: 'dynamic',
     run: (cell, distance) =>
-      isCell(cell) && distance >= 0 && distance <= MAX_RINGS ? h3().gridDiskDistances(cell, distance) : null,
+      isCell(cell) && distance >= 0 && distance <= MAX_RINGS ? ringsAround(cell, distance) : null,
   }),
   scalar({
     name: 'geo_h3cell_level',

@@ -16,8 +16,12 @@ interface Shape {
   matches(point: Vector): boolean;
 }
 
-type Leaf = Box & Shape & { readonly row: number };
-type Tree = Leaf | (Box & { readonly halves: readonly Tree[] });
+/** A leaf has a shape and its row, and any other node two halves. All have the same fields, which keeps the search fast. */
+interface Tree extends Box {
+  readonly halves: readonly Tree[];
+  readonly shape: Shape | undefined;
+  readonly row: number;
+}
 
 /** Without a radius, a point on a border matches just one of the polygons that meet there. */
 export function polygonNear(geometry: Dynamic, radius: number | undefined): Shape | undefined {
@@ -35,8 +39,13 @@ export function lineNear(geometry: Dynamic, radius = 0): Shape | undefined {
   return edges && { edges, matches: (point) => metersToNearest(point, edges) <= radius };
 }
 
+function isInBox(point: Vector, { low, high }: Box): boolean {
+  for (let axis = 0; axis < point.length; axis++) if (point[axis] < low[axis] || point[axis] > high[axis]) return false;
+  return true;
+}
+
 /** Halves the leaves, again and again, along the longest side of the box around them. */
-function treeOf(leaves: Leaf[]): Tree {
+function treeOf(leaves: Tree[]): Tree {
   if (leaves.length === 1) return leaves[0];
   const low = AXES.map((axis) => leaves.reduce((least, leaf) => Math.min(least, leaf.low[axis]), Infinity));
   const high = AXES.map((axis) => leaves.reduce((most, leaf) => Math.max(most, leaf.high[axis]), -Infinity));
@@ -44,12 +53,12 @@ function treeOf(leaves: Leaf[]): Tree {
   const axis = sides.indexOf(Math.max(...sides));
   leaves.sort((left, right) => left.low[axis] + left.high[axis] - right.low[axis] - right.high[axis]);
   const middle = leaves.length >> 1;
-  return { low, high, halves: [treeOf(leaves.slice(0, middle)), treeOf(leaves.slice(middle))] };
+  return { low, high, halves: [treeOf(leaves.slice(0, middle)), treeOf(leaves.slice(middle))], shape: undefined, row: -1 };
 }
 
 /** Finds the shapes that a longitude and latitude match. A shape or a point that is not valid matches nothing. */
 export class ShapeIndex {
-  private readonly leaves: Leaf[] = [];
+  private readonly leaves: Tree[] = [];
   private tree: Tree | undefined;
   private bytes = 0;
 
@@ -63,12 +72,8 @@ export class ShapeIndex {
     if (!shape) return EFFORT_OF_READING;
     const [[anchor]] = shape.edges;
     const reach = Math.min(WHOLE_SPHERE, reachOf(shape.edges) + (this.radius ?? 0) / EARTH_RADIUS) + 10 * TOUCHING;
-    this.leaves.push({
-      ...shape,
-      row,
-      low: anchor.map((part) => part - reach),
-      high: anchor.map((part) => part + reach),
-    });
+    const [low, high] = [-reach, reach].map((offset) => anchor.map((part) => part + offset));
+    this.leaves.push({ low, high, halves: [], shape, row });
     this.tree = undefined;
     this.bytes += BYTES_PER_SHAPE + BYTES_PER_EDGE * shape.edges.length;
     return EFFORT_OF_READING * shape.edges.length;
@@ -81,13 +86,10 @@ export class ShapeIndex {
     const waiting = [(this.tree ??= treeOf(this.leaves))];
     let effort = 0;
     for (let tree = waiting.pop(); tree; tree = waiting.pop(), effort++) {
-      const { low, high } = tree;
-      if (point.some((part, axis) => part < low[axis] || part > high[axis])) continue;
-      if ('halves' in tree) waiting.push(...tree.halves);
-      else {
-        effort += tree.edges.length;
-        if (tree.matches(point)) found.push(tree.row);
-      }
+      if (!isInBox(point, tree)) continue;
+      for (const half of tree.halves) waiting.push(half);
+      effort += tree.shape?.edges.length ?? 0;
+      if (tree.shape?.matches(point)) found.push(tree.row);
     }
     for (const row of found.sort((left, right) => left - right)) rows.push(row);
     return effort;
