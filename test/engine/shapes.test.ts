@@ -49,6 +49,25 @@ describe('the measures of polygons', () => {
     expect(area(ring(178, 50, -178, 54)) / area(outer)).toBeCloseTo(1, 10);
   });
 
+  test('small overlapping parts have their centroid between them anywhere on Earth', () => {
+    const parts = [0, 1].map((step) => [
+      ring(10.7 + step * STEP, 59.9 + step * STEP, 10.7 + (step + 2) * STEP, 59.9 + (step + 2) * STEP),
+    ]);
+    const [east, north] = value(`geo_polygon_centroid(${shape('MultiPolygon', parts)}).coordinates`);
+    expect(Math.hypot(east - 10.7 - 1.5 * STEP, north - 59.9 - 1.5 * STEP) / STEP).toBeLessThan(0.05);
+  });
+
+  test('a flat ring has no area, and a hole outside its shell is refused', () => {
+    const flat = [
+      [10, 50],
+      [10, 51],
+      [10, 53],
+      [10, 50],
+    ];
+    for (const given of [flat, flat.toReversed()]) expect(value(`geo_polygon_area(${polygon(given)})`)).toBeLessThan(1);
+    expect(() => value(`geo_polygon_area(${polygon(ring(0, 0, 1, 1), ring(2, 2, 4, 4))})`)).toThrow(/hole outside/);
+  });
+
   test('a union of rectangles measures as its squares do', () => {
     const property = fc.property(fc.array(rectangle, { minLength: 1, maxLength: 5 }), (parts) => {
       const has = (x, y) =>
@@ -142,7 +161,9 @@ describe('cells', () => {
   test('rings around a pentagon have five sides, and a polygon around a pole is refused', () => {
     const rings = value('geo_h3cell_rings(geo_h3cell_children("8009fffffffffff", 3)[0], 3)');
     expect(rings.map((cells) => cells.length)).toEqual([1, 5, 10, 15]);
-    expect(() => value('geo_polygon_to_h3cells(geo_from_wkt("POLYGON ((0 89, 120 89, -120 89, 0 89))"), 4)')).toThrow(/around a pole/);
+    expect(() => value('geo_polygon_to_h3cells(geo_from_wkt("POLYGON ((0 89, 120 89, -120 89, 0 89))"), 4)')).toThrow(
+      /around a pole/,
+    );
   });
 
   test('too many cells give null, and a sliver whose bounds are vast is refused', () => {

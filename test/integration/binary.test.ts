@@ -88,7 +88,13 @@ test('its functions load their libraries in a policy, a view and a rule, and aga
 }`,
     'edgehouse.json': JSON.stringify({
       rules: [
-        { name: 'south', table: 'Places', where: 'geo_point_to_s2cell(Lon, Lat, 0) == "5"', property: 'Lat', when: { isBelow: 60 } },
+        {
+          name: 'south',
+          table: 'Places',
+          where: 'geo_point_to_s2cell(Lon, Lat, 0) == "5"',
+          property: 'Lat',
+          when: { isBelow: 60 },
+        },
       ],
     }),
   });
@@ -97,17 +103,22 @@ test('its functions load their libraries in a policy, a view and a rule, and aga
     const [, url] = await server.printed(/ready on (\S+)/);
     return { server, ask: (kql: string) => outputOf(binary, ['query', kql, '--url', url, '--format', 'json'], place) };
   };
-  const report = (lon: number, lat: number) => `.ingest inline into table Raw <| <p><lon>${lon}</lon><lat>${lat}</lat></p>`;
+  const report = (lon: number, lat: number) =>
+    `.ingest inline into table Raw <| <p><lon>${lon}</lon><lat>${lat}</lat></p>`;
 
   const first = await start();
-  await first.ask('.append Zones <| print Zone = "Oslo", Shape = geo_from_wkt("POLYGON ((10 59, 11 59, 11 61, 10 61, 10 59))")');
+  await first.ask(
+    '.append Zones <| print Zone = "Oslo", Shape = geo_from_wkt("POLYGON ((10 59, 11 59, 11 61, 10 61, 10 59))")',
+  );
   await first.ask(report(10.75, 59.91));
   await first.server.stop('SIGKILL');
   const second = await start();
   await second.ask(report(10.8, 59.95));
   await second.server.stop();
   const { ask, server } = await start();
-  const summary = await ask('Cells | project Zone, Cell, Lons = dcount_hll(Lons), Top = percentile_tdigest(Lats, 100), Alerts = toscalar(Alerts | count)');
+  const summary = await ask(
+    'Cells | project Zone, Cell, Lons = dcount_hll(Lons), Top = percentile_tdigest(Lats, 100), Alerts = toscalar(Alerts | count)',
+  );
   expect(JSON.parse(summary)).toEqual({ Zone: 'Oslo', Cell: '8009fffffffffff', Lons: 2, Top: 59.95, Alerts: 2 });
   expect(server.output()).not.toMatch(/warn/i);
 }, 120_000);

@@ -56,7 +56,7 @@ test("it finds the libraries of KQL's functions", async () => {
   const output = await run(`
     import { Edgehouse } from 'edgehouse';
     const edgehouse = await Edgehouse.open();
-    const [row] = await edgehouse.query('print geo_point_to_h3cell(0, 0, 0), geo_point_to_s2cell(0, 0, 0), parse_xml("<a>b</a>").a');
-    console.log(Object.values(row).join());`);
+    const result = await edgehouse.query('print geo_point_to_h3cell(0, 0, 0), geo_point_to_s2cell(0, 0, 0), parse_xml("<a>b</a>").a');
+    console.log(Object.values(result.toObjects()[0]).join());`);
   expect(output).toBe('8075fffffffffff,1,b\n');
 });

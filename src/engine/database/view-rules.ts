@@ -108,7 +108,7 @@ export class ViewRules {
       }
       return isOnLeft || isOnRight;
     }
-    if (kind === 'evaluate' && operator.call.name.text.endsWith('_lookup')) {
+    if (kind === 'evaluate' && /^geo_\w+_lookup$/.test(operator.call.name.text)) {
       if (!carries(operator.call.arguments[0].expression)) return isOnLeft;
       throw invalid('A materialized view cannot look rows up in its source.', span);
     }

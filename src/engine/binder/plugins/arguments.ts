@@ -1,6 +1,6 @@
-import { invalid, unsupported } from '../../../core/errors.js';
+import { invalid, unknownName, unsupported } from '../../../core/errors.js';
 import { isInteger } from '../../../core/types.js';
-import type { EvaluateOperator, Expression } from '../../../parser/ast.js';
+import type { Call, EvaluateOperator, Expression } from '../../../parser/ast.js';
 import type { NamedScalar } from '../../functions/site.js';
 import { columnsOf } from '../../operators/project.js';
 import type { Plan } from '../../plan/plan.js';
@@ -15,6 +15,21 @@ export function argumentsOf({ call, schema }: EvaluateOperator, usage: string): 
   const most = usage.includes('...') ? Number.POSITIVE_INFINITY : usage.split(',').length;
   if (call.arguments.length < least || call.arguments.length > most) throw invalid(`Write ${text}(${usage}).`);
   return call.arguments.map(({ expression }) => expression);
+}
+
+/** A plugin's arguments in the order of its parameters, whether they were given by place or by name. */
+export function argumentsInOrder(call: Call, parameters: readonly string[]): (Expression | undefined)[] {
+  const args = call.arguments;
+  if (args.length > parameters.length)
+    throw invalid(`${call.name.text}() takes at most ${parameters.length} arguments, not ${args.length}.`);
+  const given: Expression[] = [];
+  for (const [position, { names, expression }] of args.entries()) {
+    const [name] = names;
+    const place = name ? parameters.findIndex((known) => known.toLowerCase() === name.text.toLowerCase()) : position;
+    if (place < 0) throw unknownName('parameter', name.text, parameters, name.span);
+    given[place] = expression;
+  }
+  return given;
 }
 
 /** An argument that names a column. */

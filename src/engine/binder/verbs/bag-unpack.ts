@@ -17,8 +17,8 @@ import { PAUSE, type Plan, type Work } from '../../plan/plan.js';
 import type { Run } from '../../plan/run.js';
 import { literal } from '../../plan/scalar.js';
 import type { Binder } from '../binder.js';
+import { argumentsInOrder } from '../plugins/arguments.js';
 import { columnIndex } from '../row.js';
-import { argumentsInOrder } from './plugin-arguments.js';
 import { declaredSchema } from './sources.js';
 
 const PARAMETERS = ['column', 'outputColumnPrefix', 'columnsConflict', 'ignoredProperties'];

@@ -15,10 +15,10 @@ import {
   bindSessionCount,
   bindSlidingWindowCounts,
 } from '../plugins/activity.js';
+import { bindGeoLookup } from '../plugins/geo-lookup.js';
 import { bindIpLookup } from '../plugins/ip-lookup.js';
 import { bindRowsNear } from '../plugins/rows-near.js';
 import { bindBagUnpack } from './bag-unpack.js';
-import { bindGeoLookup } from './geo-lookup.js';
 import { bindPivot } from './pivot.js';
 
 const arrayOf = (...texts: string[]): string[] => texts;

@@ -1,5 +1,6 @@
 // How shapes lie on each other. Their edges are cut wherever they meet, so that each piece is wholly inside, outside or
 // on the border of every other shape, and one point tells which.
+import { unsupported } from '../../../core/errors.js';
 import { meetingPoints, Steps, someNearbyPair, TOUCHING } from './crossings.js';
 import { contains, type Polygon } from './polygon.js';
 import { arcBetween, cross, dot, type Edge, minus, normalOf, plus, scaled, unit, type Vector } from './sphere.js';
@@ -58,21 +59,33 @@ export function sidesOf(piece: Edge): [left: Vector, right: Vector] {
   return [plus(middleOf(piece), leftward), minus(middleOf(piece), leftward)];
 }
 
-/** The area to the left of closed rings, on the unit sphere, as the triangles that fan out from one point add up. */
-export function areaLeftOf(edges: readonly Edge[]): number {
+/** The sum of the triangles that fan out from one point: the area to the left of closed rings, or 4π less than that. */
+function fanArea(edges: readonly Edge[]): number {
   let area = 0;
   for (const [from, to] of edges) {
     const [[apex]] = edges;
     const volume = dot(apex, cross(minus(from, apex), minus(to, apex)));
     area += 2 * Math.atan2(volume, 1 + dot(apex, from) + dot(apex, to) + dot(from, to));
   }
-  return area < 0 ? area + 4 * Math.PI : area;
+  return area;
+}
+
+/** On the unit sphere. A sum that is only just below zero comes from rounding, and is not the whole Earth. */
+export function areaLeftOf(border: readonly Edge[]): number {
+  const area = fanArea(border);
+  return area < -1e-9 ? area + 4 * Math.PI : Math.max(0, area);
 }
 
 function withInsideOnLeft(polygon: Polygon): Edge[] {
+  const steps = new Steps();
   return polygon.flatMap(({ edges }, index) => {
-    const isSmallerSideOnLeft = areaLeftOf(edges) <= 2 * Math.PI;
-    return isSmallerSideOnLeft === (index === 0) ? edges : edges.map(([from, to]): Edge => [to, from]).reverse();
+    const area = fanArea(edges);
+    const isSmallerSideOnLeft = area > 0 === Math.abs(area) <= 2 * Math.PI;
+    const turned =
+      isSmallerSideOnLeft === (index === 0) ? edges : edges.map(([from, to]): Edge => [to, from]).reverse();
+    if (index > 0 && !contains([polygon], sidesOf(turned[0])[0], steps))
+      throw unsupported('Measuring a Polygon with a hole outside its shell or within another hole');
+    return turned;
   });
 }
 

@@ -53,7 +53,13 @@ function treeOf(leaves: Tree[]): Tree {
   const axis = sides.indexOf(Math.max(...sides));
   leaves.sort((left, right) => left.low[axis] + left.high[axis] - right.low[axis] - right.high[axis]);
   const middle = leaves.length >> 1;
-  return { low, high, halves: [treeOf(leaves.slice(0, middle)), treeOf(leaves.slice(middle))], shape: undefined, row: -1 };
+  return {
+    low,
+    high,
+    halves: [treeOf(leaves.slice(0, middle)), treeOf(leaves.slice(middle))],
+    shape: undefined,
+    row: -1,
+  };
 }
 
 /** Finds the shapes that a longitude and latitude match. A shape or a point that is not valid matches nothing. */

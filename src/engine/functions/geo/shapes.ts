@@ -8,6 +8,7 @@ import { LINE, TRIANGLE } from './samples.js';
 import {
   arcBetween,
   arcToEdge,
+  cross,
   EARTH_RADIUS,
   type Edge,
   metersAlong,
@@ -35,6 +36,11 @@ const readOneLine = shapeReader('LineString', (parts) => {
 function centroidOf(edges: readonly Edge[], momentOf: (edge: Edge) => Vector): Dynamic {
   const sum = edges.reduce((total, edge) => (arcBetween(...edge) > 0 ? plus(total, momentOf(edge)) : total), ORIGIN);
   return norm(sum) > 0 ? pointGeometry(sum) : null;
+}
+
+/** The second term adds up to nothing around a ring. It cancels the gaps that rounding leaves between cut edges. */
+function areaMomentOf([from, to]: Edge, nearby: Vector): Vector {
+  return minus(scaled(unit(normalOf(from, to)), arcBetween(from, to)), cross(nearby, minus(to, from)));
 }
 
 function nearestEdge(point: Vector, edges: readonly Edge[]): number {
@@ -86,8 +92,7 @@ export const shapeFunctions: FunctionRecord[] = [
     examples: [[`round(todouble(geo_polygon_centroid(${TRIANGLE}).coordinates[1]), 2)`, 1]],
     params: ['dynamic'],
     returns: 'dynamic',
-    run: (polygon) =>
-      ofBorder(polygon, (border) => centroidOf(border, (edge) => scaled(unit(normalOf(...edge)), arcBetween(...edge)))),
+    run: (polygon) => ofBorder(polygon, (border) => centroidOf(border, (edge) => areaMomentOf(edge, border[0][0]))),
   }),
   scalar({
     name: 'geo_line_centroid',

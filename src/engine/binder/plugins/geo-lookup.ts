@@ -8,8 +8,9 @@ import { columnsOf, Projection } from '../../operators/project.js';
 import type { Plan } from '../../plan/plan.js';
 import type { Binder } from '../binder.js';
 import { asDeclared } from '../calls.js';
-import { ColumnNames, columnIndex } from '../row.js';
-import { argumentsInOrder } from './plugin-arguments.js';
+import { columnIndex } from '../row.js';
+import { besideNames } from '../verbs/join.js';
+import { argumentsInOrder, columnArgument } from './arguments.js';
 
 const OPTIONS = ['radius', 'return_unmatched', 'lookup_area_radius', 'return_lookup_key'];
 const PARAMETERS = ['LookupTable', 'LookupKey', 'SourceLongitude', 'SourceLatitude', ...OPTIONS];
@@ -24,8 +25,7 @@ export function bindGeoLookup(binder: Binder, input: Plan, { call, schema }: Eva
     throw invalid(`Write: T | evaluate ${name}(Shapes, ShapeColumn, LongitudeColumn, LatitudeColumn${radiusUsage})`);
   }
   const columnOf = (plan: Plan, argument: Expression, wanted: 'dynamic' | 'numeric'): number => {
-    if (argument.kind !== 'name') throw invalid(`${name}() needs the name of a column here.`, argument.span);
-    const index = columnIndex(plan.schema, argument);
+    const index = columnIndex(plan.schema, { text: columnArgument(plan, argument).name });
     const { type } = plan.schema[index];
     if (type === wanted || (wanted === 'numeric' && isNumeric(type))) return index;
     throw invalid(`${name}() needs a ${wanted} column, not a ${type}.`, argument.span);
@@ -44,11 +44,9 @@ export function bindGeoLookup(binder: Binder, input: Plan, { call, schema }: Eva
     keepsUnmatched: option(unmatched, 'bool') === true,
     createMatcher: () => new ShapeIndex(isOfLines ? lineNear : polygonNear, meters),
   });
-  const dropped = option(keepsKey, 'bool') ? undefined : input.schema.length + keyColumn;
-  const names = new ColumnNames();
-  const columns = columnsOf(joined).filter((_, index) => index !== dropped);
-  return new Projection(
-    joined,
-    columns.map((column) => ({ ...column, name: names.unique(column.name) })),
-  );
+  const dropped = option(keepsKey, 'bool') ? undefined : keyColumn;
+  const added = columnsOf(joined)
+    .slice(input.schema.length)
+    .filter((_, index) => index !== dropped);
+  return new Projection(joined, [...columnsOf(input), ...besideNames(input, added)]);
 }
