@@ -1,4 +1,5 @@
 import type { FunctionRecord } from '../record.js';
+import { commandLineFunction } from './command-line.js';
 import { encodingFunctions } from './encodings.js';
 import { extractionFunctions } from './extraction.js';
 import { hashFunctions } from './hashes.js';
@@ -11,7 +12,7 @@ import { urlFunctions } from './urls.js';
 import { xmlFunction } from './xml.js';
 
 export const textFamilies: Record<string, FunctionRecord[]> = {
-  Strings: [...stringFunctions, ...notationFunctions, xmlFunction],
+  Strings: [...stringFunctions, ...notationFunctions, xmlFunction, commandLineFunction],
   'Searching and replacing': [...searchFunctions, ...extractionFunctions, ...replaceFunctions],
   URLs: urlFunctions,
   'Base64 and compression': encodingFunctions,
