@@ -25,5 +25,6 @@ export const LAZY_LIBRARIES = [
   'pg',
   're2js',
   's2js',
+  'undici',
   'ws',
 ];

@@ -7,7 +7,7 @@ import { seededRandom } from '../../src/core/random.js';
 import { applyScripts } from '../../src/project/apply.js';
 import { folder } from '../../src/project/files.js';
 import { loadProject } from '../../src/project/load.js';
-import { startReferences } from '../../src/references/service.js';
+import { References } from '../../src/references/service.js';
 import type { Engine } from '../../src/runtime/engine.js';
 import { openEngine } from '../../src/runtime/open.js';
 import { type Figure, median, summary } from '../measure.js';
@@ -46,7 +46,8 @@ async function swapOnce(): Promise<Swap> {
     await writeCustomers(next, 2);
     const project = loadProject(folder(directory));
     await applyScripts(engine, project);
-    const references = await startReferences(engine, project);
+    const references = new References(engine);
+    await references.reconfigure(project);
     await engine.durable();
     await rename(next, current);
     return await ingestThroughSwap(engine).finally(() => references.close());

@@ -1,26 +1,24 @@
-import { EdgehouseError, messageOf } from '../core/errors.js';
+import type * as z from 'zod';
+import type { Connector, ConnectorContext } from '../connector/connector.js';
+import { type RateLimit, rateLimitSchema } from '../connector/rate-limit.js';
+import type { Redact } from '../connector/secrets.js';
 import type { Ticks } from '../core/types.js';
 import type { Alert } from '../rules/alert.js';
+import { durationSchema } from '../rules/duration.js';
 
 /** What one attempt sends: an alert or, past a rate limit, a digest of several. */
-export interface Parcel {
+export interface Notification {
   /** The same on every attempt. That of a single alert is the alert's. */
   readonly id: string;
   /** Oldest first. A long digest has only a few: the first of each rule, and the oldest. */
   readonly alerts: readonly Alert[];
-  /** How many alerts the parcel stands for. */
+  /** How many alerts the notification stands for. */
   readonly count: number;
   readonly countByRule: ReadonlyMap<string, number>;
 }
 
-export function parcelOf(alert: Alert): Parcel {
+export function notificationOf(alert: Alert): Notification {
   return { id: alert.id, alerts: [alert], count: 1, countByRule: new Map([[alert.rule, 1]]) };
-}
-
-/** Allows `count` messages at once, and then one for each `per / count` that passes. */
-export interface RateLimit {
-  readonly count: number;
-  readonly per: Ticks;
 }
 
 /** Somewhere that alerts go. */
@@ -31,36 +29,38 @@ export interface Action {
   readonly rateLimit?: RateLimit;
   /** Its sends are cheap and share a connection. Many more go at once, and those that start together share a signal. */
   readonly isPipelined?: boolean;
-  /** Resolves once the receiver has the parcel. An error's message is shown and stored, so it holds no secret. */
-  send(parcel: Parcel, signal: AbortSignal): Promise<void>;
+  /** Applied to an error's message, which is shown and stored. */
+  readonly redact?: Redact;
+  /** Resolves once the receiver has the notification. What it throws says how to go on, as in connector/retry.ts. */
+  send(notification: Notification, signal: AbortSignal): Promise<void>;
 }
 
-interface Advice {
-  /** The receiver asked to be left alone for this long. */
-  readonly retryAfterSeconds?: number;
-  /** The receiver refused, so waiting will hardly help: give up at this many refusals. */
-  readonly maxRefusals?: number;
+export const timeoutKey = durationSchema.optional().describe('How long one attempt may take.');
+
+export const rateLimitKey = rateLimitSchema
+  .optional()
+  .describe('What exceeds it is folded into a digest. false sends every alert on its own.');
+
+/** The keys that the outbox reads, where an action's settings have them. */
+export interface DeliverySettings {
+  readonly timeout?: string;
+  readonly rateLimit?: z.infer<typeof rateLimitSchema>;
 }
 
-/** A failure that says how to go on. After any other error, the delivery is simply tried again. */
-export class DeliveryError extends EdgehouseError {
-  constructor(
-    reason: string,
-    readonly advice: Advice,
-  ) {
-    super('failed', reason);
-  }
+export interface Sender extends Pick<Action, 'send' | 'isPipelined'> {
+  /** Each template that it fills, after the path of its key. They are checked against every rule that uses it. */
+  readonly templates?: readonly (readonly [path: readonly string[], text: string])[];
 }
 
-export function finalFailure(reason: string): DeliveryError {
-  return new DeliveryError(reason, { maxRefusals: 1 });
+/** A kind of action. The time-out and the rate limit are defaults. */
+export interface ActionConnector<Settings = unknown> extends Connector<Settings> {
+  readonly timeout: string;
+  readonly rateLimit?: RateLimit;
+  /** Throws if the settings are wrong. It opens nothing, so that a check can call it too. */
+  create(settings: Settings, context: ConnectorContext): Sender;
 }
 
-/** For work that would fail in the same way on every attempt. */
-export function hopelessIfThrown<T>(work: () => T): T {
-  try {
-    return work();
-  } catch (error) {
-    throw finalFailure(messageOf(error));
-  }
+/** Gives a record the type of its settings. */
+export function defineAction<Settings>(connector: ActionConnector<Settings>): ActionConnector<Settings> {
+  return connector;
 }

@@ -1,11 +1,11 @@
 import type { Alert } from '../rules/alert.js';
 import { displayText } from '../rules/template.js';
 import { formatIsoDatetime } from '../values/datetime.js';
-import type { Parcel } from './action.js';
+import type { Notification } from './action.js';
 
 export type Fact = readonly [name: string, value: string];
 
-/** A parcel as people read it. All of it is plain text, for each medium to escape. */
+/** A notification as people read it. All of it is plain text, for each medium to escape. */
 export interface Notice {
   /** One line. */
   readonly subject: string;
@@ -18,8 +18,8 @@ const SUBJECT_LENGTH = 200;
 const SHORTEST_CUT = 40;
 const DIGEST_LINE_LENGTH = 200;
 
-export function noticeOf(parcel: Parcel): Notice {
-  return parcel.count === 1 ? single(parcel.alerts[0]) : digest(parcel);
+export function noticeOf(notification: Notification): Notice {
+  return notification.count === 1 ? single(notification.alerts[0]) : digest(notification);
 }
 
 function single(alert: Alert): Notice {
@@ -40,7 +40,7 @@ function severityTag({ severity }: Alert): string {
   return severity === undefined ? '' : `[${severity}] `;
 }
 
-function digest({ alerts, count, countByRule }: Parcel): Notice {
+function digest({ alerts, count, countByRule }: Notification): Notice {
   const headline = `${count} alerts from ${[...countByRule.keys()].join(', ')}`;
   const lines = alerts.map(
     (alert) => `${formatIsoDatetime(alert.time)} ${oneLine(severityTag(alert) + alert.message, DIGEST_LINE_LENGTH)}`,

@@ -1,11 +1,17 @@
-import { messageOf, unknownName } from '../core/errors.js';
+// The outbox takes alerts to their actions at least once. An alert is noted in a ledger in the turn that raised it, so
+// a crash keeps both or neither, and it is sent once that turn is on the disk. Each action's name has a `Queue`, whose
+// `Backlog` is what the ledger holds for it, and whose `Scheduler` decides when each delivery is tried. Only the notes
+// are stored: attempts are not, so that an outage does not wear the disk.
+
+import { withDeadline } from '../connector/deadline.js';
+import { unknownName } from '../core/errors.js';
 import type { Alert } from '../rules/alert.js';
 import type { Engine } from '../runtime/engine.js';
-import { type Action, parcelOf } from './action.js';
-import { Attempts } from './attempt.js';
+import { type Action, notificationOf } from './action.js';
 import { NOTES_LEDGER } from './backlog.js';
 import type { DeliveryState, DeliveryStatus, Note } from './delivery.js';
 import { type ActionStatus, Queue } from './queue.js';
+import { reasonOf } from './scheduler.js';
 
 /** Which deliveries are meant. What is left out matches all. */
 export interface DeliverySelection {
@@ -20,17 +26,8 @@ export interface TestOutcome {
   readonly error?: string;
 }
 
-const outboxes = new WeakMap<Engine, Outbox>();
-
-/** An engine's one outbox. Ask for it as soon as the engine is open: alerts raised before that go to no action. */
-export function outboxOf(engine: Engine): Outbox {
-  const outbox = outboxes.get(engine) ?? new Outbox(engine);
-  outboxes.set(engine, outbox);
-  return outbox;
-}
-
-/** Notes each alert for its actions in the turn that raised it, and sends it once that turn is safe on disk. */
-class Outbox {
+/** Make it as soon as the engine is open: alerts raised before that go to no action. */
+export class Outbox {
   private readonly queues = new Map<string, Queue>();
 
   constructor(private readonly engine: Engine) {
@@ -82,14 +79,13 @@ class Outbox {
   test(alert: Alert): Promise<TestOutcome[]> {
     return Promise.all(
       [...new Set(alert.actions)].map(async (name) => {
-        try {
-          const action = this.queues.get(name)?.action;
-          if (!action) throw unknownName('action', name, []);
-          await new Attempts(action, this.engine.clock).send(parcelOf(alert));
-          return { action: name, delivered: true };
-        } catch (error) {
-          return { action: name, delivered: false, error: messageOf(error) };
-        }
+        const action = this.queues.get(name)?.action;
+        if (!action) return { action: name, delivered: false, error: unknownName('action', name, []).message };
+        const limit = { clock: this.engine.clock, timeout: action.timeout };
+        return withDeadline(limit, (signal) => action.send(notificationOf(alert), signal)).then(
+          () => ({ action: name, delivered: true }),
+          (error) => ({ action: name, delivered: false, error: reasonOf(error, action) }),
+        );
       }),
     );
   }
@@ -126,5 +122,3 @@ class Outbox {
     return [queue];
   }
 }
-
-export type { Outbox };

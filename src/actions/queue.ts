@@ -1,29 +1,48 @@
-import { setTimeout as delay } from 'node:timers/promises';
+import { Alarm } from '../core/alarm.js';
+import { messageOf } from '../core/errors.js';
+import { Fifo } from '../core/fifo.js';
 import type { Ledger } from '../core/ledger.js';
 import type { Ticks } from '../core/types.js';
+import { TICKS_PER_SECOND } from '../core/types.js';
 import type { Sample } from '../health/metrics.js';
 import type { Alert } from '../rules/alert.js';
 import type { Engine } from '../runtime/engine.js';
+import { drained } from '../runtime/flow.js';
 import { formatIsoDatetime } from '../values/datetime.js';
 import type { Action } from './action.js';
-import { Backlog } from './backlog.js';
-import { Courier, type Outcomes } from './courier.js';
-import { type Delivery, type DeliveryState, type DeliveryStatus, type Note, statusOf } from './delivery.js';
-import { History } from './history.js';
-import { Holding } from './holding.js';
-import { packAlert } from './packed-alert.js';
-import { alertCount, type Trouble, troubleText } from './trouble.js';
+import { Backlog, NOTES_LEDGER, packAlert } from './backlog.js';
+import {
+  type Delivery,
+  type DeliveryState,
+  type DeliveryStatus,
+  MAX_BYTES,
+  MAX_DELIVERIES,
+  type Note,
+  statusOf,
+} from './delivery.js';
+import { type AttemptListener, Scheduler } from './scheduler.js';
 
 /** How long a reload or a shutdown waits for a receiver. It is real time, whatever the engine's clock. */
 const GRACE_MILLISECONDS = 2000;
 /** In a queue that is longer, a delivery keeps only its packed alert, whose size is counted. */
 const KEPT_UNPACKED = 1024;
 
+const HISTORY_LENGTH = 1000;
+
+type QueueState = 'ok' | 'removed' | 'full' | 'retrying' | 'failed';
+
+/** A delivery that has left the queue. */
+interface PastDelivery {
+  readonly status: DeliveryStatus;
+  readonly time: Ticks;
+  readonly digest?: string;
+}
+
 export interface ActionStatus {
   readonly name: string;
   /** Absent if no action has this name now. */
   readonly kind?: string;
-  readonly state: 'ok' | Trouble;
+  readonly state: QueueState;
   readonly problem?: string;
   readonly pending: number;
   readonly failed: number;
@@ -36,13 +55,20 @@ export interface ActionStatus {
 }
 
 /** All that is owed to one action's name, whether or not an action has that name now. */
-export class Queue implements Outcomes {
+export class Queue implements AttemptListener {
   readonly backlog: Backlog;
-  private readonly holding: Holding;
-  private readonly history = new History();
+  /** Noted, and held back until the note is safe from a power cut. */
+  private readonly unsynced = new Set<Delivery>();
+  /** Set while those wait for the disk. It never rejects. */
+  private syncing: Promise<void> | undefined;
+  private readonly syncRetry: Alarm;
+  private isDiskFailing = false;
+  private isClosed = false;
+  /** It is not stored. */
+  private readonly history = new Fifo<PastDelivery>();
   private readonly droppedLedger: Ledger<number>;
   private readonly counts: Record<'delivered' | 'failed' | 'dropped' | 'errors', Sample>;
-  private courier: Courier | undefined;
+  private scheduler: Scheduler | undefined;
   private handover = Promise.resolve();
   private currentAction: Action | undefined;
   private dropped: number;
@@ -50,14 +76,14 @@ export class Queue implements Outcomes {
   private readonly retrying = new Set<Delivery>();
   private lastDelivered: Ticks | undefined;
   private lastError: string | undefined;
-  private reported: Trouble | undefined;
+  private reported: QueueState = 'ok';
 
   constructor(
     readonly name: string,
     private readonly engine: Engine,
   ) {
-    this.backlog = new Backlog(engine);
-    this.holding = new Holding(name, engine, (safe) => this.courier?.add(safe));
+    this.backlog = new Backlog(engine.ledger(NOTES_LEDGER));
+    this.syncRetry = new Alarm(engine.clock, () => this.sendWhenSynced());
     this.droppedLedger = engine.ledger('outbox-dropped');
     this.dropped = this.droppedLedger.get(name) ?? 0;
     const ended = engine.metrics.counter('edgehouse_deliveries_total', 'Deliveries of alerts, by how they ended.');
@@ -78,12 +104,12 @@ export class Queue implements Outcomes {
   setAction(action: Action | undefined): Promise<void> {
     if (action === this.currentAction) return this.handover;
     this.currentAction = action;
-    this.courier?.stop();
+    this.scheduler?.stop();
     this.handover = this.handover.then(async () => {
-      await this.dismissCourier();
+      await this.stopScheduler();
       if (action !== this.currentAction) return;
-      this.courier = action && new Courier(action, this.engine, this);
-      this.courier?.add([...this.backlog.pending.values()].filter((delivery) => !this.holding.held.has(delivery)));
+      this.scheduler = action && new Scheduler(action, this.engine, this);
+      this.scheduler?.add([...this.backlog.pending.values()].filter((delivery) => !this.unsynced.has(delivery)));
       this.report();
     });
     return this.handover;
@@ -106,12 +132,12 @@ export class Queue implements Outcomes {
     }
     const delivery = backlog.add({ action, id, rule, object, alert: packAlert(alert), since });
     if (backlog.size <= KEPT_UNPACKED) delivery.alert = alert;
-    this.holding.held.add(delivery);
+    this.unsynced.add(delivery);
   }
 
   settle(): void {
     if (this.dropped > (this.droppedLedger.get(this.name) ?? 0)) this.droppedLedger.set(this.name, this.dropped);
-    this.holding.releaseWhenSafe();
+    this.sendWhenSynced();
     this.report();
   }
 
@@ -120,8 +146,8 @@ export class Queue implements Outcomes {
     const failures = chosen(this.backlog.failed, id);
     const change = { failure: undefined, since: this.engine.moment().uptime };
     const queued = failures.map((delivery) => this.backlog.replace(delivery, change));
-    this.courier?.add(queued);
-    if (id === undefined || this.backlog.pending.has(id)) this.courier?.hurry();
+    this.scheduler?.add(queued);
+    if (id === undefined || this.backlog.pending.has(id)) this.scheduler?.hurry();
     this.report();
     return queued.length;
   }
@@ -129,19 +155,19 @@ export class Queue implements Outcomes {
   /** Forgets failed deliveries, and pending ones that have no action to go to. Gives how many. */
   discard(id?: string): number {
     const { failed, pending } = this.backlog;
-    const unwanted = [...chosen(failed, id), ...(this.currentAction || this.courier ? [] : chosen(pending, id))];
+    const unwanted = [...chosen(failed, id), ...(this.currentAction || this.scheduler ? [] : chosen(pending, id))];
     for (const delivery of unwanted) this.forget(delivery);
     this.report();
     return unwanted.length;
   }
 
-  delivered(deliveries: readonly Delivery[], parcelId: string): void {
+  delivered(deliveries: readonly Delivery[], notificationId: string): void {
     const time = this.engine.clock.now();
-    const digest = deliveries.length > 1 ? parcelId : undefined;
+    const digest = deliveries.length > 1 ? notificationId : undefined;
     for (const delivery of deliveries) {
       this.forget(delivery);
       delivery.error = undefined;
-      this.history.add(statusOf(delivery, 'delivered'), time, digest);
+      this.remember({ status: statusOf(delivery, 'delivered'), time, digest });
     }
     this.counts.delivered.value += deliveries.length;
     this.lastDelivered = time;
@@ -164,12 +190,12 @@ export class Queue implements Outcomes {
   }
 
   status(): ActionStatus {
-    const state = this.trouble();
+    const state = this.state();
     return {
       name: this.name,
       kind: this.currentAction?.kind,
-      state: state ?? 'ok',
-      problem: state && this.describe(state),
+      state,
+      problem: this.problemIn(state),
       pending: this.backlog.pending.size,
       failed: this.backlog.failed.size,
       delivered: this.counts.delivered.value,
@@ -183,50 +209,77 @@ export class Queue implements Outcomes {
   list(state: DeliveryState, id: string | undefined, limit: number): DeliveryStatus[] {
     if (state === 'pending' || state === 'failed')
       return chosen(this.backlog[state], id, limit).map((delivery) => statusOf(delivery, state));
-    const matches = (past: DeliveryStatus): boolean => past.state === state && (id === undefined || past.alert === id);
-    return this.history.newestFirst().filter(matches).slice(0, limit);
+    return [...this.history]
+      .filter(({ status }) => status.state === state && (id === undefined || status.alert === id))
+      .reverse()
+      .slice(0, limit)
+      .map(({ status, time, digest }) => ({ ...status, time: formatIsoDatetime(time), digest }));
   }
 
-  /** Keeps `engine.problems` up to date, and logs only when the kind of trouble changes. */
+  /** Keeps `engine.problems` up to date, and logs only when the state changes. */
   report(): void {
     const { engine, name } = this;
     if (this.backlog.fullness < 0.5) this.isOverflowing = false;
-    const trouble = this.trouble();
-    if (!trouble && !this.reported) return;
-    const problem = trouble && this.describe(trouble);
+    const state = this.state();
+    if (state === 'ok' && this.reported === 'ok') return;
+    const problem = this.problemIn(state);
     if (problem) engine.problems.report(`action ${name}`, problem);
     else engine.problems.clear(`action ${name}`);
-    if (trouble === this.reported) return;
-    this.reported = trouble;
+    if (state === this.reported) return;
+    this.reported = state;
     engine.log(problem ? 'warn' : 'info', problem ?? `The action '${name}' has no more trouble.`, { action: name });
   }
 
   /** Sends what can be sent in a short while. The rest stays in the ledger. */
   async close(): Promise<void> {
-    this.holding.close();
+    this.isClosed = true;
+    this.syncRetry.cancel();
     await this.handover;
-    await this.dismissCourier();
+    await this.stopScheduler();
     const { size } = this.backlog;
     if (size > 0) this.engine.log('warn', `The action '${this.name}' closes with ${alertCount(size)} undelivered.`);
   }
 
-  private async dismissCourier(): Promise<void> {
-    const { courier } = this;
-    if (!courier) return;
-    const grace = new AbortController();
-    const finished = Promise.resolve(this.holding.releasing).then(() => courier.idle());
-    await Promise.race([finished, delay(GRACE_MILLISECONDS, undefined, { signal: grace.signal })]);
-    grace.abort();
-    courier.abort();
-    await courier.idle();
-    this.courier = undefined;
+  private sendWhenSynced(): void {
+    if (this.unsynced.size > 0) this.syncing ??= this.sync();
+  }
+
+  private async sync(): Promise<void> {
+    const { engine, unsynced } = this;
+    try {
+      while (unsynced.size > 0) {
+        const noted = [...unsynced];
+        await engine.durable();
+        this.isDiskFailing = false;
+        const safe = noted.filter((delivery) => unsynced.delete(delivery));
+        this.scheduler?.add(safe);
+      }
+    } catch (error) {
+      if (!this.isDiskFailing)
+        engine.log('error', `Alerts for the action '${this.name}' wait for the disk: ${messageOf(error)}`);
+      this.isDiskFailing = true;
+      if (!this.isClosed) this.syncRetry.setBy(engine.clock.monotonic() + TICKS_PER_SECOND);
+    }
+    this.syncing = undefined;
+  }
+
+  private async stopScheduler(): Promise<void> {
+    const { scheduler } = this;
+    if (!scheduler) return;
+    await drained(
+      Promise.resolve(this.syncing).then(() => scheduler.idle()),
+      GRACE_MILLISECONDS,
+    );
+    scheduler.abort();
+    await scheduler.idle();
+    this.scheduler = undefined;
   }
 
   private makeRoomFor(alert: Alert): boolean {
     while (this.backlog.fullness >= 1) {
       const delivery = this.backlog.toDropFor(alert);
       if (!delivery) return false;
-      this.courier?.withdraw(delivery);
+      this.scheduler?.withdraw(delivery);
       this.forget(delivery);
       this.drop(statusOf(delivery, 'dropped'));
     }
@@ -236,27 +289,49 @@ export class Queue implements Outcomes {
   private forget(delivery: Delivery): void {
     this.backlog.remove(delivery);
     this.retrying.delete(delivery);
-    this.holding.held.delete(delivery);
+    this.unsynced.delete(delivery);
   }
 
   private drop(status: DeliveryStatus): void {
-    this.history.add(status, this.engine.clock.now());
+    this.remember({ status, time: this.engine.clock.now() });
     this.counts.dropped.value++;
     this.dropped++;
     this.isOverflowing = true;
   }
 
-  private trouble(): Trouble | undefined {
-    if (this.isOverflowing) return 'full';
-    if (!this.currentAction) return this.backlog.size > 0 ? 'removed' : undefined;
-    if (this.retrying.size > 0) return 'retrying';
-    return this.backlog.failed.size > 0 ? 'failed' : undefined;
+  private remember(past: PastDelivery): void {
+    this.history.push(past);
+    if (this.history.length > HISTORY_LENGTH) this.history.take(1);
   }
 
-  private describe(trouble: Trouble): string {
-    const { name, backlog, dropped, lastError } = this;
-    return troubleText(trouble, { name, backlog, dropped, lastError });
+  private state(): QueueState {
+    if (this.isOverflowing) return 'full';
+    if (!this.currentAction) return this.backlog.size > 0 ? 'removed' : 'ok';
+    if (this.retrying.size > 0) return 'retrying';
+    return this.backlog.failed.size > 0 ? 'failed' : 'ok';
   }
+
+  private problemIn(state: QueueState): string | undefined {
+    const { name, backlog, dropped, lastError = '' } = this;
+    switch (state) {
+      case 'ok':
+        return undefined;
+      case 'full': {
+        const limit = `${alertCount(MAX_DELIVERIES)} or ${MAX_BYTES / 2 ** 20} MB`;
+        return `The queue of the action '${name}' reached its limit of ${limit}. It has dropped ${alertCount(dropped)}.`;
+      }
+      case 'removed':
+        return `No action is named '${name}', which is owed ${alertCount(backlog.size)}. Add it, or discard its deliveries.`;
+      case 'retrying':
+        return `The action '${name}' is failing, with ${alertCount(backlog.pending.size)} to try again. ${lastError}`;
+      case 'failed':
+        return `The action '${name}' gave up on ${alertCount(backlog.failed.size)}. ${lastError}`.trim();
+    }
+  }
+}
+
+function alertCount(count: number): string {
+  return count === 1 ? '1 alert' : `${count} alerts`;
 }
 
 /** The one with this id or, without an id, the oldest. */

@@ -1,59 +1,91 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Service } from '../connector/service.js';
+import {
+  type ConnectorContext,
+  checkConnector,
+  chosenBy,
+  type ProjectPart,
+  type Publisher,
+  type Registry,
+  type TrialPart,
+} from '../connector/connector.js';
+import { rateLimitOf } from '../connector/rate-limit.js';
+import type { Service } from '../connector/reload.js';
+import { redactorFor } from '../connector/secrets.js';
 import { systemClock } from '../core/clock.js';
 import { EdgehouseError, invalid } from '../core/errors.js';
+import type { Schema } from '../core/types.js';
 import { HEALTH_COLUMNS, HEALTH_RULE } from '../health/alerts.js';
-import { checkMqttAction } from '../net/mqtt/action.js';
-import { createAction } from '../net/registry.js';
-import type { ProjectCheck, Trial } from '../project/check.js';
-import type { Project } from '../project/load.js';
+import type { HealthConfig } from '../health/settings.js';
+import type { RuleDefinition } from '../rules/definition.js';
+import { ticksOf } from '../rules/duration.js';
 import type { Engine } from '../runtime/engine.js';
-import { actionRoutes } from '../server/routes/actions.js';
-import type { Network } from '../server/server.js';
-import type { Action } from './action.js';
-import type { Sender } from './kind.js';
-import { outboxOf } from './outbox.js';
-import type { ActionConfig } from './settings.js';
+import type { Action, ActionConnector, DeliverySettings, Sender } from './action.js';
+import { Outbox } from './outbox.js';
 import { checkTemplate } from './templates.js';
 
-/** Sends a project's alerts. Start it before a row can arrive or a timer fire: an earlier alert goes to no action. */
-export async function startActions(
-  engine: Engine,
-  project: Project,
-  network: Pick<Network, 'publish' | 'addRoute'>,
-): Promise<Service<Project>> {
-  const outbox = outboxOf(engine);
-  const publish: Network['publish'] = (publication) => network.publish(publication);
-  let running = new Map<string, { readonly config: ActionConfig; readonly action: Action }>();
+type Project = ProjectPart<
+  { readonly actions?: Readonly<Record<string, object>>; readonly health?: HealthConfig },
+  { readonly actions: Registry<ActionConnector> }
+> & { readonly rules: readonly { readonly definition: RuleDefinition }[] };
 
-  const reconfigure = ({ config: { actions = {} }, files: { directory } }: Project): Promise<void> => {
-    running = new Map(
-      Object.entries(actions).map(([name, config]) => {
-        const known = running.get(name);
+type Trial = TrialPart<Project> & { readonly alertColumns: ReadonlyMap<string, Schema> };
+
+/** Sends a project's alerts. Make it before a row can arrive or a timer fire: an earlier alert goes to no action. */
+export class Actions implements Service<Project> {
+  readonly outbox: Outbox;
+  private running = new Map<string, { readonly config: object; readonly action: Action }>();
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly publisher: Publisher,
+  ) {
+    this.outbox = new Outbox(engine);
+  }
+
+  reconfigure(project: Project): Promise<void> {
+    const context: ConnectorContext = {
+      clock: this.engine.clock,
+      directory: project.files.directory,
+      publish: (publication) => this.publisher.publish(publication),
+    };
+    this.running = new Map(
+      Object.entries(project.config.actions ?? {}).map(([name, config]) => {
+        const known = this.running.get(name);
         if (known && isDeepStrictEqual(known.config, config)) return [name, known];
-        return [name, { config, action: createAction(config, { clock: engine.clock, directory, publish }) }];
+        return [name, { config, action: createAction(project, config, context) }];
       }),
     );
-    return outbox.replaceActions(new Map(Array.from(running, ([name, { action }]) => [name, action])));
-  };
+    return this.outbox.replaceActions(new Map(Array.from(this.running, ([name, { action }]) => [name, action])));
+  }
 
-  await reconfigure(project);
-  for (const route of actionRoutes(engine, outbox)) network.addRoute(route);
-  return { reconfigure, close: () => outbox.close() };
+  close(): Promise<void> {
+    return this.outbox.close();
+  }
 }
 
-export const checkActions: ProjectCheck = (trial) => {
-  const { config, files } = trial.project;
+function createAction({ connectors }: Project, config: object, context: ConnectorContext): Action & Sender {
+  const { kind, connector, settings } = chosenBy(connectors.actions, config);
+  const { timeout = connector.timeout, rateLimit } = settings as DeliverySettings;
+  return {
+    ...connector.create(settings, context),
+    kind,
+    timeout: ticksOf(timeout),
+    rateLimit: rateLimitOf(rateLimit, connector.rateLimit),
+    redact: redactorFor(settings),
+  };
+}
+
+export function checkActions(trial: Trial): void {
+  const { project } = trial;
   const publish = (): Promise<void> => Promise.reject(invalid('A check sends nothing.'));
-  for (const [name, settings] of Object.entries(config.actions ?? {})) {
-    const path = ['actions', name, ...Object.keys(settings)];
-    trial.at(path, () => {
-      const sender = createAction(settings, { clock: systemClock, directory: files.directory, publish });
-      checkTemplates(trial, name, path, sender);
-      if (settings.mqtt) checkMqttAction(trial, name, settings.mqtt);
-    });
+  const context = { clock: systemClock, directory: project.files.directory, publish };
+  for (const [name, config] of Object.entries(project.config.actions ?? {})) {
+    const chosen = chosenBy(project.connectors.actions, config);
+    const path = ['actions', name, chosen.kind];
+    if (trial.at(path, () => checkTemplates(trial, name, path, createAction(project, config, context))))
+      checkConnector(trial, ['actions', name], chosen, { subject: `the action '${name}'` });
   }
-};
+}
 
 function checkTemplates(trial: Trial, action: string, path: readonly string[], { templates = [] }: Sender): void {
   const { rules, config } = trial.project;

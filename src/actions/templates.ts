@@ -1,7 +1,7 @@
+import { giveUpIfThrown } from '../connector/retry.js';
 import type { Alert } from '../rules/alert.js';
 import { compileTemplate } from '../rules/template.js';
 import type { Dynamic } from '../values/value.js';
-import { hopelessIfThrown } from './action.js';
 
 export function checkTemplate(text: string, columns: readonly string[]): void {
   compileTemplate(text, ['id', 'message', ...columns]);
@@ -11,7 +11,7 @@ export function checkTemplate(text: string, columns: readonly string[]): void {
 export function fill(text: string, alert: Alert, encode?: (value: string) => string): string {
   const row = new Map<string, Dynamic>([['id', alert.id], ['message', alert.message], ...alert.row]);
   // The columns of some query rules are known only now.
-  return hopelessIfThrown(() => compileTemplate(text, row.keys())({ ...membersOf(alert), row }, encode));
+  return giveUpIfThrown(() => compileTemplate(text, row.keys())({ ...membersOf(alert), row }, encode));
 }
 
 /** A template that is just one column, or `{value}`, gives the value with its type. */

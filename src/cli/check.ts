@@ -3,7 +3,7 @@ import { gatewayChecks } from '../gateway/gateway.js';
 import { checkProject } from '../project/check.js';
 import { loadProject, type Project } from '../project/load.js';
 import { loadTests } from '../project/testing/cases.js';
-import { checkReferenceFiles } from '../references/service.js';
+import { checkReferenceFiles } from '../references/check.js';
 import { Engine } from '../runtime/engine.js';
 import { readStoredSchema } from '../runtime/stored-schema.js';
 import { allOf } from '../settings/settings-file.js';

@@ -1,7 +1,6 @@
-import { type IncomingMessage, request as plainRequest } from 'node:http';
-import { request as secureRequest } from 'node:https';
 import { text } from 'node:stream/consumers';
 import { EdgehouseError, invalid } from '../core/errors.js';
+import { causeOf, request } from '../net/http/client.js';
 
 const DEFAULT_URL = 'http://127.0.0.1:8080';
 
@@ -57,26 +56,19 @@ export class Client {
   }
 
   private async send(path: string, body?: object, signal?: AbortSignal): Promise<{ status?: number; content: string }> {
-    const request = this.address.startsWith('https:') ? secureRequest : plainRequest;
+    const url = new URL(this.address + path);
     const { socketPath } = this;
     const headers = {
       'content-type': 'application/json',
       ...(this.token && { authorization: `Bearer ${this.token}` }),
     };
     try {
-      const reply = await new Promise<IncomingMessage>((resolve, reject) => {
-        request(
-          this.address + path,
-          { method: body ? 'POST' : 'GET', headers, signal, socketPath, agent: false },
-          resolve,
-        )
-          .on('error', reject)
-          .end(body && JSON.stringify(body));
-      });
-      return { status: reply.statusCode, content: await text(reply) };
+      const method = body ? 'POST' : 'GET';
+      const reply = await request(url, { method, headers, body: body && JSON.stringify(body), signal, socketPath });
+      return { status: reply.status, content: await text(reply.body) };
     } catch (error) {
       signal?.throwIfAborted();
-      const { code = 'unknown cause' } = error as NodeJS.ErrnoException;
+      const code = causeOf(error, url);
       const advice = /CERT|SIGNATURE/.test(code)
         ? "Name its authority's PEM file in NODE_EXTRA_CA_CERTS."
         : this.advice;

@@ -4,7 +4,7 @@ import type { FileOptions } from '../formats/files/options.js';
 import { jsonLines } from '../formats/text-encoders.js';
 import { loadProject } from '../project/load.js';
 import { Replay } from '../project/replay/replay.js';
-import { checkReferences, openOrigin } from '../references/service.js';
+import { checkReferences } from '../references/check.js';
 import { alertJson } from '../rules/alert.js';
 import { namedFiles } from './file-tables.js';
 import { Progress } from './progress.js';
@@ -27,7 +27,6 @@ export async function replayCommand(directory: string, inputs: readonly string[]
   const replay = await Replay.open(project, await namedFiles(inputs, progress), {
     ...flags,
     checks: [checkReferences],
-    openOrigin,
     log: (level, message) => level !== 'info' && tell(message),
   });
   const { engine } = replay;

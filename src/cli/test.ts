@@ -2,7 +2,7 @@ import { invalid } from '../core/errors.js';
 import { loadProject } from '../project/load.js';
 import { loadTests } from '../project/testing/cases.js';
 import { runTest } from '../project/testing/run.js';
-import { checkReferences, openOrigin } from '../references/service.js';
+import { checkReferences } from '../references/check.js';
 import { counted } from './grid.js';
 import { projectFolder } from './project-folder.js';
 import { printable, styled } from './terminal.js';
@@ -27,7 +27,7 @@ export async function testCommand(directory: string, { only = '' }: { readonly o
   const { stdout } = process;
   let failures = 0;
   for (const test of tests) {
-    const failure = await runTest(project, test, { checks: [checkReferences], openOrigin });
+    const failure = await runTest(project, test, { checks: [checkReferences] });
     const verdict = failure ? styled('red', 'FAIL', stdout) : styled('green', 'ok  ', stdout);
     stdout.write(
       `${[`${verdict}  ${printable(test.name)}`, ...(failure?.split('\n').map(detailLine) ?? [])].join('\n')}\n`,

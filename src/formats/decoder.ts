@@ -1,5 +1,6 @@
 import type { BatchBuilder } from '../columns/builder.js';
-import type { Ticks } from '../core/types.js';
+import type { ScalarType, Ticks } from '../core/types.js';
+import type { Value } from '../values/value.js';
 import type { Mapping } from './mapping.js';
 import type { Notation } from './notation.js';
 import type { SettingWriter, ValueSettings } from './settings.js';
@@ -18,6 +19,8 @@ export interface Message {
   readonly topic?: string;
   readonly receivedAt?: Ticks;
   readonly retained?: boolean;
+  /** What else its protocol says of it, such as a key or an offset. */
+  readonly attributes?: Readonly<Record<string, Value>>;
 }
 
 /** Something that a stored row lacks. */
@@ -37,7 +40,9 @@ export interface DecoderOptions extends ValueSettings {
   /** Without one, objects are matched to columns by name, and CSV by position. */
   readonly mapping?: Mapping;
   /** By column name. These columns are not read from the payload, and take no position in CSV or text. */
-  readonly metadata?: ReadonlyMap<string, MetadataKind>;
+  readonly metadata?: ReadonlyMap<string, string>;
+  /** The attributes that `metadata` may name, besides a `MetadataKind`. */
+  readonly attributeTypes?: Readonly<Record<string, ScalarType>>;
   /** The path of the list of records inside a JSON or MessagePack message. */
   readonly records?: string;
   /** Skips the header of CSV or text. */

@@ -7,7 +7,7 @@ import type { Value } from '../values/value.js';
 import { cellValue } from './cell.js';
 import { ColumnWriter } from './column-writer.js';
 import { Coverage, type Outline } from './coverage.js';
-import type { Decoder, DecoderOptions, Format, Message, MetadataKind, Misfit } from './decoder.js';
+import type { Decoder, DecoderOptions, Format, Message, Misfit } from './decoder.js';
 import { type ColumnMapping, checkMapping, type MappingKind } from './mapping.js';
 import { badText, bufferOf, utf8Text, withoutTrailingNuls } from './utf8.js';
 
@@ -60,7 +60,7 @@ export class RowWriter {
       const mapping = mappings.get(field.name);
       if (metadata === 'payload')
         this.fillers.push(payloadFiller(this.addWriter(field, index, { column: field.name }), format));
-      else if (metadata) this.fillers.push(metadataFiller(field, index, metadata));
+      else if (metadata) this.fillers.push(metadataFiller(field, index, metadata, options));
       else if (mapping) this.addColumn(field, index, mapping);
       else this.fillers.push(repeating(index, () => null));
     });
@@ -234,11 +234,19 @@ function repeating(index: number, read: (message: Message) => Value): Filler {
   };
 }
 
-const metadataReaders: Record<Exclude<MetadataKind, 'payload'>, readonly [ScalarType, (message: Message) => Value]> = {
-  topic: ['string', (message) => message.topic ?? ''],
-  receivedAt: ['datetime', (message) => message.receivedAt ?? null],
-  retained: ['bool', (message) => message.retained ?? false],
-};
+type MetadataReader = readonly [type: ScalarType, read: (message: Message) => Value];
+
+const metadataReaders = new Map<string, MetadataReader>([
+  ['topic', ['string', (message) => message.topic ?? '']],
+  ['receivedAt', ['datetime', (message) => message.receivedAt ?? null]],
+  ['retained', ['bool', (message) => message.retained ?? false]],
+]);
+
+function attributeReader(name: string, { attributeTypes = {} }: DecoderOptions): MetadataReader {
+  const type = attributeTypes[name];
+  if (!type) throw invalid(`This source's messages have no ${name}.`);
+  return [type, ({ attributes }) => attributes?.[name] ?? (type === 'string' ? '' : null)];
+}
 
 /** The format alone decides between text and base64, so that whoever reads the column knows which it has. */
 function payloadFiller(writer: ColumnWriter, format: Format): Filler {
@@ -255,8 +263,8 @@ function payloadFiller(writer: ColumnWriter, format: Format): Filler {
   });
 }
 
-function metadataFiller({ name, type }: Field, index: number, kind: keyof typeof metadataReaders): Filler {
-  const [natural, read] = metadataReaders[kind];
+function metadataFiller({ name, type }: Field, index: number, kind: string, options: DecoderOptions): Filler {
+  const [natural, read] = metadataReaders.get(kind) ?? attributeReader(kind, options);
   if (type === natural) return repeating(index, read);
   const convert = type === 'string' || type === 'dynamic' ? converter(natural, type) : undefined;
   if (!convert) throw invalid(`The column '${name}' is ${type}, but ${kind} needs a ${natural} column.`);

@@ -1,9 +1,10 @@
 import { type Batch, slice } from '../columns/batch.js';
+import { limits } from '../core/limits.js';
 import type { Schema } from '../core/types.js';
 import type { Table } from '../engine/database/table.js';
+import type { Snapshot } from '../engine/plan/source.js';
 import type { Engine } from '../runtime/engine.js';
 import type { RetentionHold } from '../storage/retention.js';
-import { type Sighting, survivorsAmongLast } from './survivors.js';
 
 /** The first unsent row. It is a retention hold as it stands, so the two cannot disagree. */
 export interface Position extends RetentionHold {
@@ -15,13 +16,14 @@ export interface CursorHost {
   save(position: Position): void;
   /** Unsent rows have left the table. */
   lost(rows: number, table: string): void;
+  refused(): void;
 }
 
 /** How far a forward has come in its table. It follows the rows through every command. */
 export class Cursor {
   /** The first unsent rows that are under way. */
   taken = 0;
-  private seen: Sighting | undefined;
+  private seen: TableSnapshot | undefined;
 
   constructor(
     private readonly engine: Engine,
@@ -58,6 +60,11 @@ export class Cursor {
     this.returnToConfigured();
   }
 
+  /** A row that was taken will be passed unsent. */
+  refused(): void {
+    this.host.refused();
+  }
+
   configure(table: string): void {
     if (table !== this.position.configured) this.move({ configured: table });
   }
@@ -87,7 +94,7 @@ export class Cursor {
   }
 
   /** Rows are numbered from the end, so removing unsent ones moves the first of them. */
-  private follow(before: Sighting, table: Table): void {
+  private follow(before: TableSnapshot, table: Table): void {
     const after = { table, snapshot: table.snapshot() };
     const { unsent } = this;
     const left = (count: number): number =>
@@ -131,5 +138,44 @@ export class Cursor {
     this.host.save(this.position);
     // An old snapshot would keep in memory the chunks that retention now lets go.
     this.see(this.table);
+  }
+}
+
+/** A table's rows at one moment. */
+interface TableSnapshot {
+  readonly table: Table;
+  readonly snapshot: Snapshot;
+}
+
+/**
+ * How many of a table's last rows are left after a command has removed some. Rows are told apart by their time of
+ * ingestion, so where that is the same on both sides of the boundary the answer may be too high, and never too low.
+ */
+function survivorsAmongLast(count: number, before: TableSnapshot, after: TableSnapshot): number {
+  const kept = timesFromEnd(after, count);
+  let survivors = 0;
+  let wanted = kept.next();
+  for (const time of timesFromEnd(before, count)) {
+    if (wanted.done) break;
+    if (time !== wanted.value) continue;
+    survivors++;
+    wanted = kept.next();
+  }
+  return survivors;
+}
+
+function* timesFromEnd({ table, snapshot }: TableSnapshot, count: number): Generator<bigint> {
+  const first = Math.max(0, snapshot.length - count);
+  for (let end = snapshot.length; end > first; end -= limits.chunkRows) {
+    const start = Math.max(first, end - limits.chunkRows);
+    const times = new BigInt64Array(end - start);
+    let filled = 0;
+    for (const batch of snapshot.batches(start, [])) {
+      const length = Math.min(batch.length, times.length - filled);
+      times.set((batch.column(table.schema.length).values as BigInt64Array).subarray(0, length), filled);
+      filled += length;
+      if (filled === times.length) break;
+    }
+    yield* times.reverse();
   }
 }

@@ -6,16 +6,10 @@ import { type ForwardConfig, forwardNameOf } from './settings.js';
 
 const HOLDER = 'forward ';
 
-const byEngine = new WeakMap<Engine, Cursors>();
-
-/** Call it before a project's scripts run, so that the stored cursors follow what those do to their tables. */
-export function cursorsOf(engine: Engine): Cursors {
-  const cursors = byEngine.get(engine) ?? new Cursors(engine);
-  byEngine.set(engine, cursors);
-  return cursors;
-}
-
-/** The cursors of an engine, by the names of their forwards. */
+/**
+ * The cursors of an engine, by the names of their forwards.
+ * Make it before a project's scripts run, so that the stored cursors follow what those do to their tables.
+ */
 export class Cursors {
   private readonly byName = new Map<string, Cursor>();
   private readonly skipped: Counter;
@@ -70,7 +64,7 @@ export class Cursors {
     return cursors;
   }
 
-  skip(forward: string, rows: number, cause: 'refused' | 'removed', reason: string): void {
+  private skip(forward: string, rows: number, cause: 'refused' | 'removed', reason: string): void {
     this.skipped.for({ forward, cause }).value += rows;
     const count = rows === 1 ? 'a row' : `${rows.toLocaleString('en-US')} rows`;
     this.engine.log('warn', `The forward '${forward}' will not send ${count}: ${reason}.`, { forward, rows });
@@ -84,6 +78,7 @@ export class Cursors {
   private open(name: string, position: Position): Cursor {
     const cursor = new Cursor(this.engine, position, {
       save: (next) => retentionHolds(this.engine).set(HOLDER + name, next),
+      refused: () => this.skip(name, 1, 'refused', 'see DeadLetters'),
       lost: (rows, table) => this.skip(name, rows, 'removed', `removed from '${table}' while unsent`),
     });
     this.byName.set(name, cursor);

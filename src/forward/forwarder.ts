@@ -1,28 +1,39 @@
+import { sleep, withDeadline } from '../connector/deadline.js';
+import { rateLimitOf, TokenBucket } from '../connector/rate-limit.js';
+import { type Backoff, backoffDelay, giveUp } from '../connector/retry.js';
+import { ConnectorStatus } from '../connector/status.js';
 import { Alarm } from '../core/alarm.js';
-import { EdgehouseError, messageOf } from '../core/errors.js';
+import { messageOf, overLimit } from '../core/errors.js';
 import { limits } from '../core/limits.js';
-import { TICKS_PER_SECOND, type Ticks } from '../core/types.js';
+import type { Ticks } from '../core/types.js';
 import type { Table } from '../engine/database/table.js';
+import { listed } from '../formats/names.js';
 import type { Sample } from '../health/metrics.js';
 import { ticksOf } from '../rules/duration.js';
+import { type Letter, lastLetterId } from '../runtime/dead-letters/letters.js';
+import { FORWARD_SOURCE } from '../runtime/dead-letters/table.js';
 import type { Engine } from '../runtime/engine.js';
 import { drained } from '../runtime/flow.js';
 import type { Cursor } from './cursor.js';
-import { cursorsOf } from './cursors.js';
-import { type Destination, Throttled } from './destination.js';
-import { takeParcel } from './parcel.js';
+import { deliver } from './deliver.js';
+import { FarColumns } from './far-columns.js';
+import { RefusedRows } from './refused.js';
+import { type SendLimits, takeRows } from './rows.js';
 import { type ForwardConfig, forwardNameOf, MAX_FORWARD_BYTES } from './settings.js';
-import { ship } from './sift.js';
+import type { RowResults, Target } from './target.js';
 
-/** Starts the `Source` of a forward's dead letters. */
-export const FORWARD_SOURCE = 'forward:';
+const BACKOFF: Backoff = { firstSeconds: 1, longestSeconds: 60 };
+/** Under a rate limit, a period's rows go in about this many sends. */
+const SENDS_PER_PERIOD = 10;
 
-const LONGEST_BACKOFF_SECONDS = 60;
-const LONGEST_RETRY_AFTER_SECONDS = 3600;
-
-/** Sends one table's rows, in order and at least once. It holds only the rows under way: the table is its buffer. */
+/** Sends one table's rows. It holds only those under way. */
 export class Forwarder {
-  private readonly name: string;
+  readonly name: string;
+  private readonly limits: SendLimits;
+  private readonly bucket: TokenBucket | undefined;
+  private readonly status: ConnectorStatus;
+  private readonly refused: RefusedRows;
+  private readonly farColumns: FarColumns;
   private readonly alarm: Alarm;
   private readonly sentRows: Sample;
   private readonly failedSends: Sample;
@@ -36,19 +47,35 @@ export class Forwarder {
   };
   private notBefore: Ticks;
   private running: Promise<void> | undefined;
-  private failure: { readonly reason: string; readonly count: number } | undefined;
-  private loggedReason: string | undefined;
   private isClosing = false;
 
   constructor(
     private readonly engine: Engine,
     readonly config: ForwardConfig,
     readonly cursor: Cursor,
-    private readonly destination: Destination,
+    private readonly target: Target,
   ) {
     const { metrics, clock, events } = engine;
-    this.name = forwardNameOf(config);
-    const labels = { forward: this.name };
+    const name = (this.name = forwardNameOf(config));
+    const { maxRows = target.maxRows, maxBytes: maxRowBytes = MAX_FORWARD_BYTES } = config;
+    const rateLimit = rateLimitOf(config.rateLimit, target.rateLimit);
+    const pacedRows = rateLimit ? Math.min(maxRows, Math.ceil(rateLimit.count / SENDS_PER_PERIOD)) : maxRows;
+    this.limits = { maxRows: pacedRows, maxBytes: config.maxBytes ?? target.maxBytes ?? maxRowBytes, maxRowBytes };
+    // A send that starts at the very end of a period falls inside it, so the rate leaves room for one.
+    this.bucket = rateLimit && new TokenBucket({ ...rateLimit, count: rateLimit.count - pacedRows + 1 }, clock);
+    this.status = new ConnectorStatus(engine, { role: 'forward', name, settings: config });
+    this.refused = new RefusedRows(engine, name, (letter) => this.resend(letter), this.stopping.signal);
+    this.farColumns = new FarColumns(target, {
+      clock,
+      closing: this.stopping.signal,
+      ownColumns: () => cursor.table?.schema.map((column) => column.name) ?? [],
+      changed: () => this.report(),
+      unknown: (error) => {
+        const reason = this.status.redact(messageOf(error));
+        engine.log('warn', `The forward '${name}' cannot tell whether the far table has every column. ${reason}`);
+      },
+    });
+    const labels = { forward: name };
     this.sentRows = metrics.counter('edgehouse_forward_rows_total', 'Rows that the far side has taken.').for(labels);
     this.failedSends = metrics
       .counter('edgehouse_forward_failures_total', 'Sends that failed, and are tried again.')
@@ -59,25 +86,30 @@ export class Forwarder {
     this.onRestructured();
   }
 
-  /** Gives the send under way, and one more, a short time to finish. */
-  async close(): Promise<void> {
-    const { engine } = this;
-    this.isClosing = true;
-    this.alarm.cancel();
-    engine.events.off('rows', this.onRows).off('restructured', this.onRestructured);
-    await drained(this.finish());
-    this.stopping.abort();
-    await this.running;
-    engine.problems.clear(this.subject);
+  /** Sends the row of one of its dead letters, once. */
+  async resend({ Payload: row }: Letter): Promise<void> {
+    const { maxRowBytes } = this.limits;
+    if (row === '' || Buffer.byteLength(row) >= maxRowBytes)
+      throw giveUp(overLimit('The size of the row as JSON in bytes', maxRowBytes).reason);
+    const [result] = (await this.send([row])) ?? [];
+    if (result?.status === 'rejected') throw result.reason;
   }
 
-  private get subject(): string {
-    return `forward ${this.name}`;
+  /** Gives the send under way, and one more, a short time to finish. */
+  async close(): Promise<void> {
+    this.isClosing = true;
+    this.alarm.cancel();
+    this.engine.events.off('rows', this.onRows).off('restructured', this.onRestructured);
+    await drained(this.finish());
+    this.stopping.abort();
+    await Promise.all([this.running, this.refused.close()]);
+    if (this.target.close) await drained(this.target.close());
+    this.status.report(undefined);
   }
 
   private async finish(): Promise<void> {
     await this.running;
-    if (!this.failure && !this.stopping.signal.aborted && this.cursor.unsent > 0) await this.start();
+    if (this.status.failures === 0 && !this.stopping.signal.aborted && this.cursor.unsent > 0) await this.start();
   }
 
   private schedule(): void {
@@ -85,7 +117,6 @@ export class Forwarder {
   }
 
   private start(): Promise<void> {
-    const { engine } = this;
     this.running = this.sendNext()
       .then(
         (isBackedUp) => this.succeeded(isBackedUp),
@@ -93,7 +124,7 @@ export class Forwarder {
       )
       .then((pause) => {
         this.cursor.taken = 0;
-        this.notBefore = engine.clock.monotonic() + pause;
+        this.notBefore = this.engine.clock.monotonic() + pause;
         this.running = undefined;
         this.report();
         this.schedule();
@@ -103,96 +134,82 @@ export class Forwarder {
 
   /** Gives whether more rows are waiting. */
   private async sendNext(): Promise<boolean> {
-    const { cursor, destination } = this;
-    const { maxRows = destination.maxRows, maxBytes = MAX_FORWARD_BYTES } = this.config;
-    const { rows, isFull, fault } = await takeParcel(cursor, { maxRows, maxBytes });
+    const { cursor } = this;
+    const { rows, isFull, fault } = await takeRows(cursor, this.limits);
     // A row that a crash could still take back must not be seen elsewhere.
     await this.engine.durable();
     if (fault !== undefined) {
       this.setAside(rows[0], fault);
       cursor.settle(0);
     } else if (rows.length > 0) {
-      await ship(rows, {
-        send: (part) => this.send(part),
-        setAside: (row, reason) => this.setAside(row, reason),
+      await deliver(rows, {
+        send: async (part) => {
+          const results = await this.send(part);
+          this.keepCutRows(part, results);
+          return results;
+        },
+        setAside: (row, reason) => this.refused.add(this.setAside(row, reason)),
         settle: (remaining) => cursor.settle(remaining),
       });
     }
     return isFull;
   }
 
-  private async send(rows: readonly string[]): Promise<void> {
+  private async send(rows: readonly string[]): Promise<RowResults | undefined> {
+    const { bucket, target } = this;
     const { clock } = this.engine;
     const { timeout = '2m' } = this.config;
     const { signal } = this.stopping;
-    signal.throwIfAborted();
-    const request = new AbortController();
-    const abort = (): void => request.abort(new EdgehouseError('unavailable', `No answer came within ${timeout}.`));
-    const cancel = clock.at(clock.monotonic() + ticksOf(timeout), abort);
-    signal.addEventListener('abort', abort);
-    try {
-      await new Promise<void>((resolve, reject) => {
-        request.signal.addEventListener('abort', () => reject(request.signal.reason));
-        this.destination.send(rows, request.signal).then(resolve, reject);
-      });
-    } finally {
-      cancel();
-      signal.removeEventListener('abort', abort);
-    }
-    this.sentRows.value += rows.length;
-    for (const row of rows) {
-      const loss = this.destination.lossIn?.(row);
+    while (bucket && bucket.fullAt > clock.monotonic()) await sleep(clock, bucket.fullAt - clock.monotonic(), signal);
+    bucket?.take(rows.length);
+    const deadline = { clock, timeout: ticksOf(timeout), reason: `No answer came within ${timeout}.`, signal };
+    const results = await withDeadline(deadline, (each) => target.send(rows, each));
+    this.sentRows.value += results?.filter(({ status }) => status === 'fulfilled').length ?? rows.length;
+    return results;
+  }
+
+  private keepCutRows(rows: readonly string[], results: RowResults | undefined): void {
+    for (const [index, row] of rows.entries()) {
+      const loss = results?.[index].status === 'rejected' ? undefined : this.target.lossIn?.(row);
       if (loss !== undefined) this.keepAsLetter(row, loss);
     }
   }
 
-  private setAside(row: string, reason: string): void {
-    this.keepAsLetter(row, reason);
-    cursorsOf(this.engine).skip(this.name, 1, 'refused', 'see DeadLetters');
+  /** Gives the letter's id. */
+  private setAside(row: string, reason: string): bigint {
+    this.cursor.refused();
+    return this.keepAsLetter(row, this.status.redact(reason));
   }
 
   /** The letter is logged before the cursor moves past its row. */
-  private keepAsLetter(row: string, reason: string): void {
-    const { engine, name } = this;
+  private keepAsLetter(row: string, reason: string): bigint {
+    const { intake, database } = this.engine;
     const message = { payload: Buffer.from(row).subarray(0, limits.messageBytes) };
-    const { table } = this.cursor.position;
-    engine.intake.deadLetter({
-      source: FORWARD_SOURCE + name,
-      table,
-      format: 'json',
-      message,
-      reason,
-      isStored: false,
-    });
-    engine.intake.flush();
+    const origin = { source: FORWARD_SOURCE + this.name, table: this.cursor.position.table, format: 'json', message };
+    // With nothing else waiting, this letter is the last.
+    intake.flush();
+    intake.deadLetter({ ...origin, reason, isStored: false });
+    intake.flush();
+    return lastLetterId(database);
   }
 
   /** Gives the pause before the next send, as `failed` does. */
   private succeeded(isBackedUp: boolean): Ticks {
-    if (this.failure) this.engine.log('info', `The forward '${this.name}' is sending again.`);
-    this.failure = this.loggedReason = undefined;
+    this.status.worked();
+    if (!this.isClosing) this.farColumns.sent();
     return isBackedUp ? 0n : ticksOf(this.config.every ?? '1s');
   }
 
   private failed(error: unknown): Ticks {
-    const reason = messageOf(error);
-    const count = (this.failure?.count ?? 0) + 1;
-    // Days offline must not fill the log: it hears of the 1st, 2nd, 4th, 8th failure and so on, if the reason is new.
-    if ((count & (count - 1)) === 0 && reason !== this.loggedReason && !this.isClosing) {
-      this.engine.log('warn', `The forward '${this.name}' will try again. ${reason}`);
-      this.loggedReason = reason;
+    if (!this.stopping.signal.aborted) {
+      this.status.failed(error);
+      this.failedSends.value++;
     }
-    this.failure = { reason, count };
-    this.failedSends.value++;
-    const backoff = Math.min(2 ** (count - 1), LONGEST_BACKOFF_SECONDS) * (0.5 + Math.random() / 2);
-    const asked = error instanceof Throttled ? Math.min(error.seconds, LONGEST_RETRY_AFTER_SECONDS) : 0;
-    return BigInt(Math.round(Math.max(backoff, asked) * Number(TICKS_PER_SECOND)));
+    return backoffDelay(BACKOFF, this.status.failures, error);
   }
 
   private report(): void {
-    const problem = this.tableProblem() ?? this.failure?.reason;
-    if (problem === undefined) this.engine.problems.clear(this.subject);
-    else this.engine.problems.report(this.subject, `The forward '${this.name}' is failing. ${problem}`);
+    this.status.report(this.tableProblem() ?? this.status.reason ?? this.columnsProblem());
   }
 
   private tableProblem(): string | undefined {
@@ -201,6 +218,12 @@ export class Forwarder {
     if (table.name !== position.configured)
       return `The table '${position.configured}' is now '${table.name}'. Change the forward's 'table'.`;
     return this.engine.database.keepsRows(table) ? undefined : keepsNoRows(table);
+  }
+
+  private columnsProblem(): string | undefined {
+    const { missing } = this.farColumns;
+    if (missing.length === 0) return undefined;
+    return `The far table lacks ${listed(missing)}, so rows arrive without those values. Add what it lacks, or name a 'mapping'.`;
   }
 }
 

@@ -1,39 +1,98 @@
-import { isDeepStrictEqual } from 'node:util';
-import type { Service } from '../connector/service.js';
-import { type Clock, systemClock } from '../core/clock.js';
+import {
+  type ConnectorContext,
+  checkConnector,
+  chosenBy,
+  type ProjectPart,
+  type Publisher,
+  type Registry,
+  type TrialPart,
+} from '../connector/connector.js';
+import { Running, type Service } from '../connector/reload.js';
+import { systemClock } from '../core/clock.js';
 import { invalid } from '../core/errors.js';
-import { kustoDestination } from '../net/kusto/target.js';
-import { mqttDestination } from '../net/mqtt/target.js';
-import { checkTopic } from '../net/mqtt/topics.js';
-import type { ProjectCheck, Trial } from '../project/check.js';
-import type { Project } from '../project/load.js';
-import { warnOfSplitState } from '../project/split-state.js';
-import { DEAD_LETTERS } from '../runtime/dead-letters/table.js';
+import type { Letter } from '../runtime/dead-letters/letters.js';
+import { DEAD_LETTERS, FORWARD_SOURCE } from '../runtime/dead-letters/table.js';
 import type { Engine } from '../runtime/engine.js';
-import { checkBroker, type Network } from '../server/server.js';
-import { cursorsOf } from './cursors.js';
-import type { Destination } from './destination.js';
+import { Cursors } from './cursors.js';
 import { Forwarder, keepsNoRows } from './forwarder.js';
+import { refusedLedger } from './refused.js';
 import { type ForwardConfig, forwardNameOf } from './settings.js';
+import type { Target, TargetConnector } from './target.js';
 
-export const checkForwarding: ProjectCheck = (trial) => {
-  const { config, files } = trial.project;
+type Project = ProjectPart<
+  { readonly forward?: readonly ForwardConfig[]; readonly references?: readonly { readonly table: string }[] },
+  { readonly targets: Registry<TargetConnector> }
+>;
+
+type Trial = TrialPart<Project>;
+
+/** Runs a project's forwards. Make it before the project's scripts run, as `Cursors` needs. */
+export class Forwards implements Service<Project> {
+  private readonly cursors: Cursors;
+  private readonly running = new Running<ForwardConfig, Forwarder>();
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly publisher: Publisher,
+  ) {
+    this.cursors = new Cursors(engine);
+  }
+
+  async reconfigure(project: Project): Promise<void> {
+    const { engine, running } = this;
+    const configs = project.config.forward ?? [];
+    const publish: Publisher['publish'] = (publication) => this.publisher.publish(publication);
+    await running.closeAllBut(configs);
+    const refused = refusedLedger(engine);
+    for (const [id, { forward }] of [...refused.entries])
+      if (!configs.some((config) => forwardNameOf(config) === forward)) refused.delete(id);
+    for (const [index, cursor] of this.cursors.arrange(configs).entries()) {
+      const config = configs[index];
+      if (running.for(config)) continue;
+      running.parts.add(
+        new Forwarder(engine, config, cursor, createTarget(project, config, { clock: engine.clock, publish })),
+      );
+    }
+  }
+
+  /** Sends a dead letter's row again. Throws if the letter is of no forward that runs. */
+  async resend(letter: Letter): Promise<void> {
+    const name = letter.Source.slice(FORWARD_SOURCE.length);
+    const forwarder = [...this.running.parts].find((each) => each.name === name);
+    if (!forwarder) throw invalid(`There is no longer a forward named '${name}'.`);
+    await forwarder.resend(letter);
+  }
+
+  close(): Promise<void> {
+    return this.running.closeAllBut([]);
+  }
+}
+
+function createTarget(project: Project, config: ForwardConfig, context: Omit<ConnectorContext, 'directory'>): Target {
+  const { connector, settings } = chosenBy(project.connectors.targets, config);
+  return connector.create(settings, { ...context, directory: project.files.directory, table: config.table });
+}
+
+export function checkForwarding(trial: Trial): void {
+  const { project } = trial;
+  const context = {
+    clock: systemClock,
+    publish: (): Promise<void> => Promise.reject(invalid('A check sends nothing.')),
+  };
   const names = new Set<string>();
-  for (const [index, forward] of (config.forward ?? []).entries()) {
-    const { table, kusto, mqtt } = forward;
-    const name = forwardNameOf(forward);
-    trial.at(['forward', index], () => {
+  for (const [index, config] of (project.config.forward ?? []).entries()) {
+    const name = forwardNameOf(config);
+    const path = ['forward', index];
+    const chosen = chosenBy(project.connectors.targets, config);
+    trial.at(path, () => {
       if (names.has(name)) throw invalid(`Another forward is named '${name}'. Give one of them a 'name'.`);
       names.add(name);
     });
-    trial.at(['forward', index, 'table'], () => checkTable(trial, table));
-    if (kusto) trial.at(['forward', index, 'kusto'], () => kustoDestination(kusto, table, systemClock));
-    if (!mqtt) continue;
-    trial.at(['forward', index, 'mqtt', 'topic'], () => checkTopic(mqtt.topic));
-    trial.at(['forward', index, 'mqtt'], () => checkBroker(mqtt, { directory: files.directory }));
+    trial.at([...path, 'table'], () => checkTable(trial, config.table));
+    if (trial.at([...path, chosen.kind], () => createTarget(project, config, context)))
+      checkConnector(trial, path, chosen, { subject: `the forward '${name}'`, table: config.table });
   }
-  warnOfSplitState(trial);
-};
+}
 
 function checkTable({ database, project }: Trial, name: string): void {
   if (database.views.has(name)) throw invalid(`'${name}' is a view, whose rows change. Forward its source table.`);
@@ -42,40 +101,4 @@ function checkTable({ database, project }: Trial, name: string): void {
   if (!database.keepsRows(table)) throw invalid(keepsNoRows(table));
   if (project.config.references?.some((reference) => reference.table === name))
     throw invalid(`'${name}' is reference data, whose rows are replaced. Load it on the far side too.`);
-}
-
-export async function startForwarding(
-  engine: Engine,
-  project: Project,
-  network: Pick<Network, 'publish'>,
-): Promise<Service<Project>> {
-  let running: Forwarder[] = [];
-
-  const replaceWith = async (configs: readonly ForwardConfig[]): Promise<void> => {
-    const isWanted = ({ config }: Forwarder): boolean => configs.some((other) => isDeepStrictEqual(config, other));
-    await Promise.all(running.filter((forwarder) => !isWanted(forwarder)).map((forwarder) => forwarder.close()));
-    const kept = running.filter(isWanted);
-    running = cursorsOf(engine)
-      .arrange(configs)
-      .map(
-        (cursor, index) =>
-          kept.find((forwarder) => forwarder.cursor === cursor) ??
-          new Forwarder(engine, configs[index], cursor, destinationOf(configs[index], engine.clock, network)),
-      );
-  };
-
-  await replaceWith(project.config.forward ?? []);
-  return {
-    reconfigure: ({ config }) => replaceWith(config.forward ?? []),
-    async close() {
-      await Promise.all(running.splice(0).map((forwarder) => forwarder.close()));
-    },
-  };
-}
-
-function destinationOf(config: ForwardConfig, clock: Clock, network: Pick<Network, 'publish'>): Destination {
-  const { table, kusto, mqtt } = config;
-  if (kusto) return kustoDestination(kusto, table, clock);
-  if (mqtt) return mqttDestination(mqtt, network);
-  throw new Error('The schema lets no forward through without a destination.');
 }

@@ -1,23 +1,32 @@
-import { checkActions, startActions } from '../actions/service.js';
-import type { Service } from '../connector/service.js';
+// The gateway is the one place that knows every part: it checks a project, starts the engine, the connectors and the
+// listeners in the order in which they need one another, and takes them through a reload or a shutdown in that order.
+
+import type { Outbox } from '../actions/outbox.js';
+import { Actions, checkActions } from '../actions/service.js';
+import { chosenBy } from '../connector/connector.js';
+import type { Service } from '../connector/reload.js';
 import { EdgehouseError, messageOf } from '../core/errors.js';
-import { cursorsOf } from '../forward/cursors.js';
-import { checkForwarding, startForwarding } from '../forward/service.js';
+import { checkForwarding, Forwards } from '../forward/service.js';
 import type { Log } from '../health/log.js';
+import { mqttSourcesAmong } from '../net/mqtt/source.js';
 import { applyRules, applyScripts } from '../project/apply.js';
 import { type ProjectCheck, type Trial, tryProject } from '../project/check.js';
 import type { ProjectFiles } from '../project/files.js';
 import { loadProject, type Project } from '../project/load.js';
-import { LiveReferences } from '../references/live.js';
+import { warnOfSplitState } from '../project/split-state.js';
+import { checkReferences } from '../references/check.js';
 import type { Preloads } from '../references/preloads.js';
-import { checkReferences, openOrigin } from '../references/service.js';
+import { References } from '../references/service.js';
 import type { Engine } from '../runtime/engine.js';
+import type { InletOptions } from '../runtime/inlet.js';
 import { openEngine } from '../runtime/open.js';
 import { checkConsole, startConsole } from '../server/console/index.js';
+import { actionRoutes } from '../server/routes/actions.js';
 import { deadLetterRoutes } from '../server/routes/dead-letters.js';
 import { checkNetwork, createNetwork, type Network, type NetworkSettings } from '../server/server.js';
-import { checkPolling, startPolling } from '../sources/service.js';
-import { isMqttSource } from '../sources/settings.js';
+import { Sources } from '../sources/service.js';
+import { inletOptionsOf } from '../sources/settings.js';
+import type { SourceConnector } from '../sources/source.js';
 import { defaultMemoryBytes } from '../storage/memory.js';
 import { memoryBytesOf } from '../storage/settings.js';
 import { reloadRoute } from './control.js';
@@ -43,7 +52,7 @@ const NEEDS_RESTART = "A new 'memory' needs a restart.";
 function networkSettingsOf({ config, files }: Project, options: GatewayOptions): NetworkSettings {
   const { http = config.listen?.http, mqtt = config.listen?.mqtt } = options;
   const listen = { ...config.listen, http, mqtt };
-  const sources = config.sources?.filter(isMqttSource);
+  const sources = mqttSourcesAmong(config.sources);
   return { ...config, listen, sources, directory: files.directory, inMemory: options.dataDir === undefined };
 }
 
@@ -54,17 +63,25 @@ export function gatewayChecks(options: GatewayOptions = {}): ProjectCheck[] {
     const reads = [['listen'], ['tokens'], ['sources']];
     trial.at(['listen'], () => checkNetwork(networkSettingsOf(project, options)), project.configFile, reads);
   };
-  return [checkReferences, checkPolling, checkActions, checkHealth, checkForwarding, checkConsole, checkListeners];
+  return [checkReferences, checkActions, checkHealth, checkForwarding, warnOfSplitState, checkConsole, checkListeners];
+}
+
+function inletsOf({ config: { sources = [] }, connectors }: Project): InletOptions[] {
+  return sources.map((source) =>
+    inletOptionsOf(source, chosenBy<SourceConnector>(connectors.sources, source).connector),
+  );
 }
 
 /** A project brought to life. */
 export class Gateway {
   readonly network: Network;
-  private readonly references: LiveReferences;
+  private readonly references: References;
   /** In the order in which they start. They close in the opposite order. */
   private readonly services: Service<Project>[] = [];
-  /** It waits for the engine, so it is started, changed and closed only outside a pause. */
-  private polling: Service<Project> | undefined;
+  private readonly actions: Actions;
+  private readonly forwards: Forwards;
+  /** All but those of MQTT, which the network serves. */
+  private readonly sources: Sources;
   /** Reloads and the close wait for one another. */
   private lastChange: Promise<unknown> = Promise.resolve();
   private readonly closing = new AbortController();
@@ -78,7 +95,14 @@ export class Gateway {
   ) {
     this.memoryBytes = memoryBytesOf(project.config);
     this.network = createNetwork(engine);
-    this.references = new LiveReferences(engine, openOrigin);
+    this.references = new References(engine);
+    this.actions = new Actions(engine, this.network);
+    this.forwards = new Forwards(engine, this.network);
+    this.sources = new Sources(engine);
+  }
+
+  get outbox(): Outbox {
+    return this.actions.outbox;
   }
 
   static async start(files: ProjectFiles, options: GatewayOptions = {}): Promise<Gateway> {
@@ -124,7 +148,6 @@ export class Gateway {
         const preloads = await references.preloadChanged(trial, signal);
         await network.tryAddresses(networkSettingsOf(project, options));
         await this.change(trial, preloads, signal);
-        await this.polling?.reconfigure(project);
         this.project = project;
         const warnings = [...trial.commandWarnings, ...trial.warnings, ...this.checkMemory(project)];
         await engine.durable();
@@ -143,7 +166,7 @@ export class Gateway {
     this.closing.abort(new EdgehouseError('unavailable', 'Edgehouse is shutting down.'));
     return this.inTurn(async () => {
       try {
-        await Promise.all([network.closeHttp(), this.polling?.close(), this.references.close()]);
+        await Promise.all([network.closeHttp(), this.sources.close(), this.references.close()]);
         engine.pause();
         for (const service of this.services.splice(0).reverse()) await service.close();
         await network.close();
@@ -155,23 +178,31 @@ export class Gateway {
 
   /** Nothing listens until the reference data has loaded, and the rules and their actions are in place. */
   private async open(signal: AbortSignal): Promise<void> {
-    const { engine, project, network, services, options } = this;
+    const { engine, project, network, services, actions, forwards, options } = this;
     engine.pause();
     options.onOpen?.(engine, this.memoryBytes ?? defaultMemoryBytes());
     const trial = await tryProject(engine, project, gatewayChecks(options));
     const preloads = await this.references.preloadMissing(trial, signal);
-    // Stored cursors must see what the scripts do to their tables, and actions the alerts that the scripts' rows raise.
-    cursorsOf(engine);
-    services.push(await startActions(engine, project, network));
+    // The scripts' rows may raise alerts.
+    services.push(actions, forwards);
+    await actions.reconfigure(project);
     await this.define(trial, preloads, signal);
-    services.push(await startForwarding(engine, project, network));
-    for (const route of deadLetterRoutes(engine, () => this.project.config.sources ?? [])) network.addRoute(route);
-    network.addRoute(reloadRoute(() => this.reload()));
+    await forwards.reconfigure(project);
+    const routes = [
+      ...actionRoutes(engine, this.outbox),
+      ...deadLetterRoutes(
+        engine,
+        () => inletsOf(this.project),
+        (letter) => forwards.resend(letter),
+      ),
+      reloadRoute(() => this.reload()),
+    ];
+    for (const route of routes) network.addRoute(route);
     services.push(await startConsole(this));
-    services.push(startHealth(engine, project));
+    services.push(startHealth(engine, project, this.outbox));
     await network.reconfigure(networkSettingsOf(project, options));
     engine.resume();
-    this.polling = await startPolling(engine, project);
+    await this.sources.reconfigure(project);
   }
 
   /** What fails here is what no trial could foresee, such as a command that fails on the stored rows. */
@@ -183,6 +214,7 @@ export class Gateway {
     try {
       await this.define(trial, preloads, signal);
       for (const service of this.services) await service.reconfigure(trial.project);
+      await this.sources.reconfigure(trial.project);
       await network.reconfigure(networkSettingsOf(trial.project, options));
       engine.problems.clear('project');
     } catch (error) {

@@ -1,4 +1,5 @@
-import type { Service } from '../connector/service.js';
+import type { Outbox } from '../actions/outbox.js';
+import type { Service } from '../connector/reload.js';
 import { Alarm } from '../core/alarm.js';
 import { invalid, unknownName } from '../core/errors.js';
 import { TICKS_PER_SECOND } from '../core/types.js';
@@ -24,9 +25,9 @@ export const checkHealth: ProjectCheck = ({ project, errors }) => {
 };
 
 /** Reviews the problems each second, and sends those that last. Start it after the actions and the rules. */
-export function startHealth(engine: Engine, project: Project): Service<Project> {
+export function startHealth(engine: Engine, project: Project, outbox: Outbox): Service<Project> {
   const { problems, checkup, clock } = engine;
-  const alerts = new HealthAlerts(engine);
+  const alerts = new HealthAlerts(engine, (alert) => outbox.test(alert));
   const alarm = new Alarm(clock, () => {
     // In a pause the project is half in place.
     if (!engine.isPaused) alerts.update(problems.review());

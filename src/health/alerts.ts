@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { outboxOf } from '../actions/outbox.js';
 import type { Ledger } from '../core/ledger.js';
 import { type Schema, TICKS_PER_MINUTE, type Ticks } from '../core/types.js';
 import type { Alert, AlertState } from '../rules/alert.js';
@@ -39,7 +38,11 @@ export class HealthAlerts {
   private readonly started: Ticks;
   private isClosed = false;
 
-  constructor(private readonly engine: Engine) {
+  constructor(
+    private readonly engine: Engine,
+    /** Tries an alert's actions once, past the outbox. */
+    private readonly sendNow: (alert: Alert) => Promise<readonly { action: string; delivered: boolean }[]>,
+  ) {
     this.raised = engine.ledger('health alerts');
     this.started = engine.moment().uptime;
     // A problem can come and go between two reviews.
@@ -119,7 +122,7 @@ export class HealthAlerts {
       await engine.durable();
     } catch {
       if (this.isClosed) return;
-      const outcomes = await outboxOf(engine).test({ ...alert, actions });
+      const outcomes = await this.sendNow({ ...alert, actions });
       const left = outcomes.filter(({ delivered }) => !delivered).map(({ action }) => action);
       if (left.length > 0)
         engine.clock.at(engine.clock.monotonic() + DIRECT_RETRY, () => void this.sendIfDiskFails(alert, left));

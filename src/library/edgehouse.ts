@@ -1,6 +1,6 @@
 import type { Table as ArrowTable } from 'apache-arrow';
 import { DELIVERY_STATES, type DeliveryStatus } from '../actions/delivery.js';
-import { type DeliverySelection, type Outbox, outboxOf } from '../actions/outbox.js';
+import { type DeliverySelection, Outbox } from '../actions/outbox.js';
 import { EdgehouseError, invalid, messageOf } from '../core/errors.js';
 import type { Table } from '../engine/database/table.js';
 import type { Message } from '../formats/decoder.js';
@@ -64,7 +64,7 @@ export class Edgehouse {
   private isClosed = false;
 
   private constructor(private readonly engine: Engine) {
-    this.outbox = outboxOf(engine);
+    this.outbox = new Outbox(engine);
   }
 
   static async open(options: OpenOptions = {}): Promise<Edgehouse> {

@@ -1,3 +1,5 @@
+import { DRAIN_MILLISECONDS } from '../runtime/flow.js';
+
 const KIBIBYTE = 1024;
 const MEBIBYTE = 1024 * KIBIBYTE;
 
@@ -11,8 +13,7 @@ export const networkLimits = {
   waitingQueries: 256,
   /** How long a client may take to say who it is, or leave what it was sent unread. */
   stallMilliseconds: 30_000,
-  /** How long closing waits for requests under way, and for last acknowledgements to leave. */
-  drainMilliseconds: 3000,
+  drainMilliseconds: DRAIN_MILLISECONDS,
   /** Bytes that a subscriber may leave unread. */
   unsentBytes: 32 * MEBIBYTE,
   liveSubscriptions: 100,

@@ -1,44 +1,44 @@
-import type { Action } from '../actions/action.js';
-import type { Kind, Sender, Surroundings } from '../actions/kind.js';
-import type { ActionConfig, ActionKind, ActionSettings } from '../actions/settings.js';
-import { ticksOf } from '../rules/duration.js';
+// net has a folder for each outside protocol. Each holds its connectors, and what they share: a client, a wire format.
+// This file lists them all. To add one, write its record and give it a line here.
+import { fileOrigin } from '../references/file-origin.js';
+import { logicApp, powerAutomate } from './azure/flows.js';
 import { databricks, dataFactory, fabricFunction } from './azure/jobs.js';
 import { slack, teams } from './chat/actions.js';
 import { email } from './email/action.js';
-import { flow, webhook } from './http/webhook.js';
-import { mqtt } from './mqtt/action.js';
+import { urlOrigin } from './http/origin.js';
+import { httpSource } from './http/source.js';
+import { webhook } from './http/webhook.js';
+import { kustoTarget } from './kusto/target.js';
+import { mqttAction } from './mqtt/action.js';
+import { mqttSource } from './mqtt/source.js';
+import { mqttTarget } from './mqtt/target.js';
+import { postgresOrigin } from './postgres/origin.js';
 
-const kinds: { readonly [Name in ActionKind]: Kind<ActionSettings[Name]> } = {
-  webhook,
-  mqtt,
-  email,
-  teams,
-  slack,
-  powerAutomate: flow,
-  logicApp: flow,
-  databricks,
-  dataFactory,
-  fabricFunction,
+/** By role, and then by the key that chooses each in edgehouse.yaml. */
+export const connectors = {
+  sources: {
+    mqtt: mqttSource,
+    http: httpSource,
+  },
+  targets: {
+    kusto: kustoTarget,
+    mqtt: mqttTarget,
+  },
+  origins: {
+    file: fileOrigin,
+    url: urlOrigin,
+    postgres: postgresOrigin,
+  },
+  actions: {
+    webhook,
+    mqtt: mqttAction,
+    email,
+    teams,
+    slack,
+    powerAutomate,
+    logicApp,
+    databricks,
+    dataFactory,
+    fabricFunction,
+  },
 };
-
-/** Throws if the settings are wrong, and opens nothing. */
-export function createAction(config: ActionConfig, surroundings: Surroundings): Action & Sender {
-  const [[kind, settings]] = Object.entries(config);
-  return create(kind as ActionKind, settings, surroundings);
-}
-
-function create<Name extends ActionKind>(
-  name: Name,
-  settings: ActionSettings[Name],
-  surroundings: Surroundings,
-): Action & Sender {
-  const kind = kinds[name];
-  const { timeout = kind.timeout, rateLimit }: Pick<ActionSettings['email'], 'timeout' | 'rateLimit'> = settings;
-  const chosenLimit = rateLimit ? { count: rateLimit.count, per: ticksOf(rateLimit.per) } : undefined;
-  return {
-    ...kind.create(settings, surroundings),
-    kind: name,
-    timeout: ticksOf(timeout),
-    rateLimit: rateLimit === undefined ? kind.rateLimit : chosenLimit,
-  };
-}

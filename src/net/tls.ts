@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { createSecureContext } from 'node:tls';
 import { invalid, messageOf } from '../core/errors.js';
 import type { NetworkConfig } from '../settings/listen.js';
-import type { MqttSourceConfig } from '../sources/settings.js';
+import type { MqttSourceConfig } from './mqtt/source.js';
 
 export interface NetworkSettings extends NetworkConfig {
   readonly sources?: readonly MqttSourceConfig[];

@@ -1,3 +1,4 @@
+import { checkConnector, chosenBy } from '../connector/connector.js';
 import { EdgehouseError, invalid, unknownName } from '../core/errors.js';
 import type { Schema } from '../core/types.js';
 import type { Database } from '../engine/database/database.js';
@@ -11,6 +12,7 @@ import { Inlet, writableTable } from '../runtime/inlet.js';
 import type { KeyPath } from '../settings/mistakes.js';
 import { allOf, type SettingsFile } from '../settings/settings-file.js';
 import { inletOptionsOf } from '../sources/settings.js';
+import type { SourceConnector } from '../sources/source.js';
 import { checkScripts } from './check-scripts.js';
 import type { Project } from './load.js';
 
@@ -88,7 +90,9 @@ async function checkSources(trial: Trial): Promise<void> {
   const { database, project } = trial;
   const names = new Set<string>();
   for (const [index, source] of (project.config.sources ?? []).entries()) {
-    const options = inletOptionsOf(source);
+    const chosen = chosenBy<SourceConnector>(project.connectors.sources, source);
+    const options = inletOptionsOf(source, chosen.connector);
+    checkConnector(trial, ['sources', index], chosen, { subject: `the source '${source.name}'`, table: source.table });
     await loadFormat(options.format);
     if (!trial.at(['sources', index, 'table'], () => checkTakesRows(database, source.table))) continue;
     const check = (): unknown => {

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { EdgehouseError, invalid } from '../core/errors.js';
+import { connectors } from '../net/registry.js';
 import { parseScript } from '../parser/parse.js';
 import { type RuleDefinition, ruleSchema } from '../rules/definition.js';
 import type { KeyPath } from '../settings/mistakes.js';
@@ -12,7 +13,7 @@ export const CONFIG_NAMES = ['edgehouse.yaml', 'edgehouse.yml', 'edgehouse.json'
 
 /** What `replay`, `test` and `export` connect to nothing with, and so need no environment for. */
 const ONLINE_SECTIONS: readonly unknown[] = ['listen', 'tokens', 'sources', 'actions', 'forward'];
-const ORIGIN_KEYS: readonly unknown[] = ['file', 'url', 'headers', 'postgres'];
+const ORIGIN_KEYS: readonly unknown[] = [...Object.keys(connectors.origins), 'headers'];
 
 /** Offline, a reference's origin is needed only once it is opened. */
 function canWait([section, , key]: KeyPath): boolean {
@@ -30,6 +31,8 @@ export interface Project {
   readonly files: ProjectFiles;
   readonly configFile: SettingsFile;
   readonly config: Config;
+  /** Those that its settings can name. */
+  readonly connectors: typeof connectors;
   /** Those of all its scripts, in order. */
   readonly commands: readonly ScriptCommand[];
   /** Those of the configuration, and then those of the rule files. */
@@ -94,7 +97,7 @@ export function loadProject(files: ProjectFiles, options: LoadOptions = {}): Pro
   const unsetOrigins = new Map(
     config.references?.map(({ table }, index) => [table, configFile.unsetUnder(['references', index])]),
   );
-  return { files, configFile, config, commands, rules, actionNames, unsetOrigins };
+  return { files, configFile, config, connectors, commands, rules, actionNames, unsetOrigins };
 }
 
 function openConfig(files: ProjectFiles, names: readonly string[]): SettingsFile {

@@ -1,19 +1,27 @@
 import { resolve } from 'node:path';
-import { invalid, messageOf } from '../core/errors.js';
+import { checkConnector, chosenBy, type TrialPart } from '../connector/connector.js';
+import { systemClock } from '../core/clock.js';
+import { type EdgehouseError, invalid, messageOf } from '../core/errors.js';
 import { findMapping } from '../engine/commands/mappings.js';
 import { coercer } from '../formats/coerce.js';
 import { FaultSummary } from '../formats/files/faults.js';
-import { diskInput, formatOf } from '../formats/files/input.js';
+import { diskInput } from '../formats/files/input.js';
 import { FileRows } from '../formats/files/rows.js';
 import { asKey } from '../formats/settings.js';
-import { checkRequest } from '../net/http/fetch.js';
-import { splitTlsModes } from '../net/postgres/tls-modes.js';
-import type { Trial } from '../project/check.js';
+import type { RuleDefinition } from '../rules/definition.js';
 import { writableTable } from '../runtime/inlet.js';
-import { keyColumnsOf } from './changes.js';
+import type { SettingsFile } from '../settings/settings-file.js';
 import { DatedPath, isDated } from './dated-path.js';
+import { createOrigin, type ReferencesProject } from './origin.js';
 import { untilCron } from './refresher.js';
 import type { ReferenceConfig } from './settings.js';
+
+type Trial = TrialPart<
+  ReferencesProject & {
+    readonly configFile: SettingsFile;
+    readonly rules: readonly { readonly definition: RuleDefinition }[];
+  }
+> & { readonly errors: EdgehouseError[] };
 
 /** Reads no file and asks no server, so that a gateway can start on its last good versions. */
 export function checkReferences(trial: Trial): void {
@@ -25,6 +33,13 @@ export function checkReferences(trial: Trial): void {
       checkTable(trial, config.table);
     });
     if (!hasTable) continue;
+    const chosen = chosenBy(trial.project.connectors.origins, config);
+    const create = (): unknown => createOrigin(trial.project, config, { clock: systemClock, log: () => {} });
+    if (trial.at(['references', index, chosen.kind], create))
+      checkConnector(trial, ['references', index], chosen, {
+        subject: `the reference '${config.table}'`,
+        table: config.table,
+      });
     for (const [key, check] of Object.entries(checksOf(trial, config))) {
       const value = config[key as keyof ReferenceConfig];
       if (value !== undefined) trial.at(['references', index, key], () => check(String(value)));
@@ -49,29 +64,17 @@ function checkTable({ database, project, warnings }: Trial, name: string): void 
     warnings.push(`A refresh of the reference table '${name}' sets off no update policy and no table rule.`);
 }
 
-function checksOf({ database, project }: Trial, config: ReferenceConfig): Record<string, (value: string) => unknown> {
+function checksOf({ database }: Trial, config: ReferenceConfig): Record<string, (value: string) => unknown> {
   const table = database.table(config.table);
   const needsToken = (token: string) => (): void => {
     if (!config.file?.includes(token)) throw invalid(`This format is for a file with ${token} in its path.`);
   };
   return {
-    file: (file) => [config.format ?? formatOf(file), isDated(file) && new DatedPath(project.files.directory, config)],
     dateFormat: needsToken('{date}'),
     timeFormat: needsToken('{time}'),
-    url: (url) => checkRequest(url, config.headers),
     cron: (cron) => untilCron(cron, database.host.moment().now),
     mapping: (name) => findMapping(database, table, name),
     timeZone: (timeZone) => coercer({ name: '', type: 'datetime' }, { timeZone }),
-    postgres: () => {
-      const { url = '', key = [], deltaQuery } = config.postgres ?? {};
-      if (!/^postgres(?:ql)?:\/\//.test(url)) throw invalid('The URL must start with postgres://.');
-      splitTlsModes(url);
-      if (deltaQuery !== undefined && !deltaQuery.includes('$1'))
-        throw invalid('deltaQuery must use $1, the time since which rows have changed.');
-      if (deltaQuery !== undefined && config.mapping)
-        throw invalid('deltaQuery cannot have a mapping. Name the columns with AS.');
-      keyColumnsOf(table.schema, key);
-    },
   };
 }
 

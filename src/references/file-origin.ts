@@ -1,33 +1,28 @@
 import { resolve } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
+import * as z from 'zod';
 import { EdgehouseError } from '../core/errors.js';
 import type { Ticks } from '../core/types.js';
-import { diskInput, statOfFile } from '../formats/files/input.js';
-import type { Engine } from '../runtime/engine.js';
+import { diskInput, formatOf, statOfFile } from '../formats/files/input.js';
 import { formatIsoDatetime } from '../values/datetime.js';
 import { type DatedFile, DatedPath, isDated } from './dated-path.js';
-import type { Bookmark, Origin, Version } from './origin.js';
-import type { ReferenceConfig } from './settings.js';
+import { type Bookmark, defineOrigin, type Origin, type OriginContext, type Version } from './origin.js';
 
 /** A file that replaces a loaded version must have been left alone this long. */
 const QUIET_MILLISECONDS = 500;
 
-export interface FileSetting {
-  readonly engine: Pick<Engine, 'clock' | 'log'>;
-  readonly directory: string;
-  readonly config: ReferenceConfig;
-  /** False in a replay, where files do not change. */
-  readonly isLive: boolean;
-}
-
-export function openFileOrigin(setting: FileSetting): Origin {
-  const { file = '' } = setting.config;
-  if (isDated(file)) return new DatedOrigin(setting);
-  return { latest: (loaded, signal) => versionOf(setting, file, loaded, signal) };
-}
+export const fileOrigin = defineOrigin({
+  settings: z.string().describe('A path, which may have {date} and {time} in it.'),
+  describe: () => 'from a file',
+  create(file, context) {
+    if (context.config.format === undefined) formatOf(file);
+    if (isDated(file)) return new DatedOrigin(context);
+    return { latest: (loaded, signal) => versionOf(context, file, loaded, signal) };
+  },
+});
 
 async function versionOf(
-  { directory, config, isLive }: FileSetting,
+  { directory, config, isLive }: OriginContext,
   name: string,
   loaded: Bookmark | undefined,
   signal: AbortSignal,
@@ -58,15 +53,15 @@ class DatedOrigin implements Origin {
   private files: readonly DatedFile[] | undefined;
   private lastReported: string | undefined;
 
-  constructor(private readonly setting: FileSetting) {
-    this.path = new DatedPath(setting.directory, setting.config);
+  constructor(private readonly context: OriginContext) {
+    this.path = new DatedPath(context.directory, context.config);
   }
 
   async latest(loaded: Bookmark | undefined, signal: AbortSignal): Promise<Version | undefined> {
-    const { engine, config, isLive } = this.setting;
+    const { clock, config, isLive } = this.context;
     const earlier = this.files;
     const files = (this.files = earlier && !isLive ? earlier : await this.path.list());
-    const now = engine.clock.now();
+    const now = clock.now();
     this.nextChange = files.find(({ time }) => time > now)?.time;
     const due = files.findLast(({ time }) => time <= now);
     // A version dated after now was loaded under a wrong clock, and must not block the right one.
@@ -78,7 +73,7 @@ class DatedOrigin implements Origin {
       const reason = `No file matches ${config.file} with a time up to ${formatIsoDatetime(now)}. ${first}`;
       throw new EdgehouseError('unavailable', reason);
     }
-    const version = await versionOf(this.setting, due.name, loaded, signal, String(due.time));
+    const version = await versionOf(this.context, due.name, loaded, signal, String(due.time));
     if (version && due.time === loadedTime && version.bookmark.tag !== this.lastReported) {
       this.lastReported = version.bookmark.tag;
       this.warn(`${due.name} was overwritten, and is read again.`);
@@ -95,6 +90,6 @@ class DatedOrigin implements Origin {
   }
 
   private warn(message: string): void {
-    this.setting.engine.log('warn', message, { table: this.setting.config.table });
+    this.context.log('warn', message, { table: this.context.config.table });
   }
 }

@@ -1,10 +1,8 @@
-import { invalid, unsupported } from '../core/errors.js';
+import { type EdgehouseError, invalid } from '../core/errors.js';
 import type { Ticks } from '../core/types.js';
 import type { FileInput } from '../formats/files/input.js';
-import type { Project } from '../project/load.js';
 import type { Engine } from '../runtime/engine.js';
-import { openFileOrigin } from './file-origin.js';
-import type { Origin, OriginOpener } from './origin.js';
+import { createOrigin, type Origin, type ReferencesProject } from './origin.js';
 import { Reference } from './reference.js';
 import type { ReferenceConfig } from './settings.js';
 
@@ -16,22 +14,19 @@ export class OfflineReferences {
   nextChange: Ticks | undefined;
   private readonly references: readonly Reference[];
 
-  /** A file among `standIns` takes the place of its table's origin. */
+  /** A file among `standIns` takes the place of its table's origin, and `remoteOrigin` that of any server. */
   constructor(
     private readonly engine: Engine,
-    project: Project,
+    project: ReferencesProject & { readonly unsetOrigins: ReadonlyMap<string, EdgehouseError | undefined> },
     standIns: readonly { readonly table: string; readonly input: FileInput }[] = [],
-    openOrigin?: OriginOpener,
+    remoteOrigin?: (config: ReferenceConfig) => Origin,
   ) {
     const originOf = (config: ReferenceConfig): Origin => {
       const input = standIns.find(({ table }) => table === config.table)?.input;
       if (input) return { latest: async () => ({ bookmark: { tag: input.name }, input }) };
       const unset = project.unsetOrigins.get(config.table);
       if (unset) throw invalid(`${unset.message} Set it, or give the rows of '${config.table}' in its place.`);
-      if (config.file !== undefined)
-        return openFileOrigin({ engine, directory: project.files.directory, config, isLive: false });
-      if (!openOrigin) throw unsupported(`Here, loading '${config.table}' from anything but a file`);
-      return openOrigin(config);
+      return (config.file === undefined && remoteOrigin?.(config)) || createOrigin(project, config, engine, false);
     };
     this.references = (project.config.references ?? []).map(
       (config) => new Reference(engine, config, originOf(config)),

@@ -1,4 +1,6 @@
 import { createHash } from 'node:crypto';
+import { DeliveryError } from '../connector/retry.js';
+import { redactorFor } from '../connector/secrets.js';
 import { EdgehouseError, invalid, messageOf } from '../core/errors.js';
 import type { Ledger } from '../core/ledger.js';
 import { limits } from '../core/limits.js';
@@ -15,7 +17,7 @@ import { retentionHolds } from '../storage/retention.js';
 import { dateFromDatetime } from '../values/datetime.js';
 import type { Bookmark, Origin, Version } from './origin.js';
 import type { ReferenceConfig } from './settings.js';
-import { gatherRows, whenIndexed } from './swap.js';
+import { gatherRows, SwapQueue, whenIndexed } from './swap.js';
 
 const REFERENCES_LEDGER = 'references';
 
@@ -69,6 +71,8 @@ export class Reference {
     private readonly engine: Engine,
     readonly config: ReferenceConfig,
     readonly origin: Origin,
+    /** References that may refresh at the same time share one. */
+    private readonly swaps = new SwapQueue(),
   ) {
     this.notes = engine.ledger(REFERENCES_LEDGER);
     // Retention, such as the database's, must not empty a table whose version is old but current.
@@ -99,7 +103,9 @@ export class Reference {
     } catch (error) {
       const outcome = this.isLoaded ? 'keeps its last good version' : 'has not loaded';
       const kind = error instanceof EdgehouseError ? error.kind : 'failed';
-      const failure = new EdgehouseError(kind, `The reference table '${config.table}' ${outcome}. ${messageOf(error)}`);
+      const reason = `The reference table '${config.table}' ${outcome}. ${redactorFor(config)(messageOf(error))}`;
+      const failure =
+        error instanceof DeliveryError ? new DeliveryError(reason, error.outcome) : new EdgehouseError(kind, reason);
       if (!signal.aborted)
         this.count('edgehouse_reference_failures_total', 'Refreshes of a reference table that failed.');
       return failure;
@@ -183,7 +189,7 @@ export class Reference {
   private swapIn(table: Table, rows: ChunkList, note: Note, signal: AbortSignal): Promise<void> {
     const { engine } = this;
     const swapIn = (): Promise<void> =>
-      whenIndexed(engine.database, table, rows, signal, (swap) => {
+      whenIndexed(engine.database, table, rows, { queue: this.swaps, signal }, (swap) => {
         signal.throwIfAborted();
         if (engine.database.tables.get(table.name) !== table)
           throw new EdgehouseError('unavailable', 'Its columns changed meanwhile.');

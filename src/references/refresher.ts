@@ -1,16 +1,19 @@
 import { setTimeout } from 'node:timers/promises';
 import { Cron } from 'croner';
+import { type Backoff, backoffDelay, noSoonerThanAsked } from '../connector/retry.js';
 import type { CancelTimer, Clock } from '../core/clock.js';
 import { type EdgehouseError, invalid } from '../core/errors.js';
 import { TICKS_PER_MILLISECOND, TICKS_PER_MINUTE, TICKS_PER_SECOND, type Ticks } from '../core/types.js';
 import { ticksOf } from '../rules/duration.js';
 import { dateFromDatetime, datetimeFromDate } from '../values/datetime.js';
 import type { Reference } from './reference.js';
+import type { ReferenceConfig } from './settings.js';
 
 const FILE_INTERVAL = TICKS_PER_SECOND;
 const REMOTE_INTERVAL = 15n * TICKS_PER_MINUTE;
-/** For a server that is away. One that sends a bad version is asked ever more rarely, to spare a metered link. */
-const LONGEST_RETRY = TICKS_PER_MINUTE;
+const WHILE_AWAY: Backoff = { firstSeconds: 1, longestSeconds: 60 };
+/** A server that sends a bad version is asked ever more rarely, to spare a metered link. */
+const WHILE_WRONG: Backoff = { firstSeconds: 1, longestSeconds: 86_400 };
 /** Looking through many dated folders takes at most one part in this many of the time. */
 const IDLE_FACTOR = 20n;
 
@@ -38,6 +41,10 @@ export class Refresher {
     readonly reference: Reference,
     private readonly clock: Clock,
   ) {}
+
+  get config(): ReferenceConfig {
+    return this.reference.config;
+  }
 
   /** Resolves once the table has a version. It waits for an origin that is away, and throws for one that is wrong. */
   async start(signal?: AbortSignal): Promise<void> {
@@ -82,14 +89,14 @@ export class Refresher {
   private delay(failure: EdgehouseError | undefined, looking: Ticks): Ticks {
     const now = this.clock.now();
     const { nextChange } = this.reference.origin;
-    const retry = TICKS_PER_SECOND << BigInt(Math.min(this.failures - 1, 16));
+    const backoff = failure?.kind === 'unavailable' ? WHILE_AWAY : WHILE_WRONG;
     const delays = [
       this.interval(now, looking),
-      ...(failure ? [retry] : []),
-      ...(failure?.kind === 'unavailable' ? [LONGEST_RETRY] : []),
+      ...(failure ? [backoffDelay(backoff, this.failures)] : []),
       ...(nextChange !== undefined && (nextChange > now || !failure) ? [nextChange - now] : []),
     ];
-    return delays.sort((first, second) => Number(first - second))[0];
+    const [soonest] = delays.sort((first, second) => Number(first - second));
+    return noSoonerThanAsked(soonest, failure);
   }
 
   private interval(now: Ticks, looking: Ticks): Ticks {

@@ -3,21 +3,12 @@ import { fileFormats } from '../formats/files/input.js';
 import { durationSchema } from '../rules/duration.js';
 import { recordsKey, valueKeys } from '../settings/reading.js';
 
-const postgresSchema = z.strictObject({
-  url: z.string().describe('postgres://user:password@host/database'),
-  query: z.string().describe('Gives every row.'),
-  deltaQuery: z.string().optional().describe('Gives the rows that changed since the time $1.'),
-  key: z.array(z.string()).min(1).optional().describe('The columns that identify a row, for deltaQuery.'),
-});
-
-const keysSchema = z.strictObject({
+/** The keys of every reference, besides its origin's. */
+export const referenceKeys = {
   table: z.string().describe('The table whose rows are replaced by each version.'),
-  file: z.string().optional().describe('A path, which may have {date} and {time} in it.'),
   dateFormat: z.string().optional().describe('How {date} is written, in UTC. The default is YYYY/MM/DD.'),
   timeFormat: z.string().optional().describe('How {time} is written, in UTC. The default is HH.'),
-  url: z.string().optional(),
   headers: z.record(z.string(), z.string()).optional().describe('Sent with each request for the URL.'),
-  postgres: postgresSchema.optional(),
   refresh: durationSchema
     .optional()
     .describe('How often to look for a new version. The default is 15m, and 1s for files.'),
@@ -31,18 +22,7 @@ const keysSchema = z.strictObject({
   headerLine: z.int().min(1).max(9999).optional().describe('The line of CSV that names the columns.'),
   encoding: z.string().optional().describe('Of CSV. The default is utf-8.'),
   ...valueKeys,
-});
+};
 
-export type ReferenceConfig = z.infer<typeof keysSchema>;
-export type PostgresConfig = z.infer<typeof postgresSchema>;
-
-export const referenceSchema = keysSchema
-  .refine(
-    ({ file, url, postgres }) => [file, url, postgres].filter((origin) => origin !== undefined).length === 1,
-    'A reference needs exactly one of file, url and postgres.',
-  )
-  .refine(({ refresh, cron }) => !(refresh && cron), 'A reference takes refresh or cron, and not both.')
-  .refine(({ postgres }) => !postgres?.deltaQuery || postgres.key, {
-    error: 'deltaQuery needs key, the list of columns that identify a row.',
-    path: ['postgres', 'deltaQuery'],
-  });
+/** A file is the one origin that needs no network, and this folder has it. */
+export type ReferenceConfig = z.infer<z.ZodObject<typeof referenceKeys>> & { readonly file?: string };

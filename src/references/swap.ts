@@ -37,8 +37,10 @@ export async function gatherRows(
   return rows;
 }
 
-/** The last large swap of each database. They go one by one, since each indexes the others' rows too. */
-const swaps = new WeakMap<Database, Promise<unknown>>();
+/** Large swaps in one database go one by one, since each indexes the others' rows too. */
+export class SwapQueue {
+  last: Promise<unknown> | undefined;
+}
 
 /**
  * Indexes new rows in turns, for the policies and views that join their table. Then calls back with a function
@@ -48,7 +50,7 @@ export async function whenIndexed(
   database: Database,
   table: Table,
   rows: ChunkList,
-  signal: AbortSignal,
+  { queue, signal }: { readonly queue: SwapQueue; readonly signal: AbortSignal },
   use: (swap: () => void) => void,
 ): Promise<void> {
   const swapWith = (twins: readonly Twin[]) => (): void => {
@@ -58,10 +60,10 @@ export async function whenIndexed(
   };
   // The next batch can index a few rows itself.
   if (rows.length <= limits.batchRows) return use(swapWith([]));
-  const swap = Promise.allSettled([swaps.get(database)]).then(async () =>
+  const swap = Promise.allSettled([queue.last]).then(async () =>
     use(swapWith(await indexedTwins(database, table, rows, signal))),
   );
-  swaps.set(database, swap);
+  queue.last = swap;
   return swap;
 }
 

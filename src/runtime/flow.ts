@@ -1,8 +1,9 @@
 import type { Duplex } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { networkLimits } from '../net/limits.js';
 import type { Engine } from './engine.js';
 
+/** How long closing waits for requests under way, and for last acknowledgements to leave. */
+export const DRAIN_MILLISECONDS = 3000;
 const REFUSAL_POLL_MILLISECONDS = 100;
 
 /** Resolves once the engine takes messages again, or the connection that waits has gone. */
@@ -17,9 +18,9 @@ export function whenClosed(stream: Duplex): Promise<void> {
 }
 
 /** Waits for last work, but not for so long that a frozen client holds up a shutdown. */
-export function drained(work: Promise<unknown>): Promise<void> {
+export function drained(work: Promise<unknown>, milliseconds = DRAIN_MILLISECONDS): Promise<void> {
   return new Promise((resolve) => {
-    const timer = setTimeout(resolve, networkLimits.drainMilliseconds);
+    const timer = setTimeout(resolve, milliseconds);
     const finish = (): void => {
       clearTimeout(timer);
       resolve();

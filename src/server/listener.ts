@@ -1,9 +1,10 @@
 import { once } from 'node:events';
-import { type AddressInfo, BlockList, createServer, isIP, type Server } from 'node:net';
+import { type AddressInfo, createServer, isIP, type Server } from 'node:net';
 import { Server as TlsServer } from 'node:tls';
 import { EdgehouseError, invalid, messageOf } from '../core/errors.js';
 import type { Log } from '../health/log.js';
 import { throttled } from '../health/throttled-log.js';
+import { withoutBrackets } from '../net/address.js';
 import type { Certificates } from '../net/tls.js';
 
 export interface Endpoint {
@@ -11,19 +12,6 @@ export interface Endpoint {
   readonly host: string;
   readonly port: number;
   readonly tls?: Certificates;
-}
-
-const LOOPBACK = new BlockList();
-LOOPBACK.addSubnet('127.0.0.0', 8);
-LOOPBACK.addAddress('::1', 'ipv6');
-
-export function isLoopback(host: string): boolean {
-  const family = isIP(host);
-  return family === 0 ? host.toLowerCase() === 'localhost' : LOOPBACK.check(host, family === 4 ? 'ipv4' : 'ipv6');
-}
-
-export function withoutBrackets(host: string): string {
-  return host.replace(/^\[(.*)\]$/, '$1');
 }
 
 export function parseEndpoint(protocol: Endpoint['protocol'], address: string, tls?: Certificates): Endpoint {

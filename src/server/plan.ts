@@ -1,8 +1,9 @@
 import { invalid } from '../core/errors.js';
+import { isLoopback } from '../net/address.js';
 import { planSources, type SourcePlans } from '../net/mqtt/plan.js';
 import { type NetworkSettings, readCertificates } from '../net/tls.js';
 import { Access } from './access.js';
-import { type Endpoint, isLoopback, parseEndpoint } from './listener.js';
+import { type Endpoint, parseEndpoint } from './listener.js';
 
 export interface NetworkPlan extends SourcePlans {
   readonly access: Access;

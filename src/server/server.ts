@@ -1,20 +1,21 @@
-import type { Service } from '../connector/service.js';
-import { EdgehouseError, invalid } from '../core/errors.js';
+import type { Publication, Publisher } from '../connector/connector.js';
+import type { Service } from '../connector/reload.js';
+import { EdgehouseError } from '../core/errors.js';
+import { isLoopback } from '../net/address.js';
 import { type OpenSource, openSources } from '../net/mqtt/dispatcher.js';
 import { Receipts } from '../net/mqtt/memory.js';
-import type { Publish, QoS } from '../net/mqtt/packets.js';
-import { addressOf, planRemote } from '../net/mqtt/plan.js';
+import type { Publish } from '../net/mqtt/packets.js';
+import { brokerIsOff } from '../net/mqtt/publishing.js';
 import type { Remotes } from '../net/mqtt/remotes.js';
 import { checkTopic } from '../net/mqtt/topics.js';
 import type { NetworkSettings } from '../net/tls.js';
 import type { Engine } from '../runtime/engine.js';
-import type { BrokerConfig } from '../settings/listen.js';
 import type { Access } from './access.js';
 import type { Broker } from './broker/broker.js';
 import type { Route } from './http/router.js';
 import { HttpServer } from './http/server.js';
 import { kustoRoutes } from './kusto/routes.js';
-import { type Endpoint, isLoopback, type Listener, tryEndpoint } from './listener.js';
+import { type Endpoint, type Listener, tryEndpoint } from './listener.js';
 import { type NetworkPlan, planNetwork } from './plan.js';
 import { QueryGate } from './query-gate.js';
 import { ruleRoutes } from './routes/rules.js';
@@ -22,16 +23,7 @@ import { statusRoutes } from './routes/status.js';
 
 export type { NetworkSettings, Route };
 
-/** Without `url`, it goes to the embedded broker. */
-export interface Publication extends BrokerConfig {
-  readonly topic: string;
-  readonly payload: string | Uint8Array;
-  /** The default is 1. */
-  readonly qos?: QoS;
-  readonly retain?: boolean;
-}
-
-export interface Network extends Service<NetworkSettings> {
+export interface Network extends Service<NetworkSettings>, Publisher {
   readonly httpUrl: string;
   /** Absent when the embedded broker is off. */
   readonly mqttUrl: string | undefined;
@@ -40,22 +32,11 @@ export interface Network extends Service<NetworkSettings> {
   tryAddresses(settings: NetworkSettings): Promise<void>;
   /** Answers the requests under way and takes no more. Publishing goes on until `close`. */
   closeHttp(): Promise<void>;
-  /**
-   * Resolves on the broker's acknowledgement, and never sends again by itself.
-   * An error of the kind `unavailable` means that the broker is offline, and is worth another try.
-   */
-  publish(publication: Publication): Promise<void>;
 }
 
 /** Throws what a start would refuse, without listening. */
 export function checkNetwork(settings: NetworkSettings): void {
   planNetwork(settings);
-}
-
-/** Throws if `publish` could never use this broker. */
-export function checkBroker(broker: BrokerConfig, { listen, directory }: NetworkSettings): void {
-  if (broker.url !== undefined) planRemote(addressOf(broker), new Map(), directory);
-  else if (listen?.mqtt === false) throw brokerIsOff();
 }
 
 /**
@@ -207,8 +188,4 @@ class RunningNetwork implements Network {
       throw new EdgehouseError('unavailable', engine.refusal ?? 'Edgehouse is taking in more than it can store.');
     if (this.mqtt.broker.stores(message.topic)) await engine.durable();
   }
-}
-
-function brokerIsOff(): EdgehouseError {
-  return invalid("The embedded broker is off. Give a 'url', or give listen.mqtt an address.");
 }

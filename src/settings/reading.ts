@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { compressions } from '../formats/compression.js';
-import { formats, metadataKinds } from '../formats/decoder.js';
+import { formats, type MetadataKind, metadataKinds } from '../formats/decoder.js';
 import { epochUnits } from '../formats/epoch.js';
 import { dateOrders, decimalMarks } from '../formats/settings.js';
 
@@ -17,6 +17,10 @@ export const recordsKey = z
   .optional()
   .describe('Where a JSON or MessagePack document has its list of rows, such as data.stations.');
 
+export function metadataKey(kinds: readonly string[]): z.ZodOptional<z.ZodRecord<z.ZodString, z.ZodType<string>>> {
+  return z.record(z.string(), z.enum(kinds)).optional().describe('Columns filled from outside the payload.');
+}
+
 /** How a message becomes rows, for a source and for the library. */
 export const messageKeys = {
   format: z.enum(formats).optional().describe('The default is json.'),
@@ -24,6 +28,6 @@ export const messageKeys = {
   records: recordsKey,
   ignoreFirstRecord: z.boolean().optional().describe('Whether each message of CSV or text starts with a header.'),
   mapping: z.string().optional().describe('An ingestion mapping of the table. The default is by column name.'),
-  metadata: z.record(z.string(), z.enum(metadataKinds)).optional().describe('Columns filled from outside the payload.'),
+  metadata: metadataKey(metadataKinds) as z.ZodOptional<z.ZodRecord<z.ZodString, z.ZodType<MetadataKind>>>,
   ...valueKeys,
 };

@@ -1,42 +1,216 @@
-import { isDeepStrictEqual } from 'node:util';
-import type { Service } from '../connector/service.js';
+import { type Chosen, chosenBy, type ProjectPart, type Registry } from '../connector/connector.js';
+import { sleep, unlessAborted } from '../connector/deadline.js';
+import { Running, type Service } from '../connector/reload.js';
+import { type Backoff, backoffDelay, noSoonerThanAsked, retryLater } from '../connector/retry.js';
+import { ConnectorStatus } from '../connector/status.js';
+import { overLimit } from '../core/errors.js';
+import type { Ledger } from '../core/ledger.js';
+import { limits } from '../core/limits.js';
+import type { Ticks } from '../core/types.js';
+import type { Message } from '../formats/decoder.js';
 import { loadFormat } from '../formats/registry.js';
-import { checkRequest } from '../net/http/fetch.js';
-import { Poller, pollBookmarks } from '../net/http/source.js';
-import type { ProjectCheck } from '../project/check.js';
-import type { Project } from '../project/load.js';
+import { ticksOf } from '../rules/duration.js';
 import type { Engine } from '../runtime/engine.js';
-import { type HttpSourceConfig, isHttpSource } from './settings.js';
+import { drained, untilTaking } from '../runtime/flow.js';
+import type { Inlet } from '../runtime/inlet.js';
+import { inletOptionsOf, type SourceConfig } from './settings.js';
+import type { SourceConnector, SourceContext } from './source.js';
 
-export const checkPolling: ProjectCheck = (trial) => {
-  for (const [index, { http }] of (trial.project.config.sources ?? []).entries()) {
-    if (http) trial.at(['sources', index, 'http'], () => checkRequest(http.url, http.headers));
-  }
-};
+const BACKOFF: Backoff = { firstSeconds: 0.5, longestSeconds: 30 };
+/** By source. Data folders have it under this name from when only polled sources kept a position. */
+const POSITIONS_LEDGER = 'polled sources';
 
-/** Runs a project's HTTP sources. */
-export async function startPolling(engine: Engine, project: Project): Promise<Service<Project>> {
-  const running = new Map<string, Poller>();
+type Project = ProjectPart<
+  { readonly sources?: readonly SourceConfig[] },
+  { readonly sources: Registry<SourceConnector> }
+>;
 
-  const closeAllBut = async (configs: readonly HttpSourceConfig[]): Promise<void> => {
-    for (const [name, poller] of running) {
-      if (configs.some((config) => isDeepStrictEqual(config, poller.config))) continue;
-      running.delete(name);
-      await poller.close();
-    }
-  };
+/** Runs a project's sources. */
+export class Sources implements Service<Project> {
+  private readonly running = new Running<SourceConfig, SourceRunner>();
 
-  const reconfigure = async ({ config: { sources = [] } }: Project): Promise<void> => {
-    const configs = sources.filter(isHttpSource);
-    await closeAllBut(configs);
-    for (const config of configs) {
+  constructor(private readonly engine: Engine) {}
+
+  async reconfigure({ config: { sources = [] }, connectors, files }: Project): Promise<void> {
+    const { engine, running } = this;
+    await running.closeAllBut(sources);
+    for (const config of sources) {
+      const chosen = chosenBy(connectors.sources, config);
+      if (!chosen.connector.run || running.for(config)) continue;
       await loadFormat(config.format ?? 'json');
-      if (!running.has(config.name)) running.set(config.name, new Poller(engine, config));
+      running.parts.add(new SourceRunner(engine, config, chosen, files.directory));
     }
-    const bookmarks = pollBookmarks(engine);
-    for (const name of [...bookmarks.entries.keys()]) if (!running.has(name)) bookmarks.delete(name);
-  };
+    const positions = engine.ledger(POSITIONS_LEDGER);
+    for (const name of [...positions.entries.keys()])
+      if (!sources.some((source) => source.name === name)) positions.delete(name);
+  }
 
-  await reconfigure(project);
-  return { reconfigure, close: () => closeAllBut([]) };
+  close(): Promise<void> {
+    return this.running.closeAllBut([]);
+  }
+}
+
+/** Calls one source's `run` again and again, until it is closed. */
+class SourceRunner {
+  private readonly inlet: Inlet;
+  private readonly positions: Ledger<unknown>;
+  private readonly status: ConnectorStatus;
+  private readonly closing = new AbortController();
+  private readonly ended: Promise<void>;
+  private storedMessages = 0;
+
+  constructor(
+    private readonly engine: Engine,
+    readonly config: SourceConfig,
+    private readonly chosen: Chosen<SourceConnector>,
+    private readonly directory: string,
+  ) {
+    const { name, table } = config;
+    this.inlet = engine.inlet(inletOptionsOf(config, chosen.connector));
+    this.positions = engine.ledger(POSITIONS_LEDGER);
+    this.status = new ConnectorStatus(
+      engine,
+      { role: 'source', name, settings: chosen.settings },
+      { unheard: [table] },
+    );
+    this.ended = this.keepRunning();
+  }
+
+  async close(): Promise<void> {
+    this.closing.abort();
+    await drained(this.ended);
+    this.status.report(undefined);
+  }
+
+  private async keepRunning(): Promise<void> {
+    const { connector, settings } = this.chosen;
+    const { signal } = this.closing;
+    const every = connector.every?.(settings);
+    while (!signal.aborted) {
+      const pause = await (every === undefined ? this.stream() : this.poll(ticksOf(every)));
+      await sleep(this.engine.clock, pause, signal).catch(() => {});
+    }
+  }
+
+  /** Gives the pause before the next run, as `poll` does. */
+  private async stream(): Promise<Ticks> {
+    const error = await this.run().then(
+      () => retryLater('The connection ended.'),
+      (thrown) => thrown,
+    );
+    this.failed(error);
+    return backoffDelay(BACKOFF, this.status.failures, error);
+  }
+
+  private async poll(interval: Ticks): Promise<Ticks> {
+    const { clock, metrics } = this.engine;
+    const { storedMessages } = this;
+    const next = clock.monotonic() + interval;
+    let failure: unknown;
+    let outcome = 'failed';
+    try {
+      await this.run();
+      this.worked();
+      outcome = this.storedMessages > storedMessages ? 'new' : 'unchanged';
+    } catch (error) {
+      this.failed(error);
+      failure = error;
+    }
+    const polls = metrics.counter('edgehouse_polls_total', 'Requests of polled sources, by how they ended.');
+    if (!this.closing.signal.aborted) polls.for({ source: this.config.name, outcome }).value++;
+    return noSoonerThanAsked(next - clock.monotonic(), failure);
+  }
+
+  private async run(): Promise<void> {
+    const { engine, config, positions, closing } = this;
+    const { connector, settings } = this.chosen;
+    const controller = new AbortController();
+    const { signal } = controller;
+    const abort = (): void => controller.abort();
+    const context: SourceContext<unknown> = {
+      name: config.name,
+      table: config.table,
+      clock: engine.clock,
+      directory: this.directory,
+      signal,
+      get position(): unknown {
+        return positions.get(config.name);
+      },
+      store: (messages, positionAfter) => this.store(messages, positionAfter, signal),
+      durable: () => engine.durable(),
+      connected: () => signal.aborted || this.worked(),
+    };
+    closing.signal.addEventListener('abort', abort);
+    try {
+      await connector.run?.(settings, context);
+    } finally {
+      closing.signal.removeEventListener('abort', abort);
+      abort();
+      // The next run reads the position.
+      await engine.intake.flushed();
+    }
+  }
+
+  private async store(
+    messages: readonly Message[],
+    positionAfter: ((index: number) => unknown) | undefined,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const { engine, inlet } = this;
+    const { intake } = engine;
+    signal.throwIfAborted();
+    this.worked();
+    while (engine.refusal !== undefined || engine.congestion)
+      await unlessAborted(
+        untilTaking(engine, () => signal.aborted),
+        signal,
+      );
+    const settled = positionAfter && this.positionKeeper(messages.length, positionAfter);
+    for (const [index, message] of messages.entries()) {
+      const onSettled = settled && ((): void => settled(index));
+      if (message.payload.length <= limits.messageBytes) intake.accept(inlet, message, onSettled);
+      else {
+        const { reason } = overLimit('The size of the message in bytes', limits.messageBytes);
+        const origin = inlet.originOf({ ...message, payload: Buffer.alloc(0) });
+        intake.deadLetter({ ...origin, reason, isStored: false }, onSettled);
+      }
+    }
+    this.storedMessages += messages.length;
+    await intake.flushed();
+  }
+
+  /**
+   * Gives a function that hears of each message once it is stored or dead-lettered. That is not always in order, nor
+   * all in one turn, so each turn notes the position before the first message that is still waiting.
+   */
+  private positionKeeper(count: number, positionAfter: (index: number) => unknown): (index: number) => void {
+    const isSettled = new Uint8Array(count);
+    let firstWaiting = 0;
+    let noted = 0;
+    const note = (): void => {
+      if (noted < firstWaiting) this.positions.set(this.config.name, positionAfter(firstWaiting - 1));
+      noted = firstWaiting;
+    };
+    return (index) => {
+      if (index === noted) queueMicrotask(note);
+      isSettled[index] = 1;
+      while (isSettled[firstWaiting]) firstWaiting++;
+      if (firstWaiting === count) note();
+    };
+  }
+
+  private worked(): void {
+    if (this.status.failures === 0) return;
+    this.status.worked();
+    this.status.report(undefined);
+  }
+
+  private failed(error: unknown): void {
+    const { status, engine, config } = this;
+    if (this.closing.signal.aborted) return;
+    status.failed(error);
+    status.report(status.reason);
+    const help = 'Times that a source failed, and was run again.';
+    engine.metrics.counter('edgehouse_source_failures_total', help).for({ source: config.name }).value++;
+  }
 }

@@ -1,8 +1,9 @@
 import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { type Action, finalFailure, type Parcel } from '../../src/actions/action.js';
+import type { Action, Notification } from '../../src/actions/action.js';
+import { Shares } from '../../src/actions/backlog.js';
 import { deliveryOf, MAX_DELIVERIES } from '../../src/actions/delivery.js';
-import { Shares } from '../../src/actions/shares.js';
+import { giveUp } from '../../src/connector/retry.js';
 import { seededRandom } from '../../src/core/random.js';
 import { TICKS_PER_HOUR } from '../../src/core/types.js';
 import { RULE, start, until } from './support.js';
@@ -15,10 +16,10 @@ async function withTwoRules(settings: Partial<Action> = {}) {
   const gateway = await start({ ops: { mqtt: { topic: 'unused' } } });
   const cold = { ...RULE, name: 'too-cold', when: { isBelow: 0 }, actions: ['ops'] };
   gateway.engine.changeRules((rules, moment) => rules.add(cold, moment));
-  const receiver = { error: new Error('Down.') as Error | undefined, parcels: [] as Parcel[] };
-  const send = async (parcel: Parcel) => {
+  const receiver = { error: new Error('Down.') as Error | undefined, notifications: [] as Notification[] };
+  const send = async (notification: Notification) => {
     if (receiver.error) throw receiver.error;
-    receiver.parcels.push(parcel);
+    receiver.notifications.push(notification);
   };
   await gateway.outbox.setAction('ops', { kind: 'test', timeout: TICKS_PER_HOUR, send, ...settings });
   return {
@@ -36,7 +37,7 @@ async function withTwoRules(settings: Partial<Action> = {}) {
         gateway.advance(600);
         return gateway.status()?.pending === 0;
       });
-      return receiver.parcels.flatMap(({ alerts }) => alerts);
+      return receiver.notifications.flatMap(({ alerts }) => alerts);
     },
   };
 }
@@ -74,7 +75,7 @@ test("a noisy object loses its own deliveries before the rule's other objects", 
 
 test("a noisy rule does not push out another rule's failed delivery", async () => {
   const { ingest, many, status, receiver } = await withTwoRules();
-  receiver.error = finalFailure('Refused.');
+  receiver.error = giveUp('Refused.');
   await ingest({ Device: 'freezer', Celsius: -5 });
   await until(() => status()?.failed === 1);
   receiver.error = new Error('Down.');
@@ -90,7 +91,7 @@ test('a delivery that is dropped while it is under way does not come back as fai
   await ingest({ Celsius: -5 });
   const { pending = 0 } = status() ?? {};
   await until(() => attempts.length === pending + 1);
-  for (const fail of attempts) fail(finalFailure('Refused.'));
+  for (const fail of attempts) fail(giveUp('Refused.'));
   await setImmediate();
   expect(status()).toMatchObject({ pending: 0, failed: pending });
 });
@@ -99,8 +100,8 @@ test("a digest lists each rule's first alert, however many came before it", asyn
   const { ingest, receiver } = await withTwoRules({ rateLimit: { count: 1, per: TICKS_PER_HOUR } });
   receiver.error = undefined;
   await ingest(...Array.from({ length: 50 }, () => ({})), { Celsius: -5 });
-  await until(() => receiver.parcels.length === 1);
-  expect(receiver.parcels[0].alerts.map(({ rule }) => rule)).toEqual([...Array(19).fill('too-hot'), 'too-cold']);
+  await until(() => receiver.notifications.length === 1);
+  expect(receiver.notifications[0].alerts.map(({ rule }) => rule)).toEqual([...Array(19).fill('too-hot'), 'too-cold']);
 });
 
 test('the delivery to drop is always the newest of a noisiest object', () => {

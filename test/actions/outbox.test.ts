@@ -1,16 +1,25 @@
 import { setImmediate } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
-import { type Action, DeliveryError, finalFailure, type Parcel } from '../../src/actions/action.js';
-import { MAX_PARALLEL, MAX_PIPELINED } from '../../src/actions/courier.js';
+import type { Action, Notification } from '../../src/actions/action.js';
 import { MAX_DELIVERIES } from '../../src/actions/delivery.js';
+import { MAX_PARALLEL, MAX_PIPELINED } from '../../src/actions/scheduler.js';
+import { DeliveryError, giveUp } from '../../src/connector/retry.js';
 import { seededRandom } from '../../src/core/random.js';
 import { TICKS_PER_HOUR, TICKS_PER_SECOND } from '../../src/core/types.js';
 import { receiver, start, temporaryFolder, until } from './support.js';
 
 /** A gateway whose action `ops` is this function. */
-async function startWith(send: (parcel: Parcel) => unknown, settings: Partial<Action> = {}, dataDir?: string) {
+async function startWith(
+  send: (notification: Notification) => unknown,
+  settings: Partial<Action> = {},
+  dataDir?: string,
+) {
   const gateway = await start({ ops: { mqtt: { topic: 'unused' } } }, { dataDir });
-  const action = { kind: 'test', timeout: TICKS_PER_HOUR, send: async (parcel) => void (await send(parcel)) };
+  const action = {
+    kind: 'test',
+    timeout: TICKS_PER_HOUR,
+    send: async (notification) => void (await send(notification)),
+  };
   await gateway.outbox.setAction('ops', { ...action, ...settings });
   return gateway;
 }
@@ -193,7 +202,7 @@ test.each([
 });
 
 test('a full queue drops failures first, then new alerts, and says so', async () => {
-  const send = vi.fn().mockRejectedValueOnce(finalFailure('No.')).mockRejectedValue(new Error('Down.'));
+  const send = vi.fn().mockRejectedValueOnce(giveUp('No.')).mockRejectedValue(new Error('Down.'));
   const gateway = await startWith(send, { timeout: TICKS_PER_SECOND });
   await gateway.ingest({});
   await until(() => gateway.status()?.failed === 1);

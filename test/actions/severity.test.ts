@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parcelOf } from '../../src/actions/action.js';
+import { notificationOf } from '../../src/actions/action.js';
 import { noticeOf } from '../../src/actions/notice.js';
 import { Gateway } from '../rules/harness.js';
 import { receiver, start, temporaryFolder, until } from './support.js';
@@ -33,5 +33,5 @@ test('a severity reaches each kind of action, also from the stored queue', async
 
 test('it starts the subject of an e-mail', () => {
   const [alert] = new Gateway([{ when: { firstSeen: true }, severity: 2 }]).send(0, 1).alerts;
-  expect(noticeOf(parcelOf(alert)).subject).toBe('[2] r: a');
+  expect(noticeOf(notificationOf(alert)).subject).toBe('[2] r: a');
 });

@@ -5,14 +5,14 @@ import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, vi } from 'vitest';
-import { outboxOf } from '../../src/actions/outbox.js';
-import { checkActions, startActions } from '../../src/actions/service.js';
+import { Actions, checkActions } from '../../src/actions/service.js';
 import { VirtualClock } from '../../src/core/clock.js';
 import { TICKS_PER_SECOND, UNIX_EPOCH } from '../../src/core/types.js';
 import { applyRules, applyScripts } from '../../src/project/apply.js';
 import { checkProject } from '../../src/project/check.js';
 import { loadProject } from '../../src/project/load.js';
 import { openEngine } from '../../src/runtime/open.js';
+import { actionRoutes } from '../../src/server/routes/actions.js';
 import { startNetwork } from '../support/start-network.js';
 
 export const START_SECONDS = 1_700_000_000;
@@ -55,9 +55,11 @@ export async function start(actions: object, { rule = {}, dataDir = undefined as
   await checkProject(engine, project, [checkActions]);
   await applyScripts(engine, project);
   const network = await startNetwork(engine, { listen: { http: '127.0.0.1:0', mqtt: '127.0.0.1:0' } });
-  const service = await startActions(engine, project, network);
+  const service = new Actions(engine, network);
+  await service.reconfigure(project);
+  const { outbox } = service;
+  for (const route of actionRoutes(engine, outbox)) network.addRoute(route);
   applyRules(engine, project);
-  const outbox = outboxOf(engine);
   const inlet = engine.inlet({ source: 'test', table: 'Readings', format: 'json' });
   let closing: Promise<void> | undefined;
   const close = () =>

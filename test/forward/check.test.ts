@@ -2,6 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { checkForwarding } from '../../src/forward/service.js';
 import { checkProject } from '../../src/project/check.js';
 import { loadProject } from '../../src/project/load.js';
+import { warnOfSplitState } from '../../src/project/split-state.js';
 import { Engine } from '../../src/runtime/engine.js';
 import { filesOf, forwardTo, SCHEMA } from './support.js';
 
@@ -10,7 +11,7 @@ const VIEW = '.create materialized-view V on table T { T | summarize count() by 
 
 async function check(config: object, ...commands: string[]) {
   const project = loadProject(filesOf(config, [SCHEMA, ...commands].join('\n\n')));
-  return checkProject(new Engine().start(), project, [checkForwarding]);
+  return checkProject(new Engine().start(), project, [checkForwarding, warnOfSplitState]);
 }
 
 it.each([

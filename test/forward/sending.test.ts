@@ -4,7 +4,7 @@ import { DataFormat, IngestionProperties, StreamingIngestClient } from 'azure-ku
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { rowsOf } from '../../src/columns/batch.js';
 import { TICKS_PER_DAY, TICKS_PER_SECOND } from '../../src/core/types.js';
-import { startForwarding } from '../../src/forward/service.js';
+import { Forwards } from '../../src/forward/service.js';
 import { Gateway } from '../../src/gateway/gateway.js';
 import { loadProject } from '../../src/project/load.js';
 import { eventually, LOOPBACK, quietSpell, startGateway } from '../support/network.js';
@@ -40,7 +40,7 @@ describe('a request', () => {
 
   it('holds at most 4 MB before compression', async () => {
     const far = await cluster();
-    const near = await forwarding([forwardTo(far.url, PATIENT)]);
+    const near = await forwarding([forwardTo(far.url, { ...PATIENT, maxBytes: 4_000_000 })]);
     await near.add(1, 5000, 'T', "strrep('é', 1000)");
     await near.until(() => near.metric('unsent_rows') === 0);
     expect(far.numbers).toEqual(between(1, 5000));
@@ -81,7 +81,8 @@ describe('a request', () => {
   it('waits until its rows are durable', async () => {
     const far = await cluster();
     const { engine, journal, network } = await startGateway({ script: SCHEMA, sources: [] });
-    const service = await startForwarding(engine, loadProject(filesOf({ forward: [forwardTo(far.url)] })), network);
+    const service = new Forwards(engine, network);
+    await service.reconfigure(loadProject(filesOf({ forward: [forwardTo(far.url)] })));
     onTestFinished(() => service.close());
     const release = journal.stall();
     engine.accept(engine.inlet({ source: 'test', table: 'T', format: 'json' }), { payload: Buffer.from('{"N":1}') });

@@ -7,8 +7,7 @@ import { onTestFinished } from 'vitest';
 import { VirtualClock } from '../../src/core/clock.js';
 import { TICKS_PER_SECOND, UNIX_EPOCH } from '../../src/core/types.js';
 import { jsonObjects } from '../../src/formats/text-encoders.js';
-import { cursorsOf } from '../../src/forward/cursors.js';
-import { checkForwarding, startForwarding } from '../../src/forward/service.js';
+import { checkForwarding, Forwards } from '../../src/forward/service.js';
 import { applyScripts } from '../../src/project/apply.js';
 import { checkProject } from '../../src/project/check.js';
 import { loadProject } from '../../src/project/load.js';
@@ -45,12 +44,18 @@ export async function cluster() {
     url: '',
     requests: [] as Recorded[],
     numbers: [] as number[],
+    /** Those of its table. Asking for them is not recorded. */
+    columns: ['N', 'Text'],
     answer: (_request: Recorded): Answer => ({}),
   };
   const server = createServer(async (request, response) => {
     const { method = '', url = '', headers } = request;
     const bytes = Buffer.concat(await request.toArray());
     const body = String(headers['content-encoding'] === 'gzip' ? gunzipSync(bytes) : bytes);
+    if (url === '/v1/rest/mgmt') {
+      const schema = JSON.stringify({ Name: 'T', OrderedColumns: far.columns.map((Name) => ({ Name })) });
+      return void response.end(JSON.stringify({ Tables: [{ Rows: [['T', schema, 'Plant', '', '']] }] }));
+    }
     far.requests.push({ method, url, headers, body });
     const answer = far.answer({ method, url, headers, body });
     if (answer === 'hang') return;
@@ -77,10 +82,10 @@ export async function forwarding(
   const logged: string[] = [];
   const engine = await openEngine({ clock, dataDir, log: (_, message) => logged.push(message) });
   const project = loadProject(filesOf({ forward }, script));
-  cursorsOf(engine);
+  const service = new Forwards(engine, { publish: () => Promise.reject(new Error('No broker.')) });
   await checkProject(engine, project, [checkForwarding]);
   await applyScripts(engine, project);
-  const service = await startForwarding(engine, project, { publish: () => Promise.reject(new Error('No broker.')) });
+  await service.reconfigure(project);
   let closing: Promise<void> | undefined;
   const close = () => (closing ??= service.close().then(() => engine.close()));
   onTestFinished(close);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { outboxOf } from '../../src/actions/outbox.js';
+import { Outbox } from '../../src/actions/outbox.js';
 import { startHealth } from '../../src/gateway/health.js';
 import { problemTexts } from '../../src/server/console/problems.js';
 import { projectOf, receiver } from '../actions/support.js';
@@ -13,12 +13,13 @@ const OPS = { ops: { webhook: { url: 'http://127.0.0.1/unused' } } };
 async function watched(opening = openRig()) {
   const rig = await opening;
   const sent: string[] = [];
-  await outboxOf(rig.engine).setAction('ops', {
+  const outbox = new Outbox(rig.engine);
+  await outbox.setAction('ops', {
     kind: 'test',
     timeout: seconds(10),
     send: async ({ alerts: [{ state, object, message }] }) => void sent.push(`${state} ${object}: ${message}`),
   });
-  startHealth(rig.engine, projectOf(OPS, {}, { health: { actions: ['ops'] } }));
+  startHealth(rig.engine, projectOf(OPS, {}, { health: { actions: ['ops'] } }), outbox);
   return { ...rig, sent, problems: rig.engine.problems };
 }
 

@@ -6,6 +6,7 @@ import { pack } from 'msgpackr';
 import { expect, it, onTestFinished } from 'vitest';
 import { Edgehouse } from '../../src/index.js';
 import { Retry } from '../../src/runtime/dead-letters/retry.js';
+import { inletOptionsOf } from '../../src/sources/settings.js';
 import { eventually, mqttClient, webSocket } from '../support/network.js';
 import { replayed, serve, source } from './support.js';
 
@@ -90,7 +91,9 @@ it.each<[string, Scenario]>([
 
   const broken = engine.inlet({ source: 'mended', table: 'Retried', format: 'json', compression: 'gzip' });
   for (const payload of messages) engine.accept(broken, { payload });
-  await new Retry(engine, [source({ ...settings, name: 'mended', table: 'Retried' })], { source: 'mended' }).run();
+  await new Retry(engine, [inletOptionsOf(source({ ...settings, name: 'mended', table: 'Retried' }))], {
+    source: 'mended',
+  }).run();
 
   for (const payload of isNeutral ? messages : []) {
     await post('/v1/rest/ingest/db/Streamed?streamFormat=json', payload);

@@ -3,8 +3,9 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { limits } from '../../src/core/limits.js';
 import { Edgehouse, InterruptedError } from '../../src/index.js';
+import { sourceSchema } from '../../src/project/schema.js';
 import { Retry } from '../../src/runtime/dead-letters/retry.js';
-import { sourceSchema } from '../../src/sources/settings.js';
+import { inletOptionsOf } from '../../src/sources/settings.js';
 import { cluster } from '../forward/support.js';
 import { eventually, webSocket } from '../support/network.js';
 import { replayed, serve, source } from './support.js';
@@ -87,7 +88,10 @@ describe('compression', () => {
     const { engine, publish, rows } = await serve(SCRIPT, [source(settings)]);
     await publish(gzipSync('{"m":[{"V":1},{"W":2}]}'));
     await engine.execute({ text: '.alter-merge table T (W: long)' });
-    expect(await new Retry(engine, [source(settings)], {}).run()).toMatchObject({ stored: 1, failed: 0 });
+    expect(await new Retry(engine, [inletOptionsOf(source(settings))], {}).run()).toMatchObject({
+      stored: 1,
+      failed: 0,
+    });
     expect(await rows('T | project V, W')).toEqual([
       { V: 1, W: null },
       { V: null, W: 2 },
@@ -208,7 +212,7 @@ it('a retried letter keeps its retained flag', async () => {
   const { engine, rows } = await serve('.create table T (At: datetime, Kept: bool)');
   const inlet = engine.inlet({ source: 'devices', table: 'T', format: 'json' });
   for (const retained of [true, false]) engine.accept(inlet, { payload: Buffer.from('{"At":1783146615}'), retained });
-  await new Retry(engine, [source({ ...settings, epoch: 'seconds' })], {}).run();
+  await new Retry(engine, [inletOptionsOf(source({ ...settings, epoch: 'seconds' }))], {}).run();
   expect(await rows('T | project Kept')).toEqual([{ Kept: true }, { Kept: false }]);
 });
 

@@ -6,7 +6,8 @@ import { applyScripts } from '../../src/project/apply.js';
 import { checkProject } from '../../src/project/check.js';
 import { folder } from '../../src/project/files.js';
 import { loadProject } from '../../src/project/load.js';
-import { checkReferences, startReferences } from '../../src/references/service.js';
+import { checkReferences } from '../../src/references/check.js';
+import { References } from '../../src/references/service.js';
 import { openEngine } from '../../src/runtime/open.js';
 import { fromCivil } from '../../src/values/datetime.js';
 import { scratch, valuesOf } from '../files/support.js';
@@ -28,8 +29,9 @@ export async function start(directory: string, { isDurable = false } = {}) {
   const project = loadProject(folder(directory));
   await checkProject(engine, project, [checkReferences]);
   await applyScripts(engine, project);
-  const service = await startReferences(engine, project);
+  const service = new References(engine);
   onTestFinished(() => service.close());
+  await service.reconfigure(project);
   const rows = async (text = 'Names | order by id asc | project name') => {
     const [result] = await engine.query({ text });
     return valuesOf(result.schema, result.rows).flat();

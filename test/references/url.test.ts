@@ -4,6 +4,7 @@ import type { AddressInfo } from 'node:net';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { conditionalGet } from '../../src/net/http/fetch.js';
+import { ticksOf } from '../../src/rules/duration.js';
 import { projectWith, start } from './support.js';
 
 async function serve(answer: RequestListener) {
@@ -62,7 +63,7 @@ describe('a reference from a URL', () => {
 });
 
 describe('conditionalGet', () => {
-  const bounds = { timeoutMilliseconds: 20_000, maxBytes: 1000 };
+  const bounds = { timeout: ticksOf('20s'), maxBytes: 1000 };
 
   it('limits the size after decompression', async () => {
     const { url } = await serve((_, response) =>
@@ -73,7 +74,9 @@ describe('conditionalGet', () => {
 
   it('gives up on a body that stalls or breaks off', async () => {
     const stalling = await serve((_, response) => response.write('id'));
-    await expect(conditionalGet(stalling.url, { ...bounds, timeoutMilliseconds: 100 })).rejects.toThrow('within 0.1 s');
+    await expect(conditionalGet(stalling.url, { ...bounds, timeout: ticksOf('100ms') })).rejects.toThrow(
+      'within 0.1 s',
+    );
     const breaking = await serve((_, response) => response.write('id', () => response.destroy()));
     await expect(conditionalGet(breaking.url, bounds)).rejects.toMatchObject({ kind: 'unavailable' });
   });

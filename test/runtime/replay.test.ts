@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { folder } from '../../src/project/files.js';
 import { loadProject } from '../../src/project/load.js';
 import { Replay, type ReplayOptions } from '../../src/project/replay/replay.js';
-import { checkReferences } from '../../src/references/service.js';
+import { checkReferences } from '../../src/references/check.js';
 import { alertJson } from '../../src/rules/alert.js';
 import { inputOf, scratch, valuesOf } from '../files/support.js';
 

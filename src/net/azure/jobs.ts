@@ -1,30 +1,44 @@
-import { finalFailure, type Parcel } from '../../actions/action.js';
-import type { Kind, Sender } from '../../actions/kind.js';
-import type { ActionSettings } from '../../actions/settings.js';
+import * as z from 'zod';
+import type { Sender } from '../../actions/action.js';
+import { defineAction, type Notification, timeoutKey } from '../../actions/action.js';
 import { fill, fillValue } from '../../actions/templates.js';
-import { EdgehouseError, invalid } from '../../core/errors.js';
+import { giveUp } from '../../connector/retry.js';
+import { invalid } from '../../core/errors.js';
 import type { Alert } from '../../rules/alert.js';
+import { text } from '../../settings/text.js';
 import { toJsonText } from '../../values/json.js';
 import { fromNative } from '../../values/native.js';
 import type { Bag, Dynamic } from '../../values/value.js';
 import { type HttpReply, type HttpRequest, privateUrl, replyMembers, urlUnder } from '../http/client.js';
 import { httpSender } from '../http/sender.js';
-import { entraTokens } from './entra.js';
+import { entraSchema, entraTokens } from './entra.js';
 
-type JobParameters = NonNullable<ActionSettings['databricks']['parameters']>;
+const parametersSchema = z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]));
+
+type JobParameters = z.infer<typeof parametersSchema>;
+
+const jobKeys = { parameters: parametersSchema.optional().describe('Texts are templates.'), timeout: timeoutKey };
 
 /** The application id of Azure Databricks, which is the same in every tenant. */
 const DATABRICKS_RESOURCE = '2ff814a6-3304-4ab8-85cb-cd0e6f879c1d';
 const FABRIC_RESOURCE = 'https://analysis.windows.net/powerbi/api';
+const REQUEST_TIMEOUT = 408;
 const PUBLIC_MANAGEMENT = 'https://management.azure.com';
 
-export const databricks: Kind<ActionSettings['databricks']> = {
+export const databricks = defineAction({
+  settings: z.strictObject({
+    url: text.describe("The workspace's URL."),
+    jobId: z.union([z.int().min(1), z.string().regex(/^[1-9]\d*$/, 'A job id is a whole number.')]),
+    token: text.regex(/^[!-~]*$/, 'A token has no space, line break or letter outside ASCII.').optional(),
+    entra: entraSchema.optional(),
+    ...jobKeys,
+  }),
   timeout: '30s',
   create({ url: workspace, jobId, token, entra, parameters = {} }, { clock }) {
     if ((token === undefined) === (entra === undefined)) throw invalid("Give either 'token' or 'entra'.");
     const url = new URL('/api/2.2/jobs/run-now', privateUrl(workspace));
     const headers = token === undefined ? undefined : { authorization: `Bearer ${token}` };
-    const request = ({ id, alerts: [alert] }: Parcel): HttpRequest => {
+    const request = ({ id, alerts: [alert] }: Notification): HttpRequest => {
       const texts = Object.entries(parameters).map(([name, value]) => [name, fill(String(value), alert)] as const);
       const body = new Map<string, Dynamic>([
         ['job_id', BigInt(jobId)],
@@ -36,9 +50,18 @@ export const databricks: Kind<ActionSettings['databricks']> = {
     const tokens = entra && entraTokens(entra, DATABRICKS_RESOURCE, clock);
     return { send: httpSender({ request, tokens }, clock), templates: templatesOf(parameters) };
   },
-};
+});
 
-export const dataFactory: Kind<ActionSettings['dataFactory']> = {
+export const dataFactory = defineAction({
+  settings: z.strictObject({
+    subscriptionId: text,
+    resourceGroup: text,
+    factory: text,
+    pipeline: text,
+    endpoint: text.optional().describe('The default is https://management.azure.com.'),
+    entra: entraSchema,
+    ...jobKeys,
+  }),
   timeout: '30s',
   create({ endpoint = PUBLIC_MANAGEMENT, entra, parameters = {}, ...names }, { clock }) {
     const management = privateUrl(endpoint, 'endpoint');
@@ -50,9 +73,10 @@ export const dataFactory: Kind<ActionSettings['dataFactory']> = {
     const send = httpSender({ request: parameterRequest(url, parameters), tokens }, clock);
     return { send, templates: templatesOf(parameters) };
   },
-};
+});
 
-export const fabricFunction: Kind<ActionSettings['fabricFunction']> = {
+export const fabricFunction = defineAction({
+  settings: z.strictObject({ url: text.describe("The function's public URL."), entra: entraSchema, ...jobKeys }),
   // A function may run for 240 seconds.
   timeout: '250s',
   create({ url, entra, parameters = {} }, { clock }) {
@@ -61,16 +85,17 @@ export const fabricFunction: Kind<ActionSettings['fabricFunction']> = {
     const send = httpSender({ request, tokens, checkReply: checkInvocation }, clock);
     return { send, templates: templatesOf(parameters) };
   },
-};
+});
 
+/** A function that ran out of time has run, with its effects, and would only do so again. */
 function checkInvocation(reply: HttpReply): void {
   const status = replyMembers(reply).get('status');
-  if (status === 'Timeout') throw new EdgehouseError('failed', 'The function ran out of time.');
-  if (status === 'BadRequest' || status === 'Failed' || status === 'ResponseTooLarge')
-    throw finalFailure(`The function ended with the status ${status}.`);
+  if (reply.status === REQUEST_TIMEOUT || status === 'Timeout') throw giveUp('The function ran out of time.');
+  if (reply.status < 300 && (status === 'BadRequest' || status === 'Failed' || status === 'ResponseTooLarge'))
+    throw giveUp(`The function ended with the status ${status}.`);
 }
 
-function parameterRequest(url: URL, parameters: JobParameters): (parcel: Parcel) => HttpRequest {
+function parameterRequest(url: URL, parameters: JobParameters): (notification: Notification) => HttpRequest {
   return ({ alerts: [alert] }) => ({ url, body: toJsonText(typedValues(parameters, alert), -1) });
 }
 

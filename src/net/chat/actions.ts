@@ -1,23 +1,32 @@
-import type { Parcel, RateLimit } from '../../actions/action.js';
-import type { Kind } from '../../actions/kind.js';
+import * as z from 'zod';
+import type { ActionConnector, Notification } from '../../actions/action.js';
+import { rateLimitKey, timeoutKey } from '../../actions/action.js';
 import { fitted, type Notice, noticeOf, plainText } from '../../actions/notice.js';
-import type { ActionSettings } from '../../actions/settings.js';
+import type { RateLimit } from '../../connector/rate-limit.js';
 import { TICKS_PER_MINUTE } from '../../core/types.js';
+import { text } from '../../settings/text.js';
 import { type HttpRequest, privateUrl } from '../http/client.js';
 import { httpSender } from '../http/sender.js';
 
 /** Teams takes 28 KB after a wrapping of its own, and Slack 40,000 characters. */
 const MAX_BODY_BYTES = 20_000;
 
-function chat(rateLimit: RateLimit, bodyOf: (notice: Notice) => string): Kind<ActionSettings['teams']> {
+const chatSchema = z.strictObject({
+  url: text.describe("The webhook's URL, which is a secret."),
+  rateLimit: rateLimitKey,
+  timeout: timeoutKey,
+});
+
+function chat(rateLimit: RateLimit, bodyOf: (notice: Notice) => string): ActionConnector<z.infer<typeof chatSchema>> {
   return {
+    settings: chatSchema,
     timeout: '30s',
     rateLimit,
     create(settings, { clock }) {
       const url = privateUrl(settings.url);
-      const request = (parcel: Parcel): HttpRequest => ({
+      const request = (notification: Notification): HttpRequest => ({
         url,
-        body: fitted(noticeOf(parcel), MAX_BODY_BYTES, bodyOf),
+        body: fitted(noticeOf(notification), MAX_BODY_BYTES, bodyOf),
       });
       return { send: httpSender({ request }, clock) };
     },

@@ -1,24 +1,45 @@
 import type { NodemailerError, SendMailOptions, SMTPTransportOptions } from 'nodemailer';
-import { DeliveryError, type Parcel } from '../../actions/action.js';
-import type { Kind } from '../../actions/kind.js';
+import * as z from 'zod';
+import { defineAction, type Notification, rateLimitKey, timeoutKey } from '../../actions/action.js';
 import { type Notice, noticeOf, plainText } from '../../actions/notice.js';
-import type { ActionSettings } from '../../actions/settings.js';
+import { giveUp, retryLater } from '../../connector/retry.js';
 import type { Clock } from '../../core/clock.js';
-import { EdgehouseError, invalid } from '../../core/errors.js';
+import { invalid } from '../../core/errors.js';
 import { TICKS_PER_HOUR } from '../../core/types.js';
-import { isLoopback } from '../../server/listener.js';
-import { entraTokens } from '../azure/entra.js';
+import { oneOrMore, text } from '../../settings/text.js';
+import { isLoopback } from '../address.js';
+import { entraSchema, entraTokens } from '../azure/entra.js';
 import { privateUrl } from '../http/client.js';
 import { TokenSource } from '../http/oauth.js';
 import { readCertificates } from '../tls.js';
 
-type Settings = ActionSettings['email'];
+const emailSchema = z.strictObject({
+  host: text,
+  port: z.coerce.number().int().min(1).max(65_535).optional().describe('The default is 587, or 465 with tls.'),
+  security: z.enum(['starttls', 'tls', 'none']).optional().describe('The default is starttls, or tls on port 465.'),
+  ca: text.optional().describe("A PEM file of the authorities that may sign the server's certificate."),
+  username: text.optional(),
+  password: z.string().min(1).optional(),
+  entra: entraSchema.optional().describe('OAuth for Exchange Online.'),
+  oauth: z
+    .strictObject({ tokenUrl: text, clientId: text, clientSecret: text, refreshToken: text })
+    .optional()
+    .describe('OAuth by a refresh token, as for Gmail.'),
+  from: text,
+  to: oneOrMore,
+  cc: oneOrMore.optional(),
+  rateLimit: rateLimitKey,
+  timeout: timeoutKey,
+});
+
+type Settings = z.infer<typeof emailSchema>;
 
 const EXCHANGE_RESOURCE = 'https://outlook.office365.com';
 const IMPLICIT_TLS_PORT = 465;
 const DEFAULT_PORTS = { starttls: 587, tls: IMPLICIT_TLS_PORT, none: 25 };
 
-export const email: Kind<Settings> = {
+export const email = defineAction({
+  settings: emailSchema,
   timeout: '60s',
   rateLimit: { count: 30, per: TICKS_PER_HOUR },
   create(settings, { clock, directory }) {
@@ -27,12 +48,12 @@ export const email: Kind<Settings> = {
     const tokens = tokensOf(settings, clock);
     const { username: user, password: pass } = settings;
     return {
-      async send(parcel, signal) {
+      async send(notification, signal) {
         const { createTransport } = await import('nodemailer');
         const accessToken = await tokens?.token(signal);
         const auth = accessToken ? { type: 'OAuth2' as const, user, accessToken } : pass ? { user, pass } : undefined;
         const { rejectedErrors = [] } = await createTransport({ ...connection, auth })
-          .sendMail({ ...mailOf(settings, parcel), signal })
+          .sendMail({ ...mailOf(settings, notification), signal })
           .catch((error: NodemailerError) => {
             const needsNewToken = accessToken !== undefined && error.code === 'EAUTH';
             if (needsNewToken) tokens?.forget(accessToken);
@@ -43,7 +64,7 @@ export const email: Kind<Settings> = {
       },
     };
   },
-};
+});
 
 function checkAddresses({ from, to, cc = [] }: Settings): void {
   for (const address of [from, to, cc].flat()) {
@@ -81,13 +102,13 @@ function tokensOf({ entra, oauth }: Settings, clock: Clock): TokenSource | undef
   return new TokenSource(privateUrl(oauth.tokenUrl, 'tokenUrl'), grant, clock);
 }
 
-function mailOf({ from, to, cc }: Settings, parcel: Parcel): SendMailOptions {
-  const notice = noticeOf(parcel);
+function mailOf({ from, to, cc }: Settings, notification: Notification): SendMailOptions {
+  const notice = noticeOf(notification);
   return {
     from,
     to,
     cc,
-    messageId: `<${parcel.id}@edgehouse.invalid>`,
+    messageId: `<${notification.id}@edgehouse.invalid>`,
     headers: { 'Auto-Submitted': 'auto-generated' },
     // A zero-width space keeps a reader from decoding a value that looks like an encoded word.
     subject: notice.subject.replaceAll('=?', '=\u200b?'),
@@ -107,10 +128,10 @@ function htmlOf({ headline, message, facts }: Notice): string {
 function failureOf({ code, command, response, responseCode, message }: NodemailerError, maxRefusals: number): Error {
   if (responseCode === undefined) {
     const cause = response === undefined ? message.split('\n')[0] : code;
-    return new EdgehouseError('unavailable', `The mail server could not be reached (${cause}).`);
+    return retryLater(`The mail server could not be reached (${cause}).`);
   }
   const [detailed = ''] = / [245]\.\d{1,3}\.\d{1,3}\b/.exec(response ?? '') ?? [];
   const hint = command === 'STARTTLS' ? " If it has no TLS, set 'security: none'." : '';
   const reason = `The mail server answered ${responseCode}${detailed} to ${command ?? 'the message'}.${hint}`;
-  return new DeliveryError(reason, responseCode >= 500 ? { maxRefusals } : {});
+  return responseCode >= 500 ? giveUp(reason, maxRefusals) : retryLater(reason);
 }

@@ -1,4 +1,11 @@
+import { pipeline, type Readable } from 'node:stream';
+import { createBrotliDecompress, createUnzip } from 'node:zlib';
+import { withDeadline } from '../../connector/deadline.js';
+import { retryLater } from '../../connector/retry.js';
+import { systemClock } from '../../core/clock.js';
 import { EdgehouseError, invalid, overLimit } from '../../core/errors.js';
+import { TICKS_PER_SECOND, type Ticks } from '../../core/types.js';
+import { causeOf, mayPass, type OpenReply, readUpTo, replyError, request } from './client.js';
 
 const MAX_REDIRECTS = 5;
 const REDIRECTS = [301, 302, 303, 307, 308];
@@ -13,7 +20,7 @@ export interface GetOptions {
   readonly headers?: Readonly<Record<string, string>>;
   readonly validators?: Validators;
   /** For the whole exchange, body included. */
-  readonly timeoutMilliseconds: number;
+  readonly timeout: Ticks;
   /** Of the body, after decompression. */
   readonly maxBytes: number;
   readonly signal?: AbortSignal;
@@ -48,43 +55,35 @@ export function checkRequest(address: string, headers: GetOptions['headers']): {
  */
 export async function conditionalGet(address: string, options: GetOptions): Promise<Fetched | undefined> {
   const { url, headers } = checkRequest(address, options.headers);
-  const { validators = {}, timeoutMilliseconds, signal } = options;
+  const { validators = {}, timeout, signal } = options;
   if (validators.etag) headers.set('if-none-match', validators.etag);
   if (validators.lastModified) headers.set('if-modified-since', validators.lastModified);
-  const request = new AbortController();
-  const abort = (): void => request.abort();
-  const timer = setTimeout(abort, Math.min(timeoutMilliseconds, 2 ** 31 - 1));
-  signal?.addEventListener('abort', abort);
-  try {
-    signal?.throwIfAborted();
-    const response = await follow(url, headers, request.signal);
-    if (response.status === 304 && (validators.etag || validators.lastModified)) return undefined;
-    return await bodyOf(response, url, options.maxBytes);
-  } catch (error) {
-    if (error instanceof EdgehouseError) throw error;
-    const code = ((error as Error).cause as NodeJS.ErrnoException | undefined)?.code ?? 'the connection failed';
-    const cause = request.signal.aborted ? `no whole answer came within ${timeoutMilliseconds / 1000} s` : code;
-    throw new EdgehouseError('unavailable', `The request to ${url.origin} failed: ${cause}.`);
-  } finally {
-    clearTimeout(timer);
-    signal?.removeEventListener('abort', abort);
-    abort();
-  }
+  const failure = (cause: string): string => `The request to ${url.origin} failed: ${cause}.`;
+  const reason = failure(`no whole answer came within ${Number(timeout) / Number(TICKS_PER_SECOND)} s`);
+  return withDeadline({ clock: systemClock, timeout, reason, signal }, async (deadline) => {
+    let reply: OpenReply | undefined;
+    try {
+      reply = await follow(url, headers, deadline);
+      if (reply.status === 304 && (validators.etag || validators.lastModified)) return undefined;
+      return await bodyOf(reply, url, options.maxBytes);
+    } catch (error) {
+      throw error instanceof EdgehouseError ? error : retryLater(failure(causeOf(error, url)));
+    } finally {
+      reply?.body.destroy();
+    }
+  });
 }
 
 /** The user's headers go only to the server that they were written for. */
-async function follow(start: URL, headers: Headers, signal: AbortSignal): Promise<Response> {
-  const conditions = [...headers].filter(([name]) => name.startsWith('if-'));
+async function follow(start: URL, own: Headers, signal: AbortSignal): Promise<OpenReply> {
   let url = start;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-    const response = await fetch(url, {
-      headers: url.origin === start.origin ? headers : conditions,
-      redirect: 'manual',
-      signal,
-    });
-    const location = response.headers.get('location');
-    if (!REDIRECTS.includes(response.status) || location === null) return response;
-    await response.body?.cancel();
+    const allowed = [...own].filter(([name]) => url.origin === start.origin || name.startsWith('if-'));
+    const headers = { accept: '*/*', 'accept-encoding': 'gzip, br', ...Object.fromEntries(allowed) };
+    const reply = await request(url, { method: 'GET', headers, signal });
+    const { location } = reply.headers;
+    if (!REDIRECTS.includes(reply.status) || location === undefined) return reply;
+    reply.body.destroy();
     const next = new URL(location, url);
     if (next.protocol !== 'https:' && next.protocol !== url.protocol)
       throw invalid(`${start.origin} redirects to a less safe protocol.`);
@@ -93,23 +92,26 @@ async function follow(start: URL, headers: Headers, signal: AbortSignal): Promis
   throw overLimit(`The number of redirects from ${start.origin}`, MAX_REDIRECTS);
 }
 
-async function bodyOf({ status, ok, headers, body }: Response, { origin }: URL, maxBytes: number): Promise<Fetched> {
-  if (!ok) {
-    const mayPass = status >= 500 || status === 408 || status === 429;
-    throw new EdgehouseError(mayPass ? 'unavailable' : 'failed', `${origin} answered with the status ${status}.`);
-  }
+async function bodyOf(reply: OpenReply, { origin }: URL, maxBytes: number): Promise<Fetched> {
+  const { status, headers } = reply;
+  if (status >= 300)
+    throw replyError(
+      `${origin} answered with the status ${status}.`,
+      reply,
+      systemClock,
+      mayPass(status) ? undefined : 1,
+    );
   const tooLarge = (): EdgehouseError => overLimit(`The size in bytes of the answer from ${origin}`, maxBytes);
-  if (Number(headers.get('content-length')) > maxBytes) throw tooLarge();
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of (body ?? []) as AsyncIterable<Uint8Array>) {
-    size += chunk.length;
-    if (size > maxBytes) throw tooLarge();
-    chunks.push(Buffer.from(chunk));
-  }
-  const validators = {
-    etag: headers.get('etag') ?? undefined,
-    lastModified: headers.get('last-modified') ?? undefined,
-  };
-  return { chunks, contentType: headers.get('content-type') ?? '', validators };
+  if (Number(headers['content-length']) > maxBytes) throw tooLarge();
+  const { chunks, isWhole } = await readUpTo(decompressed(reply), maxBytes);
+  if (!isWhole) throw tooLarge();
+  const validators = { etag: headers.etag, lastModified: headers['last-modified'] };
+  return { chunks, contentType: headers['content-type'] ?? '', validators };
+}
+
+function decompressed({ headers, body }: OpenReply): Readable {
+  const encoding = headers['content-encoding']?.toLowerCase() ?? '';
+  if (!/^(?:br|(?:x-)?gzip|deflate)$/.test(encoding)) return body;
+  // An error of either stream reaches the reader of the second.
+  return pipeline(body, encoding === 'br' ? createBrotliDecompress() : createUnzip(), () => {});
 }

@@ -1,5 +1,6 @@
+import { retryLater } from '../../connector/retry.js';
 import type { Clock } from '../../core/clock.js';
-import { EdgehouseError } from '../../core/errors.js';
+import type { EdgehouseError } from '../../core/errors.js';
 import { TICKS_PER_SECOND, type Ticks } from '../../core/types.js';
 import { type HttpReply, post, replyMembers } from './client.js';
 
@@ -41,7 +42,7 @@ export class TokenSource {
     const body = new URLSearchParams(this.grant).toString();
     const reply = await post('The sign-in service', { url: this.url, headers, body }, signal).catch((error) => {
       // Those who share the request did not abort it themselves.
-      throw signal.aborted ? new EdgehouseError('unavailable', 'The sign-in service did not answer in time.') : error;
+      throw signal.aborted ? retryLater('The sign-in service did not answer in time.') : error;
     });
     const members = replyMembers(reply);
     const token = members.get('access_token');
@@ -56,5 +57,5 @@ export class TokenSource {
 
 function noToken({ status, body }: HttpReply): EdgehouseError {
   const details = [`HTTP ${status}`, ...new Set(body.match(ERROR_CODE))].slice(0, 3);
-  return new EdgehouseError('unavailable', `The sign-in service gave no token (${details.join(', ')}).`);
+  return retryLater(`The sign-in service gave no token (${details.join(', ')}).`);
 }

@@ -1,9 +1,10 @@
+import * as z from 'zod';
 import { invalid } from '../../core/errors.js';
 import { type FileFormat, formatByExtension, memoryInput } from '../../formats/files/input.js';
-import { digestOf, MAX_DOWNLOAD_BYTES, timeoutOf } from '../../references/download.js';
 import type { Origin } from '../../references/origin.js';
+import { defineOrigin, digestOf, MAX_DOWNLOAD_BYTES, timeoutOf } from '../../references/origin.js';
 import type { ReferenceConfig } from '../../references/settings.js';
-import { conditionalGet } from './fetch.js';
+import { checkRequest, conditionalGet } from './fetch.js';
 
 const FORMAT_BY_TYPE: readonly (readonly [RegExp, FileFormat])[] = [
   [/ndjson|jsonl/i, 'jsonl'],
@@ -13,14 +14,20 @@ const FORMAT_BY_TYPE: readonly (readonly [RegExp, FileFormat])[] = [
   [/arrow/i, 'arrow'],
 ];
 
-export function openUrlOrigin(url: string, config: ReferenceConfig): Origin {
-  const { origin, pathname } = new URL(url);
+export const urlOrigin = defineOrigin({
+  settings: z.string(),
+  describe: () => 'from a server',
+  create: (url, { config }) => originAt(url, config),
+});
+
+function originAt(url: string, config: ReferenceConfig): Origin {
+  const { origin, pathname } = checkRequest(url, config.headers).url;
   return {
     async latest(loaded, signal) {
       const fetched = await conditionalGet(url, {
         headers: config.headers,
         validators: { etag: loaded?.etag, lastModified: loaded?.lastModified },
-        timeoutMilliseconds: timeoutOf(config),
+        timeout: timeoutOf(config),
         maxBytes: MAX_DOWNLOAD_BYTES,
         signal,
       });

@@ -1,19 +1,26 @@
 import { createHmac } from 'node:crypto';
 import { validateHeaderName, validateHeaderValue } from 'node:http';
-import { finalFailure, type Parcel } from '../../actions/action.js';
-import type { Kind } from '../../actions/kind.js';
-import type { ActionSettings } from '../../actions/settings.js';
+import * as z from 'zod';
+import { defineAction, type Notification, timeoutKey } from '../../actions/action.js';
 import { fill } from '../../actions/templates.js';
+import { giveUp } from '../../connector/retry.js';
 import { invalid } from '../../core/errors.js';
 import { TICKS_PER_SECOND, UNIX_EPOCH } from '../../core/types.js';
 import { type Alert, alertJson } from '../../rules/alert.js';
-import { type HttpRequest, httpUrl, privateUrl } from './client.js';
+import { oneOrMore, text } from '../../settings/text.js';
+import { type HttpRequest, httpUrl } from './client.js';
 import { httpSender } from './sender.js';
 
 const SHORTEST_KEY = 24;
 const OWN_HEADERS = /^(?:webhook-(?:id|timestamp|signature)|content-length|transfer-encoding)$/i;
 
-export const webhook: Kind<ActionSettings['webhook']> = {
+export const webhook = defineAction({
+  settings: z.strictObject({
+    url: text.describe('The path and the query may hold {Column}.'),
+    secret: oneOrMore.optional().describe('whsec_ and a base64 key, to sign as in Standard Webhooks.'),
+    headers: z.record(z.string(), z.string()).optional(),
+    timeout: timeoutKey,
+  }),
   timeout: '15s',
   create({ url, secret = [], headers = {} }, { clock }) {
     const keys = [secret].flat().map(signingKey);
@@ -23,7 +30,7 @@ export const webhook: Kind<ActionSettings['webhook']> = {
     const [pathTemplate, queryTemplate] = [path, query].map((part) => part.replaceAll('@', '@@'));
     if (start.includes('{')) throw invalid("A placeholder may stand only in the path or the query of 'url'.");
     httpUrl(start);
-    const request = ({ id, alerts: [alert] }: Parcel): HttpRequest => {
+    const request = ({ id, alerts: [alert] }: Notification): HttpRequest => {
       const body = alertJson(alert);
       const timestamp = String((clock.now() - UNIX_EPOCH) / TICKS_PER_SECOND);
       const signatures = keys.map((key) => signature(key, id, timestamp, body)).join(' ');
@@ -42,21 +49,7 @@ export const webhook: Kind<ActionSettings['webhook']> = {
     const send = httpSender({ request, maxRefusals: 3 }, clock);
     return { send, templates: [[['url'], pathTemplate + queryTemplate]] };
   },
-};
-
-/** Power Automate and Logic Apps. A flow with a Response step answers within 120 seconds. */
-export const flow: Kind<ActionSettings['logicApp']> = {
-  timeout: '130s',
-  create(settings, { clock }) {
-    const url = privateUrl(settings.url);
-    const request = ({ id, alerts: [alert] }: Parcel): HttpRequest => ({
-      url,
-      headers: { 'webhook-id': id },
-      body: alertJson(alert),
-    });
-    return { send: httpSender({ request }, clock) };
-  },
-};
+});
 
 export function signature(key: Uint8Array, id: string, timestamp: string, body: string): string {
   return `v1,${createHmac('sha256', key).update(`${id}.${timestamp}.${body}`).digest('base64')}`;
@@ -92,6 +85,6 @@ function urlText(value: string): string {
 function filledPath(template: string, alert: Alert): string {
   const path = fill(template, alert, urlText);
   const dotSegments = (text: string): number => text.split('/').filter((segment) => /^\.\.?$/.test(segment)).length;
-  if (dotSegments(path) > dotSegments(template)) throw finalFailure("A value would put '.' or '..' in the URL's path.");
+  if (dotSegments(path) > dotSegments(template)) throw giveUp("A value would put '.' or '..' in the URL's path.");
   return path;
 }

@@ -1,18 +1,22 @@
 import { connect, isIP, type Socket } from 'node:net';
 import { connect as connectTls } from 'node:tls';
-import { type IClientPublishOptions, MqttClient } from 'mqtt';
+import { type ErrorWithReasonCode, MqttClient } from 'mqtt';
+import { giveUp, retryLater } from '../../connector/retry.js';
 import { EdgehouseError, messageOf } from '../../core/errors.js';
 import type { Engine } from '../../runtime/engine.js';
 import { drained, whenClosed } from '../../runtime/flow.js';
 import { networkLimits } from '../limits.js';
 import { Link, type Receiver } from './link.js';
-import type { QoS } from './packets.js';
+import type { Publish, QoS } from './packets.js';
 import type { RemotePlan } from './plan.js';
+import { HangUpError, SendWindow } from './window.js';
 
 const DEFAULT_KEEPALIVE_SECONDS = 30;
 const CONNECT_MILLISECONDS = 10_000;
 const SUBSCRIBE_MILLISECONDS = 5000;
 const NEVER_EXPIRES = 0xffff_ffff;
+/** The reason codes of MQTT 5 that may be due to one message: not authorized, topic invalid, too large, bad payload. */
+const REFUSALS_OF_MESSAGE = [0x87, 0x90, 0x95, 0x99];
 
 export type SubscribeAnswer =
   | { readonly kind: 'granted'; readonly qos: QoS }
@@ -36,6 +40,11 @@ export class Connection {
   private readonly client: MqttClient;
   private readonly waiting = new Set<(error: Error) => void>();
   private readonly label: string;
+  private readonly window = new SendWindow();
+  /** Rings when no acknowledgement has come for a while. */
+  private readonly stall = setTimeout(() => this.onStall(), networkLimits.stallMilliseconds).unref();
+  private maxPacketBytes = Number.POSITIVE_INFINITY;
+  private isGivenUp = false;
 
   constructor(engine: Engine, plan: RemotePlan, { clientId, isClean, receiver }: ConnectionOptions) {
     const { label, version, username, password, keepalive = DEFAULT_KEEPALIVE_SECONDS } = plan.address;
@@ -58,7 +67,7 @@ export class Connection {
     this.client = client;
     // The answer to a ping can lie behind any number of messages, and those show as well that the broker is there.
     client.onKeepaliveTimeout = (): void => {
-      if (link.silentMilliseconds > keepalive * 1000) link.destroy(new Error('it did not answer a ping'));
+      if (link.silentMilliseconds > keepalive * 1000) this.giveUpOn('it did not answer a ping');
       else {
         client.sendPing();
         client.reschedulePing(true);
@@ -66,7 +75,9 @@ export class Connection {
     };
     this.ended = this.watch();
     this.opened = this.answered((resolve) =>
-      client.once('connect', ({ sessionPresent }) => {
+      client.once('connect', ({ sessionPresent, properties }) => {
+        this.window.capacity = properties?.receiveMaximum ?? this.window.capacity;
+        this.maxPacketBytes = properties?.maximumPacketSize ?? this.maxPacketBytes;
         link.open(receiver(sessionPresent));
         resolve();
       }),
@@ -103,17 +114,47 @@ export class Connection {
     return this.answered((resolve) => this.client.unsubscribe(filters, () => this.link.destroyed || resolve()));
   }
 
-  async publish(topic: string, payload: Buffer, options: IClientPublishOptions): Promise<void> {
-    const seconds = networkLimits.stallMilliseconds / 1000;
-    const timer = setTimeout(() => {
-      // A large or backed-up message may still be on its way, and keepalive tells if the line is dead.
-      if (this.link.socket.writableLength > 0 || this.link.socket.isPaused()) timer.refresh();
-      else this.link.destroy(new Error(`it left a message unacknowledged for ${seconds} s`));
-    }, networkLimits.stallMilliseconds);
-    const refusal = await this.answered<Error | undefined>((resolve) =>
-      this.client.publish(topic, payload, options, (error) => this.link.destroyed || resolve(error)),
-    ).finally(() => clearTimeout(timer));
-    if (refusal) throw new EdgehouseError('failed', `The broker ${this.label} refused a message: ${refusal.message}.`);
+  /** A message that still waits for its turn when the signal aborts is not sent. */
+  async publish({ topic, payload, qos, retained }: Publish, signal?: AbortSignal): Promise<void> {
+    const { link, window, label, maxPacketBytes } = this;
+    const bytes = packetBytes(topic, payload, qos);
+    if (bytes > maxPacketBytes)
+      throw giveUp(`The broker ${label} takes packets of up to ${maxPacketBytes} bytes, and this one has ${bytes}.`);
+    let isProbe = false;
+    const refusal = await this.answered<Error | undefined>((resolve) => {
+      const send = (done: (error?: Error) => void): unknown =>
+        this.client.publish(
+          topic,
+          payload,
+          { qos, retain: retained },
+          (error) => link.destroyed || done(error ?? undefined),
+        );
+      if (qos === 0) return send(resolve);
+      return window.enter(bytes, () => {
+        const done = (error?: Error): void => {
+          isProbe = false;
+          this.stall.refresh();
+          window.leave(bytes, !error);
+          resolve(error);
+        };
+        isProbe = window.probeBytes !== undefined;
+        if (window.underWay === 1) this.stall.refresh();
+        if (signal?.aborted) queueMicrotask(() => done(signal.reason));
+        else send(done);
+      });
+    }).catch((error) => {
+      if (!isProbe || !this.hasHungUp) throw error;
+      throw new HangUpError(`${error.reason} A message of ${bytes} bytes was under way, which may be over its limit.`);
+    });
+    if (!refusal) return;
+    signal?.throwIfAborted();
+    const reason = `The broker ${label} refused a message: ${refusal.message}.`;
+    throw REFUSALS_OF_MESSAGE.includes((refusal as ErrorWithReasonCode).code) ? giveUp(reason, 2) : retryLater(reason);
+  }
+
+  /** Whether it ended as a broker does on a message that is too large, rather than by going silent or being closed. */
+  get hasHungUp(): boolean {
+    return this.hasEnded && !this.isGivenUp && this.window.probeBytes !== undefined;
   }
 
   /** Takes no more messages, and resolves once those taken have been acknowledged. */
@@ -123,6 +164,7 @@ export class Connection {
 
   async close(): Promise<void> {
     const { link, client } = this;
+    this.isGivenUp = true;
     await link.finish();
     if (client.connected) {
       client.end();
@@ -130,6 +172,19 @@ export class Connection {
     }
     link.socket.destroy();
     await this.ended;
+  }
+
+  private onStall(): void {
+    const { socket } = this.link;
+    if (this.window.underWay === 0) return;
+    // A large or backed-up message may still be on its way, and keepalive tells if the line is dead.
+    if (socket.writableLength > 0 || socket.isPaused()) this.stall.refresh();
+    else this.giveUpOn(`it left a message unacknowledged for ${networkLimits.stallMilliseconds / 1000} s`);
+  }
+
+  private giveUpOn(cause: string): void {
+    this.isGivenUp = true;
+    this.link.destroy(new Error(cause));
   }
 
   private async watch(): Promise<EdgehouseError> {
@@ -144,6 +199,7 @@ export class Connection {
     client.on('error', fail);
     client.on('disconnect', ({ reasonCode }) => fail(new Error(`it ended the connection with code ${reasonCode}`)));
     await whenClosed(link);
+    clearTimeout(this.stall);
     const error = new EdgehouseError(
       'unavailable',
       `The broker ${this.label} is offline: ${cause ?? 'the connection closed'}.`,
@@ -164,6 +220,12 @@ export class Connection {
       });
     });
   }
+}
+
+/** As MQTT 5 counts it, with an empty list of properties. */
+function packetBytes(topic: string, payload: Buffer, qos: QoS): number {
+  const body = 2 + Buffer.byteLength(topic) + (qos > 0 ? 2 : 0) + 1 + payload.length;
+  return 1 + Math.ceil((32 - Math.clz32(body)) / 7) + body;
 }
 
 function socketFor({ address: { host, port, isSecure }, certificates }: RemotePlan): Socket {

@@ -3,10 +3,11 @@ import { limits } from '../../core/limits.js';
 import { loadFormat } from '../../formats/registry.js';
 import type { Engine } from '../../runtime/engine.js';
 import type { Inlet } from '../../runtime/inlet.js';
-import { inletOptionsOf, type MqttSourceConfig } from '../../sources/settings.js';
+import { inletOptionsOf } from '../../sources/settings.js';
 import type { Receiver } from './link.js';
 import { type Receipts, Sighting } from './memory.js';
 import type { Publish } from './packets.js';
+import type { MqttSourceConfig } from './source.js';
 import { checkTopic, isShared, receives, TopicCache } from './topics.js';
 import { type UnmatchedTopics, unmatchedTopicsOf } from './unmatched.js';
 

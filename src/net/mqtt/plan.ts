@@ -1,9 +1,9 @@
 import { EdgehouseError, invalid } from '../../core/errors.js';
-import { withoutBrackets } from '../../server/listener.js';
 import type { BrokerConfig } from '../../settings/listen.js';
-import type { MqttSourceConfig } from '../../sources/settings.js';
+import { withoutBrackets } from '../address.js';
 import { type Certificates, readCertificates } from '../tls.js';
 import type { QoS } from './packets.js';
+import type { MqttSourceConfig } from './source.js';
 import { checkFilter, covering, isShared, overlaps, unshared } from './topics.js';
 
 const SCHEMES = new Map([

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
+import type { Publication } from '../../connector/connector.js';
 import { drained } from '../../runtime/flow.js';
 import type { BrokerConfig } from '../../settings/listen.js';
 import { Connection } from './connection.js';
@@ -51,15 +52,18 @@ export class Remotes {
     await drained(Promise.all(subscribing));
   }
 
-  async publish(broker: BrokerConfig, { topic, payload, qos, retained }: Publish, directory?: string): Promise<void> {
+  async publish(broker: Publication, message: Publish, directory?: string): Promise<void> {
     if (!this.lastUsed || !isSameBroker(this.lastUsed.broker, broker)) {
       const address = addressOf(broker);
       this.lastUsed = { broker, address, identity: identityOf(address) };
     }
     const { address, identity } = this.lastUsed;
-    const connection = this.subscribers.get(identity)?.connection ?? this.publisherFor(address, directory);
+    const subscriber = this.subscribers.get(identity);
+    // A broker that hung up on one message is still there for the others.
+    if (subscriber?.connection.hasHungUp) await subscriber.reconnecting.promise;
+    const connection = subscriber?.connection ?? this.publisherFor(address, directory);
     await connection.opened;
-    await connection.publish(topic, payload, { qos, retain: retained });
+    await connection.publish(message, broker.signal);
   }
 
   async close(abandonsSessions: boolean): Promise<void> {
@@ -73,7 +77,7 @@ export class Remotes {
     const key = JSON.stringify(address);
     const known = this.publishers.get(key);
     known?.idle.refresh();
-    if (known) return known.connection;
+    if (known && !known.connection.hasEnded) return known.connection;
     const connection = new Connection(this.context.engine, planRemote(address, new Map(), directory), {
       clientId: this.clientIdOf(address, key),
       isClean: true,
@@ -83,7 +87,7 @@ export class Remotes {
     this.publishers.set(key, { connection, idle });
     void connection.ended.then(() => {
       clearTimeout(idle);
-      this.publishers.delete(key);
+      if (this.publishers.get(key)?.connection === connection) this.publishers.delete(key);
     });
     return connection;
   }

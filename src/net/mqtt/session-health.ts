@@ -1,6 +1,6 @@
 import type { Ledger } from '../../core/ledger.js';
 import type { Engine } from '../../runtime/engine.js';
-import type { MqttSourceConfig } from '../../sources/settings.js';
+import type { MqttSourceConfig } from './source.js';
 import type { Subscription } from './subscription.js';
 
 /** A new session works at once, so the loss of the old one is listed only for a moment. Its alert does not wait. */
@@ -53,7 +53,7 @@ export class SessionHealth {
   }
 
   disconnected(cause: string): void {
-    const pending = [...this.state.subscriptions.values()].find(({ isPending }) => isPending)?.wish;
+    const pending = [...this.state.subscriptions.values()].find(({ isPending }) => isPending)?.request;
     const hint = pending && ` It had not answered the subscription to '${pending.filter}' at QoS ${pending.qos}.`;
     this.isSubscribing = false;
     this.outage = cause + (hint ?? '');
@@ -67,7 +67,7 @@ export class SessionHealth {
     const faulty = subscriptions.filter(({ fault }) => fault !== undefined);
     const ungranted = subscriptions.filter(({ granted }) => granted === undefined);
     const sourcesOf = (some: Subscription[]): MqttSourceConfig[] =>
-      some.flatMap(({ wish }) => state.sourcesOf(wish.filter));
+      some.flatMap(({ request }) => state.sourcesOf(request.filter));
     if (subscriptions.some(({ granted }) => granted) && !queueing.get(session)) queueing.set(session, true);
 
     if (!this.isSubscribing || (ungranted.length > 0 && faulty.length === 0)) {

@@ -1,18 +1,20 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
+import { sleep } from '../../connector/deadline.js';
+import { type Backoff, backoffDelay } from '../../connector/retry.js';
+import { systemClock } from '../../core/clock.js';
 import type { Ledger } from '../../core/ledger.js';
 import type { Engine } from '../../runtime/engine.js';
+import { Signal } from '../../storage/signal.js';
 import { Connection } from './connection.js';
 import { Dispatcher, type OpenSource, receiverFor } from './dispatcher.js';
 import type { Receipts } from './memory.js';
 import type { QoS } from './packets.js';
 import type { RemotePlan } from './plan.js';
 import { SessionHealth } from './session-health.js';
-import { Subscription, type Wish } from './subscription.js';
+import { Subscription, type SubscriptionRequest } from './subscription.js';
 import { overlaps, unshared } from './topics.js';
 
-const FIRST_RETRY_MILLISECONDS = 250;
-const LONGEST_RETRY_MILLISECONDS = 5000;
+const BACKOFF: Backoff = { firstSeconds: 0.25, longestSeconds: 5 };
 
 export interface SubscriberContext {
   readonly engine: Engine;
@@ -25,6 +27,8 @@ export class Subscriber {
   readonly tried: Promise<void>;
   /** The newest, which may have ended or still be opening. */
   connection: Connection;
+  /** Resolves once there is a newer one, or will be none. */
+  reconnecting = new Signal();
   private readonly dispatcher: Dispatcher;
   /** The filters that each session holds at its broker, so that those which leave the project can be ended. */
   private readonly held: Ledger<readonly string[]>;
@@ -94,16 +98,18 @@ export class Subscriber {
 
   private async run(tried: () => void): Promise<void> {
     const { signal } = this.closing;
-    for (let delay = FIRST_RETRY_MILLISECONDS; ; delay = Math.min(2 * delay, LONGEST_RETRY_MILLISECONDS)) {
+    for (let failures = 1; ; failures++) {
       const start = performance.now();
       void this.subscribe().then(tried);
       const { message } = await this.connection.ended;
       this.health.disconnected(message);
       for (const filter of [...this.subscriptions.keys()]) this.forget(filter);
-      if (performance.now() - start > LONGEST_RETRY_MILLISECONDS) delay = FIRST_RETRY_MILLISECONDS;
-      await sleep(delay * (0.5 + Math.random() / 2), undefined, { signal }).catch(() => {});
+      if (performance.now() - start > BACKOFF.longestSeconds * 1000) failures = 1;
+      await sleep(systemClock, backoffDelay(BACKOFF, failures), signal).catch(() => {});
+      if (!signal.aborted) this.connection = this.connect();
+      this.reconnecting.resolve();
       if (signal.aborted) return;
-      this.connection = this.connect();
+      this.reconnecting = new Signal();
     }
   }
 
@@ -119,10 +125,10 @@ export class Subscriber {
       held.set(session, [...stale, ...wanted.keys()]);
       const ending = stale.length > 0 ? connection.unsubscribe(stale) : undefined;
       for (const [filter, qos] of wanted) {
-        const wish = this.wishFor(filter, qos);
-        if (isDeepStrictEqual(subscriptions.get(filter)?.wish, wish)) continue;
+        const request = this.requestFor(filter, qos);
+        if (isDeepStrictEqual(subscriptions.get(filter)?.request, request)) continue;
         this.forget(filter);
-        subscriptions.set(filter, new Subscription(connection, wish, () => health.report()));
+        subscriptions.set(filter, new Subscription(connection, request, () => health.report()));
       }
       health.subscribing();
       await Promise.all([ending, ...Array.from(subscriptions.values(), ({ tried }) => tried)]);
@@ -138,7 +144,7 @@ export class Subscriber {
   }
 
   /** Many brokers have no QoS 2, and QoS 1 loses nothing, so it will do unless a source asks for more. */
-  private wishFor(filter: string, qos: QoS): Wish {
+  private requestFor(filter: string, qos: QoS): SubscriptionRequest {
     const leastQos = Math.max(...this.sourcesOf(filter).map(({ mqtt }) => mqtt.qos ?? 1)) as QoS;
     return { filter, qos, leastQos };
   }

@@ -1,13 +1,14 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { sleep } from '../../connector/deadline.js';
+import { type Backoff, backoffDelay } from '../../connector/retry.js';
+import { systemClock } from '../../core/clock.js';
 import type { Connection, SubscribeAnswer } from './connection.js';
 import type { QoS } from './packets.js';
 
-const FIRST_RETRY_MILLISECONDS = 1000;
-const LONGEST_RETRY_MILLISECONDS = 30_000;
+const WHILE_REFUSED: Backoff = { firstSeconds: 1, longestSeconds: 30 };
 /** Asking again for what was granted in part brings the retained messages again, so it is done seldom. */
-const LONGEST_UPGRADE_MILLISECONDS = 300_000;
+const WHILE_DOWNGRADED: Backoff = { firstSeconds: 1, longestSeconds: 300 };
 
-export interface Wish {
+export interface SubscriptionRequest {
   readonly filter: string;
   readonly qos: QoS;
   /** A grant below this is a fault. */
@@ -25,7 +26,7 @@ export class Subscription {
 
   constructor(
     private readonly connection: Connection,
-    readonly wish: Wish,
+    readonly request: SubscriptionRequest,
     private readonly onChange: () => void,
   ) {
     this.tried = new Promise((resolve) => {
@@ -43,21 +44,18 @@ export class Subscription {
   }
 
   private async run(tried: () => void): Promise<void> {
-    for (let delay = FIRST_RETRY_MILLISECONDS; ; ) {
+    for (let failures = 1; ; failures++) {
       this.take(await this.negotiate());
       tried();
       if (this.fault === undefined) return;
-      await sleep(delay, undefined, { signal: this.stopping.signal });
-      delay = Math.min(
-        2 * delay,
-        this.granted === undefined ? LONGEST_RETRY_MILLISECONDS : LONGEST_UPGRADE_MILLISECONDS,
-      );
+      const backoff = this.granted === undefined ? WHILE_REFUSED : WHILE_DOWNGRADED;
+      await sleep(systemClock, backoffDelay(backoff, failures), this.stopping.signal);
     }
   }
 
   /** A broker that has no QoS 2, such as AWS IoT, leaves a request for it unanswered. */
   private async negotiate(): Promise<SubscribeAnswer> {
-    const { qos } = this.wish;
+    const { qos } = this.request;
     let wasOnlySlow = false;
     const answer = await this.ask(qos, () => (wasOnlySlow = true));
     if (answer.kind !== 'unanswered' || qos < 2) return answer;
@@ -67,13 +65,13 @@ export class Subscription {
   }
 
   private async ask(qos: QoS, onLateAnswer?: () => void): Promise<SubscribeAnswer> {
-    const answer = await this.connection.subscribe(this.wish.filter, qos, onLateAnswer);
+    const answer = await this.connection.subscribe(this.request.filter, qos, onLateAnswer);
     this.stopping.signal.throwIfAborted();
     return answer;
   }
 
   private take(answer: SubscribeAnswer): void {
-    const { filter, qos, leastQos } = this.wish;
+    const { filter, qos, leastQos } = this.request;
     if (answer.kind === 'granted') {
       const risk = answer.qos === 0 ? 'lost' : 'stored twice';
       const downgrade = `granted only QoS ${answer.qos} of ${qos} for '${filter}', so messages can be ${risk}`;

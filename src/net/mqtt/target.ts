@@ -1,13 +1,66 @@
-import type { Destination } from '../../forward/destination.js';
-import type { MqttTarget } from '../../forward/settings.js';
-import type { Network } from '../../server/server.js';
+import * as z from 'zod';
+import { giveUp } from '../../connector/retry.js';
+import { invalid, unknownName } from '../../core/errors.js';
+import { TICKS_PER_SECOND } from '../../core/types.js';
+import { defineTarget } from '../../forward/target.js';
+import { displayText } from '../../rules/template.js';
+import { brokerKeys } from '../../settings/listen.js';
+import { text } from '../../settings/text.js';
+import { parseJson } from '../../values/json.js';
+import type { Bag } from '../../values/value.js';
+import { checkPublishing, filledTopic } from './publishing.js';
+import { checkTopic } from './topics.js';
+import { HangUpError } from './window.js';
+
+const PLACEHOLDER = /\{([^{}]+)\}/g;
+/** A link can fail just as a message of a new size is under way, but hardly this often in a row. */
+const MAX_HANG_UPS = 3;
+/** It discards what one connection publishes past 100 messages a second. */
+const AWS_IOT = /\.iot\.[\w-]+\.amazonaws\.com\b/i;
 
 /** A message for each row. Those of one send are under way together, and keep their order. */
-export function mqttDestination(target: MqttTarget, network: Pick<Network, 'publish'>): Destination {
-  return {
-    maxRows: 100,
-    async send(rows) {
-      await Promise.all(rows.map((payload) => network.publish({ ...target, payload, qos: 1 })));
-    },
-  };
+export const mqttTarget = defineTarget({
+  settings: z
+    .strictObject({
+      topic: text.describe('Each row is published to it as a JSON object, at QoS 1. It may hold {Column}.'),
+      retain: z.boolean().optional(),
+      ...brokerKeys,
+    })
+    .describe('An MQTT broker.'),
+  check(settings, context) {
+    const { table, subject } = context;
+    const columns = table?.schema.map(({ name }) => name);
+    context.at('topic', () => {
+      checkTopic(settings.topic);
+      for (const [, name] of settings.topic.matchAll(PLACEHOLDER))
+        if (columns && !columns.includes(name)) throw unknownName('column', name, columns);
+    });
+    for (const source of checkPublishing(settings, context)) {
+      const loop = `The source '${source.name}' may take the rows of ${subject} back in. Give the forward a topic outside its filter.`;
+      if (settings.url === undefined && source.table === table?.name) throw invalid(loop);
+      context.warn(loop);
+    }
+  },
+  create(settings, { publish }) {
+    const publishRow = async (payload: string, signal: AbortSignal): Promise<void> => {
+      try {
+        await publish({ ...settings, topic: topicFor(settings.topic, payload), payload, qos: 1, signal });
+      } catch (error) {
+        throw error instanceof HangUpError ? giveUp(error.reason, MAX_HANG_UPS) : error;
+      }
+    };
+    return {
+      maxRows: 100,
+      rateLimit: AWS_IOT.test(settings.url ?? '') ? { count: 100, per: TICKS_PER_SECOND } : undefined,
+      send: (rows, signal) => Promise.allSettled(rows.map((row) => publishRow(row, signal))),
+    };
+  },
+});
+
+function topicFor(template: string, row: string): string {
+  if (!template.includes('{')) return template;
+  const values = parseJson(row) as Bag;
+  return filledTopic((encode) =>
+    template.replace(PLACEHOLDER, (_, name) => encode(displayText(values.get(name) ?? null))),
+  );
 }

@@ -1,22 +1,53 @@
 import type { Client } from 'pg';
-import { overLimit } from '../../core/errors.js';
+import * as z from 'zod';
+import { invalid, overLimit } from '../../core/errors.js';
+import { TICKS_PER_MILLISECOND } from '../../core/types.js';
 import { memoryInput } from '../../formats/files/input.js';
-import { keyedChanges } from '../../references/changes.js';
-import { digestOf, MAX_DOWNLOAD_BYTES, timeoutOf } from '../../references/download.js';
+import { keyColumnsOf, keyedChanges } from '../../references/changes.js';
 import type { Origin } from '../../references/origin.js';
-import type { PostgresConfig, ReferenceConfig } from '../../references/settings.js';
+import { defineOrigin, digestOf, MAX_DOWNLOAD_BYTES, timeoutOf } from '../../references/origin.js';
+import type { ReferenceConfig } from '../../references/settings.js';
 import { withClient } from './client.js';
 import { nextDeltaStart } from './delta-start.js';
 import { asJsonRows } from './json-rows.js';
+import { splitTlsModes } from './tls-modes.js';
 
 const ROWS_PER_FETCH = 1000;
 
-export function openPostgresOrigin(postgres: PostgresConfig, config: ReferenceConfig): Origin {
+const postgresSchema = z
+  .strictObject({
+    url: z.string().describe('postgres://user:password@host/database'),
+    query: z.string().describe('Gives every row.'),
+    deltaQuery: z.string().optional().describe('Gives the rows that changed since the time $1.'),
+    key: z.array(z.string()).min(1).optional().describe('The columns that identify a row, for deltaQuery.'),
+  })
+  .refine(({ deltaQuery, key }) => !deltaQuery || key, {
+    error: 'deltaQuery needs key, the list of columns that identify a row.',
+    path: ['deltaQuery'],
+  });
+
+export const postgresOrigin = defineOrigin({
+  settings: postgresSchema,
+  describe: () => 'from a server',
+  check: ({ key = [] }, { table }) => table && keyColumnsOf(table.schema, key),
+  create(postgres, { config }) {
+    const { url, deltaQuery } = postgres;
+    if (!/^postgres(?:ql)?:\/\//.test(url)) throw invalid('The URL must start with postgres://.');
+    splitTlsModes(url);
+    if (deltaQuery !== undefined && !deltaQuery.includes('$1'))
+      throw invalid('deltaQuery must use $1, the time since which rows have changed.');
+    if (deltaQuery !== undefined && config.mapping)
+      throw invalid('deltaQuery cannot have a mapping. Name the columns with AS.');
+    return originOf(postgres, config);
+  },
+});
+
+function originOf(postgres: z.infer<typeof postgresSchema>, config: ReferenceConfig): Origin {
   const { url, query, deltaQuery, key = [] } = postgres;
   return {
     async latest(loaded, signal) {
       const isDelta = deltaQuery !== undefined && loaded?.since !== undefined;
-      const timeout = timeoutOf(config);
+      const timeout = Math.min(Math.ceil(Number(timeoutOf(config)) / Number(TICKS_PER_MILLISECOND)), 2 ** 31 - 1);
       const { lines, next } = await withClient(url, timeout, signal, async (client) => {
         await client.query(`BEGIN READ ONLY; SET LOCAL statement_timeout = ${timeout}`);
         const next = deltaQuery === undefined ? {} : await nextDeltaStart(client, loaded);

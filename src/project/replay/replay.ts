@@ -8,7 +8,6 @@ import type { Table } from '../../engine/database/table.js';
 import { prepareQuery, type ResultTable } from '../../engine/query.js';
 import type { Log } from '../../health/log.js';
 import { OfflineReferences } from '../../references/offline.js';
-import type { OriginOpener } from '../../references/origin.js';
 import type { Engine } from '../../runtime/engine.js';
 import { formatIsoDatetime } from '../../values/datetime.js';
 import { applyRules } from '../apply.js';
@@ -24,8 +23,6 @@ export interface ReplayOptions extends InputOptions {
   readonly query?: string;
   readonly log?: Log;
   readonly checks?: readonly ProjectCheck[];
-  /** Without it, references can only be files. */
-  readonly openOrigin?: OriginOpener;
 }
 
 /** The clock moves at most this far in a step, so that a gap full of scheduled alerts is printed as it passes. */
@@ -46,7 +43,7 @@ export class Replay {
   static async open(project: Project, inputs: readonly ReplayInput[], options: ReplayOptions): Promise<Replay> {
     const clock = new VirtualClock(systemClock.now());
     const engine = await openOffline(project, { clock, log: options.log, checks: options.checks });
-    const references = new OfflineReferences(engine, project, inputs, options.openOrigin);
+    const references = new OfflineReferences(engine, project, inputs);
     const events = inputs.filter(({ table }) => !references.has(table));
     // A mistake in the query should not wait for the end of a long file.
     if (options.query !== undefined) prepareQuery({ text: options.query }, { catalog: engine.database });

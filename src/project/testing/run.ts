@@ -3,7 +3,6 @@ import { VirtualClock } from '../../core/clock.js';
 import { EdgehouseError, invalid, overLimit, unknownName } from '../../core/errors.js';
 import type { Ticks } from '../../core/types.js';
 import { OfflineReferences } from '../../references/offline.js';
-import type { OriginOpener } from '../../references/origin.js';
 import type { Alert } from '../../rules/alert.js';
 import { ticksOf } from '../../rules/duration.js';
 import type { Engine } from '../../runtime/engine.js';
@@ -24,8 +23,6 @@ import { ingestRows, payloadOf } from './input.js';
 
 export interface TestOptions {
   readonly checks?: readonly ProjectCheck[];
-  /** Without it, references can only be files. */
-  readonly openOrigin?: OriginOpener;
 }
 
 /** Fixed, so that a test gives the same result on any day. */
@@ -52,12 +49,7 @@ export async function runTest(
     const references = project.config.references?.filter(
       ({ table }) => !test.steps.some((step) => step.table === table),
     );
-    const loaded = new OfflineReferences(
-      engine,
-      { ...project, config: { ...project.config, references } },
-      [],
-      options.openOrigin,
-    );
+    const loaded = new OfflineReferences(engine, { ...project, config: { ...project.config, references } }, []);
     await loaded.load();
     applyRules(engine, project);
     troubles.length = 0;

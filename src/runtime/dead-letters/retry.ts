@@ -1,11 +1,9 @@
 import { setImmediate } from 'node:timers/promises';
 import { rowsOf } from '../../columns/batch.js';
 import { BatchBuilder } from '../../columns/builder.js';
-import { EdgehouseError, invalid } from '../../core/errors.js';
+import { EdgehouseError, invalid, messageOf } from '../../core/errors.js';
 import { formats } from '../../formats/decoder.js';
 import { loadFormat } from '../../formats/registry.js';
-import { FORWARD_SOURCE } from '../../forward/forwarder.js';
-import { inletOptionsOf, type SourceConfig } from '../../sources/settings.js';
 import type { Engine } from '../engine.js';
 import type { InletOptions } from '../inlet.js';
 import {
@@ -17,7 +15,7 @@ import {
   requestOptions,
 } from '../request-inlets.js';
 import { chunkEndAfter, type Letter, lastLetterId, lettersBetween, removeLetters, type Selection } from './letters.js';
-import { DEAD_LETTERS } from './table.js';
+import { DEAD_LETTERS, FORWARD_SOURCE } from './table.js';
 
 /** The letters, and the UTF-16 units of their payloads, that are tried between two pauses for ingestion. */
 const STEP_LETTERS = 500;
@@ -51,11 +49,17 @@ export class Retry {
   /** Letters that come during the retry are left for the next. */
   private readonly lastId: bigint;
   private triedId = 0n;
+  private readonly unsent: Letter[] = [];
+  /** Why a forward's far side is away, by source. Its other letters need not wait to find that out. */
+  private readonly outages = new Map<string, string>();
 
   constructor(
     private readonly engine: Engine,
-    private readonly sources: readonly SourceConfig[],
+    /** Those of the project's sources. */
+    private readonly sources: readonly InletOptions[],
     private readonly request: RetryRequest,
+    /** Takes the letters of forwards, whose rows are stored here already. */
+    private readonly resend?: (letter: Letter) => Promise<void>,
   ) {
     engine.intake.flush();
     this.inlets = new InletCache(engine);
@@ -70,6 +74,7 @@ export class Retry {
       await setImmediate();
       while (engine.congestion) await engine.congestion;
       this.step();
+      await this.resendAll(this.unsent.splice(0));
     }
     await engine.durable();
     return this.outcome;
@@ -92,7 +97,8 @@ export class Retry {
       for (const letter of lettersBetween(database, this.triedId, through, this.request)) {
         if (letter.Id > this.lastId) break;
         this.triedId = letter.Id;
-        if (this.tryToStore(letter)) stored.add(letter.Id);
+        if (this.resend && letter.Source.startsWith(FORWARD_SOURCE)) this.unsent.push(letter);
+        else if (this.tryToStore(letter)) stored.add(letter.Id);
         length += letter.Payload.length;
         if (++count === STEP_LETTERS || length >= STEP_LENGTH) return;
       }
@@ -104,6 +110,28 @@ export class Retry {
     }
   }
 
+  private async resendAll(letters: readonly Letter[]): Promise<void> {
+    const sent = new Set<bigint>();
+    for (const letter of letters) {
+      try {
+        const outage = this.outages.get(letter.Source);
+        if (outage !== undefined) throw invalid(outage);
+        await this.resend?.(letter);
+        sent.add(letter.Id);
+      } catch (error) {
+        if (!(error instanceof EdgehouseError) || error.kind === 'unavailable')
+          this.outages.set(letter.Source, messageOf(error));
+        this.fail(letter, messageOf(error));
+      }
+    }
+    this.outcome.stored += sent.size;
+    removeLetters(this.engine.database, sent);
+  }
+
+  private fail({ Id }: Letter, reason: string): void {
+    if (this.outcome.failed++ < LISTED_FAILURES) this.outcome.failures.push({ id: Number(Id), reason });
+  }
+
   private tryToStore(letter: Letter): boolean {
     const { outcome } = this;
     try {
@@ -112,7 +140,7 @@ export class Retry {
       return true;
     } catch (error) {
       if (!(error instanceof EdgehouseError) || error.kind === 'unavailable') throw error;
-      if (outcome.failed++ < LISTED_FAILURES) outcome.failures.push({ id: Number(letter.Id), reason: error.reason });
+      this.fail(letter, error.reason);
       return false;
     }
   }
@@ -134,14 +162,10 @@ export class Retry {
   }
 
   private inletOptionsFor(letter: Letter): InletOptions {
-    const source = this.sources.find(({ name }) => name === letter.Source);
-    if (source && (!isRequestSource(letter.Source) || source.table === letter.Table)) return inletOptionsOf(source);
+    const source = this.sources.find((options) => options.source === letter.Source);
+    if (source && (!isRequestSource(letter.Source) || source.table === letter.Table)) return source;
     if (isRequestSource(letter.Source)) return this.requestOptionsFor(letter.Source, letter);
-    throw invalid(
-      letter.Source.startsWith(FORWARD_SOURCE)
-        ? 'This row is stored here. It was the far side that refused it.'
-        : `There is no longer a source named '${letter.Source}'.`,
-    );
+    throw invalid(`There is no longer a source named '${letter.Source}'.`);
   }
 
   /** A guess at these would store wrong rows without a word. */

@@ -9,6 +9,9 @@ import type { Message } from '../../formats/decoder.js';
 
 export const DEAD_LETTERS = 'DeadLetters';
 
+/** Starts the `Source` of a row that a forward could not send. The forward's name follows. */
+export const FORWARD_SOURCE = 'forward:';
+
 export const DEAD_LETTERS_SCHEMA: Schema = [
   { name: 'Id', type: 'long' },
   { name: 'Time', type: 'datetime' },

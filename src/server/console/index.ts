@@ -1,4 +1,5 @@
-import type { Service } from '../../connector/service.js';
+import type { Outbox } from '../../actions/outbox.js';
+import type { Service } from '../../connector/reload.js';
 import { invalid } from '../../core/errors.js';
 import { prepareQuery } from '../../engine/query.js';
 import type { ProjectCheck } from '../../project/check.js';
@@ -14,6 +15,7 @@ export interface ConsoleHost {
   readonly engine: Engine;
   readonly network: Network;
   readonly project: Project;
+  readonly outbox: Outbox;
   tryReload(): Promise<unknown>;
 }
 

@@ -1,4 +1,5 @@
-import { outboxOf } from '../../actions/outbox.js';
+import type { Outbox } from '../../actions/outbox.js';
+import { type Connector, chosenBy, type Registry } from '../../connector/connector.js';
 import { EdgehouseError, messageOf } from '../../core/errors.js';
 import type { Database } from '../../engine/database/database.js';
 import type { UpdatePolicy } from '../../engine/database/update-policy.js';
@@ -9,6 +10,7 @@ import type { Project } from '../../project/load.js';
 import type { Config } from '../../project/schema.js';
 import type { RuleDefinition } from '../../rules/definition.js';
 import type { Engine } from '../../runtime/engine.js';
+import type { KeyPath } from '../../settings/mistakes.js';
 import type { Pipeline, PipelineNode } from './api.js';
 import { problemsOf, withoutUrls } from './problems.js';
 import { settingAt, shownRule } from './written.js';
@@ -24,7 +26,7 @@ const CLIENT_SOURCES = new Map([
 ]);
 
 /** It holds names and counts, and never an address or any other setting that could be a secret. */
-export function pipelineOf(engine: Engine, project: Project): Pipeline {
+export function pipelineOf(engine: Engine, project: Project, outbox: Outbox): Pipeline {
   const { config } = project;
   const feeds = feedsOf(engine, config);
   const counts = countsOf(engine);
@@ -32,12 +34,12 @@ export function pipelineOf(engine: Engine, project: Project): Pipeline {
   const nodes = [
     ...sourceNodes(problems, project, counts),
     ...clientNodes(feeds, config, counts),
-    ...referenceNodes(problems, config, counts),
+    ...referenceNodes(problems, project, counts),
     ...policyNodes(problems, engine.database, counts),
     ...viewNodes(problems, engine.database, counts),
     ...ruleNodes(problems, engine, project, counts),
-    ...actionNodes(engine, counts),
-    ...forwardNodes(problems, config, counts),
+    ...actionNodes(engine, outbox, counts),
+    ...forwardNodes(problems, project, counts),
   ];
   const named = new Set(nodes.flatMap(({ inputs, lookups = [] }) => [...inputs, ...lookups]));
   const tables = tableNodes(engine.database, feeds, config, counts).filter(
@@ -93,10 +95,15 @@ function sourceNode(name: string, detail: string, counts: Counts): PipelineNode 
   return { id: `source:${name}`, kind: 'source', name, detail, inputs: [], passed: messages, total: messages, errors };
 }
 
-function sourceNodes(problems: Problems, { config, configFile }: Project, counts: Counts): PipelineNode[] {
-  return (config.sources ?? []).map(({ name, mqtt }, index) => {
-    const topic = settingAt(configFile, ['sources', index, 'mqtt', 'topic']).written;
-    const node = sourceNode(name, mqtt ? String(topic) : 'polled over HTTP', counts);
+/** A connector is given its settings as they were written, since the environment may hold secrets. */
+function described({ configFile }: Project, registry: Registry<Connector>, path: KeyPath): string {
+  const { kind, connector, settings } = chosenBy(registry, settingAt(configFile, path).written as object);
+  return connector.describe?.(settings) ?? kind;
+}
+
+function sourceNodes(problems: Problems, project: Project, counts: Counts): PipelineNode[] {
+  return (project.config.sources ?? []).map(({ name }, index) => {
+    const node = sourceNode(name, described(project, project.connectors.sources, ['sources', index]), counts);
     return { ...node, problem: problems.get(`source ${name}`) };
   });
 }
@@ -107,12 +114,12 @@ function clientNodes(feeds: readonly Feed[], { sources = [] }: Config, counts: C
     .map(([name, detail]) => sourceNode(name, detail, counts));
 }
 
-function referenceNodes(problems: Problems, { references = [] }: Config, counts: Counts): PipelineNode[] {
-  return references.map(({ table, file }) => ({
+function referenceNodes(problems: Problems, project: Project, counts: Counts): PipelineNode[] {
+  return (project.config.references ?? []).map(({ table }, index) => ({
     id: `reference:${table}`,
     kind: 'reference',
     name: table,
-    detail: file ? 'from a file' : 'from a server',
+    detail: described(project, project.connectors.origins, ['references', index]),
     inputs: [],
     errors: counts('reference_failures', 'table', table),
     problem: problems.get(`reference ${table}`),
@@ -217,32 +224,30 @@ function ruleNodes(problems: Problems, { rules, database }: Engine, project: Pro
   });
 }
 
-function actionNodes(engine: Engine, counts: Counts): PipelineNode[] {
+function actionNodes(engine: Engine, outbox: Outbox, counts: Counts): PipelineNode[] {
   const rules = engine.rules.list();
-  return outboxOf(engine)
-    .actions()
-    .map(({ name, kind = 'removed', delivered, problem }) => ({
-      id: `action:${name}`,
-      kind: 'action',
-      name,
-      detail: kind,
-      inputs: rules.filter(({ definition }) => definition.actions?.includes(name)).map((rule) => `rule:${rule.name}`),
-      passed: delivered,
-      total: delivered,
-      errors: counts('delivery_errors', 'action', name),
-      problem: problem && withoutUrls(problem),
-    }));
+  return outbox.actions().map(({ name, kind = 'removed', delivered, problem }) => ({
+    id: `action:${name}`,
+    kind: 'action',
+    name,
+    detail: kind,
+    inputs: rules.filter(({ definition }) => definition.actions?.includes(name)).map((rule) => `rule:${rule.name}`),
+    passed: delivered,
+    total: delivered,
+    errors: counts('delivery_errors', 'action', name),
+    problem: problem && withoutUrls(problem),
+  }));
 }
 
-function forwardNodes(problems: Problems, { forward = [] }: Config, counts: Counts): PipelineNode[] {
-  return forward.map((config) => {
+function forwardNodes(problems: Problems, project: Project, counts: Counts): PipelineNode[] {
+  return (project.config.forward ?? []).map((config, index) => {
     const name = forwardNameOf(config);
     const sent = counts('forward_rows', 'forward', name);
     return {
       id: `forward:${name}`,
       kind: 'forward',
       name,
-      detail: config.kusto ? 'kusto' : 'mqtt',
+      detail: described(project, project.connectors.targets, ['forward', index]),
       inputs: [storeId(config.table)],
       passed: sent,
       total: sent,

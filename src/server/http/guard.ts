@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
+import { isLoopback, withoutBrackets } from '../../net/address.js';
 import type { Role } from '../../settings/listen.js';
 import type { Access, Grant } from '../access.js';
-import { isLoopback, withoutBrackets } from '../listener.js';
 import { HttpError } from './errors.js';
 
 /** A browser cannot set a WebSocket's headers, so it offers this subprotocol, followed by its token in base64url. */

@@ -9,9 +9,9 @@ import {
 } from '../../runtime/dead-letters/letters.js';
 import { Retry } from '../../runtime/dead-letters/retry.js';
 import type { Engine } from '../../runtime/engine.js';
+import type { InletOptions } from '../../runtime/inlet.js';
 import { requestSettingsSchema } from '../../runtime/request-inlets.js';
 import { checked } from '../../settings/json.js';
-import type { SourceConfig } from '../../sources/settings.js';
 import { formatIsoDatetime } from '../../values/datetime.js';
 import type { Exchange } from '../http/exchange.js';
 import type { Route } from '../http/router.js';
@@ -35,7 +35,11 @@ export type ListedLetter = Record<'time' | 'source' | 'table' | 'topic' | 'reaso
   id: number;
 };
 
-export function deadLetterRoutes(engine: Engine, sources: () => readonly SourceConfig[]): Route[] {
+export function deadLetterRoutes(
+  engine: Engine,
+  sources: () => readonly InletOptions[],
+  resend: (letter: Letter) => Promise<void>,
+): Route[] {
   const list = async (exchange: Exchange): Promise<void> => {
     const search = Object.fromEntries(exchange.search);
     const { after, limit, ...selection } = checked(search, listingSchema, 'The query string');
@@ -45,7 +49,7 @@ export function deadLetterRoutes(engine: Engine, sources: () => readonly SourceC
   const retry = async (exchange: Exchange): Promise<void> => {
     const { source, table, ids, mapping, ignoreFirstRecord, ...settings } = await exchange.json(retrySchema);
     const request = { source, table, ids, mapping, ignoreFirstRecord, settings };
-    exchange.sendJson(await new Retry(engine, sources(), request).run());
+    exchange.sendJson(await new Retry(engine, sources(), request, resend).run());
   };
 
   return [

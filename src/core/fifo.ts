@@ -20,6 +20,10 @@ export class Fifo<T> {
     return this.last?.item;
   }
 
+  *[Symbol.iterator](): Iterator<T> {
+    for (let link = this.first; link; link = link.next) yield link.item;
+  }
+
   push(item: T): void {
     const link: Link<T> = { item, previous: this.last, next: undefined };
     if (this.last) this.last.next = link;

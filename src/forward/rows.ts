@@ -6,13 +6,15 @@ import type { Cursor } from './cursor.js';
 /** Rows that are written as text between two pauses for ingestion. */
 const STEP_ROWS = 512;
 
-export interface ParcelLimits {
+export interface SendLimits {
   readonly maxRows: number;
   readonly maxBytes: number;
+  /** A row that is over `maxBytes`, and not over this, goes alone. */
+  readonly maxRowBytes: number;
 }
 
 /** The rows of one send, as JSON objects. */
-export interface Parcel {
+export interface TakenRows {
   readonly rows: readonly string[];
   /** More rows were waiting than it can hold. */
   readonly isFull: boolean;
@@ -21,9 +23,9 @@ export interface Parcel {
 }
 
 /** Takes the next rows of a cursor. */
-export async function takeParcel(cursor: Cursor, { maxRows, maxBytes }: ParcelLimits): Promise<Parcel> {
+export async function takeRows(cursor: Cursor, { maxRows, maxBytes, maxRowBytes }: SendLimits): Promise<TakenRows> {
   const rows: string[] = [];
-  const endBefore = (row: string, { reason }: EdgehouseError): Parcel => {
+  const endBefore = (row: string, { reason }: EdgehouseError): TakenRows => {
     if (rows.length > 0) return { rows, isFull: true };
     cursor.taken++;
     return { rows: [row], isFull: true, fault: reason };
@@ -39,8 +41,8 @@ export async function takeParcel(cursor: Cursor, { maxRows, maxBytes }: ParcelLi
     }
     for (const text of texts) {
       bytes += Buffer.byteLength(text) + 1;
-      if (bytes > maxBytes || rows.length === maxRows)
-        return endBefore(text, overLimit('The size of the row as JSON in bytes', maxBytes));
+      if (bytes > (rows.length === 0 ? maxRowBytes : maxBytes) || rows.length === maxRows)
+        return endBefore(text, overLimit('The size of the row as JSON in bytes', maxRowBytes));
       rows.push(text);
       cursor.taken++;
     }

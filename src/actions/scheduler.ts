@@ -1,28 +1,27 @@
+import { Deadline } from '../connector/deadline.js';
+import { TokenBucket } from '../connector/rate-limit.js';
+import { type Backoff, backoffDelay, outcomeOf, retryAfterOf } from '../connector/retry.js';
 import type { CancelTimer, Clock } from '../core/clock.js';
 import { messageOf } from '../core/errors.js';
-import { TICKS_PER_DAY, TICKS_PER_SECOND, type Ticks } from '../core/types.js';
+import { Fifo } from '../core/fifo.js';
+import { TICKS_PER_DAY, type Ticks } from '../core/types.js';
 import type { Engine } from '../runtime/engine.js';
 import { Signal } from '../storage/signal.js';
-import { type Action, DeliveryError, type Parcel, parcelOf } from './action.js';
-import { Allowance } from './allowance.js';
-import { Attempts } from './attempt.js';
+import { type Action, type Notification, notificationOf } from './action.js';
+import { unpackAlert } from './backlog.js';
 import type { Delivery } from './delivery.js';
-import { Fifo } from './fifo.js';
-import { unpackAlert } from './packed-alert.js';
 
 export const MAX_PARALLEL = 16;
 export const MAX_PIPELINED = 1024;
-const FIRST_DELAY_SECONDS = 4;
-const LONGEST_DELAY_SECONDS = 300;
-const LONGEST_RETRY_AFTER_SECONDS = 3600;
+const BACKOFF: Backoff = { firstSeconds: 4, longestSeconds: 300 };
 const GIVE_UP_AFTER = TICKS_PER_DAY;
 const MAX_DIGEST = 10_000;
 const LISTED_IN_DIGEST = 20;
 const MAX_ERROR_LENGTH = 500;
 
 /** Hears how each attempt ended. */
-export interface Outcomes {
-  delivered(deliveries: readonly Delivery[], parcelId: string): void;
+export interface AttemptListener {
+  delivered(deliveries: readonly Delivery[], notificationId: string): void;
   failed(deliveries: readonly Delivery[], error: string, isFinal: boolean): void;
 }
 
@@ -30,19 +29,10 @@ export interface Outcomes {
 interface Lane {
   readonly key: string;
   readonly waiting: Fifo<Delivery>;
-  /** The parcel at the front, which stays the same until it is delivered, given up or withdrawn. */
+  /** The notification at the front, which stays the same until it is delivered, given up or withdrawn. */
   front: readonly Delivery[];
   refusals: number;
   cancelTimer: CancelTimer | undefined;
-}
-
-/** Doubles each time. The jitter keeps the gateways that lost one receiver from coming back together. */
-function backoffSeconds(attempts: number): number {
-  return Math.min(FIRST_DELAY_SECONDS * 2 ** (attempts - 1), LONGEST_DELAY_SECONDS) * (0.5 + Math.random() / 2);
-}
-
-function ticksIn(seconds: number): Ticks {
-  return BigInt(Math.round(seconds * Number(TICKS_PER_SECOND)));
 }
 
 /** The first of each rule and then the oldest, in their order, so that a noisy rule does not hide another's alert. */
@@ -56,35 +46,39 @@ function listedAmong(deliveries: readonly Delivery[]): readonly Delivery[] {
   return deliveries.filter((delivery) => listed.has(delivery));
 }
 
-function pack(deliveries: readonly Delivery[]): Parcel {
+function pack(deliveries: readonly Delivery[]): Notification {
   const alerts = listedAmong(deliveries).map(({ alert, note }) => alert ?? unpackAlert(note.alert));
   const count = deliveries.length;
-  if (count === 1) return parcelOf(alerts[0]);
+  if (count === 1) return notificationOf(alerts[0]);
   const countByRule = new Map<string, number>();
   for (const { note } of deliveries) countByRule.set(note.rule, (countByRule.get(note.rule) ?? 0) + 1);
   return { id: `${alerts[0].id}-digest-${count}`, alerts, count, countByRule };
 }
 
+export function reasonOf(error: unknown, { redact = String }: Action): string {
+  return redact(messageOf(error)).slice(0, MAX_ERROR_LENGTH);
+}
+
 /** Decides when each of one action's deliveries is tried. It stores nothing, so a new one can take over. */
-export class Courier {
+export class Scheduler {
   private readonly clock: Clock;
-  private readonly allowance: Allowance | undefined;
+  private readonly bucket: TokenBucket | undefined;
   private readonly lanes = new Map<string, Lane>();
   private readonly ready = new Fifo<Lane>();
   /** Under way from the next turn. */
   private starting: Lane[] = [];
-  private readonly underWay = new Map<Lane, Attempts>();
+  private readonly underWay = new Map<Lane, Deadline>();
   private idleness: Signal | undefined;
   private pause: { readonly until: Ticks; readonly cancel: CancelTimer } | undefined;
   private isStopped = false;
 
   constructor(
     readonly action: Action,
-    private readonly engine: Engine,
-    private readonly outcomes: Outcomes,
+    private readonly engine: Pick<Engine, 'clock' | 'moment'>,
+    private readonly listener: AttemptListener,
   ) {
     this.clock = engine.clock;
-    this.allowance = action.rateLimit && new Allowance(action.rateLimit, engine.clock);
+    this.bucket = action.rateLimit && new TokenBucket(action.rateLimit, engine.clock);
   }
 
   add(deliveries: Iterable<Delivery>): void {
@@ -126,7 +120,7 @@ export class Courier {
   /** Breaks off the attempts under way. They count as neither delivered nor failed. */
   abort(): void {
     this.stop();
-    for (const attempts of new Set(this.underWay.values())) attempts.abort();
+    for (const deadline of new Set(this.underWay.values())) deadline.abort();
   }
 
   private get busyLanes(): number {
@@ -135,7 +129,7 @@ export class Courier {
 
   /** A digest spans objects, so an action that may send one has a single lane. */
   private keyOf({ note }: Delivery): string {
-    return this.allowance ? '' : note.object;
+    return this.bucket ? '' : note.object;
   }
 
   private laneOf(key: string): Lane {
@@ -152,16 +146,16 @@ export class Courier {
     if (this.isStopped || this.pause) return;
     const most = this.action.isPipelined ? MAX_PIPELINED : MAX_PARALLEL;
     for (const lane of this.ready.take(most - this.busyLanes)) {
-      if (lane.front.length === 0 && this.allowance?.isSpent) this.sleep(lane, this.allowance.nextAt);
+      if (lane.front.length === 0 && this.bucket?.isEmpty) this.sleep(lane, this.bucket.nextAt);
       else this.launch(lane);
     }
   }
 
   private launch(lane: Lane): void {
     if (lane.front.length === 0) {
-      this.allowance?.spend();
+      this.bucket?.take();
       // The last message that the limit allows carries all that is waiting.
-      lane.front = lane.waiting.take(this.allowance?.isSpent ? MAX_DIGEST : 1);
+      lane.front = lane.waiting.take(this.bucket?.isEmpty ? MAX_DIGEST : 1);
     }
     // Attempts start in a turn of their own, so that an action which answers at once does not starve the rest.
     if (this.starting.push(lane) === 1) setImmediate(() => this.start());
@@ -169,13 +163,14 @@ export class Courier {
 
   private start(): void {
     const { action, clock } = this;
+    const { timeout } = action;
     const lanes = this.isStopped ? [] : this.starting;
     this.starting = [];
-    const shared = action.isPipelined ? new Attempts(action, clock) : undefined;
+    const shared = action.isPipelined ? new Deadline({ clock, timeout }) : undefined;
     for (const lane of lanes) {
-      const attempts = shared ?? new Attempts(action, clock);
-      this.underWay.set(lane, attempts);
-      void this.send(lane, attempts).then(() => {
+      const deadline = shared ?? new Deadline({ clock, timeout });
+      this.underWay.set(lane, deadline);
+      void this.send(lane, deadline).then(() => {
         this.underWay.delete(lane);
         this.proceed();
       });
@@ -183,16 +178,16 @@ export class Courier {
     this.proceed();
   }
 
-  private async send(lane: Lane, attempts: Attempts): Promise<void> {
+  private async send(lane: Lane, deadline: Deadline): Promise<void> {
     if (lane.front.length === 0) return this.advance(lane);
     for (const delivery of lane.front) {
       delivery.attempts++;
       delivery.retryAt = undefined;
     }
     try {
-      const parcel = pack(lane.front);
-      await attempts.send(parcel);
-      this.outcomes.delivered(lane.front, parcel.id);
+      const notification = pack(lane.front);
+      await deadline.run((signal) => this.action.send(notification, signal));
+      this.listener.delivered(lane.front, notification.id);
       this.advance(lane);
     } catch (error) {
       if (lane.front.length === 0) this.advance(lane);
@@ -208,19 +203,19 @@ export class Courier {
   }
 
   private onFailure(lane: Lane, error: unknown): void {
-    const { retryAfterSeconds = 0, maxRefusals } = error instanceof DeliveryError ? error.advice : {};
+    const { maxRefusals } = outcomeOf(error);
     const { front } = lane;
     const newest = front[front.length - 1];
     const isRefused = maxRefusals !== undefined && ++lane.refusals >= maxRefusals;
     const isFinal = isRefused || this.engine.moment().uptime - newest.note.since >= GIVE_UP_AFTER;
-    const asked = Math.min(retryAfterSeconds, LONGEST_RETRY_AFTER_SECONDS);
-    if (asked > 0) this.pauseUntil(this.clock.monotonic() + ticksIn(asked));
-    this.outcomes.failed(front, messageOf(error).slice(0, MAX_ERROR_LENGTH), isFinal);
+    const asked = retryAfterOf(error);
+    if (asked > 0n) this.pauseUntil(this.clock.monotonic() + asked);
+    this.listener.failed(front, reasonOf(error, this.action), isFinal);
     if (isFinal) {
       this.advance(lane);
       return;
     }
-    const delay = ticksIn(Math.max(asked, backoffSeconds(newest.attempts)));
+    const delay = backoffDelay(BACKOFF, newest.attempts, error);
     const retryAt = this.clock.now() + delay;
     for (const delivery of front) delivery.retryAt = retryAt;
     this.sleep(lane, this.clock.monotonic() + delay);

@@ -1,0 +1,86 @@
+import { type Backoff, backoffDelay, outcomeOf } from '../connector/retry.js';
+import { Alarm } from '../core/alarm.js';
+import type { Ledger } from '../core/ledger.js';
+import { TICKS_PER_MINUTE, type Ticks } from '../core/types.js';
+import { type Letter, lettersBetween, removeLetters } from '../runtime/dead-letters/letters.js';
+import type { Engine } from '../runtime/engine.js';
+
+/** A cluster's nodes can go by an old schema for some minutes after it has changed. */
+const RETRIED_FOR = 15n * TICKS_PER_MINUTE;
+const BACKOFF: Backoff = { firstSeconds: 10, longestSeconds: 120 };
+/** Over all forwards. Further letters are tried again only on request. */
+const MAX_RETRIED = 10_000;
+
+/** By the letter's id. `until` is an uptime. */
+export function refusedLedger(engine: Engine): Ledger<{ readonly forward: string; readonly until: Ticks }> {
+  return engine.ledger('refused rows');
+}
+
+/** Sends one forward's new dead letters again for a while. One that is taken leaves `DeadLetters`. */
+export class RefusedRows {
+  private readonly ledger: ReturnType<typeof refusedLedger>;
+  private readonly alarm: Alarm;
+  private rounds = 0;
+  private running: Promise<void> | undefined;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly forward: string,
+    private readonly resend: (letter: Letter) => Promise<void>,
+    private readonly closing: AbortSignal,
+  ) {
+    this.ledger = refusedLedger(engine);
+    this.alarm = new Alarm(engine.clock, () => {
+      this.running = this.round().finally(() => {
+        this.running = undefined;
+        this.schedule();
+      });
+    });
+    this.schedule();
+  }
+
+  add(letterId: bigint): void {
+    if (this.ledger.entries.size >= MAX_RETRIED) return;
+    this.ledger.set(String(letterId), { forward: this.forward, until: this.engine.moment().uptime + RETRIED_FOR });
+    this.wakeLater();
+  }
+
+  /** Call it once `closing` has aborted. */
+  async close(): Promise<void> {
+    this.alarm.cancel();
+    await this.running;
+  }
+
+  private schedule(): void {
+    if ([...this.ledger.entries.values()].some(({ forward }) => forward === this.forward)) this.wakeLater();
+    else this.rounds = 0;
+  }
+
+  private wakeLater(): void {
+    if (this.running || this.closing.aborted) return;
+    this.alarm.setBy(this.engine.clock.monotonic() + backoffDelay(BACKOFF, this.rounds + 1));
+  }
+
+  private async round(): Promise<void> {
+    const { engine, ledger } = this;
+    const taken = new Set<bigint>();
+    this.rounds++;
+    for (const [key, { forward, until }] of [...ledger.entries]) {
+      if (forward !== this.forward) continue;
+      const id = BigInt(key);
+      try {
+        const [letter] = lettersBetween(engine.database, id - 1n, id, {});
+        if (letter) await this.resend(letter).then(() => taken.add(id));
+        else ledger.delete(key);
+      } catch (error) {
+        // An outage says nothing of the row, so it does not end its tries.
+        if (outcomeOf(error).maxRefusals === undefined) break;
+        if (engine.moment().uptime >= until) ledger.delete(key);
+      }
+    }
+    removeLetters(engine.database, taken);
+    for (const id of taken) ledger.delete(String(id));
+    if (taken.size > 0)
+      engine.log('info', `The forward '${this.forward}' has sent ${taken.size} of its refused rows after all.`);
+  }
+}
