@@ -16,7 +16,10 @@ function strictString(content: string): string {
   return `"${escaped}"`;
 }
 
-/** Kusto's policies may have comments, single quotes, line breaks inside strings, bare keys and trailing commas. */
+/**
+ * Kusto's policies may have comments, single quotes, line breaks inside strings, bare keys and trailing commas.
+ * JSON5 is not that: it refuses the line breaks, rounds longs, and reads a regex's `\d` as `d`.
+ */
 export function parseLooseJson({ text, span }: Text): Dynamic {
   const strict = text
     .replace(STRING_OR_COMMENT, (part, double?: string, single?: string) =>

@@ -13,9 +13,9 @@ export interface AddressFamily {
 
 const IPV4_NETWORK = /^(\d{1,3})\.(\d{1,3})\.(\d{1,3})\.(\d{1,3})(?:\/(\d{1,2}))?$/;
 const IPV6_NETWORK = /^([\da-f:.]{2,45})(?:\/(\d{1,3}))?$/i;
-const IPV6_GROUPS = /^[\da-f]{1,4}(?::[\da-f]{1,4})*$/i;
 const IPV4_MAPPED = 0xffffn << 32n;
 
+/** Kusto reads `010` as ten. URLs and ipaddr.js read it as octal, and Node's `isIPv4` refuses it. */
 export const IPV4: AddressFamily = {
   bits: 32,
   parse(text) {
@@ -29,10 +29,14 @@ export const IPV4: AddressFamily = {
   format: (address) => [24n, 16n, 8n, 0n].map((shift) => (address >> shift) & 255n).join('.'),
 };
 
-function hexDigitsOf(groups: string): string | null {
-  if (groups === '') return '';
-  if (!IPV6_GROUPS.test(groups)) return null;
-  return groups.replace(/([^:]+):?/g, (_, group: string) => group.padStart(4, '0'));
+/** The URL standard checks an address, and writes it as groups with at most one `::`. */
+function ipv6Of(written: string): bigint | null {
+  const groups = URL.parse(`http://[${written}]`)?.hostname.slice(1, -1);
+  if (groups === undefined) return null;
+  const [head, tail = ''] = groups
+    .split('::')
+    .map((half) => half.replace(/([^:]+):?/g, (_, group: string) => group.padStart(4, '0')));
+  return BigInt(`0x${head.padEnd(32 - tail.length, '0')}${tail}`);
 }
 
 /** With dotted digits at the end rewritten as two groups. */
@@ -47,12 +51,9 @@ export function parseIpv6Network(text: string): Network | null {
   const ipv4 = IPV4.parse(text);
   if (ipv4) return { address: IPV4_MAPPED | ipv4.address, prefix: 96 + ipv4.prefix };
   const [, written = '', suffix = '128'] = IPV6_NETWORK.exec(text.trim()) ?? [];
-  const halves = withoutDots(written).split('::').map(hexDigitsOf);
-  const [head, tail = ''] = halves;
+  const address = ipv6Of(withoutDots(written));
   const prefix = Number(suffix);
-  if (head === null || tail === null || halves.length > 2 || prefix > 128) return null;
-  if (halves.length === 1 ? head.length !== 32 : head.length + tail.length >= 32) return null;
-  const address = BigInt(`0x${head.padEnd(32 - tail.length, '0')}${tail}`);
+  if (address === null || prefix > 128) return null;
   return { address, prefix: written.includes('.') && prefix <= 32 ? 96 + prefix : prefix };
 }
 
