@@ -86,6 +86,22 @@ test('silences and acknowledgements last through a power cut, and take no checkp
   expect(seen(again)).toEqual(['silent a firing']);
 });
 
+test("a removed rule's alarm is resolved once, though the power fails before or after that", async () => {
+  const hot = { ...silent, name: 'hot', property: 'Celsius', when: { isAbove: 80 }, notifyResolved: true };
+  const rig = await plant(openRig, hot);
+  rig.engine.changeRules((rules) => rules.remove('hot'));
+  await rig.engine.durable();
+  let next = rig;
+  for (const _ of [1, 2]) {
+    next = await next.afterPowerCut();
+    await next.wait(2);
+    expect(await next.rows('Alerts | project rule, object, state, toreal(row.Celsius)')).toEqual([
+      ['hot', 'a', 'firing', 90],
+      ['hot', 'a', 'resolved', 90],
+    ]);
+  }
+});
+
 test('rules and alerts that release 0.1.0 stored go on where they were', async () => {
   const dataDir = mkdtempSync(join(tmpdir(), 'edgehouse-'));
   onTestFinished(() => rmSync(dataDir, { recursive: true }));
