@@ -4,9 +4,9 @@ import { type Backoff, backoffDelay, outcomeOf, retryAfterOf } from '../connecto
 import type { CancelTimer, Clock } from '../core/clock.js';
 import { messageOf } from '../core/errors.js';
 import { Fifo } from '../core/fifo.js';
+import { Signal } from '../core/signal.js';
 import { TICKS_PER_DAY, type Ticks } from '../core/types.js';
 import type { Engine } from '../runtime/engine.js';
-import { Signal } from '../storage/signal.js';
 import { type Action, type Notification, notificationOf } from './action.js';
 import { unpackAlert } from './backlog.js';
 import type { Delivery } from './delivery.js';

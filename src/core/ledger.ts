@@ -1,4 +1,10 @@
-import type { Entry } from '../storage/journal.js';
+/** A key of a ledger was set or, with no value, deleted. */
+export interface LedgerNote {
+  readonly kind: 'note';
+  readonly ledger: string;
+  readonly key: string;
+  readonly value?: unknown;
+}
 
 /**
  * A small map that lasts as the tables do: an outbox, a cursor, the commands that have run.
@@ -9,7 +15,7 @@ export class Ledger<T> {
     private readonly name: string,
     /** In the order in which the keys were first set. */
     readonly entries: ReadonlyMap<string, T>,
-    private readonly record: (entry: Entry) => void,
+    private readonly record: (note: LedgerNote) => void,
   ) {}
 
   get(key: string): T | undefined {

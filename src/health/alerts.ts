@@ -3,10 +3,10 @@ import type { Ledger } from '../core/ledger.js';
 import { type Schema, TICKS_PER_MINUTE, type Ticks } from '../core/types.js';
 import type { Alert, AlertState } from '../rules/alert.js';
 import { ticksOf } from '../rules/duration.js';
-import type { Engine } from '../runtime/engine.js';
 import { toDynamic } from '../values/dynamic.js';
 import type { Dynamic } from '../values/value.js';
 import { Episode } from './episode.js';
+import type { HealthHost } from './host.js';
 import type { Problem } from './problems.js';
 import type { HealthConfig } from './settings.js';
 
@@ -34,12 +34,12 @@ export class HealthAlerts {
   config: HealthConfig | undefined;
   private readonly raised: Ledger<Raised>;
   /** Each recent problem as it was last seen, by name. */
-  private readonly troubles = new Map<string, { readonly problem: Problem; readonly episode: Episode }>();
+  private readonly recent = new Map<string, { readonly problem: Problem; readonly episode: Episode }>();
   private readonly started: Ticks;
   private isClosed = false;
 
   constructor(
-    private readonly engine: Engine,
+    private readonly engine: HealthHost,
     /** Tries an alert's actions once, past the outbox. */
     private readonly sendNow: (alert: Alert) => Promise<readonly { action: string; delivered: boolean }[]>,
   ) {
@@ -51,21 +51,21 @@ export class HealthAlerts {
 
   /** To be called about each second, with what is wrong now. */
   update(problems: readonly Problem[]): void {
-    const { config, raised, troubles } = this;
+    const { config, raised, recent } = this;
     const { uptime } = this.engine.moment();
     for (const { name } of problems) this.observe(name);
-    for (const [name, { episode }] of troubles) if (episode.isForgotten(uptime)) troubles.delete(name);
+    for (const [name, { episode }] of recent) if (episode.isForgotten(uptime)) recent.delete(name);
     if (!config) {
       for (const name of [...raised.entries.keys()]) raised.delete(name);
       return;
     }
     const delay = ticksOf(config.after ?? DEFAULT_DELAY);
-    for (const { episode, problem } of troubles.values()) {
+    for (const { episode, problem } of recent.values()) {
       if (!episode.isOver(uptime) && (problem.isLoss || episode.duration >= delay)) this.announce(problem);
     }
     for (const [name, note] of [...raised.entries]) {
       // After a restart, a problem needs some time to show itself again.
-      if (!(troubles.get(name)?.episode.isOver(uptime) ?? uptime - this.started >= delay)) continue;
+      if (!(recent.get(name)?.episode.isOver(uptime) ?? uptime - this.started >= delay)) continue;
       raised.delete(name);
       this.raise('resolved', name, note);
     }
@@ -78,10 +78,10 @@ export class HealthAlerts {
   private observe(name: string): void {
     const { uptime } = this.engine.moment();
     const problem = this.engine.problems.named(name);
-    const episode = this.troubles.get(name)?.episode;
+    const episode = this.recent.get(name)?.episode;
     if (problem) {
       episode?.failed(uptime);
-      this.troubles.set(name, { problem, episode: episode ?? new Episode(uptime) });
+      this.recent.set(name, { problem, episode: episode ?? new Episode(uptime) });
     } else episode?.worked();
   }
 

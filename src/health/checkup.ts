@@ -1,7 +1,8 @@
 // Policies, views, rules and decoders know nothing of health. These look at their state and their counts at each
 // review of the problems, which keeps that work off the path of a batch.
-import type { Engine } from '../runtime/engine.js';
+
 import { DatabaseCheckup } from './database-checkup.js';
+import type { HealthHost } from './host.js';
 import { RuleCheckup } from './rule-checkup.js';
 import { SourceCheckup } from './source-checkup.js';
 
@@ -11,7 +12,7 @@ export interface Checkup {
   readonly sources: SourceCheckup;
 }
 
-export function startCheckup(engine: Engine): Checkup {
+export function startCheckup(engine: HealthHost): Checkup {
   const { problems, metrics } = engine;
   const checkup = {
     sources: new SourceCheckup(engine),

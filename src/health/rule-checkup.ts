@@ -1,6 +1,6 @@
 import type { RuleStatus } from '../rules/status.js';
-import type { Engine } from '../runtime/engine.js';
 import { Failures } from './failures.js';
+import type { HealthHost } from './host.js';
 import type { Finding } from './problems.js';
 
 export const WITHHELD_REASON = 'The reason is in the log, since it may quote the environment.';
@@ -24,7 +24,7 @@ export class RuleCheckup {
   private readonly errors = new Map<string, { readonly reason: string; readonly generation: number }>();
   private readonly queryOutcomes = new Map<string, string | undefined>();
 
-  constructor(private readonly engine: Engine) {
+  constructor(private readonly engine: HealthHost) {
     this.failures = new Failures(
       () => engine.moment().uptime,
       () => engine.database.generation,

@@ -1,4 +1,4 @@
-import type { Engine } from '../runtime/engine.js';
+import type { HealthHost } from './host.js';
 import type { Finding } from './problems.js';
 
 /** Fewer bad messages in a row than this are a device's slips, which `DeadLetters` is there for. */
@@ -8,7 +8,7 @@ const UNREAD_IN_A_ROW = 10;
 export class SourceCheckup {
   private sources: readonly string[] = [];
 
-  constructor(private readonly engine: Engine) {}
+  constructor(private readonly engine: HealthHost) {}
 
   /** Starts afresh, since a change to the project may have mended them. */
   watch(sources: readonly string[]): void {

@@ -4,10 +4,10 @@ import type { Database } from '../engine/database/database.js';
 import type { Command } from '../parser/ast.js';
 import type { Engine } from '../runtime/engine.js';
 import { commandLedger } from './apply.js';
-import type { Trial } from './check.js';
 import { leftoversOf } from './leftovers.js';
 import { pendingSteps } from './pending.js';
 import { stepsOf } from './script.js';
+import type { Trial } from './trial.js';
 
 /** Runs what is new in the scripts on the trial's database. */
 export async function checkScripts(engine: Engine, { project, database, errors, warnings }: Trial): Promise<void> {

@@ -1,64 +1,19 @@
 import { checkConnector, chosenBy } from '../connector/connector.js';
-import { EdgehouseError, invalid, unknownName } from '../core/errors.js';
-import type { Schema } from '../core/types.js';
+import { invalid, unknownName } from '../core/errors.js';
 import type { Database } from '../engine/database/database.js';
-import { emptyCopyOf } from '../engine/database/image.js';
 import { loadFormat } from '../formats/registry.js';
 import type { RuleDefinition } from '../rules/definition.js';
 import { RuleEngine } from '../rules/rule-engine.js';
 import { RuleError } from '../rules/rule-error.js';
-import { ALERTS, type Engine } from '../runtime/engine.js';
+import { ALERTS } from '../runtime/alerts-table.js';
+import type { Engine } from '../runtime/engine.js';
 import { Inlet, writableTable } from '../runtime/inlet.js';
-import type { KeyPath } from '../settings/mistakes.js';
-import { allOf, type SettingsFile } from '../settings/settings-file.js';
+import { allOf } from '../settings/settings-file.js';
 import { inletOptionsOf } from '../sources/settings.js';
 import type { SourceConnector } from '../sources/source.js';
 import { checkScripts } from './check-scripts.js';
 import type { Project } from './load.js';
-
-/** A project tried out on an empty copy of the database. */
-export class Trial {
-  readonly errors: EdgehouseError[] = [];
-  readonly warnings: string[] = [];
-  /** Those that the commands give again when they really run. */
-  readonly commandWarnings: string[] = [];
-  /** The columns of each rule's alerts, where they are known. */
-  readonly alertColumns = new Map<string, Schema>();
-  readonly database: Database;
-
-  constructor(
-    readonly project: Project,
-    engine: Engine,
-  ) {
-    this.database = emptyCopyOf(engine.database, {
-      ...engine.database.host,
-      commit: (commit) => void this.database.apply(commit),
-      restructured: () => {},
-      warn: (message) => this.commandWarnings.push(message),
-    });
-  }
-
-  /**
-   * Runs a check, keeps its error under the file and line of a key, and gives whether it passed. Where that key, or else
-   * one of those that the check `reads`, has a variable that is not set, the error would only repeat that.
-   */
-  at(
-    path: KeyPath,
-    check: () => unknown,
-    file: SettingsFile = this.project.configFile,
-    reads?: readonly KeyPath[],
-  ): boolean {
-    try {
-      check();
-      return true;
-    } catch (error) {
-      if (!(error instanceof EdgehouseError)) throw error;
-      const key = error instanceof RuleError ? [...path, ...error.path] : path;
-      if (!(reads ?? [key]).some((read) => file.unsetUnder(read))) this.errors.push(file.errorAt(key, error));
-      return false;
-    }
-  }
-}
+import { Trial } from './trial.js';
 
 /** A check of settings that a layer above this one knows about. */
 export type ProjectCheck = (trial: Trial) => void | Promise<void>;

@@ -5,7 +5,7 @@ import type { Source } from '../engine/plan/source.js';
 import { prepareQuery } from '../engine/query.js';
 import { isShared } from '../net/mqtt/topics.js';
 import type { RuleDefinition } from '../rules/definition.js';
-import type { Trial } from './check.js';
+import type { Trial } from './trial.js';
 
 /** The conditions that judge each row by itself. */
 const ROWWISE_CONDITION = /^(?:is[A-Z]|everyEvent$)/;

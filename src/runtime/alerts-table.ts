@@ -7,6 +7,8 @@ import { Stamp } from '../engine/database/staging.js';
 import { Table } from '../engine/database/table.js';
 import type { Alert } from '../rules/alert.js';
 
+export const ALERTS = 'Alerts';
+
 const CAPACITY = { rows: 100_000, bytes: 64 * 1024 * 1024 };
 
 export const ALERTS_SCHEMA: Schema = [

@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import { Signal } from '../storage/signal.js';
+import { Signal } from '../core/signal.js';
 
 /** Steps are taken for about this long, and then the event loop runs. */
 const TURN_MILLISECONDS = 10;

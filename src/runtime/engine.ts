@@ -1,17 +1,20 @@
+// The runtime runs the database and its rules on a clock. Its state follows from a list of entries, and a commit goes
+// one way down: the `Engine` lets a message in or refuses it, the `Intake` decodes and batches it and runs the update
+// policies, and the `Recorder` logs the result and applies it to tables, views and rules. Recovery feeds the logged
+// entries to the same `Recorder`. Nothing here opens a socket.
 import { randomUUID } from 'node:crypto';
 import { EventEmitter } from 'node:events';
 import type { Batch } from '../columns/batch.js';
 import { Alarm } from '../core/alarm.js';
 import { type Clock, type Moment, systemClock } from '../core/clock.js';
 import { EdgehouseError, messageOf, type SourceText } from '../core/errors.js';
-import { Ledger } from '../core/ledger.js';
+import type { Ledger } from '../core/ledger.js';
 import type { Random } from '../core/random.js';
+import { Signal } from '../core/signal.js';
 import type { Ticks } from '../core/types.js';
 import { executeCommand } from '../engine/commands/execute.js';
 import type { Chunk } from '../engine/database/chunk.js';
-import type { Commit } from '../engine/database/commit.js';
 import { Database } from '../engine/database/database.js';
-import type { Table } from '../engine/database/table.js';
 import { finishInTurns, type Pacing } from '../engine/plan/pacing.js';
 import type { Work } from '../engine/plan/plan.js';
 import { QueryMemory } from '../engine/plan/query-memory.js';
@@ -23,22 +26,19 @@ import { Metrics } from '../health/metrics.js';
 import { Problems } from '../health/problems.js';
 import type { Command } from '../parser/ast.js';
 import { parseScript } from '../parser/parse.js';
-import type { Alert } from '../rules/alert.js';
 import { type Operation, RuleEngine } from '../rules/rule-engine.js';
 import type { SavedRules } from '../rules/saved.js';
-import { type Bound, type Entry, type Journal, NO_JOURNAL } from '../storage/journal.js';
-import { keepLastRows } from '../storage/keep-last-rows.js';
-import { Signal } from '../storage/signal.js';
-import { ALERTS_SCHEMA, AlertsTable } from './alerts-table.js';
+import type { EngineEvents, StorageHost } from '../storage/host.js';
+import { type BackPressure, type Entry, type Journal, NO_JOURNAL } from '../storage/journal.js';
+import { ALERTS, ALERTS_SCHEMA } from './alerts-table.js';
 import { createDeadLettersTable, DEAD_LETTERS, DEAD_LETTERS_SCHEMA } from './dead-letters/table.js';
+import { EngineMetrics } from './engine-metrics.js';
 import { Hearing } from './hearing.js';
 import { Inlet, type InletOptions, writableTable } from './inlet.js';
 import { Intake, type Settled } from './intake.js';
+import { Recorder } from './recorder.js';
 import { ScheduledQueries } from './scheduled-queries.js';
-import { Tally } from './tally.js';
 import { addNewColumns } from './upgrade.js';
-
-export const ALERTS = 'Alerts';
 
 export interface EngineOptions {
   readonly clock?: Clock;
@@ -57,18 +57,8 @@ export interface QueryOptions extends Pacing {
   readonly maxRows?: number;
 }
 
-/** Listeners run in the turn of the commit, and must neither throw nor ingest. */
-interface EngineEvents {
-  /** The batch is valid only during the call. */
-  rows: [table: Table, batch: Batch];
-  alerts: [alerts: readonly Alert[]];
-  /** A definition or a rule changed, or rows were removed. */
-  restructured: [];
-  closing: [];
-}
-
 /** The database and its rules on a clock. Live runs, replay and rule tests are all this, on other inputs. */
-export class Engine {
+export class Engine implements StorageHost {
   readonly clock: Clock;
   readonly log: Log;
   readonly origin: string;
@@ -79,23 +69,17 @@ export class Engine {
   readonly checkup: Checkup;
   readonly metrics = new Metrics();
   readonly events = new EventEmitter<EngineEvents>().setMaxListeners(0);
-  readonly ledgers = new Map<string, Map<string, unknown>>();
   readonly problems = new Problems(() => this.moment());
-  /** The uptime of the latest entry, from which the engine would go on after a crash. */
-  lastUptime: Ticks;
-  private journal: Journal = NO_JOURNAL;
-  private memory: Bound = NO_JOURNAL;
+  private readonly recorder: Recorder;
+  private memory: BackPressure = NO_JOURNAL;
   private state: 'recovering' | 'running' | 'closed' = 'recovering';
   /** The clock's monotonic time at an uptime of zero. */
   private uptimeOrigin: Ticks;
   private paused: Signal | undefined;
   private runningScripts = 0;
-  private areRulesStale = false;
-  private isApplying = false;
   private readonly hearing: Hearing;
   private readonly alarm: Alarm;
-  private readonly tally: Tally;
-  private readonly alertsTable: AlertsTable;
+  private readonly counts: EngineMetrics;
   private readonly scheduled: ScheduledQueries;
   private readonly readers = new Set<Promise<unknown>>();
   private lastDurable: { readonly turn: Promise<void>; readonly synced: Promise<void> } | undefined;
@@ -106,37 +90,51 @@ export class Engine {
     this.clock = options.clock ?? systemClock;
     this.log = options.log ?? ((): void => {});
     this.origin = options.origin ?? randomUUID();
-    this.lastUptime = options.uptime ?? 0n;
-    this.uptimeOrigin = this.clock.monotonic() - this.lastUptime;
+    this.uptimeOrigin = this.clock.monotonic() - (options.uptime ?? 0n);
     this.database = new Database(
       {
         moment: () => this.moment(),
         random: options.random ?? Math.random,
-        commit: (commit) => this.record({ kind: 'commit', commit }),
+        commit: (commit) => this.recorder.record({ kind: 'commit', commit }),
         restructured: () => this.restructured(),
         warn: (message) => this.log('warn', message),
       },
       new QueryMemory(options.queryBytes),
     );
-    this.alertsTable = new AlertsTable(this.database, ALERTS);
-    const deadLetters = createDeadLettersTable();
-    this.database.tables.set(deadLetters.name, deadLetters);
     this.checkup = startCheckup(this);
-    this.tally = new Tally(this);
+    this.counts = new EngineMetrics(this);
     this.rules = new RuleEngine({
       catalog: this.database,
       origin: this.origin,
       onError: (rule, error) => {
-        if (this.state !== 'recovering') this.tally.ruleFailed(rule, messageOf(error));
+        if (this.state !== 'recovering') this.counts.ruleFailed(rule, messageOf(error));
       },
     });
-    this.intake = new Intake(this.database, this.metrics, {
-      congestion: () => this.journal.congestion,
+    const { database, rules, events, counts } = this;
+    const recorded = (): void => {
+      this.hearing.review();
+      this.setAlarm();
+    };
+    this.recorder = new Recorder(
+      { database, rules, events, counts, moment: () => this.moment(), recorded },
+      options.uptime ?? 0n,
+    );
+    database.tables.set(DEAD_LETTERS, createDeadLettersTable());
+    this.intake = new Intake(database, this.recorder, this.metrics, {
+      congestion: () => this.recorder.journal.congestion,
       isWatched: ({ name }) => this.rules.watches(name),
     });
-    this.scheduled = new ScheduledQueries(this, this.tally);
+    this.scheduled = new ScheduledQueries(this, this.counts);
     this.hearing = new Hearing(this);
     this.alarm = new Alarm(this.clock, () => this.onAlarm());
+  }
+
+  get ledgers(): Map<string, Map<string, unknown>> {
+    return this.recorder.ledgers;
+  }
+
+  get lastUptime(): Ticks {
+    return this.recorder.lastUptime;
   }
 
   /** Call once the database is restored, and before the log is applied. */
@@ -145,8 +143,9 @@ export class Engine {
     this.rules.restore(saved);
   }
 
-  start(journal: Journal = NO_JOURNAL, memory: Bound = NO_JOURNAL): this {
-    this.journal = journal;
+  start(journal: Journal = NO_JOURNAL, memory: BackPressure = NO_JOURNAL): this {
+    this.recorder.journal = journal;
+    this.recorder.isRecovering = false;
     this.memory = memory;
     this.uptimeOrigin = this.clock.monotonic() - this.lastUptime;
     this.state = 'running';
@@ -174,7 +173,7 @@ export class Engine {
   }
 
   get canRecord(): boolean {
-    return this.state === 'running' && !this.paused && !this.isApplying && !this.areRulesStale;
+    return this.state === 'running' && !this.paused && !this.recorder.isApplying && !this.recorder.areRulesStale;
   }
 
   resume(): void {
@@ -185,10 +184,7 @@ export class Engine {
 
   /** In a pause or a script this waits until they are needed, since a rule that breaks in between loses its state. */
   bindRules(): void {
-    if (!this.areRulesStale) return;
-    this.rules.setMoment(this.moment());
-    this.rules.rebind();
-    this.areRulesStale = false;
+    this.recorder.bindRules();
   }
 
   moment(): Moment {
@@ -197,12 +193,14 @@ export class Engine {
 
   /** Why new rows are refused, while they are. */
   get refusal(): string | undefined {
-    return this.state === 'closed' ? 'Edgehouse is shutting down.' : (this.journal.refusal ?? this.memory.refusal);
+    return this.state === 'closed'
+      ? 'Edgehouse is shutting down.'
+      : (this.recorder.journal.refusal ?? this.memory.refusal);
   }
 
   /** While it is set, a way in should stop reading until it resolves. */
   get congestion(): Promise<void> | undefined {
-    return this.paused?.promise ?? this.intake.congestion ?? this.journal.congestion ?? this.memory.congestion;
+    return this.paused?.promise ?? this.intake.congestion ?? this.recorder.journal.congestion ?? this.memory.congestion;
   }
 
   inlet(options: InletOptions): Inlet {
@@ -228,7 +226,8 @@ export class Engine {
    */
   durable(): Promise<void> {
     const turn = this.intake.flushed() ?? Promise.resolve();
-    if (this.lastDurable?.turn !== turn) this.lastDurable = { turn, synced: turn.then(() => this.journal.synced()) };
+    if (this.lastDurable?.turn !== turn)
+      this.lastDurable = { turn, synced: turn.then(() => this.recorder.journal.synced()) };
     return this.lastDurable.synced;
   }
 
@@ -279,7 +278,7 @@ export class Engine {
 
   /** Stores chunks that `use` will put in a table, so that acknowledgements need not wait for them afterwards. */
   storingAhead(chunks: readonly Chunk[], use: () => Promise<void>): Promise<void> {
-    return this.journal.storingAhead?.(chunks, use) ?? use();
+    return this.recorder.journal.storingAhead?.(chunks, use) ?? use();
   }
 
   /** Adds, edits, removes or stops rules, so that the change lasts. */
@@ -288,7 +287,7 @@ export class Engine {
     const moment = this.moment();
     this.rules.setMoment(moment);
     change(this.rules, moment);
-    this.journal.restructured();
+    this.recorder.journal.restructured();
     this.setAlarm();
     this.events.emit('restructured');
     this.hearing.reviewAll();
@@ -303,65 +302,17 @@ export class Engine {
   }
 
   ledger<T>(name: string): Ledger<T> {
-    return new Ledger(name, this.ledgerEntries(name) as Map<string, T>, (entry) => this.record(entry));
+    return this.recorder.ledger(name);
   }
 
   /** Logs an entry and applies it. */
   record(entry: Entry): void {
-    if (entry.kind !== 'note') this.bindRules();
-    this.journal.append(entry);
-    const wasApplying = this.isApplying;
-    this.isApplying = true;
-    try {
-      this.apply(entry);
-    } finally {
-      this.isApplying = wasApplying;
-    }
-    if (entry.kind === 'note') return;
-    this.hearing.review();
-    this.setAlarm();
+    this.recorder.record(entry);
   }
 
-  /** Changes the state by one entry, whether it is new or is read back from the log. */
+  /** Applies an entry that is read back from the log. */
   apply(entry: Entry): void {
-    switch (entry.kind) {
-      case 'commit':
-        this.applyCommit(entry.commit);
-        break;
-      case 'timers':
-        this.raiseOnTime(this.rules.advance(entry.moment), entry.moment);
-        break;
-      case 'result': {
-        const { rule, schema, rows, moment, isExcused } = entry;
-        this.raiseOnTime(this.rules.applyResult(rule, schema, rows, moment, isExcused), moment);
-        break;
-      }
-      case 'operation':
-        this.raiseOnTime(this.rules.operate(entry.operation, entry.moment), entry.moment);
-        break;
-      case 'hearing':
-        this.raiseOnTime(this.rules.hear(entry.unheard, entry.moment), entry.moment);
-        break;
-      case 'alert':
-        this.raiseOnTime([entry.alert], entry.moment);
-        break;
-      case 'seal':
-        this.database.table(entry.table).rows.seal();
-        break;
-      case 'tableExpiry':
-        keepLastRows(this.database.table(entry.table).rows, entry.keptRows);
-        break;
-      case 'viewExpiry':
-        this.database.view(entry.view).expire(({ uptime }) => uptime <= entry.through);
-        break;
-      case 'pulse':
-        this.lastUptime = entry.moment.uptime;
-        this.rules.setMoment(entry.moment);
-        break;
-      case 'note':
-        if (entry.value === undefined) this.ledgerEntries(entry.ledger).delete(entry.key);
-        else this.ledgerEntries(entry.ledger).set(entry.key, entry.value);
-    }
+    this.recorder.apply(entry);
   }
 
   /** Stores what has been accepted, and takes no more. */
@@ -374,7 +325,7 @@ export class Engine {
     this.hearing.close();
     this.scheduled.close();
     this.events.emit('closing');
-    this.closed = this.journal.close();
+    this.closed = this.recorder.journal.close();
     return this.closed;
   }
 
@@ -382,40 +333,14 @@ export class Engine {
     const { refusal } = this;
     if (refusal === undefined) return;
     this.hearing.review();
-    this.tally.refused();
+    this.counts.refused();
     throw new EdgehouseError('unavailable', refusal);
-  }
-
-  private applyCommit(commit: Commit): void {
-    const { moment, writes } = commit;
-    const run = this.database.apply(commit);
-    if (this.state === 'running') this.tally.committed(commit);
-    for (const { table, batch } of writes) {
-      this.events.emit('rows', table, batch);
-      this.raise(this.rules.process(table.name, batch, moment, run), moment);
-    }
-  }
-
-  /** No sender waits for these to be synced, and a crash before that would raise them again. */
-  private raiseOnTime(alerts: readonly Alert[], moment: Moment): void {
-    this.raise(alerts, moment);
-    if (alerts.length > 0) this.journal.synced().catch(() => {});
-  }
-
-  private raise(alerts: readonly Alert[], moment: Moment): void {
-    if (moment.uptime > this.lastUptime) this.lastUptime = moment.uptime;
-    if (alerts.length === 0) return;
-    const { table, batch } = this.alertsTable.append(alerts, moment);
-    if (this.state === 'recovering') return;
-    this.tally.raised(alerts);
-    this.events.emit('rows', table, batch);
-    this.events.emit('alerts', alerts);
   }
 
   private restructured(): void {
     if (this.state === 'recovering') return;
-    this.areRulesStale = true;
-    this.journal.restructured();
+    this.recorder.areRulesStale = true;
+    this.recorder.journal.restructured();
     if (this.runningScripts === 0) this.settleRules();
     this.events.emit('restructured');
   }
@@ -424,12 +349,6 @@ export class Engine {
     if (!this.paused) this.bindRules();
     this.hearing.reviewAll();
     this.setAlarm();
-  }
-
-  private ledgerEntries(name: string): Map<string, unknown> {
-    const entries = this.ledgers.get(name) ?? new Map();
-    this.ledgers.set(name, entries);
-    return entries;
   }
 
   private setAlarm(): void {

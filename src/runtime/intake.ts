@@ -2,6 +2,7 @@ import { type Batch, slice } from '../columns/batch.js';
 import { BatchBuilder } from '../columns/builder.js';
 import { EdgehouseError, messageOf } from '../core/errors.js';
 import { limits } from '../core/limits.js';
+import { Signal } from '../core/signal.js';
 import { TICKS_PER_MINUTE, type Ticks } from '../core/types.js';
 import type { Commit, IngestionFailure } from '../engine/database/commit.js';
 import type { Database } from '../engine/database/database.js';
@@ -9,12 +10,12 @@ import { RejectedBatchError } from '../engine/database/staging.js';
 import type { Table } from '../engine/database/table.js';
 import type { Message, Misfit } from '../formats/decoder.js';
 import type { Counter, Metrics } from '../health/metrics.js';
-import { Signal } from '../storage/signal.js';
 import { Backlog, type Steps } from './backlog.js';
 import { BatchSize, SLOW_BATCH_MILLISECONDS } from './batch-size.js';
 import { DEAD_LETTERS, type DeadLetter, deadLetterRows } from './dead-letters/table.js';
 import type { Inlet, LeftOut } from './inlet.js';
 import { MessageRows } from './message-rows.js';
+import type { Recorder } from './recorder.js';
 
 /** Hears that a message was stored or, with the reason, dead-lettered. It is called in the turn that logs either. */
 export type Settled = (
@@ -24,7 +25,7 @@ export type Settled = (
 ) => void;
 
 /** What went wrong with a message's rows. They are stored despite a `policyFailure`, as that policy is not transactional. */
-interface Trouble {
+interface CommitFailure {
   readonly rejection?: EdgehouseError;
   readonly policyFailure?: IngestionFailure;
 }
@@ -53,7 +54,7 @@ export interface IntakeHost {
 }
 
 const INLINE_SOURCE = 'inline';
-const NO_TROUBLE: readonly Trouble[] = [];
+const NO_FAILURES: readonly CommitFailure[] = [];
 /** Bytes of messages at which a batch stops gathering. */
 const BATCH_BYTES = 4 * 1024 * 1024;
 const BACKLOG_BYTES = 32 * 1024 * 1024;
@@ -84,6 +85,7 @@ export class Intake {
 
   constructor(
     private readonly database: Database,
+    private readonly recorder: Recorder,
     metrics: Metrics,
     private readonly host: IntakeHost,
   ) {
@@ -160,12 +162,12 @@ export class Intake {
 
   /** Commits rows that are one message. Throws if a transactional policy fails on them. */
   commit(table: Table, rows: Batch): void {
-    const trouble = this.commitAlone(table, rows);
-    if (trouble?.rejection) throw trouble.rejection;
+    const failure = this.commitAlone(table, rows);
+    if (failure?.rejection) throw failure.rejection;
   }
 
   /**
-   * Commits rows that are several messages, and gives the trouble of each that had any, by its number.
+   * Commits rows that are several messages, and gives the failure of each that had any, by its number.
    * Where a policy fails on the whole, they are tried one by one, so that only the offender suffers.
    */
   commitParts(
@@ -173,7 +175,7 @@ export class Intake {
     rows: Batch,
     parts: number,
     endOf: (part: number) => number,
-  ): readonly (Trouble | undefined)[] {
+  ): readonly (CommitFailure | undefined)[] {
     return (
       this.commitTogether(table, rows, parts) ??
       Array.from({ length: parts }, (_, part) =>
@@ -265,10 +267,10 @@ export class Intake {
     const { length } = rows;
     // The clock is not read for a lone message, unless the batches are to grow from there.
     const start = waiting.length > 1 || inbox.size.rows <= length ? performance.now() : undefined;
-    const troubles = this.commitTogether(table, rows, waiting.length);
+    const byMessage = this.commitTogether(table, rows, waiting.length);
     const milliseconds = start === undefined ? 0 : performance.now() - start;
     if (start !== undefined) inbox.size.learn(length, milliseconds);
-    if (!troubles) {
+    if (!byMessage) {
       const steps = this.commitEach(inbox, rows, waiting, 0);
       inbox.rows = new BatchBuilder(table.schema);
       const end = performance.now() + SLOW_BATCH_MILLISECONDS;
@@ -280,7 +282,7 @@ export class Intake {
     // Whoever hears of one message may accept the next. The room that a very long one took is given back.
     if (length > limits.chunkRows) inbox.rows = new BatchBuilder(table.schema);
     else rows.clear();
-    for (let part = 0; part < waiting.length; part++) this.settle(waiting[part], troubles.at(part));
+    for (let part = 0; part < waiting.length; part++) this.settle(waiting[part], byMessage.at(part));
   }
 
   private takesPieces(table: Table, messageRows: number): boolean {
@@ -292,82 +294,82 @@ export class Intake {
     const { table } = inbox;
     const parts = waiting.length - 1;
     const isCurrent = this.database.tables.get(table.name) === table;
-    const troubles =
+    const byMessage =
       parts > 0 && isCurrent && this.commitTogether(table, slice(rows, 0, waiting[parts - 1].end), parts);
-    if (troubles) for (let part = 0; part < parts; part++) this.settle(waiting[part], troubles.at(part));
-    yield* this.commitEach(inbox, rows, waiting, troubles ? parts : 0);
+    if (byMessage) for (let part = 0; part < parts; part++) this.settle(waiting[part], byMessage.at(part));
+    yield* this.commitEach(inbox, rows, waiting, byMessage ? parts : 0);
   }
 
   private *commitEach({ table, size }: Inbox, rows: Batch, waiting: readonly Waiting[], first: number): Steps {
     for (let part = first; part < waiting.length; part++) {
       const { inlet, message, end } = waiting[part];
       const own = new MessageRows(inlet, message, table, slice(rows, part === 0 ? 0 : waiting[part - 1].end, end));
-      let trouble: Trouble | undefined;
+      let failure: CommitFailure | undefined;
       try {
         own.refresh();
-        if (this.takesPieces(own.table, own.rows.length)) trouble = yield* this.commitPieces(own, size);
-        else trouble = this.commitAlone(own.table, own.rows);
+        if (this.takesPieces(own.table, own.rows.length)) failure = yield* this.commitPieces(own, size);
+        else failure = this.commitAlone(own.table, own.rows);
       } catch (error) {
-        trouble = { rejection: rejectionOf(error) };
+        failure = { rejection: rejectionOf(error) };
       }
-      this.settle(waiting[part], trouble);
+      this.settle(waiting[part], failure);
       yield;
     }
   }
 
   /** All the pieces are staged before any is committed, so that a policy which refuses one refuses the message. */
-  private *commitPieces(message: MessageRows, size: BatchSize): Steps<Trouble | undefined> {
-    let trouble: Trouble | undefined;
+  private *commitPieces(message: MessageRows, size: BatchSize): Steps<CommitFailure | undefined> {
+    let failure: CommitFailure | undefined;
     if (this.database.passesOn(message.table)) {
       yield* message.eachPiece(size, (piece) => {
         const outcome = this.stage(message.table, piece);
-        if (outcome instanceof RejectedBatchError) trouble = this.commitStaged(outcome);
-        return !trouble;
+        if (outcome instanceof RejectedBatchError) failure = this.commitStaged(outcome);
+        return !failure;
       });
-      if (trouble) return trouble;
+      if (failure) return failure;
     }
     let storedRows = 0;
     yield* message.eachPiece(size, (piece) => {
-      trouble = this.commitAlone(message.table, piece) ?? trouble;
-      if (trouble?.rejection) {
-        const reason = `${trouble.rejection.message} The first ${storedRows} rows of the message were stored.`;
-        trouble = { rejection: new EdgehouseError('failed', reason) };
+      failure = this.commitAlone(message.table, piece) ?? failure;
+      if (failure?.rejection) {
+        const reason = `${failure.rejection.message} The first ${storedRows} rows of the message were stored.`;
+        failure = { rejection: new EdgehouseError('failed', reason) };
       }
       storedRows += piece.length;
-      return !trouble?.rejection;
+      return !failure?.rejection;
     });
-    return trouble;
+    return failure;
   }
 
   /** Commits nothing, and gives nothing, if a policy fails on the rows of some of several messages. */
-  private commitTogether(table: Table, rows: Batch, parts: number): readonly Trouble[] | undefined {
+  private commitTogether(table: Table, rows: Batch, parts: number): readonly CommitFailure[] | undefined {
     const outcome = this.stage(table, rows);
     const failures = outcome instanceof RejectedBatchError ? [outcome.failure] : outcome.failures;
     if (parts > 1 && failures.some((failure) => failure.dependsOnRows)) return undefined;
-    const trouble = this.commitStaged(outcome);
-    return trouble ? new Array(parts).fill(trouble) : NO_TROUBLE;
+    const failure = this.commitStaged(outcome);
+    return failure ? new Array(parts).fill(failure) : NO_FAILURES;
   }
 
-  private commitAlone(table: Table, rows: Batch): Trouble | undefined {
+  private commitAlone(table: Table, rows: Batch): CommitFailure | undefined {
     return this.commitStaged(this.stage(table, rows));
   }
 
-  private commitStaged(outcome: Commit | RejectedBatchError): Trouble | undefined {
-    const { host } = this.database;
+  private commitStaged(outcome: Commit | RejectedBatchError): CommitFailure | undefined {
     if (outcome instanceof RejectedBatchError) {
-      host.commit({ moment: host.moment(), seed: 0, writes: [], failures: [outcome.failure] });
+      const commit = { moment: this.database.host.moment(), seed: 0, writes: [], failures: [outcome.failure] };
+      this.recorder.record({ kind: 'commit', commit });
       return { rejection: outcome };
     }
-    host.commit(outcome);
+    this.recorder.record({ kind: 'commit', commit: outcome });
     return outcome.failures.length > 0 ? { policyFailure: outcome.failures[0] } : undefined;
   }
 
-  private settle(waiting: Waiting, trouble: Trouble | undefined): void {
+  private settle(waiting: Waiting, failure: CommitFailure | undefined): void {
     const { inlet, message, settled, leftOut } = waiting;
-    const rejection = trouble?.rejection;
+    const rejection = failure?.rejection;
     if (leftOut && !rejection) this.noteLeftOut(inlet, message, leftOut);
     if (rejection) this.reject(waiting, rejection);
-    else settled?.(undefined, message, trouble?.policyFailure);
+    else settled?.(undefined, message, failure?.policyFailure);
   }
 
   private reject({ inlet, message, settled }: Omit<Waiting, 'end' | 'leftOut'>, rejection: EdgehouseError): void {

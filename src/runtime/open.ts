@@ -7,7 +7,7 @@ import { defaultMemoryBytes, MemoryBudget, queryBytesOf } from '../storage/memor
 import { recover } from '../storage/recovery.js';
 import { Retention } from '../storage/retention.js';
 import { SMALLEST_MEMORY_BYTES } from '../storage/settings.js';
-import { DeadLetterBound } from './dead-letters/bound.js';
+import { DeadLetterRetention } from './dead-letters/retention.js';
 import { Engine, type EngineOptions } from './engine.js';
 
 export interface OpenOptions extends Pick<EngineOptions, 'clock' | 'random' | 'log' | 'origin'> {
@@ -31,13 +31,13 @@ export async function openEngine(options: OpenOptions = {}): Promise<Engine> {
   const { engine, journal } =
     dataDir === undefined
       ? { engine: new Engine(settings), journal: undefined }
-      : await recover(new DataFolder(disk, resolve(dataDir)), settings);
+      : await recover(new DataFolder(disk, resolve(dataDir)), (stored) => new Engine({ ...settings, ...stored }));
   if (journal) journal.checkpointWork = options.checkpointWork;
   const memory = new MemoryBudget(engine, memoryBytes, journal?.cache);
   engine.start(journal, memory);
   journal?.review();
   engine.problems.watch(() => (memory.refusal === undefined ? [] : [['memory', memory.refusal]]));
-  new DeadLetterBound(engine, dataDir === undefined ? undefined : () => disk.space(resolve(dataDir)));
+  new DeadLetterRetention(engine, dataDir === undefined ? undefined : () => disk.space(resolve(dataDir)));
   new Retention(engine, (bytes) => {
     memory.measure();
     journal?.expired(bytes);

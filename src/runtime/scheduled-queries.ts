@@ -1,11 +1,16 @@
 import { VirtualClock } from '../core/clock.js';
 import { messageOf } from '../core/errors.js';
 import type { Ticks } from '../core/types.js';
+import type { Pacing } from '../engine/plan/pacing.js';
 import { finish, type Work } from '../engine/plan/plan.js';
 import type { ResultTable } from '../engine/query.js';
 import type { DueQuery } from '../rules/rule-engine.js';
-import type { Engine } from './engine.js';
-import type { Tally } from './tally.js';
+import type { StorageHost } from '../storage/host.js';
+import type { EngineMetrics } from './engine-metrics.js';
+
+interface QueryHost extends Pick<StorageHost, 'clock' | 'database' | 'moment' | 'record'> {
+  inTurns<T>(work: Work<T>, pacing: Pacing): Promise<T>;
+}
 
 type Result = Pick<ResultTable, 'schema' | 'rows'> & { readonly isExcused?: boolean };
 
@@ -15,8 +20,8 @@ export class ScheduledQueries {
   private readonly closing = new AbortController();
 
   constructor(
-    private readonly engine: Engine,
-    private readonly tally: Tally,
+    private readonly engine: QueryHost,
+    private readonly counts: EngineMetrics,
   ) {}
 
   async run({ rule, outage }: DueQuery, start: (now: Ticks) => Work<ResultTable[]>): Promise<void> {
@@ -31,9 +36,9 @@ export class ScheduledQueries {
       const result = engine.clock instanceof VirtualClock ? finish(work) : await engine.inTurns(work, { signal });
       if (signal.aborted) return;
       engine.record({ kind: 'result', rule, ...result, moment: engine.moment() });
-      this.tally.queried(rule);
+      this.counts.queried(rule);
     } catch (error) {
-      if (!signal.aborted) this.tally.queried(rule, messageOf(error));
+      if (!signal.aborted) this.counts.queried(rule, messageOf(error));
     } finally {
       running.delete(rule);
     }

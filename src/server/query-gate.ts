@@ -1,5 +1,5 @@
+import { Signal } from '../core/signal.js';
 import { networkLimits } from '../net/limits.js';
-import { Signal } from '../storage/signal.js';
 import { HttpError } from './http/errors.js';
 
 /** Bounds the queries that run at once. The rest wait in order. */

@@ -1,15 +1,15 @@
 import { setImmediate } from 'node:timers/promises';
 import { Alarm } from '../core/alarm.js';
 import { messageOf } from '../core/errors.js';
+import { Signal } from '../core/signal.js';
 import { TICKS_PER_SECOND } from '../core/types.js';
 import { imageOf } from '../engine/database/image.js';
-import type { Engine } from '../runtime/engine.js';
 import { writeCheckpoint } from './checkpoint-file.js';
 import type { ChunkStore } from './chunk-store.js';
 import type { DataFolder } from './folder.js';
+import type { StorageHost } from './host.js';
 import type { LogPosition } from './log-writer.js';
 import { chunksOf } from './memory.js';
-import { Signal } from './signal.js';
 import { type State, StateWriter } from './state-codec.js';
 
 const RETRY_DELAY = 3n * TICKS_PER_SECOND;
@@ -37,7 +37,7 @@ export class Checkpoints {
   private removing: Promise<unknown> = Promise.resolve();
 
   constructor(
-    private readonly engine: Engine,
+    private readonly engine: StorageHost,
     private readonly folder: DataFolder,
     private readonly store: ChunkStore,
     private readonly host: CheckpointHost,

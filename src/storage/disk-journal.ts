@@ -1,9 +1,9 @@
 import { Alarm } from '../core/alarm.js';
 import { EdgehouseError, messageOf } from '../core/errors.js';
+import { Signal } from '../core/signal.js';
 import { TICKS_PER_SECOND } from '../core/types.js';
 import type { Chunk } from '../engine/database/chunk.js';
 import type { Finding } from '../health/problems.js';
-import type { Engine } from '../runtime/engine.js';
 import { Checkpoints } from './checkpoints.js';
 import { ChunkCache } from './chunk-cache.js';
 import type { ChunkStore } from './chunk-store.js';
@@ -11,12 +11,12 @@ import type { Space } from './disk.js';
 import { EntryWriter } from './entry-codec.js';
 import type { DataFolder } from './folder.js';
 import { addGauge, MEGABYTE, megabytes } from './gauge.js';
+import type { StorageHost } from './host.js';
 import type { Entry, Journal } from './journal.js';
 import type { Unlock } from './lock.js';
 import { type LogPosition, LogWriter } from './log-writer.js';
 import { Pulse } from './pulse.js';
 import { SegmentWriter } from './segment-writer.js';
-import { Signal } from './signal.js';
 import type { SyncMark } from './sync-mark.js';
 
 /** What it takes to replay the log is counted in bytes, with a row and an entry each counting for some more. */
@@ -65,7 +65,7 @@ export class DiskJournal implements Journal {
   private isComplete = true;
 
   constructor(
-    private readonly engine: Engine,
+    private readonly engine: StorageHost,
     private readonly opened: OpenedFolder,
   ) {
     const { folder, store, mark, position, checkpointBytes } = opened;

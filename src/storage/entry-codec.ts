@@ -4,11 +4,11 @@ import type { Commit, IngestionFailure, Write } from '../engine/database/commit.
 import type { Database } from '../engine/database/database.js';
 import { Stamp } from '../engine/database/staging.js';
 import type { Table } from '../engine/database/table.js';
-import type { Engine } from '../runtime/engine.js';
 import { BatchReader, BatchWriter } from './batch-codec.js';
 import type { ByteReader, ByteWriter } from './bytes.js';
 import { readData, readList, writeData } from './data-codec.js';
 import { Deltas } from './deltas.js';
+import type { StorageHost } from './host.js';
 import type { Entry } from './journal.js';
 
 /** These numbers are part of the stored format. Commits and notes are most of a log, and the rest is stored as plain data. */
@@ -45,7 +45,7 @@ export class EntryWriter {
   private readonly moments = new Moments();
   private readonly tables = new Map<Table, { id: number; isRead: boolean; rows: BatchWriter }>();
 
-  constructor(private readonly engine: Engine) {}
+  constructor(private readonly engine: StorageHost) {}
 
   write(out: ByteWriter, entry: Entry): void {
     out.byte(entry.kind === 'commit' ? COMMIT : entry.kind === 'note' ? NOTE : PLAIN);

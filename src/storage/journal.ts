@@ -1,5 +1,6 @@
 import type { Batch } from '../columns/batch.js';
 import type { Moment } from '../core/clock.js';
+import type { LedgerNote } from '../core/ledger.js';
 import type { Schema, Ticks } from '../core/types.js';
 import type { Chunk } from '../engine/database/chunk.js';
 import type { Commit } from '../engine/database/commit.js';
@@ -35,11 +36,10 @@ export type Entry =
   | { readonly kind: 'viewExpiry'; readonly view: string; readonly through: Ticks }
   /** Only time passed. */
   | { readonly kind: 'pulse'; readonly moment: Moment }
-  /** A key of a ledger was set or, with no value, deleted. */
-  | { readonly kind: 'note'; readonly ledger: string; readonly key: string; readonly value?: unknown };
+  | LedgerNote;
 
 /** Something that can run out of room. */
-export interface Bound {
+export interface BackPressure {
   /** Why new rows cannot be taken now, such as a full disk. Entries that are already under way are still taken. */
   readonly refusal: string | undefined;
   /** Resolves once there is room for more, or a refusal. Absent while there is either. */
@@ -47,7 +47,7 @@ export interface Bound {
 }
 
 /** Where the engine's state is made to last. What happens in one turn of the event loop is recovered whole or not at all. */
-export interface Journal extends Bound {
+export interface Journal extends BackPressure {
   /** Called before the entry is applied. Its batches are valid only during the call. */
   append(entry: Entry): void;
   /** The state changed in a way that no entry tells, so what follows can be recovered only from a new checkpoint. */

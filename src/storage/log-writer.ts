@@ -1,10 +1,10 @@
 import { setImmediate } from 'node:timers/promises';
 import type { CancelTimer, Clock } from '../core/clock.js';
+import { Signal } from '../core/signal.js';
 import { TICKS_PER_MILLISECOND, TICKS_PER_SECOND, type Ticks } from '../core/types.js';
 import { ByteWriter } from './bytes.js';
 import { encodeFrame } from './frame.js';
 import type { SegmentWriter } from './segment-writer.js';
-import { Signal } from './signal.js';
 import type { SyncMark } from './sync-mark.js';
 
 /** What nobody waits for gathers this long, to spare flash memory. It leaves the sync a quarter of a second. */

@@ -6,9 +6,9 @@ import type { Chunk } from '../engine/database/chunk.js';
 import type { Database } from '../engine/database/database.js';
 import type { Table } from '../engine/database/table.js';
 import { HEAP_SHARE_BYTES } from '../engine/plan/query-memory.js';
-import type { Engine } from '../runtime/engine.js';
 import { addGauge, MEGABYTE, megabytes } from './gauge.js';
-import type { Bound } from './journal.js';
+import type { StorageHost } from './host.js';
+import type { BackPressure } from './journal.js';
 
 const SMALLEST_QUERY_BYTES = 64 * MEGABYTE;
 /** The part of the budget that stored data takes when a disk has the rest. Queries and garbage need the other part. */
@@ -49,7 +49,7 @@ export interface Spill {
 }
 
 /** Keeps tables, views and what rules and policies remember within a budget: by moving chunks to disk or, where that cannot be, by refusing rows. */
-export class MemoryBudget implements Bound {
+export class MemoryBudget implements BackPressure {
   refusal: string | undefined;
   /** Waiting for the disk is the journal's congestion. */
   readonly congestion = undefined;
@@ -58,7 +58,7 @@ export class MemoryBudget implements Bound {
   private mustSeal = false;
 
   constructor(
-    private readonly engine: Engine,
+    private readonly engine: StorageHost,
     private readonly bytes: number,
     private readonly spill?: Spill,
   ) {

@@ -1,6 +1,6 @@
 import { Alarm } from '../core/alarm.js';
 import { TICKS_PER_MINUTE, TICKS_PER_SECOND, type Ticks } from '../core/types.js';
-import type { Engine } from '../runtime/engine.js';
+import type { StorageHost } from './host.js';
 
 const SHORTEST_PAUSE = 2n * TICKS_PER_SECOND;
 const LONGEST_PAUSE = 10n * TICKS_PER_MINUTE;
@@ -11,7 +11,7 @@ const PARTS = 8n;
 export class Pulse {
   private readonly alarm: Alarm;
 
-  constructor(private readonly engine: Engine) {
+  constructor(private readonly engine: StorageHost) {
     this.alarm = new Alarm(engine.clock, () => {
       const moment = engine.moment();
       if (moment.uptime >= this.due()) engine.record({ kind: 'pulse', moment });

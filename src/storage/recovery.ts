@@ -1,14 +1,14 @@
 import { EdgehouseError, messageOf } from '../core/errors.js';
-import { TICKS_PER_HOUR } from '../core/types.js';
+import { TICKS_PER_HOUR, type Ticks } from '../core/types.js';
 import type { Database } from '../engine/database/database.js';
 import { restoreImage } from '../engine/database/image.js';
-import { Engine, type EngineOptions } from '../runtime/engine.js';
 import { ByteReader } from './bytes.js';
 import { damagedCheckpoint, FORMAT_VERSION, readCheckpoint } from './checkpoint-file.js';
 import { ChunkStore } from './chunk-store.js';
 import { DiskJournal } from './disk-journal.js';
 import { EntryReader } from './entry-codec.js';
 import type { DataFolder } from './folder.js';
+import type { StorageHost } from './host.js';
 import type { Entry } from './journal.js';
 import type { Unlock } from './lock.js';
 import { type LogEnd, LogReader } from './log-reader.js';
@@ -18,14 +18,20 @@ import { SyncMark } from './sync-mark.js';
 /** Nothing mends a loss, so it is listed for a while. */
 const LOSS_LISTED = TICKS_PER_HOUR;
 
+/** Makes an empty engine. A used folder says who it was, and how long it has run. */
+type MakeEngine<Host> = (stored?: { readonly origin: string; readonly uptime: Ticks }) => Host;
+
 /** An engine that has not started, and the journal to start it with. */
-export interface Recovered {
-  readonly engine: Engine;
+export interface Recovered<Host> {
+  readonly engine: Host;
   readonly journal: DiskJournal;
 }
 
 /** Takes a data folder, new or used, and puts its state into an engine. Nothing in it changes unless that succeeds. */
-export async function recover(folder: DataFolder, options: EngineOptions): Promise<Recovered> {
+export async function recover<Host extends StorageHost>(
+  folder: DataFolder,
+  makeEngine: MakeEngine<Host>,
+): Promise<Recovered<Host>> {
   const { disk, path, segments, chunks } = folder;
   let unlock: Unlock | undefined;
   try {
@@ -34,8 +40,8 @@ export async function recover(folder: DataFolder, options: EngineOptions): Promi
     for (const inner of [segments, chunks]) await disk.makeFolder(inner.folder);
     const checkpointBytes = (await disk.list(path)).get('checkpoint');
     return await (checkpointBytes === undefined
-      ? create(folder, options, unlock)
-      : reopen(folder, options, unlock, checkpointBytes));
+      ? create(folder, makeEngine, unlock)
+      : reopen(folder, makeEngine, unlock, checkpointBytes));
   } catch (error) {
     await unlock?.();
     if (error instanceof EdgehouseError) throw error;
@@ -43,12 +49,16 @@ export async function recover(folder: DataFolder, options: EngineOptions): Promi
   }
 }
 
-async function create(folder: DataFolder, options: EngineOptions, unlock: Unlock): Promise<Recovered> {
+async function create<Host extends StorageHost>(
+  folder: DataFolder,
+  makeEngine: MakeEngine<Host>,
+  unlock: Unlock,
+): Promise<Recovered<Host>> {
   const sizes = [...(await folder.segments.sizes()).values(), ...(await folder.chunks.sizes()).values()];
   if (sizes.some((size) => size > 0)) throw damagedCheckpoint(folder, 'is missing');
   await folder.disk.remove(folder.syncMark);
   const store = await ChunkStore.open(folder);
-  const engine = new Engine(options);
+  const engine = makeEngine();
   const position = { segment: 0, sequence: 0 };
   const mark = await SyncMark.open(folder, engine.clock);
   const journal = new DiskJournal(engine, { folder, store, mark, unlock, position, checkpointBytes: 0 });
@@ -56,17 +66,17 @@ async function create(folder: DataFolder, options: EngineOptions, unlock: Unlock
   return { engine, journal };
 }
 
-async function reopen(
+async function reopen<Host extends StorageHost>(
   folder: DataFolder,
-  options: EngineOptions,
+  makeEngine: MakeEngine<Host>,
   unlock: Unlock,
   checkpointBytes: number,
-): Promise<Recovered> {
+): Promise<Recovered<Host>> {
   const store = await ChunkStore.open(folder);
   const { format, contents } = readCheckpoint(folder);
   const state = new StateReader(contents, store).state();
   store.checkNewest();
-  const engine = new Engine({ ...options, origin: state.origin, uptime: state.uptime });
+  const engine = makeEngine({ origin: state.origin, uptime: state.uptime });
   restoreImage(engine.database, state.database);
   engine.restoreRules(state.rules);
   for (const [name, entries] of state.ledgers) engine.ledgers.set(name, new Map(entries));
@@ -90,7 +100,7 @@ async function reopen(
 }
 
 /** Claims only what is known: without the mark's word, a torn write and a destroyed end look alike. */
-function reportEnd({ torn, lostFrames }: LogEnd, folder: DataFolder, engine: Engine): void {
+function reportEnd({ torn, lostFrames }: LogEnd, folder: DataFolder, engine: StorageHost): void {
   if (torn) {
     const { bytes, path, keptAt } = torn;
     const kept = keptAt === undefined ? 'The disk did not take a copy of them.' : `They are kept in ${keptAt}.`;

@@ -4,7 +4,7 @@ import { TICKS_PER_MILLISECOND, TICKS_PER_MINUTE, type Ticks } from '../core/typ
 import type { Table } from '../engine/database/table.js';
 import type { View } from '../engine/database/view.js';
 import type { Counter } from '../health/metrics.js';
-import type { Engine } from '../runtime/engine.js';
+import type { StorageHost } from './host.js';
 
 /** A row outlives its period by at most this part of it, since rows go a chunk at a time. */
 const GRAINS_PER_PERIOD = 16n;
@@ -19,7 +19,7 @@ export interface RetentionHold {
 }
 
 /** By holder. A hold lasts over restarts, until it is deleted. */
-export function retentionHolds(engine: Engine): Ledger<RetentionHold> {
+export function retentionHolds(engine: StorageHost): Ledger<RetentionHold> {
   return engine.ledger('retention holds');
 }
 
@@ -38,7 +38,7 @@ export class Retention {
   private isIdle = true;
 
   constructor(
-    private readonly engine: Engine,
+    private readonly engine: StorageHost,
     /** Told about how much memory the rows took. */
     private readonly onExpired: (bytes: number) => void,
   ) {

@@ -2,10 +2,10 @@ import { Readable } from 'node:stream';
 import { describe, expect, test } from 'vitest';
 import { BatchBuilder } from '../../src/columns/builder.js';
 import { VirtualClock } from '../../src/core/clock.js';
+import { Signal } from '../../src/core/signal.js';
 import { gatherRows } from '../../src/references/swap.js';
 import { retentionHolds } from '../../src/storage/retention.js';
 import { memoryBytesOf, storageKeys } from '../../src/storage/settings.js';
-import { Signal } from '../../src/storage/signal.js';
 import { NOW } from '../support/kql.js';
 import { inMemory, numbers, openRig, seconds, turns } from './support.js';
 

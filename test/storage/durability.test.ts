@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { VirtualClock } from '../../src/core/clock.js';
-import { Signal } from '../../src/storage/signal.js';
+import { Signal } from '../../src/core/signal.js';
 import { NOW } from '../support/kql.js';
 import { numbers, openRig, seconds, turns } from './support.js';
 

@@ -1,5 +1,6 @@
+import { ALERTS } from '../../runtime/alerts-table.js';
 import { DEAD_LETTERS } from '../../runtime/dead-letters/table.js';
-import { ALERTS, type Engine } from '../../runtime/engine.js';
+import type { Engine } from '../../runtime/engine.js';
 import { MEGABYTE } from '../../storage/gauge.js';
 import type { Feed } from './feed.js';
 

@@ -1,7 +1,6 @@
 import type { Ticks } from '../../core/types.js';
 import type { Sample } from '../../health/metrics.js';
 import type { Engine } from '../../runtime/engine.js';
-import type { UnmatchedTopic } from '../../server/console/api.js';
 import { formatIsoDatetime } from '../../values/datetime.js';
 import { networkLimits } from '../limits.js';
 import type { Publish } from './packets.js';
@@ -48,7 +47,7 @@ export class UnmatchedTopics {
     for (const topic of this.byTopic.keys()) if (isTaken(topic)) this.byTopic.delete(topic);
   }
 
-  newestFirst(): UnmatchedTopic[] {
+  newestFirst(): (Omit<LatestPublish, 'time'> & { topic: string; time: string })[] {
     return [...this.byTopic]
       .reverse()
       .map(([topic, { count, time, sample }]) => ({ topic, count, time: formatIsoDatetime(time), sample }));

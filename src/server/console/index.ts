@@ -1,23 +1,13 @@
-import type { Outbox } from '../../actions/outbox.js';
 import type { Service } from '../../connector/reload.js';
 import { invalid } from '../../core/errors.js';
 import { prepareQuery } from '../../engine/query.js';
 import type { ProjectCheck } from '../../project/check.js';
 import type { Project } from '../../project/load.js';
-import type { Engine } from '../../runtime/engine.js';
 import { presentRules } from '../routes/rules.js';
-import type { Network } from '../server.js';
+import type { ConsoleHost } from './host.js';
 import { pageRoutes } from './pages.js';
 import { consoleRoutes } from './routes.js';
 import { settingAt, shownRule } from './written.js';
-
-export interface ConsoleHost {
-  readonly engine: Engine;
-  readonly network: Network;
-  readonly project: Project;
-  readonly outbox: Outbox;
-  tryReload(): Promise<unknown>;
-}
 
 export const checkConsole: ProjectCheck = (trial) => {
   const { config, configFile } = trial.project;

@@ -11,7 +11,7 @@ import { QueryGate } from '../query-gate.js';
 import type { Session, Tile } from './api.js';
 import { downloadSchema, sendDownload } from './download.js';
 import { entitiesOf, functionHelp, mistakeIn } from './editing.js';
-import type { ConsoleHost } from './index.js';
+import type { ConsoleHost } from './host.js';
 import { pipelineOf } from './pipeline.js';
 import { previewRule } from './preview.js';
 import { problemTexts } from './problems.js';

@@ -1,6 +1,6 @@
 import { invalid, messageOf } from '../../core/errors.js';
 import type { RuleDefinition } from '../../rules/definition.js';
-import type { ConsoleHost } from './index.js';
+import type { ConsoleHost } from './host.js';
 import { withoutExcerpts, withoutUrls } from './problems.js';
 import { withRule } from './rule-text.js';
 

@@ -10,7 +10,8 @@ import { networkLimits } from '../../net/limits.js';
 import { readJson } from '../../settings/json.js';
 import type { Grant } from '../access.js';
 import { HttpError } from './errors.js';
-import type { PathParameters } from './router.js';
+
+export type PathParameters = ReadonlyMap<string, string>;
 
 const JSON_TYPE = 'application/json; charset=utf-8';
 /** UTF-16 units of a long reply that are written between two pauses. */

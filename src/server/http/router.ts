@@ -1,6 +1,6 @@
 import type { Role } from '../../settings/listen.js';
 import { HttpError } from './errors.js';
-import type { Exchange } from './exchange.js';
+import type { Exchange, PathParameters } from './exchange.js';
 
 export interface Route {
   /** GET also answers HEAD. */
@@ -13,8 +13,6 @@ export interface Route {
   /** What it throws becomes the reply. */
   handle(exchange: Exchange): void | Promise<void>;
 }
-
-export type PathParameters = ReadonlyMap<string, string>;
 
 /** Undefined if the path does not fit the pattern. */
 export function matchPath(pattern: string, path: string): PathParameters | undefined {

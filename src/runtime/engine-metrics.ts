@@ -1,16 +1,17 @@
 import { TICKS_PER_MINUTE, type Ticks } from '../core/types.js';
 import type { Commit } from '../engine/database/commit.js';
 import type { Table } from '../engine/database/table.js';
+import type { Checkup } from '../health/checkup.js';
+import type { HealthHost } from '../health/host.js';
 import type { LogFields } from '../health/log.js';
 import type { Counter, Sample } from '../health/metrics.js';
 import type { Alert } from '../rules/alert.js';
-import type { Engine } from './engine.js';
 
 /** A failure that comes with every batch is logged this often, and counted each time. */
 const LOG_INTERVAL = TICKS_PER_MINUTE;
 
 /** Counts what the engine does, and tells the log and the checkup what goes wrong in it. */
-export class Tally {
+export class EngineMetrics {
   private readonly rows: Counter;
   private readonly rowsByTable = new WeakMap<Table, Sample>();
   private readonly alerts: Counter;
@@ -20,7 +21,7 @@ export class Tally {
   private readonly ruleFailures: Counter;
   private readonly lastLogged = new WeakMap<Sample, Ticks>();
 
-  constructor(private readonly engine: Pick<Engine, 'metrics' | 'clock' | 'log' | 'checkup'>) {
+  constructor(private readonly engine: Pick<HealthHost, 'metrics' | 'clock' | 'log'> & { readonly checkup: Checkup }) {
     const { metrics } = engine;
     this.rows = metrics.counter('edgehouse_rows_total', 'Rows that entered a table.');
     this.alerts = metrics.counter('edgehouse_alerts_total', 'Alerts that a rule raised.');

@@ -27,7 +27,7 @@ const LOST = 'lost';
  * letters. Any other letter is the only copy of a message that was acknowledged. It goes only to make room for newer
  * ones, when there is no disk or the disk is nearly full, and that is a problem until there is room again.
  */
-export class DeadLetterBound {
+export class DeadLetterRetention {
   private readonly state: Ledger<number>;
   private readonly dropped: Sample;
   /** Nothing tells when space is freed on the disk. */

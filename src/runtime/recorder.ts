@@ -1,0 +1,135 @@
+import type { Moment } from '../core/clock.js';
+import { Ledger } from '../core/ledger.js';
+import type { Ticks } from '../core/types.js';
+import type { Commit } from '../engine/database/commit.js';
+import type { Alert } from '../rules/alert.js';
+import type { StorageHost } from '../storage/host.js';
+import { type Entry, type Journal, NO_JOURNAL } from '../storage/journal.js';
+import { keepLastRows } from '../storage/keep-last-rows.js';
+import { ALERTS, AlertsTable } from './alerts-table.js';
+import type { EngineMetrics } from './engine-metrics.js';
+
+interface RecorderHost extends Pick<StorageHost, 'database' | 'rules' | 'events' | 'moment'> {
+  readonly counts: EngineMetrics;
+  /** Called after an entry that may have moved the rules' timers. */
+  recorded(): void;
+}
+
+/** The one place where the engine's state changes by an entry: first the log, then tables and views, then rules. */
+export class Recorder {
+  readonly ledgers = new Map<string, Map<string, unknown>>();
+  journal: Journal = NO_JOURNAL;
+  /** While it is set, entries come from the log, and nobody hears of them again. */
+  isRecovering = true;
+  isApplying = false;
+  /** Set when a definition that the rules read may have changed. */
+  areRulesStale = false;
+  private readonly alertsTable: AlertsTable;
+
+  constructor(
+    private readonly host: RecorderHost,
+    /** The uptime of the latest entry, from which the engine would go on after a crash. */
+    public lastUptime: Ticks,
+  ) {
+    this.alertsTable = new AlertsTable(host.database, ALERTS);
+  }
+
+  ledger<T>(name: string): Ledger<T> {
+    return new Ledger(name, this.ledgerEntries(name) as Map<string, T>, (entry) => this.record(entry));
+  }
+
+  bindRules(): void {
+    if (!this.areRulesStale) return;
+    this.host.rules.setMoment(this.host.moment());
+    this.host.rules.rebind();
+    this.areRulesStale = false;
+  }
+
+  /** Logs an entry and applies it. */
+  record(entry: Entry): void {
+    if (entry.kind !== 'note') this.bindRules();
+    this.journal.append(entry);
+    const wasApplying = this.isApplying;
+    this.isApplying = true;
+    try {
+      this.apply(entry);
+    } finally {
+      this.isApplying = wasApplying;
+    }
+    if (entry.kind !== 'note') this.host.recorded();
+  }
+
+  /** Changes the state by one entry, whether it is new or is read back from the log. */
+  apply(entry: Entry): void {
+    switch (entry.kind) {
+      case 'commit':
+        this.applyCommit(entry.commit);
+        break;
+      case 'timers':
+        this.raiseOnTime(this.host.rules.advance(entry.moment), entry.moment);
+        break;
+      case 'result': {
+        const { rule, schema, rows, moment, isExcused } = entry;
+        this.raiseOnTime(this.host.rules.applyResult(rule, schema, rows, moment, isExcused), moment);
+        break;
+      }
+      case 'operation':
+        this.raiseOnTime(this.host.rules.operate(entry.operation, entry.moment), entry.moment);
+        break;
+      case 'hearing':
+        this.raiseOnTime(this.host.rules.hear(entry.unheard, entry.moment), entry.moment);
+        break;
+      case 'alert':
+        this.raiseOnTime([entry.alert], entry.moment);
+        break;
+      case 'seal':
+        this.host.database.table(entry.table).rows.seal();
+        break;
+      case 'tableExpiry':
+        keepLastRows(this.host.database.table(entry.table).rows, entry.keptRows);
+        break;
+      case 'viewExpiry':
+        this.host.database.view(entry.view).expire(({ uptime }) => uptime <= entry.through);
+        break;
+      case 'pulse':
+        this.lastUptime = entry.moment.uptime;
+        this.host.rules.setMoment(entry.moment);
+        break;
+      case 'note':
+        if (entry.value === undefined) this.ledgerEntries(entry.ledger).delete(entry.key);
+        else this.ledgerEntries(entry.ledger).set(entry.key, entry.value);
+    }
+  }
+
+  private applyCommit(commit: Commit): void {
+    const { moment, writes } = commit;
+    const run = this.host.database.apply(commit);
+    if (!this.isRecovering) this.host.counts.committed(commit);
+    for (const { table, batch } of writes) {
+      this.host.events.emit('rows', table, batch);
+      this.raise(this.host.rules.process(table.name, batch, moment, run), moment);
+    }
+  }
+
+  /** No sender waits for these to be synced, and a crash before that would raise them again. */
+  private raiseOnTime(alerts: readonly Alert[], moment: Moment): void {
+    this.raise(alerts, moment);
+    if (alerts.length > 0) this.journal.synced().catch(() => {});
+  }
+
+  private raise(alerts: readonly Alert[], moment: Moment): void {
+    if (moment.uptime > this.lastUptime) this.lastUptime = moment.uptime;
+    if (alerts.length === 0) return;
+    const { table, batch } = this.alertsTable.append(alerts, moment);
+    if (this.isRecovering) return;
+    this.host.counts.raised(alerts);
+    this.host.events.emit('rows', table, batch);
+    this.host.events.emit('alerts', alerts);
+  }
+
+  private ledgerEntries(name: string): Map<string, unknown> {
+    const entries = this.ledgers.get(name) ?? new Map();
+    this.ledgers.set(name, entries);
+    return entries;
+  }
+}
