@@ -176,6 +176,10 @@ async function checkLive(alerts: string[], tables: Map<string, string[]>, broker
 await checkConformance('--labs');
 await checkConformance('--need', '0.99');
 await checkKqlFaults();
+execFileSync('npx', ['vitest', 'run', '--project', 'unit', 'test/engine/analyzer.test.ts'], {
+  stdio: 'inherit',
+  env: { ...process.env, KQL_LABS: join(shared, 'labs') },
+});
 
 const alerts = replay();
 const tables = new Map(TABLES.map((table) => [table, replay('--query', table)]));

@@ -9,6 +9,7 @@ const PAGE = new URL('../docs/functions.md', import.meta.url);
 /** These work on names and tables, so the binder handles them and they have no records. */
 const BOUND_BY_NAME = [
   ['toscalar(query)', 'The first column of the first row of a query.'],
+  ['column_names_of(table)', "An array of the names of a table's columns."],
   ['column_ifexists(name, default)', 'A column, or the default if the input has none of that name.'],
   ['materialize(query)', 'A query that runs once however often it is used.'],
   ['table(name)', 'The table with a name given as text.'],

@@ -25,6 +25,9 @@ export const limits = {
   queryDepth: 128,
   /** Operators and expressions in a query once its functions and `let`s are expanded. */
   planSize: 200_000,
+  /** The finished queries that `.show queries` lists, and the characters that it keeps of each. */
+  loggedQueries: 500,
+  loggedQueryLength: 2000,
   columns: 10_000,
   /** Rows at which a batch stops gathering messages, and that an operator handles between two pauses. */
   batchRows: 8192,

@@ -1,4 +1,4 @@
-import { EdgehouseError, invalid, positionOf } from '../core/errors.js';
+import { EdgehouseError, invalid, positionOf, type Span } from '../core/errors.js';
 import { executeCommand } from '../engine/commands/execute.js';
 import type { Database } from '../engine/database/database.js';
 import type { Command } from '../parser/ast.js';
@@ -12,6 +12,7 @@ import type { Trial } from './trial.js';
 /** Runs what is new in the scripts on the trial's database. */
 export async function checkScripts(engine: Engine, { project, database, errors, warnings }: Trial): Promise<void> {
   const steps = stepsOf(project.commands);
+  warnings.push(...project.passedOver.map(passedOverNote));
   const history = commandLedger(engine).entries;
   const knownFaults = new Set(faultsOf(database).map(({ name }) => name));
   for (const { command, mayFail } of pendingSteps(steps, history, database)) {
@@ -30,6 +31,15 @@ export async function checkScripts(engine: Engine, { project, database, errors, 
     const step = steps.findLast(({ command, names }) => kindOf(command) === kind && names.includes(name));
     if (!knownFaults.has(name)) errors.push(invalid(reason, step?.command.span));
   }
+}
+
+function passedOverNote(queries: readonly Span[]): string {
+  const lines = queries.map((span) => {
+    const [first, last] = [span.start, span.end - 1].map((start) => positionOf({ ...span, start }).line);
+    return first === last ? first : `${first}-${last}`;
+  });
+  const where = `${lines.length > 1 || typeof lines[0] === 'string' ? 'lines' : 'line'} ${lines.join(', ')}`;
+  return `${queries[0].source.name}: Passed over the queries on ${where}. Only the commands of a script run.`;
 }
 
 function kindOf(command: Command): string {

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { EdgehouseError, invalid } from '../core/errors.js';
+import { EdgehouseError, invalid, type Span } from '../core/errors.js';
 import { connectors } from '../net/registry.js';
-import { parseScript } from '../parser/parse.js';
+import { parseScriptFile } from '../parser/parse.js';
 import { type RuleDefinition, ruleSchema } from '../rules/definition.js';
 import type { KeyPath } from '../settings/mistakes.js';
 import { allOf, SettingsFile } from '../settings/settings-file.js';
@@ -35,6 +35,8 @@ export interface Project {
   readonly connectors: typeof connectors;
   /** Those of all its scripts, in order. */
   readonly commands: readonly ScriptCommand[];
+  /** For each script that has queries between its commands, where they are. */
+  readonly passedOver: readonly (readonly Span[])[];
   /** Those of the configuration, and then those of the rule files. */
   readonly rules: readonly ProjectRule[];
   /** Also those of actions that were left out of `config`. */
@@ -83,7 +85,9 @@ export function loadProject(files: ProjectFiles, options: LoadOptions = {}): Pro
       }
     });
   const scripts = config.database ?? names.filter((name) => /^[^.].*\.kql$/i.test(name));
-  const commands = fromFiles('database', scripts, (name, text) => flattened(parseScript({ name, text })));
+  const parsed = fromFiles('database', scripts, (name, text) => [parseScriptFile({ name, text })]);
+  const commands = parsed.flatMap((script) => flattened(script.commands));
+  const passedOver = parsed.map((script) => script.queries).filter((queries) => queries.length > 0);
   const rules = [
     ...(config.rules ?? []).map((definition, index) => ({ definition, file: configFile, path: ['rules', index] })),
     ...fromFiles('ruleFiles', config.ruleFiles ?? [], (name, text) => {
@@ -97,7 +101,7 @@ export function loadProject(files: ProjectFiles, options: LoadOptions = {}): Pro
   const unsetOrigins = new Map(
     config.references?.map(({ table }, index) => [table, configFile.unsetUnder(['references', index])]),
   );
-  return { files, configFile, config, connectors, commands, rules, actionNames, unsetOrigins };
+  return { files, configFile, config, connectors, commands, passedOver, rules, actionNames, unsetOrigins };
 }
 
 function openConfig(files: ProjectFiles, names: readonly string[]): SettingsFile {

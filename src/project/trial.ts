@@ -1,7 +1,7 @@
 // A project is a folder of KQL scripts and settings. It is loaded (load.ts), tried on an empty copy of the database
 // (this file, check.ts), and only then applied (apply.ts), so that a mistake is found before anything has changed.
 // Replay and rule tests apply it to an engine on a virtual clock.
-import { EdgehouseError } from '../core/errors.js';
+import { EdgehouseError, invalid } from '../core/errors.js';
 import type { Schema } from '../core/types.js';
 import type { Database } from '../engine/database/database.js';
 import { emptyCopyOf } from '../engine/database/image.js';
@@ -31,6 +31,10 @@ export class Trial {
       restructured: () => {},
       warn: (message) => this.commandWarnings.push(message),
     });
+    this.database.onCaution = (reason, span) => {
+      const { message } = invalid(reason, span);
+      if (!this.warnings.includes(message)) this.warnings.push(message);
+    };
   }
 
   /**

@@ -17,7 +17,9 @@ import type { Chunk } from '../engine/database/chunk.js';
 import { Database } from '../engine/database/database.js';
 import { finishInTurns, type Pacing } from '../engine/plan/pacing.js';
 import type { Work } from '../engine/plan/plan.js';
+import { LoggedQuery } from '../engine/plan/query-log.js';
 import { QueryMemory } from '../engine/plan/query-memory.js';
+import type { Run } from '../engine/plan/run.js';
 import { type PreparedQuery, pinnedRun, prepareQuery, type ResultTable, resultsOf } from '../engine/query.js';
 import type { Message } from '../formats/decoder.js';
 import { type Checkup, startCheckup } from '../health/checkup.js';
@@ -234,8 +236,15 @@ export class Engine implements StorageHost {
   /** A table for each tabular statement. The query sees the data as it is now, and makes way for ingestion. */
   async query(source: SourceText, options: QueryOptions = {}): Promise<ResultTable[]> {
     this.intake.flush();
-    const query = prepareQuery(source, { catalog: this.database, parameters: options.parameters });
-    return this.inTurns(this.resultsAt(this.clock.now(), query, options.maxRows), options);
+    const now = this.clock.now();
+    const logged = new LoggedQuery(source.text, now, options.caller);
+    return this.database.queries.record(logged, options.signal, async () => {
+      const query = prepareQuery(source, { catalog: this.database, parameters: options.parameters });
+      const run = this.runAt(now, query);
+      const results = await this.inTurns(logged.measuring(resultsOf(query, run, options.maxRows), run), options);
+      logged.resultRows = results.reduce((sum, { rows }) => sum + rows.length, 0);
+      return results;
+    });
   }
 
   /** Does work that reads snapshots beside ingestion, within the memory that all queries share. */
@@ -364,12 +373,11 @@ export class Engine implements StorageHost {
     const moment = this.moment();
     const due = this.rules.dueQueries(moment);
     this.record({ kind: 'timers', moment });
-    for (const each of due) void this.scheduled.run(each, (now) => this.resultsAt(now, each.query));
+    for (const each of due) void this.scheduled.run(each, (now) => resultsOf(each.query, this.runAt(now, each.query)));
   }
 
-  private resultsAt(now: Ticks, query: PreparedQuery, maxRows?: number): Work<ResultTable[]> {
-    const { random } = this.database.host;
-    return resultsOf(query, pinnedRun(query.session.sources, now, random, this.options.queryBytes), maxRows);
+  private runAt(now: Ticks, query: PreparedQuery): Run {
+    return pinnedRun(query.session.sources, now, this.database.host.random, this.options.queryBytes);
   }
 }
 

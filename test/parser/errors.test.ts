@@ -43,6 +43,7 @@ test('a misspelt word of a command gets the nearest one', () => {
 });
 
 test.each([
+  ['union database("a").T*', 'wildcard after database()'],
   ['T | reduce by s', "operator 'reduce'"],
   ['T | graph-match (a)-->(b)', "operator 'graph-match'"],
   ['macro-expand G as X (X.T)', "operator 'macro-expand'"],

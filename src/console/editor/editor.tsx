@@ -12,7 +12,7 @@ import type { EditorState, Extension } from '@codemirror/state';
 import { EditorView, keymap, lineNumbers, placeholder, type ViewUpdate } from '@codemirror/view';
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import type { Mistake } from '../../server/console/api.js';
+import type { Findings } from '../../server/console/api.js';
 import { request } from '../server/http.js';
 import { chosenText, currentBlock, markChosen } from './chosen.js';
 import { complete, type Vocabulary } from './completion.js';
@@ -35,13 +35,14 @@ async function diagnose(state: EditorState): Promise<Diagnostic[]> {
   if (!block) return [];
   const text = state.sliceDoc(block.from, block.to);
   // While the server is away, the page says so already.
-  const { mistake } = await request<{ mistake?: Mistake }>('api/check', { body: { text } }).catch(() => ({
-    mistake: undefined,
-  }));
-  if (!mistake) return [];
-  const to = Math.min(mistake.end, text.length);
-  const from = Math.max(0, Math.min(mistake.start, to - 1));
-  return [{ from: block.from + from, to: block.from + to, severity: 'error', message: mistake.message }];
+  const { mistake, cautions = [] } = await request<Findings>('api/check', { body: { text } }).catch(
+    (): Findings => ({}),
+  );
+  return (mistake ? [mistake] : cautions).map(({ message, start, end }) => {
+    const to = Math.min(end, text.length);
+    const from = Math.max(0, Math.min(start, to - 1));
+    return { from: block.from + from, to: block.from + to, severity: mistake ? 'error' : 'warning', message };
+  });
 }
 
 function hasLeftBlock({ selectionSet, startState, state }: ViewUpdate): boolean {

@@ -25,7 +25,7 @@ export const look = EditorView.theme({
   '.cm-completionMatchedText': { textDecoration: 'none', color: 'var(--accent)' },
   '.cm-completionDetail': { color: 'var(--muted)', fontStyle: 'normal', marginLeft: '1.2em' },
   '.cm-tooltip.cm-completionInfo': { padding: '8px 12px' },
-  '.cm-diagnostic-error': { border: 'none', padding: '6px 10px' },
+  '.cm-diagnostic-error, .cm-diagnostic-warning': { border: 'none', padding: '6px 10px' },
   // The library's own underline is a data: image, which the content security policy forbids.
   '.cm-lintRange-error': {
     backgroundImage: 'none',

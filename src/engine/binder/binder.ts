@@ -12,7 +12,6 @@ import { Materialized } from '../operators/collect.js';
 import { PAUSE, type Plan } from '../plan/plan.js';
 import type { Run } from '../plan/run.js';
 import { NO_COLUMN, type Scalar } from '../plan/scalar.js';
-import type { Catalog } from './catalog.js';
 import { bindParameters } from './query-parameters.js';
 import { NO_ROW, type Row } from './row.js';
 import { bindScalar } from './scalars.js';
@@ -40,7 +39,9 @@ export class Binder {
   }
 
   table(expression: Expression): Plan {
-    return this.node(expression, () => bindTable(this, expression));
+    const bind = (): Plan => this.node(expression, () => bindTable(this, expression));
+    const { trace } = this.session;
+    return trace && expression.kind !== 'pipe' ? trace.note(expression, undefined, bind) : bind();
   }
 
   pipeline(input: Plan, operators: readonly Operator[]): Plan {
@@ -104,7 +105,7 @@ export class Binder {
   }
 
   /** What the query and the database give names to, for suggestions. */
-  knownNames(...kinds: readonly (keyof Catalog)[]): string[] {
+  knownNames(...kinds: readonly ('tables' | 'views' | 'functions')[]): string[] {
     const { catalog } = this.session.environment;
     return [...kinds.map((kind) => catalog[kind]), this.scope.visible()].flatMap((names) => [...names.keys()]);
   }

@@ -1,3 +1,4 @@
+import type { Span } from '../../core/errors.js';
 import type { Lambda } from '../../parser/ast.js';
 import type { Source } from '../plan/source.js';
 
@@ -6,6 +7,8 @@ export interface Catalog {
   readonly tables: ReadonlyMap<string, Source>;
   readonly views: ReadonlyMap<string, Source>;
   readonly functions: ReadonlyMap<string, StoredLambda>;
+  /** Hears of expressions that are valid, but may not do what their writer meant. */
+  readonly onCaution?: (reason: string, span: Span) => void;
 }
 
 export interface StoredLambda {

@@ -20,7 +20,9 @@ import { bindToScalar } from './subqueries.js';
 
 export function bindScalar(binder: Binder, expression: Expression, row: Row): Scalar | Tuple {
   const result = row.intercept?.(expression) ?? bindNode(binder, expression, row);
-  return result.kind === 'tuple' ? result : folded(result);
+  if (result.kind === 'tuple') return result;
+  binder.session.fractions?.see(expression, result.type);
+  return folded(result);
 }
 
 function bindNode(binder: Binder, expression: Expression, row: Row): Scalar | Tuple {

@@ -6,6 +6,8 @@ import type { Run } from '../plan/run.js';
 import type { Scalar } from '../plan/scalar.js';
 import type { Source } from '../plan/source.js';
 import type { Catalog } from './catalog.js';
+import { FractionWatch } from './fractions.js';
+import { Trace } from './trace.js';
 
 export interface Environment {
   readonly catalog: Catalog;
@@ -13,6 +15,7 @@ export interface Environment {
   readonly feeds?: ReadonlyMap<string, Source>;
   /** For `declare query_parameters`: a string as it is, and any other value as a KQL literal. */
   readonly parameters?: ReadonlyMap<string, string>;
+  readonly isTraced?: boolean;
 }
 
 /** Stops binding until the caller has done the work, and binds again with its result. */
@@ -33,6 +36,10 @@ export class Session {
   readonly callStack: string[] = [];
   /** What `set` statements have set so far, by name in lower case. */
   readonly options = new Map<string, Scalar>();
+  /** Only where someone listens. */
+  readonly fractions: FractionWatch | undefined;
+  /** Only for `.show queryplan`. */
+  readonly trace: Trace | undefined;
   operatorCount = 0;
   /** The calls of `ingestion_time()` so far. */
   ingestionTimeReads = 0;
@@ -44,7 +51,11 @@ export class Session {
   constructor(
     readonly environment: Environment,
     private readonly answers: readonly unknown[] = [],
-  ) {}
+  ) {
+    const { onCaution } = environment.catalog;
+    this.fractions = onCaution && new FractionWatch(onCaution);
+    this.trace = environment.isTraced ? new Trace() : undefined;
+  }
 
   /** The result of work that the rest of the binding depends on, such as the keys that `bag_unpack` finds. */
   demand<T>(work: (run: Run) => Work<T>): T {

@@ -1,9 +1,11 @@
 import { invalid } from '../../core/errors.js';
+import { TICKS_PER_MILLISECOND } from '../../core/types.js';
 import type { ShowCommand, ShowSubject } from '../../parser/ast.js';
 import type { Value } from '../../values/value.js';
 import type { Database } from '../database/database.js';
 import { Scan } from '../operators/scan.js';
 import type { Work } from '../plan/plan.js';
+import type { Caller, LoggedQuery } from '../plan/query-log.js';
 import { Feed } from '../plan/source.js';
 import type { ResultTable } from '../query.js';
 import { tableDetails, viewDetails } from './details.js';
@@ -13,6 +15,7 @@ import { functionList, functionNamed } from './functions.js';
 import { gather } from './gather.js';
 import { showMappings } from './mappings.js';
 import { showPolicy } from './policies.js';
+import { queryPlan } from './query-plan.js';
 import { DATABASE_NAME, resultOf } from './results.js';
 import { databaseSchemaResult, functionJson, schemaResult } from './schemas.js';
 import { tableList } from './tables.js';
@@ -21,16 +24,25 @@ import { viewList } from './views.js';
 /** The version of Kusto's protocol that clients are answered in. It is not Edgehouse's own. */
 const PROTOCOL_VERSION = '1.0.0.0';
 
-export function* show(database: Database, { subject, operators }: ShowCommand): Work<ResultTable> {
-  const result = subjectOf(database, subject);
+export function* show(database: Database, { subject, operators }: ShowCommand, caller?: Caller): Work<ResultTable> {
+  if (subject.kind === 'queryplan') return yield* queryPlan(database, subject.statements);
+  const result = subjectOf(database, subject, caller);
   if (operators.length === 0) return result;
   const feed = new Feed(result.schema, false);
   feed.set(result.rows);
   return yield* gather(database, (binder) => binder.pipeline(new Scan(feed), operators));
 }
 
-function subjectOf(database: Database, subject: ShowSubject): ResultTable {
+function subjectOf(
+  database: Database,
+  subject: Exclude<ShowSubject, { kind: 'queryplan' }>,
+  caller?: Caller,
+): ResultTable {
   switch (subject.kind) {
+    case 'queries':
+      return queryList(
+        database.queries.seenBy(caller).filter(({ state }) => !subject.onlyRunning || state === 'InProgress'),
+      );
     case 'version':
       return resultOf('BuildVersion BuildTime:datetime ServiceType ProductVersion', [
         [PROTOCOL_VERSION, null, 'Engine', 'Edgehouse'],
@@ -81,6 +93,22 @@ function databaseList(showsIdentity: boolean): ResultTable {
   return resultOf(
     `DatabaseName PersistentStorage Version IsCurrent:bool DatabaseAccessMode PrettyName ${viewer}DatabaseId:guid InTransitionTo SuspensionState`,
     [[DATABASE_NAME, '', 'v1.0', true, 'ReadWrite', '', ...(showsIdentity ? [false] : []), null, '', '']],
+  );
+}
+
+function queryList(queries: readonly LoggedQuery[]): ResultTable {
+  const ticksOf = (milliseconds: number): bigint => BigInt(Math.round(milliseconds * Number(TICKS_PER_MILLISECOND)));
+  return resultOf(
+    'Text StartedOn:datetime Duration:timespan State User TotalCpu:timespan MemoryPeak:long ResultRows:long FailureReason',
+    queries.map((query) => [
+      ...[query.text, query.startedOn, ticksOf(query.milliseconds), query.state, query.caller?.name ?? ''],
+      ...[
+        ticksOf(query.busyMilliseconds),
+        BigInt(Math.round(query.peakBytes)),
+        BigInt(query.resultRows),
+        query.failure,
+      ],
+    ]),
   );
 }
 

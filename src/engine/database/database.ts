@@ -6,6 +6,7 @@ import type { Message, Misfit } from '../../formats/decoder.js';
 import type { Lambda } from '../../parser/ast.js';
 import type { Catalog } from '../binder/catalog.js';
 import { matchesPattern } from '../binder/row.js';
+import { QueryLog } from '../plan/query-log.js';
 import { QueryMemory } from '../plan/query-memory.js';
 import { Run } from '../plan/run.js';
 import type { Commit, IngestionFailure } from './commit.js';
@@ -47,6 +48,9 @@ export class Database implements Catalog {
   generation = 0;
   /** Hears what the stored rows of an `.ingest inline` lack. A copy that only tries a script has no listener. */
   onInlineMisfit: ((origin: { table: string; format: string; message: Message }, misfit: Misfit) => void) | undefined;
+  onCaution: Catalog['onCaution'];
+  /** Those that were asked of it, for `.show queries`. */
+  readonly queries = new QueryLog();
   private policies: UpdatePolicy[] = [];
   private readonly routes = new Map<Table, Route>();
   private readonly reportedFaults = new WeakSet<View>();

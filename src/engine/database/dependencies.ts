@@ -13,8 +13,13 @@ export class Dependencies {
   readonly catalog: Catalog;
   private readonly checks: (() => boolean)[] = [];
 
-  constructor({ tables, views, functions }: Catalog) {
-    this.catalog = { tables: this.watched(tables), views: this.watched(views), functions: this.watched(functions) };
+  constructor({ tables, views, functions, onCaution }: Catalog) {
+    this.catalog = {
+      tables: this.watched(tables),
+      views: this.watched(views),
+      functions: this.watched(functions),
+      onCaution,
+    };
   }
 
   areUnchanged(): boolean {

@@ -7,7 +7,10 @@ import type { Run } from '../plan/run.js';
 import { type Comparison, isUniform, type Scalar } from '../plan/scalar.js';
 import type { Source, ValueRange } from '../plan/source.js';
 
-type RangeOfRun = (run: Run) => ValueRange;
+export interface RangeOfRun {
+  readonly column: number;
+  of(run: Run): ValueRange;
+}
 
 /** Reads a table, a view or a feed. */
 export class Scan implements Plan {
@@ -17,7 +20,7 @@ export class Scan implements Plan {
   readonly rowwiseOver: Source;
 
   constructor(
-    private readonly source: Source,
+    readonly source: Source,
     readonly label?: string,
     private readonly ranges: readonly RangeOfRun[] = [],
   ) {
@@ -29,7 +32,7 @@ export class Scan implements Plan {
   batches(run: Run): Iterable<Batch> {
     return run.read(this.source).batches(
       run.reads?.firstRow ?? 0,
-      this.ranges.map((range) => range(run)),
+      this.ranges.map((range) => range.of(run)),
     );
   }
 
@@ -40,7 +43,7 @@ export class Scan implements Plan {
 
 const mirrored: Record<Comparison, Comparison> = { '==': '==', '!=': '!=', '<': '>', '<=': '>=', '>': '<', '>=': '<=' };
 
-function rangesOf(predicate: Scalar, isBar: boolean): RangeOfRun[] {
+export function rangesOf(predicate: Scalar, isBar: boolean): RangeOfRun[] {
   if (predicate.kind === 'and') return predicate.args.flatMap((arg) => rangesOf(arg, isBar));
   if (predicate.kind !== 'compare') return [];
   const [left, right] = predicate.args;
@@ -58,15 +61,18 @@ function rangeOf(column: Scalar, operator: Comparison, bound: Scalar, isBar: boo
   const bestEnd = operator.startsWith('>') ? 'high' : 'low';
   // The bound is read anew for each chunk, since `top` raises it as it goes.
   return [
-    (run) => ({
+    {
       column: column.index,
-      wantsFirst: isBar ? bestEnd : undefined,
-      get low() {
-        return operator.startsWith('<') ? undefined : endOf(run);
-      },
-      get high() {
-        return operator.startsWith('>') ? undefined : endOf(run);
-      },
-    }),
+      of: (run) => ({
+        column: column.index,
+        wantsFirst: isBar ? bestEnd : undefined,
+        get low() {
+          return operator.startsWith('<') ? undefined : endOf(run);
+        },
+        get high() {
+          return operator.startsWith('>') ? undefined : endOf(run);
+        },
+      }),
+    },
   ];
 }

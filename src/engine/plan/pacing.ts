@@ -1,6 +1,7 @@
 import { setImmediate, setTimeout } from 'node:timers/promises';
 import { limits } from '../../core/limits.js';
 import type { Work } from './plan.js';
+import type { Caller } from './query-log.js';
 import { QueryMemory } from './query-memory.js';
 import { Task } from './task.js';
 
@@ -19,6 +20,8 @@ export interface Pacing {
   readonly memory?: QueryMemory;
   /** The results count against that memory until this settles. */
   readonly sent?: Promise<unknown>;
+  /** Absent for the program that owns the engine. */
+  readonly caller?: Caller;
 }
 
 /**

@@ -31,6 +31,8 @@ export class Run {
   kept: Set<{ readonly byteLength: number }> | undefined = undefined;
   /** The operators that slice their input, while the query can start again. See slices.ts. */
   slicers: Set<{ overran(subject: object): void }> | undefined = undefined;
+  /** The most memory that it has held at once. */
+  peakBytes = 0;
   private heldBytes = 0;
   private holdings: WeakMap<object, Holding> | undefined = undefined;
 
@@ -76,6 +78,7 @@ export class Run {
   /** Counts memory that the run has taken or, if negative, given back. `heapBytes` of it are objects. */
   charge(bytes: number, heapBytes = 0): void {
     this.heldBytes += bytes;
+    this.peakBytes = Math.max(this.peakBytes, this.heldBytes);
     this.limiter()?.charge(bytes, heapBytes);
     if (bytes > 0 && this.heldBytes > this.byteLimit) {
       throw overLimit('The memory that the query holds', `${Math.round(this.byteLimit / 2 ** 20)} MB`);

@@ -2,7 +2,7 @@ import type { EdgehouseError, Span } from '../../core/errors.js';
 import type { ScalarType } from '../../core/types.js';
 import type { ColumnDeclaration, Literal, Name, Node, Property } from './expressions.js';
 import type { Operator, Renaming } from './operators.js';
-import type { Body, Lambda } from './statements.js';
+import type { Body, Lambda, Statement } from './statements.js';
 
 /** A management command. Its span runs from its dot to its last token. `async` is accepted and dropped. */
 export type Command =
@@ -215,6 +215,8 @@ export type SchemaFormat = 'table' | 'csl' | 'json' | 'script';
 export type ShowSubject =
   | { readonly kind: 'version' | 'databases' | 'database' | 'ingestion-failures' }
   | { readonly kind: 'tables' | 'materialized-views'; readonly names: readonly Name[]; readonly details: boolean }
+  | { readonly kind: 'queries'; readonly onlyRunning: boolean }
+  | { readonly kind: 'queryplan'; readonly statements: readonly Statement[] }
   | { readonly kind: 'functions'; readonly names: readonly Name[] }
   /** `.show table T` has the format `table`, `cslschema` has `csl`, and `schema as json` has `json`. */
   | { readonly kind: 'schema'; readonly entity: EntityType; readonly name: Name; readonly format: SchemaFormat }

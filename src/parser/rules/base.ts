@@ -42,9 +42,13 @@ export abstract class BaseRules extends EmbeddedActionsParser {
     });
   }
 
-  /** Parses the whole of `source` by one of this parser's rules. */
-  read<Tree extends object>(source: SourceText, rule: Rule<Tree>, mode: 'query' | 'script'): Tree {
-    const tokens = tokenize(source);
+  /** Parses the whole of `source`, or some of its tokens, by one of this parser's rules. */
+  read<Tree extends object>(
+    source: SourceText,
+    rule: Rule<Tree>,
+    mode: 'query' | 'script',
+    tokens = tokenize(source),
+  ): Tree {
     if (mode === 'script') markCommands(source, tokens);
     this.input = tokens;
     this.source = source;

@@ -144,6 +144,7 @@ export abstract class ExpressionRules extends LiteralRules {
       {
         ALT: () => {
           this.CONSUME(t.Dot);
+          this.ACTION(() => this.refuseWildcardAfter(object));
           const step = this.OR2([
             { GATE: () => this.seesMemberName(), ALT: () => member(this.SUBRULE(this.name)) },
             { ALT: () => element(this.SUBRULE2(this.subscript)) },
@@ -161,6 +162,12 @@ export abstract class ExpressionRules extends LiteralRules {
       },
     ]);
   });
+
+  private refuseWildcardAfter(object: Expression): void {
+    const isDatabase = object.kind === 'call' && object.name.text === 'database';
+    if (isDatabase && (this.sees(t.Asterisk) || this.seesNameThen(t.Asterisk)))
+      throw unsupported('A wildcard after database()', object.span);
+  }
 
   private seesMemberName(): boolean {
     return !this.sees(t.OpenBracket) || (this.sees(t.StringLiteral, 2) && this.sees(t.CloseBracket, 3));

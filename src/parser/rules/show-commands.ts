@@ -22,6 +22,15 @@ export abstract class ShowCommandRules extends SchemaCommandRules {
       { ALT: () => this.SUBRULE(this.shownEntities) },
       this.branch('functions', () => ({ kind: 'functions', names: [] })),
       this.branch('version', () => ({ kind: 'version' })),
+      this.branch('queries', () => ({ kind: 'queries', onlyRunning: false })),
+      this.branch('running', () => {
+        this.keyword('queries');
+        return { kind: 'queries', onlyRunning: true };
+      }),
+      this.branch('queryplan', () => {
+        this.CONSUME(t.Feed);
+        return { kind: 'queryplan', statements: this.SUBRULE(this.query) };
+      }),
     ]);
     const operators: Operator[] = [];
     this.MANY(() => {

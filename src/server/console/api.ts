@@ -43,6 +43,12 @@ export interface Mistake {
   readonly end: number;
 }
 
+export interface Findings {
+  readonly mistake?: Mistake;
+  /** Places in a valid query that may not do what was meant. */
+  readonly cautions?: readonly Mistake[];
+}
+
 export type NodeKind = 'source' | 'reference' | 'table' | 'policy' | 'view' | 'rule' | 'action' | 'forward';
 
 export interface PipelineNode {

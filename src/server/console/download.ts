@@ -38,7 +38,7 @@ export async function sendDownload(
   sent: Promise<void>,
 ): Promise<void> {
   const { response, signal } = exchange;
-  const table = (await engine.query({ text: query }, { signal, sent })).at(result);
+  const table = (await engine.query({ text: query }, { signal, sent, caller: exchange.grant })).at(result);
   if (!table) throw invalid(`The query has no result number ${result}. The first is 0.`);
   response.setTimeout(networkLimits.stallMilliseconds);
   if (format === 'arrow') {

@@ -1,11 +1,11 @@
-import { EdgehouseError, type SourceText } from '../../core/errors.js';
+import { EdgehouseError, type SourceText, type Span } from '../../core/errors.js';
 import type { Database } from '../../engine/database/database.js';
 import type { Table } from '../../engine/database/table.js';
 import type { View } from '../../engine/database/view.js';
 import { functions } from '../../engine/functions/registry.js';
 import { prepareQuery } from '../../engine/query.js';
 import { isCommand, parseScript } from '../../parser/parse.js';
-import type { Entity, FunctionHelp, Mistake } from './api.js';
+import type { Entity, Findings, FunctionHelp, Mistake } from './api.js';
 
 export function entitiesOf({ tables, views, functions: stored }: Database): Entity[] {
   const described = ({ name, schema, settings }: Table | View, kind: Entity['kind']): Entity => ({
@@ -30,16 +30,20 @@ export function functionHelp(): FunctionHelp[] {
 }
 
 /** Runs nothing. A command is only parsed, since it may name what an earlier one would create. */
-export function mistakeIn(source: SourceText, database: Database): Mistake | undefined {
+export function findingsIn(source: SourceText, { tables, views, functions: stored }: Database): Findings {
+  const cautions = new Map<number, Mistake>();
+  const onCaution = (message: string, { source: place, start, end }: Span): void => {
+    if (place === source) cautions.set(start, { message, start, end });
+  };
   try {
     if (isCommand(source.text)) parseScript(source);
-    else prepareQuery(source, { catalog: database });
-    return undefined;
+    else prepareQuery(source, { catalog: { tables, views, functions: stored, onCaution } });
+    return cautions.size > 0 ? { cautions: [...cautions.values()] } : {};
   } catch (error) {
     if (!(error instanceof EdgehouseError)) throw error;
     const { span, reason, message } = error;
     // The mistake may be in the body of a stored function.
-    if (span?.source !== source) return { message, start: 0, end: source.text.length };
-    return { message: reason, start: span.start, end: span.end };
+    if (span?.source !== source) return { mistake: { message, start: 0, end: source.text.length } };
+    return { mistake: { message: reason, start: span.start, end: span.end } };
   }
 }

@@ -10,7 +10,7 @@ import type { Route } from '../http/router.js';
 import { QueryGate } from '../query-gate.js';
 import type { Session, Tile } from './api.js';
 import { downloadSchema, sendDownload } from './download.js';
-import { entitiesOf, functionHelp, mistakeIn } from './editing.js';
+import { entitiesOf, findingsIn, functionHelp } from './editing.js';
 import type { ConsoleHost } from './host.js';
 import { pipelineOf } from './pipeline.js';
 import { previewRule } from './preview.js';
@@ -59,9 +59,9 @@ export function consoleRoutes(host: ConsoleHost): Route[] {
     answering('GET', '/api/pipeline', 'read', () => pipelineOf(engine, host.project, host.outbox)),
     answering('GET', '/api/schema', 'read', () => ({ entities: entitiesOf(engine.database) })),
     answering('GET', '/api/functions', 'read', () => ({ functions: functionHelp() })),
-    answering('POST', '/api/check', 'read', async (exchange) => ({
-      mistake: mistakeIn(await exchange.json(textSchema), engine.database),
-    })),
+    answering('POST', '/api/check', 'read', async (exchange) =>
+      findingsIn(await exchange.json(textSchema), engine.database),
+    ),
     { method: 'POST', path: '/api/download', role: 'read', handle: download },
     answering('POST', '/api/preview', 'admin', async (exchange) => {
       const rule = await exchange.json(ruleSchema);

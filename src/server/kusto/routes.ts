@@ -18,14 +18,13 @@ export function kustoRoutes(engine: Engine, gate: QueryGate): Route[] {
     (version: 1 | 2) =>
     async (exchange: Exchange): Promise<void> => {
       const request = await readRequest(exchange);
+      const options = { ...request.options, caller: exchange.grant };
       const source = { text: request.text };
       // Kusto's clients send a command that follows a comment to the query path, so the text decides.
       const isQuery = !isCommand(request.text);
       if (!isQuery) checkCommand(exchange, request);
       await gate.run(exchange.signal, async (sent) => {
-        const results = await (isQuery
-          ? engine.query(source, { ...request.options, sent })
-          : engine.execute(source, request.options));
+        const results = await (isQuery ? engine.query(source, { ...options, sent }) : engine.execute(source, options));
         const now = engine.clock.now();
         if (version === 2) return exchange.streamJson(v2Frames(results, now));
         return exchange.streamJson(isQuery ? v1Query(results, now) : v1Command(results));

@@ -11,6 +11,7 @@ import { durationSchema, ticksOf } from '../../rules/duration.js';
 import type { Engine } from '../../runtime/engine.js';
 import { checked, readJson } from '../../settings/json.js';
 import { toJsonText } from '../../values/json.js';
+import type { Grant } from '../access.js';
 import { errorReply } from '../http/errors.js';
 import { rowPieces, visualizationOf } from '../kusto/results.js';
 import type { QueryGate } from '../query-gate.js';
@@ -39,6 +40,7 @@ export class LiveSession {
     private readonly engine: Engine,
     private readonly peer: Peer,
     private readonly gate: QueryGate,
+    private readonly caller: Grant,
   ) {
     peer.socket.on('message', (data: Buffer) => void this.answer(data.toString()));
     peer.socket.on('close', () => void this.finish());
@@ -84,7 +86,7 @@ export class LiveSession {
     while (this.peer.isOpen) {
       const start = performance.now();
       const message = await this.gate.run(signal, async (sent) => {
-        const [result] = await this.engine.query({ text }, { signal, maxRows, sent });
+        const [result] = await this.engine.query({ text }, { signal, maxRows, sent, caller: this.caller });
         return messageText(id, result, signal);
       });
       await this.send(message);

@@ -60,7 +60,7 @@ export class WebSockets {
       const peer = new Peer(socket, this.engine, this.warn);
       const session = inlet
         ? new IngestSession(this.engine, peer, inlet)
-        : new LiveSession(this.engine, peer, this.gate);
+        : new LiveSession(this.engine, peer, this.gate, grant);
       this.sessions.set(socket, { session, grant });
       socket.on('close', () => this.sessions.delete(socket));
       socket.on('error', (error: NodeJS.ErrnoException) => {

@@ -123,7 +123,8 @@ export function bindPipeline(outer: Binder, input: Plan, operators: readonly Ope
       continue;
     }
     const bind = verbs[operator.kind] as (binder: Binder, input: Plan, operator: Verb) => Plan;
-    plan = located(operator.span, () => bind(binder, plan, operator));
+    const bindStep = (): Plan => located(operator.span, () => bind(binder, plan, operator));
+    plan = binder.session.trace?.note(operator, plan, bindStep) ?? bindStep();
   }
   return plan;
 }
