@@ -166,7 +166,7 @@ export abstract class ExpressionRules extends LiteralRules {
   private refuseWildcardAfter(object: Expression): void {
     const isDatabase = object.kind === 'call' && object.name.text === 'database';
     if (isDatabase && (this.sees(t.Asterisk) || this.seesNameThen(t.Asterisk)))
-      throw unsupported('A wildcard after database()', object.span);
+      throw unsupported('The wildcard after database()', object.span);
   }
 
   private seesMemberName(): boolean {
