@@ -8,13 +8,17 @@ function codedColumnsOf(batch: Batch, width: number): Column[] {
   return Array.from({ length: width }, (_, index) => batch.column(index)).filter(({ layout }) => layout === 'coded');
 }
 
+/** The bytes of a text or a dynamic value, and zero for a value of fixed size. */
+export function packedSizeAt({ layout, words, dictionary }: Column, row: number): number {
+  if (layout !== 'coded') return 0;
+  const start = dictionary.starts[words[row]];
+  return endOf(dictionary.arena.view, start) - start;
+}
+
 /** The packed size of a row's values. Rows can share an entry, so their sum may be far more than the columns take. */
 function bytesInRow(codedColumns: readonly Column[], row: number): number {
   let bytes = 0;
-  for (const { words, dictionary } of codedColumns) {
-    const start = dictionary.starts[words[row]];
-    bytes += endOf(dictionary.arena.view, start) - start;
-  }
+  for (const column of codedColumns) bytes += packedSizeAt(column, row);
   return bytes;
 }
 

@@ -11,6 +11,8 @@ export const limits = {
   /** Rows that one policy may make of one batch, and the processor time of all its policies. */
   policyRows: 262_144,
   policyMilliseconds: 1000,
+  /** The processor time of one function call. */
+  callMilliseconds: 1000,
   /** Levels of arrays and objects in a value. */
   valueDepth: 128,
   /** Elements of an array, or keys of a bag, that a function builds. The same as Kusto's. */

@@ -1,12 +1,12 @@
 import { isUtf8 } from 'node:buffer';
-import { CsvError, parse } from 'csv-parse/sync';
 import { invalid } from '../core/errors.js';
 import type { Schema } from '../core/types.js';
 import { writeCell } from './cell.js';
 import { outlineOf } from './coverage.js';
+import { CsvRecords } from './csv-records.js';
 import type { Decoder, DecoderOptions } from './decoder.js';
 import { RowWriter } from './row-writer.js';
-import { badText, REPLACEMENT_CHARACTER, withoutTrailingNuls } from './utf8.js';
+import { badText, bufferOf, REPLACEMENT_CHARACTER, withoutTrailingNuls } from './utf8.js';
 
 const BLANK_RECORD =
   'No field of the record fills a column, since all are empty. For a row of nulls, write the first field as "".';
@@ -16,19 +16,21 @@ export function createCsvDecoder(schema: Schema, options: DecoderOptions): Decod
   const rows = new RowWriter(schema, 'csv', options);
   const maxFields = options.mapping || rows.columns.length === 0 ? Number.POSITIVE_INFINITY : rows.columns.length;
   return rows.messageDecoder((payload) => {
-    const text = withoutTrailingNuls(payload);
-    const hasBadText = !isUtf8(text);
+    const { text, hasBadText } = textOf(payload);
+    const reader = new CsvRecords(text, !options.readsAsKusto);
+    const { fields } = reader;
     let records = 0;
-    forEachRecord(text, !options.readsAsKusto, (fields, start, end) => {
-      if (!options.readsAsKusto && !rows.keepsPayload && !fields.some(Boolean)) {
-        const record = text.toString(undefined, start, end).trim();
-        if (!isRowOfEmptyValues(record)) return rows.leaveOut(Buffer.from(record), () => BLANK_RECORD, asLines);
+    while (reader.next()) {
+      const isBlank = !options.readsAsKusto && !rows.keepsPayload && !fields.some(Boolean);
+      if (isBlank && !isRowOfEmptyValues(reader.source.trim())) {
+        rows.leaveOut(Buffer.from(reader.source.trim()), () => BLANK_RECORD, asLines);
+        continue;
       }
       if (fields.length > maxFields && fields.slice(maxFields).some(Boolean)) {
         throw invalid(`A CSV record has ${fields.length} fields, but there are only ${maxFields} columns for them.`);
       }
       if (records++ > 0 || !options.ignoreFirstRecord) writeFields(rows, fields, hasBadText);
-    });
+    }
     if (records === 0 && !rows.hasLeftOut) throw invalid('The message is empty.');
   });
 }
@@ -42,29 +44,17 @@ function asLines(records: readonly Uint8Array[]): Uint8Array {
   return Buffer.from(records.join('\n'));
 }
 
-/** `start` and `end` bound a record's bytes, with the line breaks around it. */
-function forEachRecord(
-  text: Buffer,
-  trim: boolean,
-  visit: (fields: string[], start: number, end: number) => void,
-): void {
-  let start = 0;
-  try {
-    parse(text, {
-      bom: true,
-      record_delimiter: ['\r\n', '\n', '\r'],
-      relax_quotes: true,
-      skip_empty_lines: true,
-      trim,
-      on_record: (fields, { bytes: end }) => {
-        visit(fields, start, end);
-        start = end;
-        return undefined;
-      },
-    });
-  } catch (error) {
-    throw error instanceof CsvError ? invalid(`The message is not valid CSV. ${error.message.slice(0, 200)}.`) : error;
+/** Without its byte order mark, which may also say that it is UTF-16. */
+function textOf(payload: Uint8Array): { text: string; hasBadText: boolean } {
+  if (payload[0] === 0xff && payload[1] === 0xfe) {
+    const text = bufferOf(payload).toString('utf16le', 2);
+    let end = text.length;
+    while (text[end - 1] === '\0') end--;
+    return { text: text.slice(0, end).toWellFormed(), hasBadText: true };
   }
+  const bytes = withoutTrailingNuls(payload);
+  const hasMark = bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf;
+  return { text: bytes.toString(undefined, hasMark ? 3 : 0), hasBadText: !isUtf8(bytes) };
 }
 
 /** For a record of a CSV file, which has been split already. */
@@ -79,10 +69,13 @@ export function createTextDecoder(schema: Schema, options: DecoderOptions): Deco
   const utf8 = new TextDecoder();
   return rows.messageDecoder((payload) => {
     const text = withoutTrailingNuls(payload);
-    const lines = rows.columns.length === 0 ? null : utf8.decode(text).match(/[^\r\n]+/g);
-    if (!lines && !options.metadata?.size) throw invalid('The message is empty.');
-    const hasBadText = lines !== null && !isUtf8(text);
-    for (const line of lines?.slice(options.ignoreFirstRecord ? 1 : 0) ?? ['']) writeFields(rows, [line], hasBadText);
+    const lines = rows.columns.length === 0 ? [] : utf8.decode(text).matchAll(/[^\r\n]+/g);
+    const hasBadText = rows.columns.length > 0 && !isUtf8(text);
+    let count = 0;
+    for (const [line] of lines) if (count++ > 0 || !options.ignoreFirstRecord) writeFields(rows, [line], hasBadText);
+    if (count > 0) return;
+    if (!options.metadata?.size) throw invalid('The message is empty.');
+    writeFields(rows, [''], false);
   });
 }
 

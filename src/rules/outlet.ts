@@ -5,6 +5,7 @@ import type { Schema, Ticks } from '../core/types.js';
 import { fromLosslessText, toLosslessText } from '../formats/lossless.js';
 import type { Bag } from '../values/value.js';
 import type { Alert, AlertState } from './alert.js';
+import { CarriedValues } from './carried-values.js';
 import type { RuleDefinition } from './definition.js';
 import { Outage, type SavedOutage } from './outage.js';
 import { type SavedSilences, Silences } from './silences.js';
@@ -25,6 +26,7 @@ export class AlertSink {
   sequence = 0;
   /** With no alert left alive, a full collection would drop the shape of alerts, and all code optimised for it. */
   latest: Alert | undefined = undefined;
+  readonly values = new CarriedValues();
   private readonly prefix: string;
   private readonly unsettled: Entry[] = [];
   private settled: Alert[] = [];
@@ -58,6 +60,7 @@ export class AlertSink {
     this.settle();
     const alerts = this.settled;
     this.settled = [];
+    this.values.reset();
     return alerts;
   }
 

@@ -1,5 +1,5 @@
-import { type Batch, rowAt, Selection } from '../columns/batch.js';
-import { type Column, valueAt } from '../columns/column.js';
+import { type Batch, Selection } from '../columns/batch.js';
+import type { Column } from '../columns/column.js';
 import { Vector } from '../columns/vector.js';
 import { seededRandom } from '../core/random.js';
 import type { Ticks } from '../core/types.js';
@@ -80,8 +80,10 @@ export class Scene implements Stage {
     const { group, outlet, plan } = this;
     const object = group.nameOf(id);
     const time = checkedDatetime(this.date(id)) ?? outlet.sink.moment.now;
-    const values = rowAt(this.source(), plan.group.schema, this.shown === NO_ROW ? id : this.shown);
     const value = this.value(id);
+    const source = this.source();
+    const row = this.shown === NO_ROW ? id : this.shown;
+    const values = plan.group.schema.map((_, index) => outlet.sink.values.at(source.column(index), row));
     const finding = { state, object, time, value: Number.isNaN(value) ? null : value, values };
     outlet.raise(plan.wording, finding, this.turn(id), id);
   }
@@ -125,10 +127,12 @@ export class Scene implements Stage {
     const summary = this.state.windows?.summaries.values[id];
     if (summary !== undefined) return window?.summary === 'count' ? BigInt(summary) : summary;
     if (!property) return null;
-    if (this.shown !== NO_ROW && this.values) return toDynamic(valueAt(this.values, this.shown), property.type);
-    if (property.kind === 'column') return toDynamic(valueAt(this.source().column(property.index), id), property.type);
+    const carried = this.outlet.sink.values;
+    if (this.shown !== NO_ROW && this.values) return toDynamic(carried.at(this.values, this.shown), property.type);
+    if (property.kind === 'column')
+      return toDynamic(carried.at(this.source().column(property.index), id), property.type);
     const column = this.judge.values(this.shownRow(id), this.run(id));
-    return column ? toDynamic(valueAt(column, 0), property.type) : null;
+    return column ? toDynamic(carried.at(column, 0), property.type) : null;
   }
 
   private shownRow(id: number): Batch {

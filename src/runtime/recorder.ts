@@ -1,5 +1,7 @@
+import { pieces } from '../columns/batch.js';
 import type { Moment } from '../core/clock.js';
 import { Ledger } from '../core/ledger.js';
+import { limits } from '../core/limits.js';
 import type { Ticks } from '../core/types.js';
 import type { Commit } from '../engine/database/commit.js';
 import type { Alert } from '../rules/alert.js';
@@ -107,7 +109,10 @@ export class Recorder {
     if (!this.isRecovering) this.host.counts.committed(commit);
     for (const { table, batch } of writes) {
       this.host.events.emit('rows', table, batch);
-      this.raise(this.host.rules.process(table.name, batch, moment, run), moment);
+      // Alerts are objects, so those of very many rows must not all be held at once.
+      for (const piece of batch.length <= limits.batchRows ? [batch] : pieces(batch)) {
+        this.raise(this.host.rules.process(table.name, piece, moment, run), moment);
+      }
     }
   }
 

@@ -3,6 +3,7 @@ import { type Column, isClearCode, layoutOf } from '../../columns/column.js';
 import { Dictionary } from '../../columns/dictionary.js';
 import { type Code, forEachRow, joinCode, js, Slots } from '../../core/codegen.js';
 import type { ScalarType } from '../../core/types.js';
+import { startCall } from '../plan/call-time.js';
 import type { Run } from '../plan/run.js';
 import { type Callee, type Comparison, isUniform, type Scalar } from '../plan/scalar.js';
 import { CALL_COST, COST_BETWEEN_CHECKS, costOfDynamic, type Meter } from './meter.js';
@@ -75,6 +76,8 @@ export class LoopEmitter {
   private block: Block = { lines: [], operands: new Map(), parent: this.prologue };
   private readonly inputs = new Map<number, number>();
   private nextId = 0;
+  /** Also before the loop, where a call is made once. */
+  private callsAtAll = false;
   private hasCalls = false;
 
   constructor(private readonly precompute: (scalar: Scalar) => Precomputed | undefined) {
@@ -95,7 +98,8 @@ export class LoopEmitter {
 
   /** The statements of the loop and of what comes before it. Only a loop with calls uses the meter. */
   loop(meter: Meter, lastBeforeLoop: Code = js``): Code {
-    const { lines } = this.prologue;
+    const first = this.callsAtAll ? js`${this.slots.add(startCall)}(run);` : js``;
+    const lines = js`${first} ${this.prologue.lines}`;
     const rows = js`${lastBeforeLoop} ${forEachRow(js`batch.length`, js`${this.block.lines}`)}`;
     if (!this.hasCalls) return js`${lines} ${rows}`;
     return js`${lines} const meter = ${this.slots.add(meter)}; let cost = 0; meter.start(run); ${rows} meter.stop(run);`;
@@ -244,6 +248,7 @@ export class LoopEmitter {
     const invocation = js`${this.slots.add(run)}(${joinCode(isVolatile ? [js`run`, ...values] : values, js`, `)})`;
     const skip = acceptsNulls ? undefined : anyNull(args);
     const result = this.fromNullable(type, skip ? js`${skip} ? null : ${invocation}` : invocation);
+    this.callsAtAll = true;
     if (this.block !== this.prologue) this.countCost([...args, result], [...scalars.map((arg) => arg.type), type]);
     return result;
   }

@@ -86,6 +86,7 @@ export class Computed implements Batch {
 const ONE_ROW = batchOf([], 1);
 /** For expressions that use neither the time nor chance. */
 const CONSTANT_RUN = new Run(0n, seededRandom(0));
+CONSTANT_RUN.limitsCalls = true;
 
 /** An expression that reads no column. */
 export function compileValue(scalar: Scalar): (run: Run) => Value {

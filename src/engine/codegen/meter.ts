@@ -1,5 +1,6 @@
 import { Dictionary } from '../../columns/dictionary.js';
 import type { Vector } from '../../columns/vector.js';
+import { startCall } from '../plan/call-time.js';
 import type { Run } from '../plan/run.js';
 
 /** A loop stops to `check` whenever the costs of its calls add up to this. A character costs one. */
@@ -51,6 +52,7 @@ export class Meter {
       if (this.effort > OVERRUN_EFFORT) for (const slicer of run.slicers ?? []) slicer.overran(this.subject);
     } else if (this.bytes() - this.startBytes > SPARE_BYTES) run.holdingOf(this).resize(this.bytes() - this.startBytes);
     run.check();
+    startCall(run);
   }
 
   stop(run: Run): void {

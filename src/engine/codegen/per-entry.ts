@@ -69,6 +69,11 @@ export function oncePerEntry(
   /** Of all the memos since the last were dropped. */
   let bytes = 0;
   let found = new Int32Array(0);
+  const size = {
+    get byteLength(): number {
+      return bytes;
+    },
+  };
 
   /** Dropping would not free the arrays for the dictionary at hand, which are needed again at once. */
   function areTooLarge(memo: Memo, dictionary: Dictionary, run: Run): boolean {
@@ -104,6 +109,7 @@ export function oncePerEntry(
     bytes -= memo.bytes;
     bytes += memo.bytes = memo.isKnown.byteLength + columnByteLength(memo.results);
     if (run.task) run.holdingOf(kernel).resize(bytes);
+    else if (bytes > SPARE_BYTES) run.kept?.add(size);
     return memo.results;
   };
 }

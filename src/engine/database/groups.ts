@@ -1,10 +1,12 @@
 import type { Batch } from '../../columns/batch.js';
-import type { Column } from '../../columns/column.js';
+import { type Column, valueAt } from '../../columns/column.js';
 import { rowRange } from '../../columns/rows.js';
+import { packedSizeAt } from '../../columns/sizes.js';
 import { Vector } from '../../columns/vector.js';
 import type { Moment } from '../../core/clock.js';
 import { overLimit } from '../../core/errors.js';
 import type { Ticks } from '../../core/types.js';
+import { heapBytesOf } from '../../values/tree-budget.js';
 import { Aggregation } from '../operators/aggregation.js';
 import { KeptResults } from '../plan/cached.js';
 import { storedFields } from '../plan/plan.js';
@@ -64,7 +66,11 @@ export class Groups {
         const chosen = filter ? filter.apply(rows, run) : rows;
         if (chosen.length === 0) return;
         const values = args.over(chosen, run);
-        for (let arg = 0; arg < grouping.aggregates[place].args.length; arg++) values.column(arg);
+        const aggregate = grouping.aggregates[place];
+        for (let arg = 0; arg < aggregate.args.length; arg++) {
+          const column = values.column(arg);
+          if (column.layout === 'coded' && grouping.keepsObjects[place]) chargeAsObjects(column, values.length, run);
+        }
       });
     }
   }
@@ -136,5 +142,17 @@ export class Groups {
     const latest = this.times[2].values;
     const { values } = this.lookback.rowTimes;
     for (let row = 0; row < length; row++) latest[groups[row]] = values[row];
+  }
+}
+
+/** A smaller value cannot take much of the heap, and is not worth unpacking twice. */
+const LARGE_VALUE_BYTES = 1024;
+
+/** Refuses a batch whose values would not fit the heap as the objects of a list, a set or a bag. */
+function chargeAsObjects(column: Column, length: number, run: Run): void {
+  for (let row = 0; row < length; row++) {
+    if (packedSizeAt(column, row) < LARGE_VALUE_BYTES) continue;
+    const bytes = heapBytesOf(valueAt(column, row));
+    run.charge(bytes, bytes);
   }
 }

@@ -80,6 +80,7 @@ export class Staging implements Commit {
     // Views and rules draw on the seed itself, and must not repeat the policies' numbers.
     this.run = new Run(moment.now, seededRandom(~seed));
     this.run.supervisor = limits;
+    this.run.limitsCalls = true;
   }
 
   add(table: Table, rows: Batch): this {

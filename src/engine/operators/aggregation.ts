@@ -20,6 +20,8 @@ export class Grouping {
   readonly inputs: readonly { readonly args: Computed; readonly filter?: RowFilter }[];
   /** Every expression in it. */
   readonly scalars: readonly Scalar[];
+  /** For each aggregate, whether its states are objects. */
+  readonly keepsObjects: readonly boolean[];
   private ownSlicer: Slicer | undefined;
 
   constructor(
@@ -31,13 +33,14 @@ export class Grouping {
       args: new Computed(args),
       filter: where && new RowFilter(where),
     }));
+    this.keepsObjects = aggregates.map((aggregate) => aggregate.create().objects !== undefined);
     this.scalars = [...keys, ...aggregates.flatMap(({ args, where }) => (where ? [...args, where] : args))];
   }
 
   get slicer(): Slicer {
     return (this.ownSlicer ??= new Slicer(
       this.scalars,
-      this.aggregates.filter((aggregate) => aggregate.create().objects),
+      this.aggregates.filter((_, place) => this.keepsObjects[place]),
     ));
   }
 }

@@ -27,6 +27,8 @@ export class Run {
   /** Set while work whose result will be kept is under way. */
   reads: Reads | undefined = undefined;
   supervisor: BatchSupervisor | undefined = undefined;
+  /** Whether a long function call may be refused, as in any query. Not where recovery must repeat the run. */
+  limitsCalls = false;
   /** Where the results that outlive the run are listed, for their owner to count their memory. */
   kept: Set<{ readonly byteLength: number }> | undefined = undefined;
   /** The operators that slice their input, while the query can start again. See slices.ts. */

@@ -1,5 +1,6 @@
 import { compareText } from '../../../values/order.js';
 import { type Dynamic, isArray, Tagged } from '../../../values/value.js';
+import { spend } from '../../plan/call-time.js';
 import { call, literal } from '../../plan/scalar.js';
 import { type FunctionRecord, special, type Tuple } from '../record.js';
 import { argumentsAs } from '../signature.js';
@@ -25,6 +26,7 @@ function sortKey(item: Dynamic, index: number): SortKey {
 }
 
 function compareValues(left: SortKey['value'], right: SortKey['value']): number {
+  spend();
   if (typeof left === 'string' || typeof right === 'string') return compareText(String(left), String(right));
   return Number(left > right) - Number(left < right);
 }

@@ -1,5 +1,6 @@
 import { invalid, overLimit } from '../../../core/errors.js';
 import type { Dynamic } from '../../../values/value.js';
+import { spend } from '../../plan/call-time.js';
 import { type Example, type FunctionRecord, scalar } from '../record.js';
 import { type Complex, fourier, inverseFourier } from './fourier.js';
 import { completeNumbersOf, numbersOf, seriesOf, severalResults, sumOf } from './numbers.js';
@@ -18,6 +19,7 @@ function coefficientsOf(filter: Dynamic, input: Float64Array, name: string): Flo
 /** Weighs the values from `newest` backwards. Those outside the series count as 0. */
 function weighted(values: Float64Array, weights: Float64Array, newest: number): number {
   const last = Math.min(weights.length - 1, newest);
+  spend(weights.length);
   let sum = 0;
   for (let age = Math.max(0, newest - values.length + 1); age <= last; age++)
     sum += weights[age] * values[newest - age];

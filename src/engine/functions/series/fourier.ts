@@ -1,3 +1,4 @@
+import { spend } from '../../plan/call-time.js';
 /** Complex numbers, as two arrays of one length. */
 export interface Complex {
   readonly real: Float64Array;
@@ -11,6 +12,7 @@ function zeros(length: number): Complex {
 function onUnitCircle(length: number, angleAt: (index: number) => number): Complex {
   const points = zeros(length);
   for (let index = 0; index < length; index++) {
+    spend();
     const angle = angleAt(index);
     points.real[index] = Math.cos(angle);
     points.imag[index] = Math.sin(angle);
@@ -46,6 +48,7 @@ function radixTwo(input: Complex): Complex {
   const { length } = real;
   const turns = onUnitCircle(length >> 1, (index) => (-2 * Math.PI * index) / length);
   for (let half = 1, stride = length >> 1; half < length; half *= 2, stride >>= 1) {
+    spend(length);
     for (let start = 0; start < length; start += 2 * half) {
       for (let low = start, turn = 0; low < start + half; low++, turn += stride) {
         const high = low + half;

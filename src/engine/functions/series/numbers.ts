@@ -1,6 +1,7 @@
 import type { ScalarType } from '../../../core/types.js';
 import { converter } from '../../../values/convert.js';
 import { type Dynamic, isArray, Tagged, type Value } from '../../../values/value.js';
+import { spend } from '../../plan/call-time.js';
 import { type Callee, call } from '../../plan/scalar.js';
 import { overloaded, type ScalarFunction, type Tuple } from '../record.js';
 import type { ArgumentsOf, Parameter } from '../signature.js';
@@ -34,6 +35,7 @@ export function completeNumbersOf(series: Dynamic): Float64Array | undefined {
 
 /** The reverse of `numbersOf`. */
 export function seriesOf(numbers: Float64Array): Dynamic[] {
+  spend(numbers.length);
   return Array.from(numbers, (value) => (Number.isNaN(value) ? null : value));
 }
 

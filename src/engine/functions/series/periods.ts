@@ -1,4 +1,5 @@
 import { invalid } from '../../../core/errors.js';
+import { spend } from '../../plan/call-time.js';
 import type { FunctionRecord } from '../record.js';
 import { fourier } from './fourier.js';
 import { centered, completeNumbersOf, meanOf, severalResults } from './numbers.js';
@@ -28,6 +29,7 @@ function spectrumOf(values: Float64Array): { power: Float64Array; correlation: F
 }
 
 function highestLag(correlation: Float64Array, from: number, to: number): number {
+  spend(Math.abs(to - from));
   let best = Math.ceil(from);
   for (let lag = best + 1; lag <= to; lag++) if (correlation[lag] > correlation[best] + SCORE_TOLERANCE) best = lag;
   return best;

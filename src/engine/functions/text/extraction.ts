@@ -3,6 +3,7 @@ import { invalid } from '../../../core/errors.js';
 import { valueAtPath } from '../../../formats/path.js';
 import { parseJson } from '../../../values/json.js';
 import { type Dynamic, isArray } from '../../../values/value.js';
+import { spend } from '../../plan/call-time.js';
 import { call, type Scalar } from '../../plan/scalar.js';
 import { cast } from '../cast.js';
 import { checkLength } from '../collections/bounds.js';
@@ -55,6 +56,7 @@ function groupNumbers(regex: Regex, groups?: Dynamic): number[] {
 function allMatches(matcher: Matcher, groups: readonly number[]): Dynamic {
   const matches: Dynamic[] = [];
   while (matcher.find()) {
+    spend();
     const texts = groups.map((group) => matcher.group(group) ?? '');
     checkLength(matches.push(groups.length === 1 ? texts[0] : texts));
   }

@@ -1,6 +1,7 @@
 import type { Matcher } from 're2js';
 import { invalid } from '../../../core/errors.js';
 import { type Dynamic, isArray } from '../../../values/value.js';
+import { spend } from '../../plan/call-time.js';
 import { call, type Scalar } from '../../plan/scalar.js';
 import { checkLength } from '../collections/bounds.js';
 import { type FunctionRecord, type Overload, overloaded, scalar } from '../record.js';
@@ -27,6 +28,7 @@ function replaceStrings(text: string, lookups: Dynamic, rewrites: Dynamic): stri
   const claims: { start: number; end: number; rewrite: string }[] = [];
   for (const [index, lookup] of lookups.entries()) {
     if (typeof lookup !== 'string' || lookup === '') continue;
+    spend(text.length);
     const rewrite = rewrites[index];
     for (let start = text.indexOf(lookup); start >= 0; ) {
       const end = start + lookup.length;

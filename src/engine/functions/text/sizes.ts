@@ -1,5 +1,6 @@
 import { overLimit } from '../../../core/errors.js';
 import { limits } from '../../../core/limits.js';
+import { spend } from '../../plan/call-time.js';
 
 export function checkStringLength(length: number): void {
   if (length > limits.stringLength) throw overLimit('The length of a string', limits.stringLength);
@@ -22,6 +23,7 @@ export class TextBuilder {
   private length = 0;
 
   add(part: string): this {
+    spend();
     this.length += part.length;
     checkStringLength(this.length);
     if (this.parts.push(part) === PARTS_PER_BLOCK) {
