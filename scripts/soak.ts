@@ -2,22 +2,32 @@ import { parseArgs } from 'node:util';
 import { messageOf } from '../src/core/errors.js';
 import { killUnderLoad } from './soak/kills.js';
 import { outgrowBudget } from './soak/memory.js';
+import { strainSmallHeap } from './soak/small-heap.js';
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { seed: { type: 'string', default: '1' } },
+  options: { seed: { type: 'string', default: '1' }, only: { type: 'string' } },
 });
 const [kills, seed] = [positionals[0] ?? '200', values.seed].map(Number);
 
-if (![kills, seed].every((number) => Number.isSafeInteger(number) && number > 0)) {
-  console.error('Usage: npm run soak -- [KILLS] [--seed N], each a whole number from 1.');
+const parts: Record<string, () => Promise<void>> = {
+  async kills() {
+    await killUnderLoad('the embedded broker', kills, seed);
+    await killUnderLoad('Mosquitto', kills, seed);
+  },
+  budget: outgrowBudget,
+  'small-heap': strainSmallHeap,
+};
+const chosen = Object.keys(parts).filter((name) => name === (values.only ?? name));
+
+if (chosen.length === 0 || ![kills, seed].every((number) => Number.isSafeInteger(number) && number > 0)) {
+  const usage = `npm run soak -- [KILLS] [--seed N] [--only ${Object.keys(parts).join('|')}]`;
+  console.error(`Usage: ${usage}. KILLS and N are whole numbers from 1.`);
   process.exit(1);
 }
 
 try {
-  await killUnderLoad('the embedded broker', kills, seed);
-  await killUnderLoad('Mosquitto', kills, seed);
-  await outgrowBudget();
+  for (const name of chosen) await parts[name]();
 } catch (error) {
   console.error(`The soak failed with seed ${seed}. ${messageOf(error)}`);
   process.exit(1);

@@ -13,8 +13,18 @@ function cli(): string {
   return builtCli;
 }
 
-export function launch(project: string, flags: readonly string[] = []): Program {
-  return new Program([cli(), 'serve', project, '--http', '127.0.0.1:0', '--mqtt', '127.0.0.1:0', ...flags]);
+export function launch(project: string, flags: readonly string[] = [], nodeFlags: readonly string[] = []): Program {
+  return new Program([
+    ...nodeFlags,
+    cli(),
+    'serve',
+    project,
+    '--http',
+    '127.0.0.1:0',
+    '--mqtt',
+    '127.0.0.1:0',
+    ...flags,
+  ]);
 }
 
 interface KustoReply {
@@ -29,8 +39,8 @@ export class Server {
     readonly mqttUrl: string,
   ) {}
 
-  static async start(project: string, flags?: readonly string[]): Promise<Server> {
-    const program = launch(project, flags);
+  static async start(project: string, flags?: readonly string[], nodeFlags?: readonly string[]): Promise<Server> {
+    const program = launch(project, flags, nodeFlags);
     const [, httpUrl, mqttUrl] = await program.logged(/ready on (\S+) and ([^\s"]+)"/);
     return new Server(program, httpUrl, mqttUrl);
   }

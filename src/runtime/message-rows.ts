@@ -5,6 +5,8 @@ import type { Message } from '../formats/decoder.js';
 import type { BatchSize } from './batch-size.js';
 import type { Inlet } from './inlet.js';
 
+const FIRST_PIECE_ROWS = 512;
+
 /** The rows of a message that waits in the backlog, where a command may change its table between any two steps. */
 export class MessageRows {
   constructor(
@@ -31,7 +33,9 @@ export class MessageRows {
     for (let start = 0; ; yield) {
       this.refresh();
       if (start >= this.rows.length) return;
-      const piece = slice(this.rows, start, Math.min(this.rows.length, start + size.rows));
+      // Nothing may be known yet of what these rows cost.
+      const rows = Math.min(size.rows, Math.max(FIRST_PIECE_ROWS, start));
+      const piece = slice(this.rows, start, Math.min(this.rows.length, start + rows));
       const begun = performance.now();
       const goesOn = step(piece);
       size.learn(piece.length, performance.now() - begun);

@@ -102,15 +102,15 @@ export function planView(stored: Catalog, definition: ViewDefinition, body: Body
   const period = definition.lookback;
   const lookback = period === undefined ? undefined : { period, time: lookbackTime(plan, layout, definition) };
   const era = lookback ? [columnAt(storedFields(input).length, 'int')] : [];
-  const scalars = [...keys, ...aggregates.flatMap(({ args, where }) => (where ? [...args, where] : args))];
+  const grouping = new Grouping([...keys, ...era], aggregates);
   return {
     feed,
     input,
-    grouping: new Grouping([...keys, ...era], aggregates),
+    grouping,
     layout,
     lookback,
     deduplicates,
-    canFail: !(input instanceof Scan) || hasCall(scalars),
+    canFail: !(input instanceof Scan) || hasCall(grouping.scalars) || collectsDynamics(grouping),
     names: session.names,
     dependencies,
   };
@@ -158,4 +158,9 @@ function hasCall(scalars: readonly Scalar[]): boolean {
   const all = new Set(scalars);
   for (const scalar of all) for (const arg of scalar.args) all.add(arg);
   return [...all].some(({ kind }) => kind === 'call' || kind === 'columnwise' || kind === 'perRun');
+}
+
+/** One dynamic value can be too large to become objects. */
+function collectsDynamics({ aggregates, keepsObjects }: Grouping): boolean {
+  return aggregates.some(({ args }, place) => keepsObjects[place] && args.some(({ type }) => type === 'dynamic'));
 }
