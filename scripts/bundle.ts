@@ -15,7 +15,6 @@ export const BUNDLE_OPTIONS = {
 /** Large libraries that are loaded only when they are first used. All else is bundled, which is quicker to load. */
 export const LAZY_LIBRARIES = [
   '@rgrove/parse-xml',
-  'aedes',
   'apache-arrow',
   'h3-js',
   'mqtt',

@@ -28,6 +28,10 @@ export interface Publication extends BrokerConfig {
   /** The default is 1. */
   readonly qos?: 0 | 1 | 2;
   readonly retain?: boolean;
+  /** A broker that has not passed it on by then drops it. An outside one must speak MQTT 5 for that. */
+  readonly expirySeconds?: number;
+  /** What published it, such as an action. The embedded broker's sources see it as the message's `origin`. */
+  readonly origin?: string;
   /** A message that still waits for its turn when this aborts is not sent. */
   readonly signal?: AbortSignal;
 }

@@ -5,7 +5,7 @@ import type { Outbox } from '../actions/outbox.js';
 import { Actions, checkActions } from '../actions/service.js';
 import { chosenBy } from '../connector/connector.js';
 import type { Service } from '../connector/reload.js';
-import { EdgehouseError, messageOf } from '../core/errors.js';
+import { EdgehouseError, messageOf, unknownName } from '../core/errors.js';
 import { checkForwarding, Forwards } from '../forward/service.js';
 import type { Log } from '../health/log.js';
 import { mqttSourcesAmong } from '../net/mqtt/source.js';
@@ -54,7 +54,30 @@ function networkSettingsOf({ config, files }: Project, options: GatewayOptions):
   const { http = config.listen?.http, mqtt = config.listen?.mqtt } = options;
   const listen = { ...config.listen, http, mqtt };
   const sources = mqttSourcesAmong(config.sources);
-  return { ...config, listen, sources, directory: files.directory, inMemory: options.dataDir === undefined };
+  return {
+    ...config,
+    listen,
+    sources,
+    ownTopics: ownTopicsOf(config),
+    directory: files.directory,
+    inMemory: options.dataDir === undefined,
+  };
+}
+
+function checkTokenTables(trial: Trial): void {
+  const { tables, views } = trial.database;
+  const known = [...tables.keys(), ...views.keys()];
+  for (const [index, token] of (trial.project.config.tokens ?? []).entries())
+    for (const [place, name] of (token.tables ?? []).entries())
+      trial.at(['tokens', index, 'tables', place], () => {
+        if (!known.includes(name)) throw unknownName('table', name, known);
+      });
+}
+
+function ownTopicsOf({ actions = {}, forward = [] }: Project['config']): string[] {
+  return [...Object.values(actions), ...forward].flatMap(({ mqtt }) =>
+    mqtt && mqtt.url === undefined ? mqtt.topic : [],
+  );
 }
 
 /** What `serve` checks of a project beyond its scripts, sources and rules. */
@@ -63,6 +86,7 @@ export function gatewayChecks(options: GatewayOptions = {}): ProjectCheck[] {
     const { project } = trial;
     const reads = [['listen'], ['tokens'], ['sources']];
     trial.at(['listen'], () => checkNetwork(networkSettingsOf(project, options)), project.configFile, reads);
+    checkTokenTables(trial);
   };
   return [checkReferences, checkActions, checkHealth, checkForwarding, warnOfSplitState, checkConsole, checkListeners];
 }

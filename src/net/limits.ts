@@ -26,14 +26,30 @@ export const networkLimits = {
   /** Bytes that are read ahead of a message that has to wait, to find the pings among them. */
   backlogBytes: 256 * KIBIBYTE,
   topicLevels: 100,
+  userProperties: 1000,
+  /** In each direction of one connection. */
+  topicAliases: 256,
+  /** The Receive Maximum that MQTT 5 clients are told. */
+  receivedInFlight: 10_000,
+  /** What a subscriber is sent before it must acknowledge some. */
+  sentInFlight: 1000,
+  sentInFlightBytes: MEBIBYTE,
+  /** Of one session. */
   mqttSubscriptions: 1000,
+  /** Of the filters of all sessions together. */
+  subscriptionBytes: 32 * MEBIBYTE,
+  /** Levels in the tree of all filters, and in that of all retained topics. A shared start counts once. */
+  topicTreeLevels: 400_000,
+  /** Wills that wait until their sources can store them. */
+  waitingWills: 1000,
   retainedMessages: 100_000,
   retainedBytes: 32 * MEBIBYTE,
   sessions: 10_000,
-  /** Messages kept for one session. */
+  /** What is kept for one session while its client is away. */
   queuedMessages: 10_000,
-  /** Bytes kept for all sessions together. */
-  queuedBytes: 32 * MEBIBYTE,
+  queuedBytes: 16 * MEBIBYTE,
+  /** Bytes kept for all sessions together. A message that several hold counts once. */
+  allQueuedBytes: 64 * MEBIBYTE,
   /** QoS 2 messages that their senders have not released. */
   unreleasedMessages: 100_000,
   /** Topics of outside brokers whose last message is known, to tell a retained one that comes again. */

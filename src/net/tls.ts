@@ -7,6 +7,8 @@ import type { MqttSourceConfig } from './mqtt/source.js';
 
 export interface NetworkSettings extends NetworkConfig {
   readonly sources?: readonly MqttSourceConfig[];
+  /** The topics, with placeholders, on which actions and forwards publish to the embedded broker. */
+  readonly ownTopics?: readonly string[];
   /** What the paths of certificates are relative to. The default is the working directory. */
   readonly directory?: string;
   /** The engine keeps nothing, so no later run will come back for a session on an outside broker. */

@@ -12,6 +12,7 @@ import type { Ledger } from '../core/ledger.js';
 import type { Random } from '../core/random.js';
 import { Signal } from '../core/signal.js';
 import type { Ticks } from '../core/types.js';
+import { narrowed } from '../engine/binder/catalog.js';
 import { executeCommand } from '../engine/commands/execute.js';
 import type { Chunk } from '../engine/database/chunk.js';
 import { Database } from '../engine/database/database.js';
@@ -57,6 +58,8 @@ export interface EngineOptions {
 export interface QueryOptions extends Pacing {
   readonly parameters?: ReadonlyMap<string, string>;
   readonly maxRows?: number;
+  /** The only tables and views that exist for it. */
+  readonly tables?: readonly string[];
 }
 
 /** The database and its rules on a clock. Live runs, replay and rule tests are all this, on other inputs. */
@@ -239,7 +242,8 @@ export class Engine implements StorageHost {
     const now = this.clock.now();
     const logged = new LoggedQuery(source.text, now, options.caller);
     return this.database.queries.record(logged, options.signal, async () => {
-      const query = prepareQuery(source, { catalog: this.database, parameters: options.parameters });
+      const catalog = options.tables ? narrowed(this.database, options.tables) : this.database;
+      const query = prepareQuery(source, { catalog, parameters: options.parameters });
       const run = this.runAt(now, query);
       const results = await this.inTurns(logged.measuring(resultsOf(query, run, options.maxRows), run), options);
       logged.resultRows = results.reduce((sum, { rows }) => sum + rows.length, 0);

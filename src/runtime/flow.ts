@@ -7,7 +7,10 @@ export const DRAIN_MILLISECONDS = 3000;
 const REFUSAL_POLL_MILLISECONDS = 100;
 
 /** Resolves once the engine takes messages again, or the connection that waits has gone. */
-export async function untilTaking(engine: Engine, isGone: () => boolean): Promise<void> {
+export async function untilTaking(
+  engine: Pick<Engine, 'refusal' | 'congestion'>,
+  isGone: () => boolean,
+): Promise<void> {
   while (!isGone() && (engine.refusal !== undefined || engine.congestion)) {
     await (engine.congestion ?? sleep(REFUSAL_POLL_MILLISECONDS, undefined, { ref: false }));
   }
@@ -36,7 +39,7 @@ export class Acknowledger<T> {
   private gathered: T[] = [];
 
   constructor(
-    private readonly engine: Engine,
+    private readonly engine: Pick<Engine, 'durable'>,
     private readonly send: (items: readonly T[]) => void,
     private readonly fail: (error: unknown) => void,
   ) {}

@@ -1,6 +1,13 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
-import { invalid } from '../core/errors.js';
-import { type NetworkConfig, type Role, roles } from '../settings/listen.js';
+import { isDeepStrictEqual } from 'node:util';
+import { EdgehouseError, invalid } from '../core/errors.js';
+import { checkFilter, isShared } from '../net/mqtt/topics.js';
+import { CLIENT_ID, type NetworkConfig, type Role, roles, type TokenConfig } from '../settings/listen.js';
+
+/** A token's lists, and the roles that they narrow. */
+export interface Confinement extends Pick<TokenConfig, 'publish' | 'subscribe' | 'tables'> {
+  readonly roles: readonly Role[];
+}
 
 /** What a client may do. */
 export interface Grant {
@@ -8,14 +15,16 @@ export interface Grant {
   readonly id: string;
   /** The name of its token, which is safe to log. */
   readonly name: string;
+  /** Only those that no list narrows. So whatever asks for a role, and knows nothing of lists, refuses a confined token. */
   readonly roles: ReadonlySet<Role>;
+  readonly confinement: Confinement;
 }
 
 interface KnownToken extends Grant {
   readonly digest: Buffer;
 }
 
-const EVERYTHING: Grant = { id: 'anonymous', name: 'anonymous', roles: new Set(roles) };
+const EVERYTHING: Grant = { id: 'anonymous', name: 'anonymous', roles: new Set(roles), confinement: { roles } };
 
 /** Who may do what. It is replaced whole when the settings change. */
 export class Access {
@@ -24,13 +33,14 @@ export class Access {
 
   constructor({ tokens = [], listen }: NetworkConfig) {
     this.origins = new Set(listen?.origins?.map(originOf));
-    this.tokens = tokens.map(({ name, token, role }) => {
+    this.tokens = tokens.map((config) => {
+      const { name, token } = config;
       const twin = tokens.find((other) => other.token === token && other.name !== name);
       if (twin) throw invalid(`The tokens '${name}' and '${twin.name}' are the same. Give each its own.`);
-      const named = [role].flat();
       const digest = digestOf(token);
       const id = digestOf(digest).toString('hex', 0, 16);
-      return { id, name, digest, roles: new Set(named.includes('admin') ? roles : named) };
+      const confinement = confinementOf(config);
+      return { id, name, digest, confinement, roles: wholeRoles(confinement) };
     });
   }
 
@@ -47,19 +57,52 @@ export class Access {
   }
 
   /** Whether a grant of earlier settings still holds in full. */
-  upholds(grant: Grant): boolean {
-    return this.isOpen || [...grant.roles].every((role) => this.allows(grant.id, role));
+  upholds({ id, confinement: { roles: held, ...lists } }: Grant): boolean {
+    if (this.isOpen) return true;
+    const { roles: given = [], ...newLists } = this.withId(id)?.confinement ?? {};
+    return held.every((role) => given.includes(role)) && isDeepStrictEqual(lists, newLists);
   }
 
-  /** Whether the token with this id is still in the settings, with this role. */
-  allows(id: string, role: Role): boolean {
-    const grants = this.isOpen ? [EVERYTHING] : this.tokens;
-    return grants.some((grant) => grant.id === id && grant.roles.has(role));
+  /** Undefined if that token is no longer in the settings. */
+  withId(id: string): Grant | undefined {
+    return (this.isOpen ? [EVERYTHING] : this.tokens).find((grant) => grant.id === id);
   }
 
   trusts(origin: string): boolean {
     return this.origins.has(origin);
   }
+}
+
+function confinementOf({ name, role, publish, subscribe, tables }: TokenConfig): Confinement {
+  const named = [role].flat();
+  const isAdmin = named.includes('admin');
+  try {
+    if (isAdmin && (publish ?? subscribe ?? tables))
+      throw invalid("'admin' may do everything, so it takes no 'publish', 'subscribe' or 'tables'.");
+    for (const filter of [...(publish ?? []), ...(subscribe ?? [])]) checkTokenFilter(filter);
+  } catch (error) {
+    throw error instanceof EdgehouseError ? invalid(`In the token '${name}': ${error.reason}`) : error;
+  }
+  return {
+    roles: isAdmin ? roles : named,
+    ...(publish && { publish }),
+    ...(subscribe && { subscribe }),
+    ...(tables && { tables }),
+  };
+}
+
+function checkTokenFilter(filter: string): void {
+  checkFilter(filter);
+  if (isShared(filter))
+    throw invalid(`Leave the prefix out of '${filter}'. A filter allows its shared subscriptions too.`);
+  if (/[{}]/.test(filter.replaceAll(CLIENT_ID, '')))
+    throw invalid(`The only placeholder in '${filter}' can be ${CLIENT_ID}.`);
+}
+
+/** A list of topics also closes the other ways in or out, through which it could be got round. */
+function wholeRoles({ roles: named, publish, subscribe, tables }: Confinement): Set<Role> {
+  const lists = { ingest: publish ?? tables, read: subscribe ?? tables, admin: undefined };
+  return new Set(named.filter((role) => !lists[role]));
 }
 
 function digestOf(token: string | Buffer): Buffer {

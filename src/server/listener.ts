@@ -11,10 +11,13 @@ export interface Endpoint {
   readonly protocol: 'http' | 'mqtt';
   readonly host: string;
   readonly port: number;
-  readonly tls?: Certificates;
+  /** With `requestCert`, every client must show a certificate that `ca` has signed. */
+  readonly tls?: Certificates & { readonly requestCert?: boolean };
+  /** An MQTT client's id must be the common name in that certificate. */
+  readonly certifiesClientId?: boolean;
 }
 
-export function parseEndpoint(protocol: Endpoint['protocol'], address: string, tls?: Certificates): Endpoint {
+export function parseEndpoint(protocol: Endpoint['protocol'], address: string, tls?: Endpoint['tls']): Endpoint {
   const parts = /^(\[[\da-f:.]+\]|[\w.-]+):(\d{1,5})$/i.exec(address);
   if (!parts || Number(parts[2]) > 65_535)
     throw invalid(`listen.${protocol} must be HOST:PORT, such as 127.0.0.1:8080 or [::1]:8080, with no scheme.`);
@@ -62,9 +65,11 @@ export class Listener {
   }
 
   /** Takes renewed certificates. False if the endpoint differs in more than those. */
-  renew({ host, port, tls }: Endpoint): boolean {
+  renew({ host, port, tls, certifiesClientId }: Endpoint): boolean {
     const { server, endpoint } = this;
     if (host !== endpoint.host || port !== endpoint.port || !tls !== !endpoint.tls) return false;
+    // Those who are connected were let in under the old rules for clients' certificates.
+    if (tls?.ca !== endpoint.tls?.ca || certifiesClientId !== endpoint.certifiesClientId) return false;
     if (tls && server instanceof TlsServer) server.setSecureContext(tls);
     return true;
   }

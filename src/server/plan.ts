@@ -15,9 +15,17 @@ export interface NetworkPlan extends SourcePlans {
 export function planNetwork(settings: NetworkSettings): NetworkPlan {
   const { listen = {}, sources = [], directory } = settings;
   const access = new Access(settings);
-  const tls = listen.tls && readCertificates(listen.tls, directory);
+  const clients = listen.tls?.clients;
+  const certificates = listen.tls && readCertificates({ ...listen.tls, ca: clients?.ca }, directory);
+  if (clients && !certificates?.ca?.includes('-----BEGIN CERTIFICATE-----'))
+    throw invalid('listen.tls.clients.ca holds no certificate in PEM form.');
+  if (clients?.matchClientId && clients.listeners?.includes('mqtt') === false)
+    throw invalid("listen.tls.clients.matchClientId needs 'mqtt' among its listeners.");
   const endpointOf = (protocol: Endpoint['protocol'], address: string): Endpoint => {
-    const endpoint = parseEndpoint(protocol, address, tls);
+    const requestCert = clients !== undefined && (clients.listeners?.includes(protocol) ?? true);
+    const tls = certificates && { ...certificates, ca: requestCert ? certificates.ca : undefined, requestCert };
+    const certifiesClientId = protocol === 'mqtt' && clients?.matchClientId === true;
+    const endpoint = { ...parseEndpoint(protocol, address, tls), certifiesClientId };
     if (access.isOpen && !isLoopback(endpoint.host))
       throw invalid(
         `Listening for ${protocol.toUpperCase()} on ${address} would let in anyone who can reach it. ` +

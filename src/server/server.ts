@@ -11,11 +11,11 @@ import { checkTopic } from '../net/mqtt/topics.js';
 import type { NetworkSettings } from '../net/tls.js';
 import type { Engine } from '../runtime/engine.js';
 import type { Access } from './access.js';
-import type { Broker } from './broker/broker.js';
+import type { BrokerService } from './broker/service.js';
 import type { Route } from './http/router.js';
 import { HttpServer } from './http/server.js';
 import { kustoRoutes } from './kusto/routes.js';
-import { type Endpoint, type Listener, tryEndpoint } from './listener.js';
+import { tryEndpoint } from './listener.js';
 import { type NetworkPlan, planNetwork } from './plan.js';
 import { QueryGate } from './query-gate.js';
 import { ruleRoutes } from './routes/rules.js';
@@ -59,7 +59,7 @@ class RunningNetwork implements Network {
   readonly routes: Route[];
   readonly receipts: Receipts;
   private http: HttpServer | undefined;
-  private mqtt: { broker: Broker; listener: Listener } | undefined;
+  mqtt: BrokerService | undefined;
   private remotes: Promise<Remotes> | undefined;
   private setup: Setup | undefined;
   private httpClosed: Promise<void> | undefined;
@@ -88,9 +88,10 @@ class RunningNetwork implements Network {
   }
 
   async publish(publication: Publication): Promise<void> {
-    const { topic, payload, qos = 1, retain = false } = publication;
+    const { topic, payload, qos = 1, retain = false, expirySeconds, origin } = publication;
     checkTopic(topic);
-    const message = { topic, payload: Buffer.from(payload), qos, retained: retain, id: 0 };
+    const properties = expirySeconds === undefined ? undefined : { expirySeconds };
+    const message = { topic, payload: Buffer.from(payload), qos, retained: retain, id: 0, properties, origin };
     // The caller may be in the middle of a commit, and a source may take this very message.
     await Promise.resolve();
     if (this.isClosed) throw new EdgehouseError('unavailable', 'Edgehouse is shutting down.');
@@ -131,17 +132,15 @@ class RunningNetwork implements Network {
     if (this.isClosed) return;
     this.isClosed = true;
     const leaving = this.remotes?.then((remotes) => remotes.close(this.setup?.settings.inMemory === true));
-    await Promise.all([this.closeHttp(), this.mqtt?.broker.close(), leaving]);
+    await Promise.all([this.closeHttp(), this.mqtt?.close(), leaving]);
   }
 
   /** HTTP comes last, so that whoever sees `/healthz` answer at a start can publish. */
   private async apply(setup: Setup): Promise<void> {
     const { plan, sources } = setup;
-    const embedded = sources.filter(({ config }) => plan.embedded.includes(config));
     await this.leaveOldAddresses(plan);
     this.setup = setup;
-    if (plan.mqtt) this.mqtt ??= await this.openBroker(plan.mqtt, embedded);
-    this.mqtt?.broker.reconfigure(embedded);
+    await this.applyToBroker(setup);
     if (plan.remotes.size > 0 || this.remotes) await (await this.loadRemotes()).reconfigure(plan.remotes, sources);
     this.http ??= await HttpServer.open(this, plan.http);
     await this.http.review();
@@ -156,24 +155,23 @@ class RunningNetwork implements Network {
       this.http = undefined;
     }
     if (this.mqtt && !(plan.mqtt && this.mqtt.listener.renew(plan.mqtt))) {
-      await this.mqtt.broker.close();
+      await this.mqtt.close();
       this.mqtt = undefined;
     }
   }
 
-  private async openBroker(
-    endpoint: Endpoint,
-    sources: readonly OpenSource[],
-  ): Promise<{ broker: Broker; listener: Listener }> {
-    const { Broker } = await import('./broker/broker.js');
-    const broker = new Broker(this, endpoint);
-    broker.reconfigure(sources);
-    try {
-      return { broker, listener: await broker.listen() };
-    } catch (error) {
-      await broker.close();
-      throw error;
-    }
+  private async applyToBroker({ settings, plan, sources }: Setup): Promise<void> {
+    if (!plan.mqtt) return;
+    const setup = {
+      ...settings.broker,
+      access: plan.access,
+      endpoint: plan.mqtt,
+      ownTopics: settings.ownTopics ?? [],
+      sources: sources.filter(({ config }) => plan.embedded.includes(config)),
+    };
+    if (this.mqtt) return this.mqtt.reconfigure(setup);
+    const { BrokerService } = await import('./broker/service.js');
+    this.mqtt = await BrokerService.open(this, setup);
   }
 
   private loadRemotes(): Promise<Remotes> {
@@ -181,11 +179,10 @@ class RunningNetwork implements Network {
     return this.remotes;
   }
 
-  private async publishHere(message: Publish): Promise<void> {
-    const { engine } = this;
-    if (!this.mqtt) throw brokerIsOff();
-    if (!this.mqtt.broker.offer(message))
-      throw new EdgehouseError('unavailable', engine.refusal ?? 'Edgehouse is taking in more than it can store.');
-    if (this.mqtt.broker.stores(message.topic)) await engine.durable();
+  private publishHere(message: Publish): Promise<void> {
+    if (this.mqtt) return this.mqtt.broker.publish(message);
+    throw this.setup?.plan.mqtt
+      ? new EdgehouseError('unavailable', 'The broker is moving to its new address.')
+      : brokerIsOff();
   }
 }

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Socket } from 'node:net';
-import { Aedes } from 'aedes';
 import { connectAsync } from 'mqtt';
+import { generate, parser } from 'mqtt-packet';
 import { expect, onTestFinished, test } from 'vitest';
 import { start, temporaryFolder, until } from './support.js';
 
@@ -19,19 +19,21 @@ test('publishes on the embedded broker, with each value as one level', async () 
 
 test('publishes on an outside broker through a refusal, a hang and a restart', async () => {
   const published: string[] = [];
-  const broker = await Aedes.createBroker({
-    authorizePublish(_, { payload }, done) {
-      published.push(JSON.parse(payload.toString()).id);
-      if (published.length === 1) done(new Error('Not now'));
-      else if (published.length > 2) done();
-    },
-  });
   const sockets: Socket[] = [];
-  const server = createServer((socket) => sockets.push(socket) && broker.handle(socket)).listen(0, '127.0.0.1');
+  const server = createServer((socket) => {
+    sockets.push(socket);
+    const reader = parser().on('packet', (packet) => {
+      if (packet.cmd === 'connect') socket.write(generate({ cmd: 'connack', returnCode: 0, sessionPresent: false }));
+      if (packet.cmd !== 'publish') return;
+      published.push(JSON.parse(packet.payload.toString()).id);
+      if (published.length === 1) socket.destroy();
+      else if (published.length > 2) socket.write(generate({ cmd: 'puback', messageId: packet.messageId }));
+    });
+    socket.on('data', (chunk) => reader.parse(chunk)).on('error', () => {});
+  }).listen(0, '127.0.0.1');
   await once(server, 'listening');
   onTestFinished(() => {
     for (const socket of sockets) socket.destroy();
-    broker.close();
     server.close();
   });
   const actions = { ops: { mqtt: { url: `mqtt://127.0.0.1:${(server.address() as AddressInfo).port}`, topic: 'a' } } };

@@ -126,7 +126,7 @@ test('its functions load their libraries in a policy, a view and a rule, and aga
 test('it carries the notices of what it holds', async () => {
   const { binary, place } = alone();
   const notices = await outputOf(binary, ['--licences'], place);
-  for (const name of ['aedes', 'apache-arrow', 'chevrotain', 'yaml']) expect(notices).toContain(`===== ${name} `);
+  for (const name of ['mqtt', 'apache-arrow', 'chevrotain', 'yaml']) expect(notices).toContain(`===== ${name} `);
 });
 
 test('it can be built from another Node, and from nothing else', { timeout: 180_000 }, async () => {

@@ -211,7 +211,7 @@ describe('as an ordinary broker', () => {
     for (const n of range(200)) await network.publish({ topic: 'alerts', payload: String(n) });
     const { packets } = await returning;
     const heard = () => packets.flatMap((packet) => (packet.cmd === 'publish' ? Number(`${packet.payload}`) : []));
-    await eventually(() => heard().sort((left, right) => left - right)).toEqual(range(200));
+    await eventually(() => heard()).toEqual(range(200));
   });
 
   it('lets a client hear what it publishes straight after subscribing', async () => {
@@ -292,10 +292,8 @@ describe('as an ordinary broker', () => {
     await eventually(() => client.ids('puback')).toHaveLength(10);
   });
 
-  it('says why it refuses MQTT 5, a wildcard topic and another protocol', async () => {
+  it('says why it refuses a wildcard topic and another protocol', async () => {
     const { mqttUrl, log, numbers } = await startGateway();
-    await expect(mqttClient(mqttUrl, { protocolVersion: 5 })).rejects.toThrow();
-    expect(log()).toContain('An MQTT 5 client was refused');
     (await rawMqttClient(mqttUrl)).send(reading(0, 1, { topic: 'readings/+' }));
     await eventually(log).toContain('cannot be empty or hold +');
     await expect(fetch(mqttUrl.replace('mqtt', 'http'), { method: 'POST', body: '{}' })).rejects.toThrow();

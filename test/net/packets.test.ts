@@ -66,6 +66,7 @@ describe('packets', () => {
             id: qos === 0 ? 0 : messageId,
             retained: retain,
             isCut: size > LIMIT,
+            properties: protocolVersion === 5 && size <= LIMIT ? { contentType: 'text' } : undefined,
             payload: size > LIMIT ? '' : 'x'.repeat(size),
           })),
         );

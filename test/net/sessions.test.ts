@@ -1,8 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { networkLimits } from '../../src/net/limits.js';
 import { Receipts } from '../../src/net/mqtt/memory.js';
-import { BrokerStore } from '../../src/server/broker/store.js';
-import { eventually, mqttClient, quietSpell, range, rawMqttClient, reading, startGateway } from '../support/network.js';
+import { eventually, mqttClient, quietSpell, rawMqttClient, reading, startGateway } from '../support/network.js';
 
 const secretOf = (name: string) => `the-secret-of-${name}-0123456789`;
 const tokenOf = (name: string, role) => ({ name, role, token: secretOf(name) });
@@ -141,13 +139,4 @@ it("keeps a token's receipts over a restart, and those of version 0.1.0, without
     await eventually(() => client.ids('pubrec')).toEqual([1]);
   }
   expect(await numbers()).toEqual([]);
-});
-
-it('makes the token with the most sessions give one up at the limit', async () => {
-  const store = new BrokerStore({ isConnected: () => false, dropped: () => {} });
-  const subscriptions = [{ topic: 'a', qos: 1 as const }];
-  for (const id of ['pager/one', ...range(networkLimits.sessions).map((n) => `wall/${n}`)])
-    await store.addSubscriptions({ id }, subscriptions);
-  expect(await store.subscriptionsByClient({ id: 'pager/one' })).toEqual(subscriptions);
-  expect(await store.subscriptionsByClient({ id: 'wall/0' })).toEqual([]);
 });

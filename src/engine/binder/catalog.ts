@@ -16,3 +16,10 @@ export interface StoredLambda {
 }
 
 export const EMPTY_CATALOG: Catalog = { tables: new Map(), views: new Map(), functions: new Map() };
+
+/** It has only the named tables and views. Functions stay, and can read no others. */
+export function narrowed({ tables, views, functions }: Catalog, names: readonly string[]): Catalog {
+  const only = (sources: Catalog['tables']): Catalog['tables'] =>
+    new Map([...sources].filter(([name]) => names.includes(name)));
+  return { tables: only(tables), views: only(views), functions };
+}

@@ -48,7 +48,7 @@ export class Connection {
 
   constructor(engine: Engine, plan: RemotePlan, { clientId, isClean, receiver }: ConnectionOptions) {
     const { label, version, username, password, keepalive = DEFAULT_KEEPALIVE_SECONDS } = plan.address;
-    const link = new Link(engine, socketFor(plan), { side: 'client', isVersion5: version === 5 });
+    const link = new Link(engine, socketFor(plan), { isVersion5: version === 5 });
     const client = new MqttClient(() => link, {
       protocolVersion: version === 5 ? 5 : 4,
       properties: version === 5 && !isClean ? { sessionExpiryInterval: NEVER_EXPIRES } : undefined,

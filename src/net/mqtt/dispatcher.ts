@@ -5,9 +5,9 @@ import type { Engine } from '../../runtime/engine.js';
 import type { Inlet } from '../../runtime/inlet.js';
 import { inletOptionsOf } from '../../sources/settings.js';
 import type { Receiver } from './link.js';
-import { type Receipts, Sighting } from './memory.js';
+import { type Receipts, RetainedFilter } from './memory.js';
 import type { Publish } from './packets.js';
-import type { MqttSourceConfig } from './source.js';
+import { attributesOf, type MqttSourceConfig, mqttSource } from './source.js';
 import { checkTopic, isShared, receives, TopicCache } from './topics.js';
 import { type UnmatchedTopics, unmatchedTopicsOf } from './unmatched.js';
 
@@ -19,12 +19,12 @@ export interface OpenSource {
 /** Throws if a source's table, mapping or metadata column does not exist. */
 export async function openSources(engine: Engine, configs: readonly MqttSourceConfig[]): Promise<OpenSource[]> {
   for (const { format = 'json' } of configs) await loadFormat(format);
-  return configs.map((config) => ({ config, inlet: engine.inlet(inletOptionsOf(config)) }));
+  return configs.map((config) => ({ config, inlet: engine.inlet(inletOptionsOf(config, mqttSource)) }));
 }
 
 interface Target {
   readonly inlet: Inlet;
-  readonly sighting: Sighting | undefined;
+  readonly retainedFilter: RetainedFilter | undefined;
 }
 
 /** Hands the messages of one broker to the sources whose filters they match. */
@@ -44,11 +44,12 @@ export class Dispatcher {
   use(sources: readonly OpenSource[]): void {
     this.sources = sources;
     this.targets.clear();
-    this.unmatched.forget((topic) => this.takes(topic));
+    this.unmatched.forget((topic) => this.targets.get(topic).length > 0);
   }
 
-  takes(topic: string): boolean {
-    return this.targets.get(topic).length > 0;
+  /** Where the messages of a topic go. Throws if it is not a valid topic. */
+  tablesOf(topic: string): string[] {
+    return this.targets.get(topic).map(({ inlet }) => inlet.options.table);
   }
 
   /**
@@ -65,7 +66,7 @@ export class Dispatcher {
     if (engine.congestion) return false;
     if (engine.refusal !== undefined) return this.refuse(matching[0], message);
     const targets = message.retained
-      ? matching.filter(({ sighting }) => !sighting?.repeats(message.payload))
+      ? matching.filter(({ retainedFilter }) => !retainedFilter?.repeats(message.payload))
       : matching;
     const each = stored && afterCalls(targets.length, stored);
     for (const target of targets) this.accept(target, message, each);
@@ -82,15 +83,18 @@ export class Dispatcher {
     }
   }
 
-  private accept({ inlet, sighting }: Target, message: Publish, stored: (() => void) | undefined): void {
+  private accept({ inlet, retainedFilter }: Target, message: Publish, stored: (() => void) | undefined): void {
     const { intake } = this.engine;
-    const settled = sighting && stored ? both(sighting.settled, stored) : (sighting?.settled ?? stored);
-    sighting?.see(message);
+    const settled =
+      retainedFilter && stored ? both(retainedFilter.settled, stored) : (retainedFilter?.settled ?? stored);
+    retainedFilter?.see(message);
     if (message.isCut || message.payload.length > limits.messageBytes) {
       const { reason } = overLimit('The size of the message in bytes', limits.messageBytes);
       const empty = { topic: message.topic, payload: Buffer.alloc(0) };
       intake.deadLetter({ ...inlet.options, message: empty, reason, isStored: false }, settled);
-    } else intake.accept(inlet, message, settled);
+    } else if (message.properties && inlet.options.metadata)
+      intake.accept(inlet, { ...message, attributes: attributesOf(message.properties) }, settled);
+    else intake.accept(inlet, message, settled);
   }
 
   private targetsOf(topic: string): Target[] {
@@ -99,7 +103,10 @@ export class Dispatcher {
     return matching.map(({ config: { name, mqtt }, inlet }) => {
       // The embedded broker hands each message over once, and a shared subscription gets no retained ones.
       const canRepeat = mqtt.url !== undefined && !isShared(mqtt.topic);
-      return { inlet, sighting: canRepeat ? new Sighting(Sighting.ledgerOf(this.engine), name, topic) : undefined };
+      return {
+        inlet,
+        retainedFilter: canRepeat ? new RetainedFilter(RetainedFilter.ledgerOf(this.engine), name, topic) : undefined,
+      };
     });
   }
 }

@@ -18,11 +18,13 @@ function oldestKey(entries: ReadonlyMap<string, unknown>): string {
 export class Receipts {
   private readonly ledger: Ledger<number>;
   /** The ledger's entries, with those that are not stored yet or need not last. */
-  private readonly digests: Map<string, number>;
+  private readonly digests = new Map<string, number>();
+  /** The packet ids among those, by session. */
+  private readonly ids = new Map<string, Set<number>>();
 
   constructor(engine: Engine) {
     this.ledger = engine.ledger('mqtt-receipts');
-    this.digests = new Map(this.ledger.entries);
+    for (const [key, digest] of this.ledger.entries) this.put(...partsOf(key), digest);
   }
 
   /** The content counts too: a sender that has lost its session uses the same ids for new messages. */
@@ -31,8 +33,8 @@ export class Receipts {
   }
 
   add(session: string, message: Publish): void {
-    if (this.digests.size >= networkLimits.unreleasedMessages) this.remove(oldestKey(this.digests));
-    this.digests.set(keyOf(session, message.id), receiptOf(message));
+    if (this.digests.size >= networkLimits.unreleasedMessages) this.release(...partsOf(oldestKey(this.digests)));
+    this.put(session, message.id, receiptOf(message));
   }
 
   /** Call it in the turn that stores the message, so that a crash keeps both or neither. */
@@ -43,34 +45,40 @@ export class Receipts {
   }
 
   release(session: string, id: number): void {
-    this.remove(keyOf(session, id));
+    const ids = this.ids.get(session);
+    if (!ids?.delete(id)) return;
+    if (ids.size === 0) this.ids.delete(session);
+    const key = keyOf(session, id);
+    this.digests.delete(key);
+    this.ledger.delete(key);
   }
 
   forget(session: string): void {
-    const prefix = `${session}\0`;
-    for (const key of this.digests.keys()) if (key.startsWith(prefix)) this.remove(key);
+    for (const id of this.ids.get(session) ?? []) this.release(session, id);
   }
 
-  /** Gives one session's receipts to another. */
-  move(from: string, to: string): void {
-    const prefix = `${from}\0`;
-    for (const [key, digest] of this.digests) {
-      if (!key.startsWith(prefix)) continue;
-      const id = Number(key.slice(prefix.length));
-      this.remove(key);
-      this.digests.set(keyOf(to, id), digest);
-      this.persist(to, id);
-    }
+  /** Gives one session's receipt, if it has that one, to another. */
+  move(from: string, to: string, id: number): void {
+    const digest = this.digests.get(keyOf(from, id));
+    if (digest === undefined) return;
+    this.release(from, id);
+    this.put(to, id, digest);
+    this.persist(to, id);
   }
 
-  private remove(key: string): void {
-    this.digests.delete(key);
-    this.ledger.delete(key);
+  private put(session: string, id: number, digest: number): void {
+    this.digests.set(keyOf(session, id), digest);
+    this.ids.set(session, (this.ids.get(session) ?? new Set<number>()).add(id));
   }
 }
 
 function keyOf(session: string, id: number): string {
   return `${session}\0${id}`;
+}
+
+function partsOf(key: string): [session: string, id: number] {
+  const end = key.lastIndexOf('\0');
+  return [key.slice(0, end), Number(key.slice(end + 1))];
 }
 
 function receiptOf({ topic, payload }: Publish): number {
@@ -86,7 +94,7 @@ const NOTHING_SEEN: Seen = [-1, -1];
  * What one source has seen on one topic of an outside broker. A broker sends its retained message on each new
  * subscription, and does not say of a live message whether it is retained, so the last of every topic is noted.
  */
-export class Sighting {
+export class RetainedFilter {
   private readonly key: string;
   /** The payloads that are accepted and not yet noted. Only a batch's last is worth a digest. */
   private last: Buffer | undefined;

@@ -1,4 +1,4 @@
-import type { Socket } from 'node:net';
+import type { Duplex } from 'node:stream';
 import { EdgehouseError } from '../../core/errors.js';
 import { networkLimits } from '../limits.js';
 
@@ -14,7 +14,7 @@ export class Outflow {
   private stall: NodeJS.Timeout | undefined;
 
   constructor(
-    private readonly socket: Socket,
+    private readonly socket: Duplex,
     private readonly isBounded: boolean,
   ) {
     socket.once('close', () => clearTimeout(this.stall));

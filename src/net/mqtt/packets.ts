@@ -1,13 +1,21 @@
-import { type EdgehouseError, invalid } from '../../core/errors.js';
+import { isUtf8 } from 'node:buffer';
+import { FieldReader, malformed } from './fields.js';
+import { MESSAGE_PROPERTIES, type Properties, type PropertyName, readProperties } from './properties.js';
 
 export const PacketType = {
   connect: 1,
+  connack: 2,
   publish: 3,
   puback: 4,
   pubrec: 5,
   pubrel: 6,
   pubcomp: 7,
   subscribe: 8,
+  suback: 9,
+  unsubscribe: 10,
+  unsuback: 11,
+  pingreq: 12,
+  pingresp: 13,
   disconnect: 14,
 } as const;
 
@@ -35,6 +43,10 @@ export interface Publish {
   readonly retained: boolean;
   /** It was over the limit on size, and its payload is left out. */
   readonly isCut?: boolean;
+  /** Only MQTT 5 has them. The embedded broker honours `expirySeconds` for subscribers of any version. */
+  readonly properties?: Properties;
+  /** What in this gateway published it, such as an action. No client can set it, and it is never sent. */
+  readonly origin?: string;
 }
 
 export function typeOf({ bytes, start }: Packet): number {
@@ -43,6 +55,10 @@ export function typeOf({ bytes, start }: Packet): number {
 
 export function qosOf({ bytes, start }: Packet): number {
   return (bytes[start] >> 1) & 3;
+}
+
+export function isMarkedDuplicate({ bytes, start }: Packet): boolean {
+  return (bytes[start] & 8) !== 0;
 }
 
 /** The offset after the variable-length integer at `offset`, or -1 if it does not end before `end`. */
@@ -65,9 +81,9 @@ const recentTopics = new Array<string>(2 ** 14).fill('');
 const LONGEST_RECENT_TOPIC = 128;
 
 /** A topic that comes again is the same string, which costs neither decoding nor, in a map, hashing. */
-function readTopic(bytes: Buffer, start: number, end: number): string {
+function readTopic(bytes: Buffer, start: number, end: number, isStrict: boolean): string {
   const length = end - start;
-  if (length > LONGEST_RECENT_TOPIC) return bytes.toString('utf8', start, end);
+  if (length > LONGEST_RECENT_TOPIC) return decodeTopic(bytes, start, end, isStrict);
   let hash = 0;
   for (let at = start; at < end; at++) hash = Math.imul(hash ^ bytes[at], 0x9e3779b1);
   const place = hash >>> 18;
@@ -76,33 +92,56 @@ function readTopic(bytes: Buffer, start: number, end: number): string {
   if (recent.length === length)
     while (matched < length && recent.charCodeAt(matched) === bytes[start + matched]) matched++;
   if (matched > 0 && matched === length) return recent;
-  const topic = bytes.toString('utf8', start, end);
+  const topic = decodeTopic(bytes, start, end, isStrict);
   // Only in ASCII is a character its byte.
   if (topic.length === length) recentTopics[place] = topic;
   return topic;
 }
 
-/** Only MQTT 5 has properties, and Edgehouse uses none of them. */
-export function readPublish(packet: Packet, hasProperties: boolean): Publish {
+function decodeTopic(bytes: Buffer, start: number, end: number, isStrict: boolean): string {
+  const topic = bytes.toString('utf8', start, end);
+  if (isStrict && topic.includes('\ufffd') && !isUtf8(bytes.subarray(start, end)))
+    throw malformed('a topic is not UTF-8');
+  return topic;
+}
+
+const PUBLISH_PROPERTIES: readonly PropertyName[] = [...MESSAGE_PROPERTIES, 'topicAlias', 'subscriptionIds'];
+
+function readPublishProperties(section: FieldReader, isStrict: boolean): Properties | undefined {
+  try {
+    return section.hasMore ? readProperties(section, PUBLISH_PROPERTIES) : undefined;
+  } catch (error) {
+    if (isStrict) throw error;
+    return undefined;
+  }
+}
+
+/**
+ * `isStrict` refuses a topic that is not UTF-8, and properties that cannot be read. An outside broker is not held to
+ * that, as it would send the same message again on every connection.
+ */
+export function readPublish(packet: Packet, hasProperties: boolean, isStrict = false): Publish {
   const { bytes, start, body, end, isCut } = packet;
   const qos = qosOf(packet);
   const topicEnd = body + 2 + ((bytes[body] << 8) | bytes[body + 1]);
   let offset = qos === 0 ? topicEnd : topicEnd + 2;
+  let properties: Properties | undefined;
   if (isCut) offset = end;
   else if (hasProperties) {
-    const after = afterLength(bytes, offset, end);
-    if (after < 0) throw malformed();
-    offset = after + lengthBetween(bytes, offset, after);
+    const reader = new FieldReader(bytes, offset, end);
+    properties = readPublishProperties(reader.section(), isStrict);
+    offset = reader.offset;
   }
   const id = qos === 0 ? 0 : (bytes[topicEnd] << 8) | bytes[topicEnd + 1];
   if (offset > end || qos === 3 || (qos > 0 && id === 0)) throw malformed();
   return {
-    topic: readTopic(bytes, body + 2, topicEnd),
+    topic: readTopic(bytes, body + 2, topicEnd, isStrict),
     payload: bytes.subarray(offset, end),
     qos: qos as QoS,
     id,
     retained: (bytes[start] & 1) === 1,
     isCut,
+    properties,
   };
 }
 
@@ -111,19 +150,27 @@ export function readPacketId({ bytes, body, end }: Packet): number {
   return bytes.readUInt16BE(body);
 }
 
-/** A PUBACK, PUBREC or PUBCOMP is four bytes, the same in every version. This gives them as one number. */
+/** The type of packet that first answers a message of QoS 1 or 2. */
+export function answerTo(qos: number): number {
+  return qos === 1 ? PacketType.puback : PacketType.pubrec;
+}
+
+/** A packet that waits for the disk. The usual ones are four bytes, which are kept as one number. */
+export type Acknowledgement = number | Buffer;
+
+/** A PUBACK, PUBREC, PUBREL or PUBCOMP that reports success, which is the same in every version. */
 export function acknowledgement(type: number, id: number): number {
-  return (type << 28) | (2 << 16) | id;
+  return (type << 28) | (type === PacketType.pubrel ? 2 << 24 : 0) | (2 << 16) | id;
 }
 
-export function acknowledgementBytes(acknowledgements: readonly number[]): Buffer {
-  const bytes = Buffer.allocUnsafe(4 * acknowledgements.length);
-  for (let index = 0; index < acknowledgements.length; index++) bytes.writeInt32BE(acknowledgements[index], 4 * index);
+export function acknowledgementBytes(acknowledgements: readonly Acknowledgement[]): Buffer {
+  let size = 0;
+  for (const each of acknowledgements) size += typeof each === 'number' ? 4 : each.length;
+  const bytes = Buffer.allocUnsafe(size);
+  let offset = 0;
+  for (const each of acknowledgements)
+    offset = typeof each === 'number' ? bytes.writeInt32BE(each, offset) : offset + each.copy(bytes, offset);
   return bytes;
-}
-
-function malformed(): EdgehouseError {
-  return invalid('It sent a malformed MQTT packet.');
 }
 
 export interface PacketSink {

@@ -58,6 +58,30 @@ export function overlaps(first: string, second: string): boolean {
   return true;
 }
 
+/** Whether a filter matches every topic that another does. It makes no garbage, as it can run for each message. */
+export function covers(wide: string, narrow: string): boolean {
+  if (wide.startsWith('$') !== narrow.startsWith('$')) return false;
+  let inNarrow = 0;
+  for (let inWide = 0; inWide <= wide.length; ) {
+    if (wide[inWide] === '#') return true;
+    if (inNarrow > narrow.length || narrow[inNarrow] === '#') return false;
+    const wideEnd = endOfLevel(wide, inWide);
+    const narrowEnd = endOfLevel(narrow, inNarrow);
+    if (wide[inWide] !== '+') {
+      if (wideEnd - inWide !== narrowEnd - inNarrow) return false;
+      while (inWide < wideEnd) if (wide.charCodeAt(inWide++) !== narrow.charCodeAt(inNarrow++)) return false;
+    }
+    inWide = wideEnd + 1;
+    inNarrow = narrowEnd + 1;
+  }
+  return inNarrow > narrow.length;
+}
+
+function endOfLevel(topic: string, start: number): number {
+  const slash = topic.indexOf('/', start);
+  return slash < 0 ? topic.length : slash;
+}
+
 /** The narrowest filter that matches all that two overlapping ones do. */
 export function covering(first: string, second: string): string {
   const left = first.split('/');

@@ -1,302 +1,200 @@
-import { createServer, type Server, type Socket } from 'node:net';
+// The embedded MQTT broker, for versions 3.1, 3.1.1 and 5 over any stream of bytes.
+//
+// A `Client` is one connection, and its `Conversation` the packets after CONNECT. A `Session` outlives connections, with
+// its subscriptions and its `Queue`. A message goes first to the sources that take its topic, then through the `Router`
+// to the queues, all in the turn in which it is read. Its acknowledgement leaves once the engine has synced the rows and
+// the `Store` has what the persistent sessions need. Nothing waits for a subscriber: each has its own bounds.
+
 import type { Duplex } from 'node:stream';
-import { createServer as createTlsServer } from 'node:tls';
-import {
-  Aedes,
-  type AedesOptions,
-  type AedesPublishPacket,
-  type Client,
-  type ConnectPacket,
-  type PublishPacket,
-} from 'aedes';
-import { EdgehouseError, invalid, messageOf } from '../../core/errors.js';
-import { throttled, type Warn } from '../../health/throttled-log.js';
-import { droppedClients, droppedMessages } from '../../net/counters.js';
+import type { Moment } from '../../core/clock.js';
+import { EdgehouseError, invalid } from '../../core/errors.js';
+import { TICKS_PER_DAY, TICKS_PER_SECOND } from '../../core/types.js';
 import { networkLimits } from '../../net/limits.js';
-import { Dispatcher, type OpenSource, receiverFor } from '../../net/mqtt/dispatcher.js';
-import { Link } from '../../net/mqtt/link.js';
+import type { Pace } from '../../net/mqtt/channel.js';
+import { Reason } from '../../net/mqtt/fields.js';
 import type { Receipts } from '../../net/mqtt/memory.js';
-import { SlowClientError } from '../../net/mqtt/outflow.js';
-import type { Publish, QoS } from '../../net/mqtt/packets.js';
-import { isShared, overlaps, TopicCache } from '../../net/mqtt/topics.js';
-import type { Engine } from '../../runtime/engine.js';
-import { drained, whenClosed } from '../../runtime/flow.js';
-import type { Access, Grant } from '../access.js';
-import { type Endpoint, Listener } from '../listener.js';
-import { clientIdOf, sessionKey } from './session-key.js';
-import { type BrokerPacket, BrokerStore, checkSubscriptionCount, grantedQos } from './store.js';
+import type { Publish } from '../../net/mqtt/packets.js';
+import { covers } from '../../net/mqtt/topics.js';
+import { ticksOf } from '../../rules/duration.js';
+import { drained, untilTaking, whenClosed } from '../../runtime/flow.js';
+import type { NetworkConfig } from '../../settings/listen.js';
+import { addGauge } from '../../storage/gauge.js';
+import type { Access } from '../access.js';
+import { ReservedTopics, TopicRights } from '../topic-rights.js';
+import { Client, type ClientHost, type Peer } from './client.js';
+import { BRIDGE_NOTICES } from './conversation.js';
+import type { BrokerHost, Sources } from './host.js';
+import { Losses } from './losses.js';
+import type { Session } from './session.js';
+import { Sessions } from './sessions.js';
+import { Store } from './store.js';
 
-const LONGEST_CLIENT_ID = 256;
-const BAD_PASSWORD = 4;
+const DEFAULT_SESSION_EXPIRY = 30n * TICKS_PER_DAY;
 
-const DROP_WARNINGS = {
-  queue_full: 'A persistent MQTT session is at its limit of queued messages, so newer ones are not kept for it.',
-  retained_full: 'The broker is at its limit of retained messages, so a new one was passed on but not retained.',
-  session_evicted: 'The broker is at its limit of persistent sessions, so the one that was longest away was ended.',
-  token_revoked: "A persistent MQTT session was ended, as its token was removed or lost the role 'read'.",
-};
-
-export interface BrokerContext {
-  readonly engine: Engine;
-  readonly receipts: Receipts;
+export interface BrokerSettings extends NonNullable<NetworkConfig['broker']> {
   readonly access: Access;
+  /** The topics, with placeholders, on which actions and forwards publish here. */
+  readonly ownTopics: readonly string[];
 }
 
-/** What aedes has and its types leave out. */
-interface AedesInternals {
-  readonly clients: Readonly<Record<string, AedesClient | undefined>>;
-  readonly mq: { emit(packet: BrokerPacket): void; readonly _matcher: { match(topic: string): unknown[] } };
-}
+export class Broker implements ClientHost {
+  readonly sessions: Sessions;
+  readonly losses: Losses;
+  readonly pace: Pace;
+  access: Access;
+  reserved = new ReservedTopics([]);
+  maxKeepaliveSeconds: number | undefined;
+  readonly moment = (): Moment => this.engine.moment();
+  private readonly store: Store;
+  private readonly clients = new Set<Client>();
+  /** Those that their sources could not take yet. */
+  private readonly waitingWills: Publish[] = [];
+  /** A QoS 2 message was queued, and its receipt may still wait for its rows. */
+  private hasPendingReceipt = false;
+  private isClosed = false;
 
-interface AedesClient extends Client {
-  readonly subscriptions: Readonly<Record<string, { readonly qos: QoS }>>;
-  readonly connackSent: boolean;
-}
-
-/** The embedded broker. aedes keeps connections and subscriptions, and each client's `Link` brings its messages. */
-export class Broker {
-  private readonly aedes: Aedes & AedesInternals;
-  private readonly store: BrokerStore;
-  private readonly dispatcher: Dispatcher;
-  private readonly warn: Warn;
-  private readonly links = new Set<Link>();
-  private readonly grants = new WeakMap<Duplex, Grant>();
-  private readonly server: Server;
-  private relayed = 0;
-  private readonly isSubscribed = new TopicCache((topic) => this.hasConnectedSubscriber(topic));
-
+  /** It picks up the stored sessions. Call `reconfigure` before it takes a client or a message. */
   constructor(
-    private readonly context: BrokerContext,
-    private readonly endpoint: Endpoint,
+    readonly engine: BrokerHost,
+    private readonly sources: Sources,
+    readonly receipts: Receipts,
+    access: Access,
   ) {
-    const { engine } = context;
-    this.warn = throttled(engine.log);
-    this.dispatcher = new Dispatcher(engine, (message) => this.reachesSubscriber(message));
-    this.store = new BrokerStore({
-      isConnected: (id) => this.aedes.clients[id] !== undefined,
-      dropped: (reason, count) => {
-        droppedMessages(engine, reason).value += count;
-        this.warn(DROP_WARNINGS[reason]);
+    this.access = access;
+    this.store = new Store(engine);
+    this.losses = new Losses(engine);
+    this.sessions = new Sessions(engine, this.store, this.losses, receipts);
+    this.pace = {
+      get refusal() {
+        return engine.refusal;
       },
-    });
-    this.aedes = new Aedes(this.aedesOptions()) as Aedes & AedesInternals;
-    // Messages and wills go through `offer`. All else that aedes publishes is for the other brokers of a cluster.
-    this.aedes.publish = (...args: unknown[]): void => (args.at(-1) as () => void)();
-    const subscribe = this.aedes.subscribe.bind(this.aedes);
-    this.aedes.subscribe = (...args): void => {
-      this.isSubscribed.clear();
-      subscribe(...args);
+      get congestion() {
+        return engine.congestion;
+      },
+      intake: engine.intake,
+      durable: () => this.durable(),
     };
-    const unsubscribe = this.aedes.unsubscribe.bind(this.aedes);
-    this.aedes.unsubscribe = (filter, deliver, done): void =>
-      unsubscribe(filter, deliver, (...outcome) => {
-        this.isSubscribed.clear();
-        done?.(...outcome);
-      });
-    this.aedes.on('clientReady', (client) => this.admit(client));
-    this.aedes.on('clientError', (client, error) => this.report(client, error));
-    this.aedes.on('connectionError', (client, error) => this.report(client, error));
-    const handle = (socket: Socket): void => this.handle(socket);
-    const options = { allowHalfOpen: true, handshakeTimeout: networkLimits.stallMilliseconds, ...endpoint.tls };
-    this.server = endpoint.tls ? createTlsServer(options, handle) : createServer(options, handle);
-    this.server.on('tlsClientError', (error: NodeJS.ErrnoException, socket: Socket) => {
-      this.warn(`An MQTT client failed to start TLS: ${error.code}.`);
-      socket.destroy();
-    });
-  }
-
-  async listen(): Promise<Listener> {
-    await this.aedes.listen();
-    return Listener.open(this.server, this.endpoint, networkLimits.mqttConnections, this.context.engine.log);
+    this.addMetrics();
   }
 
   /** Also ends the connections and the sessions whose tokens no longer hold. */
-  reconfigure(sources: readonly OpenSource[]): void {
-    const { access } = this.context;
-    this.dispatcher.use(sources);
-    for (const link of this.links) {
-      const grant = this.grants.get(link);
-      if (!grant || access.upholds(grant)) continue;
-      // While its last acknowledgements wait for the disk, it gets no message, and it leaves no will.
-      this.grants.delete(link);
-      void link.finish().then(() => link.destroy(invalid('Its token no longer holds.')));
-    }
-    this.store.endSessionsUnless((tokenId) => access.allows(tokenId, 'read'));
+  reconfigure({ access, ownTopics, sessionExpiry, maxKeepalive }: BrokerSettings): void {
+    this.access = access;
+    this.reserved = new ReservedTopics(ownTopics);
+    this.maxKeepaliveSeconds = maxKeepalive ? Number(ticksOf(maxKeepalive) / TICKS_PER_SECOND) : undefined;
+    for (const client of this.clients)
+      if (client.grant && !access.upholds(client.grant))
+        void client.dismiss(Reason.notAuthorized, 'The token no longer holds.');
+    this.sessions.review(sessionExpiry ? ticksOf(sessionExpiry) : DEFAULT_SESSION_EXPIRY, ({ tokenId, clientId }) => {
+      const grant = access.withId(tokenId);
+      return grant && new TopicRights(grant, clientId);
+    });
   }
 
-  /** Sources and subscribers get the message. False if the engine cannot take it now. */
-  offer(message: Publish, stored?: () => void): boolean {
+  /** Takes a connection on which nothing has been read yet. */
+  accept(socket: Duplex, peer: Peer): void {
+    if (this.isClosed) return void socket.destroy();
+    const client = new Client(this, socket, peer);
+    this.clients.add(client);
+    socket.once('close', () => this.clients.delete(client));
+  }
+
+  /**
+   * Publishes for Edgehouse itself, and resolves once the message is safe with every source and persistent session that
+   * took it. An error of the kind `unavailable` means that nobody has it, and that it is worth another try.
+   */
+  async publish(message: Publish): Promise<void> {
+    const { engine, sources, sessions } = this;
+    if (this.isClosed) throw new EdgehouseError('unavailable', 'The broker is stopping.');
     if (message.topic.startsWith('$SYS/')) throw invalid('Topics under $SYS/ are reserved.');
-    if (!this.dispatcher.offer(message, stored)) return false;
-    if (!message.retained && !this.reachesSubscriber(message)) return true;
-    // aedes's `publish` lets a QoS 0 message overtake a QoS 1 one, which it then drops as a duplicate.
-    const { topic, payload, qos, retained: retain } = message;
-    const packet = {
-      cmd: 'publish',
-      topic,
-      payload,
-      qos,
-      retain,
-      brokerId: 'edgehouse',
-      brokerCounter: ++this.relayed,
-    } as const;
-    this.store.keep(packet);
-    this.aedes.mq.emit(packet);
+    if (!sources.offer(message))
+      throw new EdgehouseError('unavailable', engine.refusal ?? 'Edgehouse is taking in more than it can store.');
+    const isStored = sources.tablesOf(message.topic).length > 0;
+    const outcome = sessions.router.route(message);
+    if (outcome?.missed && !outcome.isTaken && !isStored)
+      throw new EdgehouseError('unavailable', `The queue of the MQTT client '${outcome.missed[0].clientId}' is full.`);
+    if (outcome) sessions.router.noteMissed(outcome);
+    if (isStored) await this.durable();
+    else if (outcome?.needsStore) await this.store.safe();
+    // A forward with a backlog could outrun a subscriber, until that was disconnected as slow.
+    if (outcome?.behind) await drained(Promise.all(outcome.behind.map(({ queue }) => queue.untilCaughtUp())));
+  }
+
+  offer(message: Publish, sender: Session, stored?: () => void): boolean {
+    const { topic, qos, retained } = message;
+    const { router } = this.sessions;
+    // A source would refuse it now in any case. This holds back what only the broker would write.
+    if (qos > 0 && this.engine.congestion && (retained || router.reaches(message))) return false;
+    // A bridge's notice is not data, so it is not counted when nobody wants it.
+    const isNotice = topic.startsWith('$SYS/') && covers(BRIDGE_NOTICES, topic) && this.tablesOf(topic).length === 0;
+    if (!isNotice && !this.sources.offer(message, stored)) return false;
+    const outcome = router.route(message, sender);
+    if (!outcome) return true;
+    router.noteMissed(outcome);
+    if (!stored || !outcome.needsStore) return true;
+    if (this.tablesOf(topic).length === 0) stored();
+    else this.hasPendingReceipt = true;
     return true;
   }
 
-  /** Whether a source takes the messages of a topic. */
-  stores(topic: string): boolean {
-    return this.dispatcher.takes(topic);
+  /** Subscribers get it at once, so that it cannot come after what its client publishes on its return. */
+  sendWill(will: Publish, sender: Session): void {
+    const { router } = this.sessions;
+    if (this.isClosed) return;
+    const outcome = router.route(will, sender);
+    if (outcome) router.noteMissed(outcome);
+    if (will.topic.startsWith('$SYS/') && this.tablesOf(will.topic).length === 0) return;
+    if (this.waitingWills.length === 0 && this.sources.offer(will)) return;
+    if (this.waitingWills.length >= networkLimits.waitingWills) this.losses.add('disconnected', 1);
+    else if (this.waitingWills.push(will) === 1) void this.storeWaitingWills();
+  }
+
+  tablesOf(topic: string): readonly string[] {
+    return this.sources.tablesOf(topic);
+  }
+
+  /** Whether a subscriber gets the message, or would have it queued. */
+  reaches(message: Publish): boolean {
+    return this.sessions.router.reaches(message);
   }
 
   async close(): Promise<void> {
-    this.server.close();
-    const links = [...this.links];
-    await Promise.all(links.map((link) => link.finish()));
-    await new Promise<void>((resolve) => this.aedes.close(resolve));
-    for (const link of links) link.destroy();
-    await drained(Promise.all(links.map(({ socket }) => whenClosed(socket))));
+    const clients = [...this.clients];
+    this.isClosed = true;
+    const dismissed = clients.map((client) => client.dismiss(Reason.shuttingDown, 'Edgehouse is stopping.'));
+    this.sessions.close();
+    this.store.flush();
+    const lostWills = this.waitingWills.splice(0).length;
+    if (lostWills > 0) this.losses.add('disconnected', lostWills);
+    await Promise.all(dismissed);
+    await drained(Promise.all(clients.map(({ channel }) => whenClosed(channel.socket))));
   }
 
-  private reachesSubscriber(message: Publish): boolean {
-    return this.isSubscribed.get(message.topic) || this.store.queues(message);
+  private async durable(): Promise<void> {
+    // A crash must keep a QoS 2 message's rows, receipt and queue entries or none of them, so they share a turn.
+    if (this.hasPendingReceipt) this.engine.intake.flush();
+    this.hasPendingReceipt = false;
+    await Promise.all([this.store.safe(), this.engine.durable()]);
   }
 
-  private hasConnectedSubscriber(topic: string): boolean {
-    if (!topic.startsWith('$')) return this.aedes.mq._matcher.match(topic).length > 0;
-    // The matcher lets a leading wildcard match such a topic, which MQTT does not.
-    const filters = Object.values(this.aedes.clients).flatMap((client) => Object.keys(client?.subscriptions ?? {}));
-    return filters.some((filter) => overlaps(filter, topic));
+  private async storeWaitingWills(): Promise<void> {
+    const wills = this.waitingWills;
+    while (wills.length > 0) {
+      await untilTaking(this.engine, () => this.isClosed);
+      while (wills.length > 0 && this.sources.offer(wills[0])) wills.shift();
+    }
   }
 
-  private aedesOptions(): AedesOptions {
-    return {
-      persistence: this.store,
-      concurrency: 0,
-      connectTimeout: networkLimits.stallMilliseconds,
-      maxClientsIdLength: LONGEST_CLIENT_ID,
-      maxTopicLevels: networkLimits.topicLevels,
-      preConnect: (client, packet, done) => attempt(() => this.greet(client, packet), done),
-      authenticate: (client, _, password, done) => {
-        const grant = this.context.access.grantFor(password);
-        if (grant) {
-          this.grants.set(client.conn, grant);
-          // From here on, aedes finds the stored session, and the connection to take over, by this id.
-          client.id = sessionKey(grant, client.id);
-          return done(null, true);
-        }
-        this.warn('An MQTT client was refused: its password is not a valid token.', fieldsOf(client, client.id));
-        done(Object.assign(new Error('Bad password.'), { returnCode: BAD_PASSWORD }), false);
-      },
-      authorizeSubscribe: (client, subscription, done) =>
-        attempt(() => (this.maySubscribe(client, subscription.topic) ? subscription : null), done),
-      authorizeForward: (client, packet) =>
-        this.grants.has(client.conn) ? forwarded(client as AedesClient, packet) : null,
-      // Links take every message, so aedes asks this only of wills.
-      authorizePublish: (client, will, done) => attempt(() => this.sendWill(client, will), done),
-    };
-  }
-
-  private handle(socket: Socket): void {
-    const link = new Link(this.context.engine, socket, { side: 'broker' });
-    this.links.add(link);
-    socket.once('close', () => this.links.delete(link));
-    this.aedes.handle(link);
-  }
-
-  private greet(client: Client, packet: ConnectPacket): boolean {
-    if (packet.protocolVersion === 5)
-      this.warn(
-        'An MQTT 5 client was refused: the embedded broker speaks MQTT 3.1.1. Set the client to 3.1.1, or use an outside broker.',
-        fieldsOf(client),
-      );
-    if (packet.clientId.length > LONGEST_CLIENT_ID)
-      throw invalid(`Its client id is over ${LONGEST_CLIENT_ID} characters.`);
-    // aedes does not see a client's messages, so it would take a busy client for a silent one.
-    if (packet.keepalive) watchKeepalive(client.conn as Link, packet.keepalive);
-    packet.keepalive = 0;
-    return true;
-  }
-
-  private admit(client: Client): void {
-    const link = client.conn as Link;
-    const { receipts } = this.context;
-    const session = { name: `embedded/${client.id}`, isLasting: !client.clean };
-    // Receipts that version 0.1.0 stored name no token. They pass to the first client that comes back with their id.
-    receipts.move(`embedded ${clientIdOf(client.id)}`, session.name);
-    if (client.clean) receipts.forget(session.name);
-    const mayIngest = this.grants.get(link)?.roles.has('ingest');
-    link.open(
-      receiverFor(session, receipts, mayIngest ? (message, stored) => this.offer(message, stored) : refusePublish),
+  private addMetrics(): void {
+    const { sessions } = this;
+    const add = addGauge.bind(undefined, this.engine.metrics);
+    add('mqtt_connections', 'Connections to the embedded broker.', () => this.clients.size);
+    add('mqtt_sessions', 'Persistent sessions of the embedded broker.', () => sessions.persistentCount);
+    add(
+      'mqtt_queued_bytes',
+      'The size of the messages that subscribers have not acknowledged.',
+      () => sessions.usage.bytes,
     );
+    add('mqtt_retained_messages', 'Retained messages of the embedded broker.', () => sessions.retained.count);
   }
-
-  private maySubscribe(client: Client, filter: string): boolean {
-    const { subscriptions } = client as AedesClient;
-    if (!(filter in subscriptions)) checkSubscriptionCount(Object.keys(subscriptions).length + 1);
-    const mayRead = this.grants.get(client.conn)?.roles.has('read');
-    if (mayRead && !isShared(filter)) return true;
-    const cause = mayRead ? 'the embedded broker has no shared subscriptions' : "its token lacks the role 'read'";
-    this.warn(`An MQTT client could not subscribe: ${cause}.`, fieldsOf(client));
-    return false;
-  }
-
-  /** A client that Edgehouse leaves by stopping has not gone away. */
-  private sendWill(client: Client | null, { topic, payload, qos, retain }: PublishPacket): void {
-    const grant = client && this.grants.get(client.conn);
-    if (!this.server.listening || !grant?.roles.has('ingest')) return;
-    const isTaken = this.offer({ topic, payload: Buffer.from(payload), qos, retained: retain, id: 0 });
-    if (!isTaken) droppedMessages(this.context.engine, 'disconnected').value++;
-  }
-
-  private report(client: Client, error: Error): void {
-    if (error instanceof SlowClientError) droppedClients(this.context.engine, 'mqtt').value++;
-    // Networks drop connections all the time, and a refused CONNECT has had its own line.
-    const isRoutine = 'errno' in error || 'errorCode' in error || error.message === 'connection closed';
-    if (!isRoutine) this.warn(`An MQTT client was disconnected. ${messageOf(error)}`, fieldsOf(client));
-  }
-}
-
-function attempt<T>(work: () => T, done: (error: Error | null, result: T) => void): void {
-  let result: T;
-  try {
-    result = work();
-  } catch (error) {
-    (done as (error: unknown) => void)(error);
-    return;
-  }
-  done(null, result);
-}
-
-/**
- * aedes would send a returning client messages ahead of its CONNACK. Those of QoS 1 and 2 wait in its queue instead.
- * It also lowers the QoS only for a filter with no wildcard.
- */
-function forwarded(client: AedesClient, packet: AedesPublishPacket): AedesPublishPacket | null {
-  if (!client.connackSent) return null;
-  if (packet.qos === 0) return packet;
-  const subscriptions = Object.entries(client.subscriptions).map(([filter, { qos }]) => [filter, qos] as const);
-  const qos = grantedQos(subscriptions, packet.topic);
-  return qos < packet.qos ? { ...packet, qos } : packet;
-}
-
-function refusePublish(): never {
-  throw invalid("It published, and its token lacks the role 'ingest'.");
-}
-
-function fieldsOf(
-  client: Client,
-  clientId = client.id ? clientIdOf(client.id) : undefined,
-): { client: string | undefined; address: string | undefined } {
-  return { client: clientId, address: (client.conn as Link).socket.remoteAddress };
-}
-
-/** MQTT allows a client one and a half times its keepalive. */
-function watchKeepalive(link: Link, seconds: number): void {
-  const timer = setInterval(() => {
-    if (link.silentMilliseconds > seconds * 1500)
-      link.destroy(new EdgehouseError('failed', 'It sent nothing for one and a half times its keepalive.'));
-  }, seconds * 250).unref();
-  link.once('close', () => clearInterval(timer));
 }

@@ -1,221 +1,234 @@
-import { Readable } from 'node:stream';
-import { overLimit } from '../../core/errors.js';
-import type { DropReason } from '../../net/counters.js';
-import { networkLimits } from '../../net/limits.js';
-import type { Publish, QoS } from '../../net/mqtt/packets.js';
-import { overlaps, TopicCache } from '../../net/mqtt/topics.js';
-import { tokenIdOf } from './session-key.js';
+// What the broker keeps over a restart, in the engine's ledgers. Every write wears flash memory, so:
+//
+// - A message is written once, however many queues hold it.
+// - A QoS 1 message for a connected subscriber first waits a moment for the subscriber's acknowledgement, as does the
+//   acknowledgement to its publisher. Usually the subscriber's comes, and nothing is written.
+// - A retained topic that changes quickly at QoS 0 is written a few times a second.
+// - Nobody waits for a removal. One that a crash loses only makes a message come again.
 
-/** About what the objects around a kept message take. */
-const OVERHEAD_BYTES = 128;
+import type { Ledger } from '../../core/ledger.js';
+import { Signal } from '../../core/signal.js';
+import type { Ticks } from '../../core/types.js';
+import type { QoS } from '../../net/mqtt/packets.js';
+import type { Subscription } from './control-packets.js';
+import type { BrokerHost } from './host.js';
+import { type MessageContent, type QueueEntry, RelayedMessage } from './message.js';
 
-/** A message as aedes passes it around. Its broker and counter tell it from all others. */
-export interface BrokerPacket {
-  readonly cmd: 'publish' | 'pubrel';
-  readonly topic: string;
-  readonly payload: Buffer;
+/** About what a sync takes on an SD card, so waiting this long costs a publisher little. */
+export const GRACE_MILLISECONDS = 20;
+const RETAINED_DELAY_MILLISECONDS = 200;
+
+export interface SessionRecord {
+  readonly tokenId: string;
+  readonly clientId: string;
+  /** What its client asked for. */
+  readonly expirySeconds: number;
+  /** The uptime at which its client left, if that was long ago. */
+  readonly leftAt?: Ticks;
+}
+
+interface EntryRecord {
+  readonly session: number;
+  readonly message: string;
   readonly qos: QoS;
-  readonly retain: boolean;
-  readonly brokerId: string;
-  readonly brokerCounter: number;
-  readonly messageId?: number;
+  readonly id: number;
+  readonly retain?: true;
+  readonly subscriptionIds?: number[];
+  readonly group?: string;
+  readonly isReleased?: true;
 }
 
-interface Subscription {
-  readonly topic: string;
-  readonly qos: QoS;
+export interface StoredSession extends SessionRecord {
+  readonly number: number;
+  readonly subscriptions: Subscription[];
+  readonly entries: QueueEntry[];
 }
 
-interface Named {
-  readonly id: string;
+/** Entries that are written unless they are acknowledged first, each with its session's number. */
+interface Grace {
+  readonly entries: Map<QueueEntry, number>;
+  readonly over: Signal;
+  readonly timer: NodeJS.Timeout;
 }
 
-interface StoredSession {
-  readonly subscriptions: Map<string, QoS>;
-  /** What the client has not acknowledged, in order, by counter. */
-  readonly queue: Map<number, { packet: BrokerPacket; bytes: number }>;
-  /** The counters of those that have been sent, by packet id. */
-  readonly sent: Map<number | undefined, number>;
-}
+export class Store {
+  private readonly sessions: Ledger<SessionRecord>;
+  /** By session number and filter. */
+  private readonly subscriptions: Ledger<Subscription>;
+  /** By sequence. */
+  private readonly entries: Ledger<EntryRecord>;
+  /** By the sequence of the first entry that stored each. */
+  private readonly messages: Ledger<MessageContent>;
+  private readonly retained: Ledger<MessageContent>;
+  private readonly graces = new Set<Grace>();
+  private readonly graceOf = new Map<QueueEntry, Grace>();
+  /** New entries join it until someone waits for it. */
+  private openGrace: Grace | undefined;
+  private readonly changedRetained = new Map<string, MessageContent | undefined>();
+  private retainedTimer: NodeJS.Timeout | undefined;
+  private hasUnsyncedWrites = false;
+  private lastSync = Promise.resolve();
+  private lastNumber = 0;
 
-export interface StoreHost {
-  isConnected(sessionKey: string): boolean;
-  dropped(reason: Exclude<DropReason, 'disconnected'>, count: number): void;
-}
-
-/**
- * The embedded broker's retained messages and sessions, in memory and bounded, which aedes's own store is not.
- * The asynchronous methods are those that aedes calls on its `persistence`.
- */
-export class BrokerStore {
-  private readonly retained = new Map<string, BrokerPacket>();
-  private retainedBytes = 0;
-  /** By session key, in order of last connection. */
-  private readonly sessions = new Map<string, StoredSession>();
-  private queuedBytes = 0;
-  private readonly listeners = new TopicCache((topic) => this.listenersOf(topic));
-
-  constructor(private readonly host: StoreHost) {}
-
-  /** Whether a persistent session has the message queued for it. */
-  queues({ topic, qos }: Publish): boolean {
-    return qos > 0 && this.sessions.size > 0 && this.listeners.get(topic).length > 0;
+  constructor(private readonly host: Pick<BrokerHost, 'ledger' | 'durable'>) {
+    this.sessions = host.ledger('broker-sessions');
+    this.subscriptions = host.ledger('broker-subscriptions');
+    this.entries = host.ledger('broker-queues');
+    this.messages = host.ledger('broker-messages');
+    this.retained = host.ledger('broker-retained');
+    for (const { entries } of [this.sessions, this.entries, this.messages])
+      for (const key of entries.keys()) this.lastNumber = Math.max(this.lastNumber, Number(key));
   }
 
-  endSessionsUnless(mayRead: (tokenId: string) => boolean): void {
-    for (const key of this.sessions.keys()) {
-      if (!mayRead(tokenIdOf(key))) this.host.dropped('token_revoked', this.removeSession(key));
+  /** For a session or an entry. It is higher than any that is stored. */
+  nextNumber(): number {
+    return ++this.lastNumber;
+  }
+
+  readSessions(): StoredSession[] {
+    const sessions = new Map<number, StoredSession>();
+    for (const [key, record] of this.sessions.entries)
+      sessions.set(Number(key), { ...record, number: Number(key), subscriptions: [], entries: [] });
+    for (const [key, subscription] of this.subscriptions.entries)
+      sessions.get(Number.parseInt(key, 10))?.subscriptions.push(subscription);
+    const messages = new Map([...this.messages.entries].map(([key, content]) => [key, new RelayedMessage(content)]));
+    for (const [key, record] of this.entries.entries) {
+      const { qos, id, retain = false, subscriptionIds, group, isReleased } = record;
+      const message = messages.get(record.message) as RelayedMessage;
+      message.key = record.message;
+      message.storedHolders++;
+      // Sending is not written down, so any of them may have been sent.
+      const state = isReleased ? 'released' : 'sent';
+      const entry = { message, sequence: Number(key), qos, id, retain, subscriptionIds, group };
+      sessions.get(record.session)?.entries.push({ ...entry, state, isStored: true, isHeld: false });
     }
+    for (const { entries } of sessions.values()) entries.sort((left, right) => left.sequence - right.sequence);
+    return [...sessions.values()];
   }
 
-  /** Keeps a message for those who subscribe later or are away. */
-  keep(packet: BrokerPacket): void {
-    const listeners = packet.qos > 0 && this.sessions.size > 0 ? this.listeners.get(packet.topic) : [];
-    if (!packet.retain && listeners.length === 0) return;
-    // A payload is a view of all that was read with it, and a small copy would share a pool.
-    const payload = Buffer.allocUnsafeSlow(packet.payload.length);
-    payload.set(packet.payload);
-    if (packet.retain) this.retain({ ...packet, payload });
-    for (const { session, qos } of listeners)
-      this.enqueue(session, { ...packet, payload, retain: false, qos: Math.min(qos, packet.qos) as QoS });
+  readRetained(): Iterable<MessageContent> {
+    return this.retained.entries.values();
   }
 
-  async setup(): Promise<void> {}
-
-  createRetainedStreamCombi(filters: readonly string[]): Readable {
-    const matches = ({ topic }: BrokerPacket): boolean => filters.some((filter) => overlaps(filter, topic));
-    return Readable.from([...this.retained.values()].filter(matches));
+  saveSession(number: number, record: SessionRecord): void {
+    const known = this.sessions.get(String(number));
+    if (known?.expirySeconds === record.expirySeconds && known.leftAt === record.leftAt) return;
+    this.write(this.sessions, String(number), record);
   }
 
-  async addSubscriptions({ id }: Named, added: readonly Subscription[]): Promise<void> {
-    const { subscriptions } = this.sessions.get(id) ?? this.createSession(id);
-    this.listeners.clear();
-    for (const { topic, qos } of added) {
-      checkSubscriptionCount(subscriptions.size + (subscriptions.has(topic) ? 0 : 1));
-      subscriptions.set(topic, qos);
+  /** Its subscriptions and entries are removed one by one, in the same turn. */
+  removeSession(number: number): void {
+    this.sessions.delete(String(number));
+  }
+
+  saveSubscription(session: number, subscription: Subscription): void {
+    this.write(this.subscriptions, `${session} ${subscription.filter}`, subscription);
+  }
+
+  removeSubscription(session: number, filter: string): void {
+    this.subscriptions.delete(`${session} ${filter}`);
+  }
+
+  saveEntry(session: number, entry: QueueEntry): void {
+    const { message, qos, id, retain, subscriptionIds, group, state } = entry;
+    const key = String(entry.sequence);
+    if (!entry.isStored && message.storedHolders++ === 0) {
+      message.key = key;
+      this.write(this.messages, key, message.content);
     }
-  }
-
-  async removeSubscriptions({ id }: Named, filters: readonly string[]): Promise<void> {
-    for (const filter of filters) this.sessions.get(id)?.subscriptions.delete(filter);
-    this.listeners.clear();
-  }
-
-  async subscriptionsByClient({ id }: Named): Promise<Subscription[]> {
-    const session = this.sessions.get(id);
-    if (!session) return [];
-    this.sessions.delete(id);
-    this.sessions.set(id, session);
-    return [...session.subscriptions].map(([topic, qos]) => ({ topic, qos }));
-  }
-
-  async cleanSubscriptions({ id }: Named): Promise<void> {
-    this.removeSession(id);
-  }
-
-  outgoingStream({ id }: Named): Readable {
-    return Readable.from([...(this.sessions.get(id)?.queue.values() ?? [])].map(({ packet }) => packet));
-  }
-
-  /** A message has been given a packet id, or has become its release. */
-  async outgoingUpdate({ id }: Named, { cmd, messageId, brokerCounter }: BrokerPacket): Promise<void> {
-    const session = this.sessions.get(id);
-    const entry = session?.queue.get(cmd === 'publish' ? brokerCounter : (session.sent.get(messageId) ?? 0));
-    if (!session || !entry) return;
-    entry.packet = { ...entry.packet, cmd, messageId };
-    session.sent.set(messageId, entry.packet.brokerCounter);
-  }
-
-  async outgoingClearMessageId({ id }: Named, { messageId }: BrokerPacket): Promise<void> {
-    const session = this.sessions.get(id);
-    const counter = session?.sent.get(messageId);
-    if (!session || counter === undefined) return;
-    this.queuedBytes -= session.queue.get(counter)?.bytes ?? 0;
-    session.queue.delete(counter);
-    session.sent.delete(messageId);
-  }
-
-  /** A will stays with its connection. aedes stores wills only so that other brokers of a cluster can send them. */
-  async putWill(): Promise<void> {}
-
-  async delWill(): Promise<void> {}
-
-  streamWill(): Readable {
-    return Readable.from([]);
-  }
-
-  private retain(packet: BrokerPacket): void {
-    const earlier = this.retained.get(packet.topic);
-    if (earlier) this.retainedBytes -= bytesOf(earlier);
-    this.retained.delete(packet.topic);
-    if (packet.payload.length === 0) return;
-    const { retainedMessages, retainedBytes } = networkLimits;
-    if (this.retained.size >= retainedMessages || this.retainedBytes + bytesOf(packet) > retainedBytes) {
-      this.host.dropped('retained_full', 1);
-      return;
-    }
-    this.retained.set(packet.topic, packet);
-    this.retainedBytes += bytesOf(packet);
-  }
-
-  private enqueue({ queue }: StoredSession, packet: BrokerPacket): void {
-    const bytes = bytesOf(packet);
-    if (queue.size >= networkLimits.queuedMessages || this.queuedBytes + bytes > networkLimits.queuedBytes) {
-      this.host.dropped('queue_full', 1);
-      return;
-    }
-    queue.set(packet.brokerCounter, { packet, bytes });
-    this.queuedBytes += bytes;
-  }
-
-  private listenersOf(topic: string): { session: StoredSession; qos: QoS }[] {
-    const all = [...this.sessions.values()].map((session) => ({
+    entry.isStored = true;
+    this.write(this.entries, key, {
       session,
-      qos: grantedQos(session.subscriptions, topic),
-    }));
-    return all.filter(({ qos }) => qos > 0);
+      message: message.key,
+      qos,
+      id,
+      ...(retain && { retain }),
+      ...(subscriptionIds && { subscriptionIds }),
+      ...(group !== undefined && { group }),
+      ...(state === 'released' && { isReleased: true }),
+    });
   }
 
-  private createSession(id: string): StoredSession {
-    if (this.sessions.size >= networkLimits.sessions) this.evictSession();
-    const session = { subscriptions: new Map(), queue: new Map(), sent: new Map() };
-    this.sessions.set(id, session);
-    return session;
+  saveEntryUnlessAcknowledged(session: number, entry: QueueEntry): void {
+    this.openGrace ??= this.startGrace();
+    this.openGrace.entries.set(entry, session);
+    this.graceOf.set(entry, this.openGrace);
   }
 
-  /** The token with the most sessions loses the one that was longest away, so that it cannot crowd out another's. */
-  private evictSession(): void {
-    const keys = [...this.sessions.keys()];
-    const counts = new Map<string, number>();
-    for (const tokenId of keys.map(tokenIdOf)) counts.set(tokenId, (counts.get(tokenId) ?? 0) + 1);
-    const most = Math.max(...counts.values());
-    const evicted = keys.find((key) => counts.get(tokenIdOf(key)) === most && !this.host.isConnected(key));
-    if (evicted !== undefined) this.host.dropped('session_evicted', this.removeSession(evicted));
+  removeEntry(entry: QueueEntry): void {
+    if (entry.isStored) {
+      this.entries.delete(String(entry.sequence));
+      if (--entry.message.storedHolders === 0) this.messages.delete(entry.message.key);
+      return;
+    }
+    const grace = this.graceOf.get(entry);
+    if (!grace) return;
+    this.graceOf.delete(entry);
+    grace.entries.delete(entry);
+    if (grace.entries.size === 0) this.endGrace(grace);
   }
 
-  /** Gives the number of messages that it held. */
-  private removeSession(id: string): number {
-    const session = this.sessions.get(id);
-    if (!session) return 0;
-    for (const { bytes } of session.queue.values()) this.queuedBytes -= bytes;
-    this.sessions.delete(id);
-    this.listeners.clear();
-    return session.queue.size;
+  /** With no content, it removes the topic. */
+  saveRetained(topic: string, content?: MessageContent): void {
+    if (content || this.retained.get(topic)) this.changedRetained.set(topic, content);
+    else this.changedRetained.delete(topic);
+    this.retainedTimer ??= setTimeout(() => this.writeRetained(), RETAINED_DELAY_MILLISECONDS).unref();
   }
-}
 
-/** The highest QoS of the subscriptions that match a topic. */
-export function grantedQos(subscriptions: Iterable<readonly [string, QoS]>, topic: string): QoS {
-  let highest: QoS = 0;
-  for (const [filter, qos] of subscriptions) if (qos > highest && overlaps(filter, topic)) highest = qos;
-  return highest;
-}
+  /** Resolves once all that was saved so far is on the disk, or has been acknowledged and so need not be. */
+  async safe(): Promise<void> {
+    this.openGrace = undefined;
+    if (this.retainedTimer) this.writeRetained();
+    if (this.graces.size > 0) await Promise.all([...this.graces].map(({ over }) => over.promise));
+    return this.synced();
+  }
 
-export function checkSubscriptionCount(count: number): void {
-  const { mqttSubscriptions } = networkLimits;
-  if (count > mqttSubscriptions) throw overLimit('The number of its subscriptions', mqttSubscriptions);
-}
+  /** Resolves once all that was written so far is on the disk. */
+  synced(): Promise<void> {
+    if (!this.hasUnsyncedWrites) return this.lastSync;
+    this.hasUnsyncedWrites = false;
+    this.lastSync = this.host.durable();
+    this.lastSync.catch(() => {
+      this.hasUnsyncedWrites = true;
+    });
+    return this.lastSync;
+  }
 
-function bytesOf({ topic, payload }: BrokerPacket): number {
-  return topic.length + payload.length + OVERHEAD_BYTES;
+  /** Writes all that waits. */
+  flush(): void {
+    this.writeRetained();
+    for (const grace of this.graces) this.endGrace(grace);
+  }
+
+  private startGrace(): Grace {
+    // After a long turn the timer is due before the acknowledgements that came meanwhile have been read.
+    const timer = setTimeout(() => setImmediate(() => this.endGrace(grace)), GRACE_MILLISECONDS);
+    const grace: Grace = { entries: new Map(), over: new Signal(), timer };
+    this.graces.add(grace);
+    return grace;
+  }
+
+  private endGrace(grace: Grace): void {
+    if (!this.graces.delete(grace)) return;
+    if (this.openGrace === grace) this.openGrace = undefined;
+    clearTimeout(grace.timer);
+    for (const [entry, session] of grace.entries) {
+      this.graceOf.delete(entry);
+      this.saveEntry(session, entry);
+    }
+    grace.over.resolve();
+  }
+
+  private writeRetained(): void {
+    clearTimeout(this.retainedTimer);
+    this.retainedTimer = undefined;
+    for (const [topic, content] of this.changedRetained) this.write(this.retained, topic, content);
+    this.changedRetained.clear();
+  }
+
+  private write<T>(ledger: Ledger<T>, key: string, value: T | undefined): void {
+    if (value === undefined) ledger.delete(key);
+    else ledger.set(key, value);
+    this.hasUnsyncedWrites = true;
+  }
 }

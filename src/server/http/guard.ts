@@ -33,7 +33,26 @@ export function grantOf({ headers }: IncomingMessage, access: Access): Grant | u
   return access.grantFor(bearer ?? (offered && Buffer.from(offered, 'base64url')));
 }
 
-export function requireRole(grant: Grant | undefined, role: Role): asserts grant is Grant {
+export function requireToken(grant: Grant | undefined): asserts grant is Grant {
   if (!grant) throw new HttpError(401, "This needs a valid token. Send it as 'Authorization: Bearer TOKEN'.");
-  if (!grant.roles.has(role)) throw new HttpError(403, `This needs the role '${role}', which the token lacks.`);
+}
+
+export function requireRole(grant: Grant | undefined, role: Role): void {
+  requireToken(grant);
+  if (grant.roles.has(role)) return;
+  if (grant.confinement.roles.includes(role))
+    throw new HttpError(403, `This needs the role '${role}' for everything, and the token is confined by a list.`);
+  throw new HttpError(403, `This needs the role '${role}', which the token lacks.`);
+}
+
+/** The tables to which a token's role is confined, or undefined for all of them. Throws if it has the role for none. */
+export function tablesFor(grant: Grant | undefined, role: Role): readonly string[] | undefined {
+  if (grant?.confinement.tables && grant.confinement.roles.includes(role)) return grant.confinement.tables;
+  requireRole(grant, role);
+  return undefined;
+}
+
+export function requireTable(grant: Grant | undefined, role: Role, table: string): void {
+  if (tablesFor(grant, role)?.includes(table) === false)
+    throw new HttpError(403, `'${table}' is not among the token's tables.`);
 }

@@ -8,6 +8,8 @@ export interface Route {
   /** A segment such as `:name` matches any one segment, which `exchange.parameter('name')` gives. */
   readonly path: string;
   readonly role: Role | 'public';
+  /** It holds a confined token to its `tables` itself. Any other route refuses such a token. */
+  readonly honoursTables?: boolean;
   /** It may move the listener itself, and its reply still has to leave. */
   readonly outlivesListener?: boolean;
   /** What it throws becomes the reply. */

@@ -6,12 +6,13 @@ import { networkLimits } from '../../net/limits.js';
 import type { Engine } from '../../runtime/engine.js';
 import { drained } from '../../runtime/flow.js';
 import type { Access } from '../access.js';
+import type { BrokerService } from '../broker/service.js';
 import { type Endpoint, Listener } from '../listener.js';
 import type { QueryGate } from '../query-gate.js';
 import type { WebSockets } from '../websocket/server.js';
 import { errorReply, HttpError } from './errors.js';
 import { Exchange } from './exchange.js';
-import { checkSite, grantOf, requireRole, urlOf } from './guard.js';
+import { checkSite, grantOf, requireRole, tablesFor, urlOf } from './guard.js';
 import { findRoute, type Route } from './router.js';
 
 export interface HttpContext {
@@ -20,6 +21,8 @@ export interface HttpContext {
   readonly routes: readonly Route[];
   /** It changes with the settings. */
   readonly access: Access;
+  /** Absent while the embedded broker is off. */
+  readonly mqtt: BrokerService | undefined;
 }
 
 /** The HTTP port: every request passes the same checks before it reaches a route or becomes a WebSocket. */
@@ -81,7 +84,7 @@ export class HttpServer {
       const [route, parameters] = findRoute(routes, request.method ?? '', url.pathname);
       checkSite(request, access, route.role === 'public');
       const grant = grantOf(request, access);
-      if (route.role !== 'public') requireRole(grant, route.role);
+      if (route.role !== 'public') (route.honoursTables ? tablesFor : requireRole)(grant, route.role);
       if (route.outlivesListener) this.outliving.add(response);
       exchange = new Exchange(request, response, { url, parameters, grant, bodies: this.bodies });
       await route.handle(exchange);
@@ -101,6 +104,7 @@ export class HttpServer {
     const { engine, gate } = this.context;
     socket.on('error', () => socket.destroy());
     try {
+      if (urlOf(request).pathname === '/mqtt') return await this.upgradeToMqtt(request, socket, head);
       this.webSockets ??= import('../websocket/server.js').then(({ WebSockets }) => new WebSockets(engine, gate));
       const webSockets = await this.webSockets;
       const { access } = this.context;
@@ -111,6 +115,15 @@ export class HttpServer {
       const lines = Object.entries({ ...headers, connection: 'close' }).map(([name, value]) => `${name}: ${value}\r\n`);
       socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n${lines.join('')}\r\n${body}`, () => socket.destroy());
     }
+  }
+
+  /** From then on the connection is the broker's, which closes it. */
+  private async upgradeToMqtt(request: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> {
+    const { acceptMqtt } = await import('../broker/websocket.js');
+    const { access, mqtt } = this.context;
+    checkSite(request, access, false);
+    if (!mqtt) throw new HttpError(404, 'The embedded broker is off. Give listen.mqtt an address.');
+    acceptMqtt(mqtt, request, socket, head);
   }
 }
 

@@ -4,7 +4,7 @@ import { isCommand, parseScript } from '../../parser/parse.js';
 import type { Engine } from '../../runtime/engine.js';
 import { formatNamed, InletCache, readParameters, requestOptions } from '../../runtime/request-inlets.js';
 import type { Exchange } from '../http/exchange.js';
-import { requireRole } from '../http/guard.js';
+import { requireRole, requireTable, tablesFor } from '../http/guard.js';
 import type { Route } from '../http/router.js';
 import type { QueryGate } from '../query-gate.js';
 import { type KustoRequest, readRequest } from './request.js';
@@ -18,7 +18,7 @@ export function kustoRoutes(engine: Engine, gate: QueryGate): Route[] {
     (version: 1 | 2) =>
     async (exchange: Exchange): Promise<void> => {
       const request = await readRequest(exchange);
-      const options = { ...request.options, caller: exchange.grant };
+      const options = { ...request.options, caller: exchange.grant, tables: tablesFor(exchange.grant, 'read') };
       const source = { text: request.text };
       // Kusto's clients send a command that follows a comment to the query path, so the text decides.
       const isQuery = !isCommand(request.text);
@@ -32,15 +32,16 @@ export function kustoRoutes(engine: Engine, gate: QueryGate): Route[] {
     };
 
   return [
-    { method: 'POST', path: '/v1/rest/query', role: 'read', handle: run(1) },
-    { method: 'GET', path: '/v1/rest/query', role: 'read', handle: run(1) },
-    { method: 'POST', path: '/v2/rest/query', role: 'read', handle: run(2) },
-    { method: 'GET', path: '/v2/rest/query', role: 'read', handle: run(2) },
-    { method: 'POST', path: '/v1/rest/mgmt', role: 'read', handle: run(1) },
+    { method: 'POST', path: '/v1/rest/query', role: 'read', honoursTables: true, handle: run(1) },
+    { method: 'GET', path: '/v1/rest/query', role: 'read', honoursTables: true, handle: run(1) },
+    { method: 'POST', path: '/v2/rest/query', role: 'read', honoursTables: true, handle: run(2) },
+    { method: 'GET', path: '/v2/rest/query', role: 'read', honoursTables: true, handle: run(2) },
+    { method: 'POST', path: '/v1/rest/mgmt', role: 'read', honoursTables: true, handle: run(1) },
     {
       method: 'POST',
       path: '/v1/rest/ingest/:database/:table',
       role: 'ingest',
+      honoursTables: true,
       handle: (exchange) => ingest(engine, inlets, exchange),
     },
     // Clients ask for this without their token.
@@ -49,6 +50,8 @@ export function kustoRoutes(engine: Engine, gate: QueryGate): Route[] {
 }
 
 function checkCommand({ grant, request }: Exchange, { text, isReadOnly }: KustoRequest): void {
+  // Even .show tells of every table.
+  requireRole(grant, 'read');
   const mayChange = request.method === 'POST' && !isReadOnly;
   if (mayChange && grant?.roles.has('admin')) return;
   if (parseScript({ text }).every((command) => command.kind === 'show')) return;
@@ -70,6 +73,7 @@ async function ingest(engine: Engine, inlets: InletCache, exchange: Exchange): P
   const format = formatNamed(given.streamFormat ?? (isJson ? 'json' : 'csv'));
   await loadFormat(format);
   const table = exchange.parameter('table');
+  requireTable(exchange.grant, 'ingest', table);
   const way = { table, format, mapping: given.mappingName, ignoreFirstRecord: ignoreFirstRecord === 'true' };
   const inlet = inlets.get(requestOptions({ source: 'http', ...way }, settings));
   const payload = await exchange.body();

@@ -41,6 +41,8 @@ export class LiveSession {
     private readonly peer: Peer,
     private readonly gate: QueryGate,
     private readonly caller: Grant,
+    /** Those to which the token is confined, if it is. */
+    private readonly tables: readonly string[] | undefined,
   ) {
     peer.socket.on('message', (data: Buffer) => void this.answer(data.toString()));
     peer.socket.on('close', () => void this.finish());
@@ -86,7 +88,10 @@ export class LiveSession {
     while (this.peer.isOpen) {
       const start = performance.now();
       const message = await this.gate.run(signal, async (sent) => {
-        const [result] = await this.engine.query({ text }, { signal, maxRows, sent, caller: this.caller });
+        const [result] = await this.engine.query(
+          { text },
+          { signal, maxRows, sent, caller: this.caller, tables: this.tables },
+        );
         return messageText(id, result, signal);
       });
       await this.send(message);
@@ -98,6 +103,7 @@ export class LiveSession {
   /** A commit only copies its rows. They become text later, in short turns. */
   private async follow(id: Id, name: string, signal: AbortSignal): Promise<void> {
     const { engine, peer } = this;
+    if (this.tables?.includes(name) === false) throw invalid(`'${name}' is not among the token's tables.`);
     if (engine.database.views.has(name)) throw invalid(`'${name}' is a view. Follow it with 'query' and 'every'.`);
     let waiting: { schema: Schema; rows: BatchBuilder }[] = [];
     let wake = (): void => {};

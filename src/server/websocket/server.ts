@@ -10,7 +10,7 @@ import { drained } from '../../runtime/flow.js';
 import { InletCache } from '../../runtime/request-inlets.js';
 import type { Access, Grant } from '../access.js';
 import { HttpError } from '../http/errors.js';
-import { requireRole, urlOf } from '../http/guard.js';
+import { requireTable, requireToken, tablesFor, urlOf } from '../http/guard.js';
 import { matchPath } from '../http/router.js';
 import type { QueryGate } from '../query-gate.js';
 import { IngestSession, ingestOptions } from './ingest.js';
@@ -53,14 +53,16 @@ export class WebSockets {
     const { pathname, searchParams } = urlOf(request);
     const table = matchPath('/ingest/:table', pathname)?.get('table');
     if (table === undefined && pathname !== '/live')
-      throw new HttpError(404, 'WebSockets are served at /ingest/{table} and /live.');
-    requireRole(grant, table === undefined ? 'read' : 'ingest');
+      throw new HttpError(404, 'WebSockets are served at /ingest/{table}, /live and /mqtt.');
+    requireToken(grant);
+    const readable = table === undefined ? tablesFor(grant, 'read') : undefined;
+    if (table !== undefined) requireTable(grant, 'ingest', table);
     const inlet = table === undefined ? undefined : this.inlets.get(ingestOptions(table, searchParams));
     this.server.handleUpgrade(request, stream, head, (socket) => {
       const peer = new Peer(socket, this.engine, this.warn);
       const session = inlet
         ? new IngestSession(this.engine, peer, inlet)
-        : new LiveSession(this.engine, peer, this.gate, grant);
+        : new LiveSession(this.engine, peer, this.gate, grant, readable);
       this.sessions.set(socket, { session, grant });
       socket.on('close', () => this.sessions.delete(socket));
       socket.on('error', (error: NodeJS.ErrnoException) => {
