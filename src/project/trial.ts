@@ -20,6 +20,8 @@ export class Trial {
   /** The columns of each rule's alerts, where they are known. */
   readonly alertColumns = new Map<string, Schema>();
   readonly database: Database;
+  /** The one that is being checked. */
+  private setting: { readonly file: SettingsFile; readonly path: KeyPath } | undefined;
 
   constructor(
     readonly project: Project,
@@ -32,7 +34,9 @@ export class Trial {
       warn: (message) => this.commandWarnings.push(message),
     });
     this.database.onCaution = (reason, span) => {
-      const { message } = invalid(reason, span);
+      const caution = invalid(reason, span);
+      const { message } =
+        this.setting && !span.source.name ? this.setting.file.errorAt(this.setting.path, caution) : caution;
       if (!this.warnings.includes(message)) this.warnings.push(message);
     };
   }
@@ -47,6 +51,7 @@ export class Trial {
     file: SettingsFile = this.project.configFile,
     reads?: readonly KeyPath[],
   ): boolean {
+    this.setting = { file, path };
     try {
       check();
       return true;
@@ -55,6 +60,8 @@ export class Trial {
       const key = error instanceof RuleError ? [...path, ...error.path] : path;
       if (!(reads ?? [key]).some((read) => file.unsetUnder(read))) this.errors.push(file.errorAt(key, error));
       return false;
+    } finally {
+      this.setting = undefined;
     }
   }
 }

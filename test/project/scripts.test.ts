@@ -1,6 +1,8 @@
 import { describe, expect, test } from 'vitest';
+import { checkProject } from '../../src/project/check.js';
+import { Engine } from '../../src/runtime/engine.js';
 import { findingsIn } from '../../src/server/console/editing.js';
-import { database } from './support.js';
+import { database, projectOf } from './support.js';
 
 const TABLE = '.create table T (n:long, d:dynamic)';
 
@@ -67,6 +69,12 @@ describe('a dropped fraction', () => {
     'iff(d.ok, 1, 0)',
     'tolong(n / 10) * 1.5',
   ])('is not seen in %s', async (expression) => expect(await cautionsFor(expression)).toEqual([]));
+
+  test('is pointed out at its rule', async () => {
+    const rules = 'rules:\n  - { name: hot, table: T, property: d.x / 10, when: { isAbove: 1 } }';
+    const warnings = await checkProject(new Engine(), projectOf({ 'schema.kql': TABLE, 'edgehouse.yaml': rules }));
+    expect(warnings).toEqual([expect.stringMatching(/^edgehouse\.yaml:2:.*todouble\(d\.x\)/)]);
+  });
 
   test('is pointed out once by check, in functions, policies and views', async () => {
     const policy = (query: string) => `{"IsEnabled": true, "Source": "T", "Query": "${query}"}`;
