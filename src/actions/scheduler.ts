@@ -146,7 +146,7 @@ export class Scheduler {
     if (this.isStopped || this.pause) return;
     const most = this.action.isPipelined ? MAX_PIPELINED : MAX_PARALLEL;
     for (const lane of this.ready.take(most - this.busyLanes)) {
-      if (lane.front.length === 0 && this.bucket?.isEmpty) this.sleep(lane, this.bucket.nextAt);
+      if (lane.front.length === 0 && this.bucket?.isEmpty) this.sleep(lane, this.bucket.readyAt());
       else this.launch(lane);
     }
   }

@@ -18,7 +18,7 @@ export class Cursors {
     const { metrics, events } = engine;
     this.skipped = metrics.counter(
       'edgehouse_forward_skipped_rows_total',
-      'Rows that a forward will never send, because they were refused or removed.',
+      'Rows that a forward passed unsent, because they were refused or removed.',
     );
     metrics.add({
       name: 'edgehouse_forward_unsent_rows',

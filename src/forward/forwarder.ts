@@ -1,6 +1,6 @@
-import { sleep, withDeadline } from '../connector/deadline.js';
-import { rateLimitOf, TokenBucket } from '../connector/rate-limit.js';
-import { type Backoff, backoffDelay, giveUp } from '../connector/retry.js';
+import { withDeadline } from '../connector/deadline.js';
+import { Quota, rateLimitOf } from '../connector/rate-limit.js';
+import { type Backoff, backoffDelay, DeliveryError, giveUp, outcomeOf } from '../connector/retry.js';
 import { ConnectorStatus } from '../connector/status.js';
 import { Alarm } from '../core/alarm.js';
 import { messageOf, overLimit } from '../core/errors.js';
@@ -23,14 +23,12 @@ import { type ForwardConfig, forwardNameOf, MAX_FORWARD_BYTES } from './settings
 import type { RowResults, Target } from './target.js';
 
 const BACKOFF: Backoff = { firstSeconds: 1, longestSeconds: 60 };
-/** Under a rate limit, a period's rows go in about this many sends. */
-const SENDS_PER_PERIOD = 10;
 
 /** Sends one table's rows. It holds only those under way. */
 export class Forwarder {
   readonly name: string;
   private readonly limits: SendLimits;
-  private readonly bucket: TokenBucket | undefined;
+  private readonly quota: Quota | undefined;
   private readonly status: ConnectorStatus;
   private readonly refused: RefusedRows;
   private readonly farColumns: FarColumns;
@@ -59,10 +57,9 @@ export class Forwarder {
     const name = (this.name = forwardNameOf(config));
     const { maxRows = target.maxRows, maxBytes: maxRowBytes = MAX_FORWARD_BYTES } = config;
     const rateLimit = rateLimitOf(config.rateLimit, target.rateLimit);
-    const pacedRows = rateLimit ? Math.min(maxRows, Math.ceil(rateLimit.count / SENDS_PER_PERIOD)) : maxRows;
-    this.limits = { maxRows: pacedRows, maxBytes: config.maxBytes ?? target.maxBytes ?? maxRowBytes, maxRowBytes };
-    // A send that starts at the very end of a period falls inside it, so the rate leaves room for one.
-    this.bucket = rateLimit && new TokenBucket({ ...rateLimit, count: rateLimit.count - pacedRows + 1 }, clock);
+    this.quota = rateLimit && new Quota(rateLimit, clock);
+    const maxBytes = config.maxBytes ?? target.maxBytes ?? maxRowBytes;
+    this.limits = { maxRows: Math.min(maxRows, this.quota?.maxItems ?? maxRows), maxBytes, maxRowBytes };
     this.status = new ConnectorStatus(engine, { role: 'forward', name, settings: config });
     this.refused = new RefusedRows(engine, name, (letter) => this.resend(letter), this.stopping.signal);
     this.farColumns = new FarColumns(target, {
@@ -91,8 +88,12 @@ export class Forwarder {
     const { maxRowBytes } = this.limits;
     if (row === '' || Buffer.byteLength(row) >= maxRowBytes)
       throw giveUp(overLimit('The size of the row as JSON in bytes', maxRowBytes).reason);
-    const [result] = (await this.send([row])) ?? [];
-    if (result?.status === 'rejected') throw result.reason;
+    try {
+      const [result] = (await this.send([row])) ?? [];
+      if (result?.status === 'rejected') throw result.reason;
+    } catch (error) {
+      throw new DeliveryError(this.status.redact(messageOf(error)), outcomeOf(error));
+    }
   }
 
   /** Gives the send under way, and one more, a short time to finish. */
@@ -156,14 +157,13 @@ export class Forwarder {
   }
 
   private async send(rows: readonly string[]): Promise<RowResults | undefined> {
-    const { bucket, target } = this;
+    const { quota, target } = this;
     const { clock } = this.engine;
     const { timeout = '2m' } = this.config;
     const { signal } = this.stopping;
-    while (bucket && bucket.fullAt > clock.monotonic()) await sleep(clock, bucket.fullAt - clock.monotonic(), signal);
-    bucket?.take(rows.length);
     const deadline = { clock, timeout: ticksOf(timeout), reason: `No answer came within ${timeout}.`, signal };
-    const results = await withDeadline(deadline, (each) => target.send(rows, each));
+    const send = (): Promise<RowResults | undefined> => withDeadline(deadline, (each) => target.send(rows, each));
+    const results = await (quota ? quota.spend(rows.length, signal, send) : send());
     this.sentRows.value += results?.filter(({ status }) => status === 'fulfilled').length ?? rows.length;
     return results;
   }
@@ -223,7 +223,7 @@ export class Forwarder {
   private columnsProblem(): string | undefined {
     const { missing } = this.farColumns;
     if (missing.length === 0) return undefined;
-    return `The far table lacks ${listed(missing)}, so rows arrive without those values. Add what it lacks, or name a 'mapping'.`;
+    return `The far table lacks ${listed(missing, (name) => `'${name}'`)}, so rows arrive without those values. Add what it lacks, or name a 'mapping'.`;
   }
 }
 

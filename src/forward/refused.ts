@@ -1,8 +1,10 @@
 import { type Backoff, backoffDelay, outcomeOf } from '../connector/retry.js';
 import { Alarm } from '../core/alarm.js';
+import { messageOf } from '../core/errors.js';
 import type { Ledger } from '../core/ledger.js';
 import { TICKS_PER_MINUTE, type Ticks } from '../core/types.js';
 import { type Letter, lettersBetween, removeLetters } from '../runtime/dead-letters/letters.js';
+import { DEAD_LETTERS, FORWARD_SOURCE } from '../runtime/dead-letters/table.js';
 import type { Engine } from '../runtime/engine.js';
 
 /** A cluster's nodes can go by an old schema for some minutes after it has changed. */
@@ -31,10 +33,14 @@ export class RefusedRows {
   ) {
     this.ledger = refusedLedger(engine);
     this.alarm = new Alarm(engine.clock, () => {
-      this.running = this.round().finally(() => {
-        this.running = undefined;
-        this.schedule();
-      });
+      const failed = (error: unknown): void =>
+        engine.log('warn', `Rows that were sent stay in ${DEAD_LETTERS}. ${messageOf(error)}`);
+      this.running = this.round()
+        .catch(failed)
+        .finally(() => {
+          this.running = undefined;
+          this.schedule();
+        });
     });
     this.schedule();
   }
@@ -69,7 +75,7 @@ export class RefusedRows {
       if (forward !== this.forward) continue;
       const id = BigInt(key);
       try {
-        const [letter] = lettersBetween(engine.database, id - 1n, id, {});
+        const [letter] = lettersBetween(engine.database, id - 1n, id, { source: FORWARD_SOURCE + forward });
         if (letter) await this.resend(letter).then(() => taken.add(id));
         else ledger.delete(key);
       } catch (error) {
@@ -78,8 +84,8 @@ export class RefusedRows {
         if (engine.moment().uptime >= until) ledger.delete(key);
       }
     }
-    removeLetters(engine.database, taken);
     for (const id of taken) ledger.delete(String(id));
+    removeLetters(engine.database, taken);
     if (taken.size > 0)
       engine.log('info', `The forward '${this.forward}' has sent ${taken.size} of its refused rows after all.`);
   }

@@ -21,7 +21,8 @@ import { References } from '../references/service.js';
 import type { Engine } from '../runtime/engine.js';
 import type { InletOptions } from '../runtime/inlet.js';
 import { openEngine } from '../runtime/open.js';
-import { checkConsole, startConsole } from '../server/console/index.js';
+import { allConsoleRoutes, checkConsole } from '../server/console/index.js';
+import { shownRule } from '../server/console/written.js';
 import { actionRoutes } from '../server/routes/actions.js';
 import { deadLetterRoutes } from '../server/routes/dead-letters.js';
 import { checkNetwork, createNetwork, type Network, type NetworkSettings } from '../server/server.js';
@@ -119,7 +120,7 @@ export class Gateway {
     private readonly options: GatewayOptions,
   ) {
     this.memoryBytes = memoryBytesOf(project.config);
-    this.network = createNetwork(engine);
+    this.network = createNetwork(engine, (rule) => shownRule(this.project, rule));
     this.references = new References(engine);
     this.actions = new Actions(engine, this.network);
     this.forwards = new Forwards(engine, this.network);
@@ -221,9 +222,9 @@ export class Gateway {
         (letter) => forwards.resend(letter),
       ),
       reloadRoute(() => this.reload()),
+      ...allConsoleRoutes(this),
     ];
     for (const route of routes) network.addRoute(route);
-    services.push(await startConsole(this));
     services.push(startHealth(engine, project, this.outbox));
     await network.reconfigure(networkSettingsOf(project, options));
     engine.resume();

@@ -8,6 +8,7 @@ import type { Publish } from '../net/mqtt/packets.js';
 import { brokerIsOff } from '../net/mqtt/publishing.js';
 import type { Remotes } from '../net/mqtt/remotes.js';
 import { checkTopic } from '../net/mqtt/topics.js';
+import { UnmatchedTopics } from '../net/mqtt/unmatched.js';
 import type { NetworkSettings } from '../net/tls.js';
 import type { Engine } from '../runtime/engine.js';
 import type { Access } from './access.js';
@@ -18,7 +19,7 @@ import { kustoRoutes } from './kusto/routes.js';
 import { tryEndpoint } from './listener.js';
 import { type NetworkPlan, planNetwork } from './plan.js';
 import { QueryGate } from './query-gate.js';
-import { ruleRoutes } from './routes/rules.js';
+import { type RulePresenter, ruleRoutes } from './routes/rules.js';
 import { statusRoutes } from './routes/status.js';
 
 export type { NetworkSettings, Route };
@@ -27,6 +28,8 @@ export interface Network extends Service<NetworkSettings>, Publisher {
   readonly httpUrl: string;
   /** Absent when the embedded broker is off. */
   readonly mqttUrl: string | undefined;
+  /** Those of all brokers. */
+  readonly unmatched: UnmatchedTopics;
   addRoute(route: Route): void;
   /** Throws if an address cannot be had, and changes nothing. */
   tryAddresses(settings: NetworkSettings): Promise<void>;
@@ -43,8 +46,8 @@ export function checkNetwork(settings: NetworkSettings): void {
  * A network that takes routes, and listens only from its first `reconfigure`.
  * A broker that listened before its sources were in place would acknowledge messages and store none.
  */
-export function createNetwork(engine: Engine): Network {
-  return new RunningNetwork(engine);
+export function createNetwork(engine: Engine, presentRule: RulePresenter = (rule) => rule): Network {
+  return new RunningNetwork(engine, presentRule);
 }
 
 interface Setup {
@@ -58,6 +61,7 @@ class RunningNetwork implements Network {
   readonly gate = new QueryGate();
   readonly routes: Route[];
   readonly receipts: Receipts;
+  readonly unmatched: UnmatchedTopics;
   private http: HttpServer | undefined;
   mqtt: BrokerService | undefined;
   private remotes: Promise<Remotes> | undefined;
@@ -65,9 +69,13 @@ class RunningNetwork implements Network {
   private httpClosed: Promise<void> | undefined;
   private isClosed = false;
 
-  constructor(readonly engine: Engine) {
-    this.routes = [...kustoRoutes(engine, this.gate), ...statusRoutes(engine), ...ruleRoutes(engine)];
+  constructor(
+    readonly engine: Engine,
+    presentRule: RulePresenter,
+  ) {
+    this.routes = [...kustoRoutes(engine, this.gate), ...statusRoutes(engine), ...ruleRoutes(engine, presentRule)];
     this.receipts = new Receipts(engine);
+    this.unmatched = new UnmatchedTopics(engine);
   }
 
   get access(): Access {

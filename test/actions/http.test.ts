@@ -270,3 +270,29 @@ test('Databricks takes a token of its own', async () => {
   await until(() => requests.length > 0);
   expect(requests[0]).toMatchObject({ url: '/api/2.2/jobs/run-now', headers: { authorization: 'Bearer dapi1' } });
 });
+
+test('a Fabric function that ran out of time is not run again', async () => {
+  const [{ url, requests, script }, { entra }] = await Promise.all([receiver(), signIn()]);
+  script.push(408, (response) => response.end('{"status":"Timeout"}'));
+  const gateway = await start({ ops: { fabricFunction: { url, entra } } });
+  await gateway.ingest({ Device: 'a' }, { Device: 'b' });
+  await until(() => gateway.status()?.failed === 2);
+  expect([requests.length, gateway.status()?.lastError]).toEqual([2, 'The function ran out of time.']);
+});
+
+test('Power Automate gets an Entra token whose audience ends in a slash, as its trigger demands', async () => {
+  const [{ url, requests }, service] = await Promise.all([receiver(), signIn()]);
+  const gateway = await start({ ops: { powerAutomate: { url, entra: service.entra } } });
+  await gateway.ingest({});
+  await until(() => gateway.status()?.delivered === 1);
+  expect(requests[0].headers.authorization).toBe('Bearer token-1');
+  expect(formOf(service.requests[0]).scope).toBe('https://service.flow.microsoft.com//.default');
+});
+
+test("a webhook's login is sent as Basic authentication", async () => {
+  const { url, requests } = await receiver();
+  const gateway = await start({ ops: { webhook: { url: url.replace('//', '//me:p%40ss@') } } });
+  await gateway.ingest({});
+  await until(() => gateway.status()?.delivered === 1);
+  expect(requests[0].headers.authorization).toBe(`Basic ${btoa('me:p@ss')}`);
+});

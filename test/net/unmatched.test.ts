@@ -3,7 +3,6 @@ import { type AddressInfo, createServer } from 'node:net';
 import { generate, type Packet, parser } from 'mqtt-packet';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { networkLimits } from '../../src/net/limits.js';
-import { unmatchedTopicsOf } from '../../src/net/mqtt/unmatched.js';
 import { checkNetwork } from '../../src/server/server.js';
 import { eventually, mqttClient, quietSpell, range, readingsSource, startGateway } from '../support/network.js';
 
@@ -12,7 +11,7 @@ async function start(options = {}) {
   return {
     ...gateway,
     count: async () => Number(/^edgehouse_mqtt_unmatched_total (\d+)$/m.exec(await gateway.metrics())?.[1]),
-    topics: () => unmatchedTopicsOf(gateway.engine).newestFirst(),
+    topics: () => gateway.network.unmatched.newestFirst(),
   };
 }
 

@@ -21,10 +21,11 @@ export function findProgram(name: string, debianPackage = name) {
 }
 
 /** Writes NAME.crt and NAME.key into a folder: a certificate for loopback that is its own authority. */
-export function makeCertificate(directory: string, name: string) {
+export function makeCertificate(directory: string, name: string, moreAddresses: readonly string[] = []) {
   const [cert, key] = [join(directory, `${name}.crt`), join(directory, `${name}.key`)];
   const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2'.split(' ');
-  const names = ['-subj', `/CN=${name}`, '-addext', 'subjectAltName=IP:127.0.0.1,DNS:localhost'];
+  const addresses = ['127.0.0.1', ...moreAddresses].map((address) => `IP:${address}`);
+  const names = ['-subj', `/CN=${name}`, '-addext', `subjectAltName=${addresses},DNS:localhost`];
   execFileSync(findProgram('openssl'), [...request, ...names, '-out', cert, '-keyout', key], { stdio: 'pipe' });
   return { cert, key };
 }

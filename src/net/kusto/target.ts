@@ -81,8 +81,14 @@ export const kustoTarget = defineTarget({
 
     const columns = async (signal: AbortSignal): Promise<string[]> => {
       const body = JSON.stringify({ db: database, csl: `.show table [${JSON.stringify(table)}] schema as json` });
-      const url = urlUnder(cluster, 'v1', 'rest', 'mgmt');
-      const reply = await ask({ url, headers: { 'content-type': 'application/json' }, body }, signal, MAX_SCHEMA_BYTES);
+      const askAt = (url: URL): Promise<HttpReply> =>
+        ask({ url, headers: { 'content-type': 'application/json' }, body }, signal, MAX_SCHEMA_BYTES);
+      // Another Edgehouse runs no command for a token that may only ingest, and has a route for this instead.
+      const reply = await askAt(urlUnder(cluster, 'v1', 'rest', 'mgmt')).catch((error) =>
+        settings.token
+          ? askAt(urlUnder(ingestUrl, 'schema')).catch(() => Promise.reject(error))
+          : Promise.reject(error),
+      );
       const schema = readJson(reply.body, tablesSchema, 'Its answer').Tables[0]?.Rows[0]?.[1];
       return readJson(String(schema), columnsSchema, 'Its schema').OrderedColumns.map(({ Name }) => Name);
     };

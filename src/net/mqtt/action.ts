@@ -6,6 +6,7 @@ import { brokerKeys } from '../../settings/listen.js';
 import { text } from '../../settings/text.js';
 import { checkPublishing, filledTopic } from './publishing.js';
 import { checkTopic } from './topics.js';
+import { HangUpError } from './window.js';
 
 export const mqttAction = defineAction({
   settings: z.strictObject({
@@ -32,7 +33,14 @@ export const mqttAction = defineAction({
       templates: [[['topic'], template]],
       async send({ alerts: [alert] }, signal) {
         const topic = isFixed ? template : filledTopic((encode) => fill(template, alert, encode));
-        await publish({ topic, qos, payload: alertJson(alert), signal, ...settings });
+        const publication = { topic, qos, payload: alertJson(alert), signal, ...settings };
+        try {
+          await publish(publication);
+        } catch (error) {
+          // An alert that the broker hangs up on must not hold up those behind it at every attempt.
+          if (!(error instanceof HangUpError) || error.wasSent) throw error;
+          await publish(publication);
+        }
       },
     };
   },

@@ -3,9 +3,9 @@ import { connect as connectTls } from 'node:tls';
 import { type ErrorWithReasonCode, MqttClient } from 'mqtt';
 import { giveUp, retryLater } from '../../connector/retry.js';
 import { EdgehouseError, messageOf } from '../../core/errors.js';
-import type { Engine } from '../../runtime/engine.js';
 import { drained, whenClosed } from '../../runtime/flow.js';
 import { networkLimits } from '../limits.js';
+import type { MqttHost } from './host.js';
 import { Link, type Receiver } from './link.js';
 import type { Publish, QoS } from './packets.js';
 import type { RemotePlan } from './plan.js';
@@ -46,7 +46,7 @@ export class Connection {
   private maxPacketBytes = Number.POSITIVE_INFINITY;
   private isGivenUp = false;
 
-  constructor(engine: Engine, plan: RemotePlan, { clientId, isClean, receiver }: ConnectionOptions) {
+  constructor(engine: MqttHost, plan: RemotePlan, { clientId, isClean, receiver }: ConnectionOptions) {
     const { label, version, username, password, keepalive = DEFAULT_KEEPALIVE_SECONDS } = plan.address;
     const link = new Link(engine, socketFor(plan), { isVersion5: version === 5 });
     const client = new MqttClient(() => link, {
@@ -143,8 +143,9 @@ export class Connection {
         else send(done);
       });
     }).catch((error) => {
-      if (!isProbe || !this.hasHungUp) throw error;
-      throw new HangUpError(`${error.reason} A message of ${bytes} bytes was under way, which may be over its limit.`);
+      if (!this.hasHungUp) throw error;
+      const hint = isProbe ? ` A message of ${bytes} bytes was under way, which may be over its limit.` : '';
+      throw new HangUpError(error.reason + hint, isProbe);
     });
     if (!refusal) return;
     signal?.throwIfAborted();

@@ -1,15 +1,15 @@
 import { overLimit } from '../../core/errors.js';
 import { limits } from '../../core/limits.js';
 import { loadFormat } from '../../formats/registry.js';
-import type { Engine } from '../../runtime/engine.js';
 import type { Inlet } from '../../runtime/inlet.js';
 import { inletOptionsOf } from '../../sources/settings.js';
+import type { MqttHost } from './host.js';
 import type { Receiver } from './link.js';
 import { type Receipts, RetainedFilter } from './memory.js';
 import type { Publish } from './packets.js';
 import { attributesOf, type MqttSourceConfig, mqttSource } from './source.js';
 import { checkTopic, isShared, receives, TopicCache } from './topics.js';
-import { type UnmatchedTopics, unmatchedTopicsOf } from './unmatched.js';
+import type { UnmatchedTopics } from './unmatched.js';
 
 export interface OpenSource {
   readonly config: MqttSourceConfig;
@@ -17,7 +17,7 @@ export interface OpenSource {
 }
 
 /** Throws if a source's table, mapping or metadata column does not exist. */
-export async function openSources(engine: Engine, configs: readonly MqttSourceConfig[]): Promise<OpenSource[]> {
+export async function openSources(engine: MqttHost, configs: readonly MqttSourceConfig[]): Promise<OpenSource[]> {
   for (const { format = 'json' } of configs) await loadFormat(format);
   return configs.map((config) => ({ config, inlet: engine.inlet(inletOptionsOf(config, mqttSource)) }));
 }
@@ -31,15 +31,13 @@ interface Target {
 export class Dispatcher {
   private sources: readonly OpenSource[] = [];
   private readonly targets = new TopicCache((topic) => this.targetsOf(topic));
-  private readonly unmatched: UnmatchedTopics;
 
   constructor(
-    private readonly engine: Engine,
+    private readonly engine: MqttHost,
+    private readonly unmatched: UnmatchedTopics,
     /** A message that no source takes is not lost if one of the broker's own clients gets it. */
     private readonly reachesSubscriber: (message: Publish) => boolean = () => false,
-  ) {
-    this.unmatched = unmatchedTopicsOf(engine);
-  }
+  ) {}
 
   use(sources: readonly OpenSource[]): void {
     this.sources = sources;

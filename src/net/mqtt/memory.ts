@@ -1,7 +1,7 @@
 import { crc32 } from 'node:zlib';
 import type { Ledger } from '../../core/ledger.js';
-import type { Engine } from '../../runtime/engine.js';
 import { networkLimits } from '../limits.js';
+import type { MqttHost } from './host.js';
 import type { Publish } from './packets.js';
 
 /** A checksum and a length, as one exact number. */
@@ -22,7 +22,7 @@ export class Receipts {
   /** The packet ids among those, by session. */
   private readonly ids = new Map<string, Set<number>>();
 
-  constructor(engine: Engine) {
+  constructor(engine: MqttHost) {
     this.ledger = engine.ledger('mqtt-receipts');
     for (const [key, digest] of this.ledger.entries) this.put(...partsOf(key), digest);
   }
@@ -108,7 +108,7 @@ export class RetainedFilter {
     this.key = `${source}\0${topic}`;
   }
 
-  static ledgerOf(engine: Engine): Ledger<Seen> {
+  static ledgerOf(engine: MqttHost): Ledger<Seen> {
     return engine.ledger('mqtt-retained');
   }
 

@@ -1,5 +1,5 @@
 import type { Ledger } from '../../core/ledger.js';
-import type { Engine } from '../../runtime/engine.js';
+import type { MqttHost } from './host.js';
 import type { MqttSourceConfig } from './source.js';
 import type { Subscription } from './subscription.js';
 
@@ -25,7 +25,7 @@ export class SessionHealth {
   private isClosed = false;
 
   constructor(
-    private readonly engine: Engine,
+    private readonly engine: MqttHost,
     private readonly session: string,
     private readonly broker: string,
     private readonly state: SessionState,

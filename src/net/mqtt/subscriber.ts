@@ -4,21 +4,23 @@ import { type Backoff, backoffDelay } from '../../connector/retry.js';
 import { systemClock } from '../../core/clock.js';
 import type { Ledger } from '../../core/ledger.js';
 import { Signal } from '../../core/signal.js';
-import type { Engine } from '../../runtime/engine.js';
 import { Connection } from './connection.js';
 import { Dispatcher, type OpenSource, receiverFor } from './dispatcher.js';
+import type { MqttHost } from './host.js';
 import type { Receipts } from './memory.js';
 import type { QoS } from './packets.js';
 import type { RemotePlan } from './plan.js';
 import { SessionHealth } from './session-health.js';
 import { Subscription, type SubscriptionRequest } from './subscription.js';
 import { overlaps, unshared } from './topics.js';
+import type { UnmatchedTopics } from './unmatched.js';
 
 const BACKOFF: Backoff = { firstSeconds: 0.25, longestSeconds: 5 };
 
 export interface SubscriberContext {
-  readonly engine: Engine;
+  readonly engine: MqttHost;
   readonly receipts: Receipts;
+  readonly unmatched: UnmatchedTopics;
 }
 
 /** The sources of one outside broker: a persistent session, to which it connects again for as long as it runs. */
@@ -50,7 +52,7 @@ export class Subscriber {
       subscriptions: this.subscriptions,
       sourcesOf: (filter) => this.sourcesOf(filter),
     });
-    this.dispatcher = new Dispatcher(context.engine);
+    this.dispatcher = new Dispatcher(context.engine, context.unmatched);
     this.dispatcher.use(sources);
     this.health.report();
     this.connection = this.connect();

@@ -46,7 +46,7 @@ export const mqttTarget = defineTarget({
       try {
         await publish({ ...settings, topic: topicFor(settings.topic, payload), payload, qos: 1, signal });
       } catch (error) {
-        throw error instanceof HangUpError ? giveUp(error.reason, MAX_HANG_UPS) : error;
+        throw error instanceof HangUpError && error.wasSent ? giveUp(error.reason, MAX_HANG_UPS) : error;
       }
     };
     return {

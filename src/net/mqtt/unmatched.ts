@@ -1,8 +1,8 @@
 import type { Ticks } from '../../core/types.js';
 import type { Sample } from '../../health/metrics.js';
-import type { Engine } from '../../runtime/engine.js';
 import { formatIsoDatetime } from '../../values/datetime.js';
 import { networkLimits } from '../limits.js';
+import type { MqttHost } from './host.js';
 import type { Publish } from './packets.js';
 
 interface LatestPublish {
@@ -11,22 +11,13 @@ interface LatestPublish {
   readonly sample: string;
 }
 
-const lists = new WeakMap<Engine, UnmatchedTopics>();
-
-/** An engine's one list, for all its brokers. */
-export function unmatchedTopicsOf(engine: Engine): UnmatchedTopics {
-  const list = lists.get(engine) ?? new UnmatchedTopics(engine);
-  lists.set(engine, list);
-  return list;
-}
-
 /** Counts the publishes that nothing took, and remembers the latest topics, so that a mistyped one can be found. */
 export class UnmatchedTopics {
   /** In order of last publish. */
   private readonly byTopic = new Map<string, LatestPublish>();
   private readonly total: Sample;
 
-  constructor(private readonly engine: Engine) {
+  constructor(private readonly engine: MqttHost) {
     const help = 'MQTT publishes that no source and no subscriber took.';
     this.total = engine.metrics.counter('edgehouse_mqtt_unmatched_total', help).for();
   }

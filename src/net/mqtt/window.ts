@@ -3,7 +3,11 @@ import { Fifo } from '../../core/fifo.js';
 
 /** The broker hung up on a message that was larger than any that it had taken, and the only one under way. */
 export class HangUpError extends EdgehouseError {
-  constructor(reason: string) {
+  constructor(
+    reason: string,
+    /** False for the messages that were waiting behind it, and were never sent. */
+    readonly wasSent: boolean,
+  ) {
     super('unavailable', reason);
   }
 }

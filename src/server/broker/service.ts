@@ -3,6 +3,7 @@ import { createServer as createTlsServer, type TLSSocket } from 'node:tls';
 import { networkLimits } from '../../net/limits.js';
 import { Dispatcher, type OpenSource } from '../../net/mqtt/dispatcher.js';
 import type { Receipts } from '../../net/mqtt/memory.js';
+import type { UnmatchedTopics } from '../../net/mqtt/unmatched.js';
 import type { Engine } from '../../runtime/engine.js';
 import { type Endpoint, Listener } from '../listener.js';
 import { Broker, type BrokerSettings } from './broker.js';
@@ -11,6 +12,7 @@ import type { Peer } from './client.js';
 export interface BrokerContext {
   readonly engine: Engine;
   readonly receipts: Receipts;
+  readonly unmatched: UnmatchedTopics;
 }
 
 export interface BrokerSetup extends BrokerSettings {
@@ -31,7 +33,7 @@ export class BrokerService {
     private setup: BrokerSetup,
   ) {
     const { tls } = setup.endpoint;
-    this.dispatcher = new Dispatcher(context.engine, (message) => this.broker.reaches(message));
+    this.dispatcher = new Dispatcher(context.engine, context.unmatched, (message) => this.broker.reaches(message));
     this.broker = new Broker(context.engine, this.dispatcher, context.receipts, setup.access);
     this.reconfigure(setup);
     const accept = (socket: Socket): void => {

@@ -1,13 +1,11 @@
-import type { Service } from '../../connector/reload.js';
 import { invalid } from '../../core/errors.js';
 import { prepareQuery } from '../../engine/query.js';
 import type { ProjectCheck } from '../../project/check.js';
-import type { Project } from '../../project/load.js';
-import { presentRules } from '../routes/rules.js';
+import type { Route } from '../http/router.js';
 import type { ConsoleHost } from './host.js';
 import { pageRoutes } from './pages.js';
 import { consoleRoutes } from './routes.js';
-import { settingAt, shownRule } from './written.js';
+import { settingAt } from './written.js';
 
 export const checkConsole: ProjectCheck = (trial) => {
   const { config, configFile } = trial.project;
@@ -22,9 +20,7 @@ export const checkConsole: ProjectCheck = (trial) => {
   }
 };
 
-/** The routes read the host's project on each request, so a reload has nothing to change here. */
-export async function startConsole(host: ConsoleHost): Promise<Service<Project>> {
-  presentRules(host.engine, (rule) => shownRule(host.project, rule));
-  for (const route of [...pageRoutes, ...consoleRoutes(host)]) host.network.addRoute(route);
-  return { reconfigure: async () => {}, close: async () => {} };
+/** They read the host's project on each request, so a reload has nothing to change here. */
+export function allConsoleRoutes(host: ConsoleHost): Route[] {
+  return [...pageRoutes, ...consoleRoutes(host)];
 }

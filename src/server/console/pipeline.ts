@@ -5,13 +5,13 @@ import type { Database } from '../../engine/database/database.js';
 import type { UpdatePolicy } from '../../engine/database/update-policy.js';
 import { prepareQuery } from '../../engine/query.js';
 import { forwardNameOf } from '../../forward/settings.js';
-import { unmatchedTopicsOf } from '../../net/mqtt/unmatched.js';
 import type { Project } from '../../project/load.js';
 import type { Config } from '../../project/schema.js';
 import type { RuleDefinition } from '../../rules/definition.js';
 import type { Engine } from '../../runtime/engine.js';
 import type { KeyPath } from '../../settings/mistakes.js';
 import type { Pipeline, PipelineNode } from './api.js';
+import type { ConsoleHost } from './host.js';
 import { problemsOf, withoutUrls } from './problems.js';
 import { settingAt, shownRule } from './written.js';
 
@@ -26,7 +26,7 @@ const CLIENT_SOURCES = new Map([
 ]);
 
 /** It holds names and counts, and never an address or any other setting that could be a secret. */
-export function pipelineOf(engine: Engine, project: Project, outbox: Outbox): Pipeline {
+export function pipelineOf({ engine, project, outbox, network }: ConsoleHost): Pipeline {
   const { config } = project;
   const feeds = feedsOf(engine, config);
   const counts = countsOf(engine);
@@ -48,7 +48,7 @@ export function pipelineOf(engine: Engine, project: Project, outbox: Outbox): Pi
   return {
     milliseconds: performance.now(),
     nodes: [...tables, ...nodes],
-    unmatched: unmatchedTopicsOf(engine).newestFirst(),
+    unmatched: network.unmatched.newestFirst(),
   };
 }
 

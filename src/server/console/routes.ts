@@ -56,7 +56,7 @@ export function consoleRoutes(host: ConsoleHost): Route[] {
   return [
     answering('GET', '/api/session', 'read', (exchange) => sessionOf(host, exchange)),
     answering('GET', '/api/dashboard', 'read', () => ({ tiles: (host.project.config.dashboard ?? []).map(tileOf) })),
-    answering('GET', '/api/pipeline', 'read', () => pipelineOf(engine, host.project, host.outbox)),
+    answering('GET', '/api/pipeline', 'read', () => pipelineOf(host)),
     answering('GET', '/api/schema', 'read', () => ({ entities: entitiesOf(engine.database) })),
     answering('GET', '/api/functions', 'read', () => ({ functions: functionHelp() })),
     answering('POST', '/api/check', 'read', async (exchange) =>

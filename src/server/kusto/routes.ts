@@ -2,6 +2,7 @@ import { type EdgehouseError, invalid, unsupported } from '../../core/errors.js'
 import { loadFormat } from '../../formats/registry.js';
 import { isCommand, parseScript } from '../../parser/parse.js';
 import type { Engine } from '../../runtime/engine.js';
+import { writableTable } from '../../runtime/inlet.js';
 import { formatNamed, InletCache, readParameters, requestOptions } from '../../runtime/request-inlets.js';
 import type { Exchange } from '../http/exchange.js';
 import { requireRole, requireTable, tablesFor } from '../http/guard.js';
@@ -43,6 +44,19 @@ export function kustoRoutes(engine: Engine, gate: QueryGate): Route[] {
       role: 'ingest',
       honoursTables: true,
       handle: (exchange) => ingest(engine, inlets, exchange),
+    },
+    // Not Kusto's. It lets a forward whose token may only ingest see whether a column would be dropped here.
+    {
+      method: 'POST',
+      path: '/v1/rest/ingest/:database/:table/schema',
+      role: 'ingest',
+      honoursTables: true,
+      handle(exchange) {
+        const name = exchange.parameter('table');
+        requireTable(exchange.grant, 'ingest', name);
+        const OrderedColumns = writableTable(engine.database, name).schema.map((column) => ({ Name: column.name }));
+        exchange.sendJson({ Tables: [{ Rows: [[name, JSON.stringify({ OrderedColumns })]] }] });
+      },
     },
     // Clients ask for this without their token.
     { method: 'GET', path: '/v1/rest/auth/metadata', role: 'public', handle: (exchange) => exchange.sendJson({}) },

@@ -20,17 +20,11 @@ const emptySchema = z.strictObject({});
 const objectSchema = z.strictObject({ object: z.string().optional() });
 const silenceSchema = objectSchema.extend({ for: durationSchema.optional(), until: z.string().optional() });
 
-type Presenter = (rule: RuleStatus) => RuleStatus;
+/** Gives a rule as replies may show it, without those of its parts that are secret. */
+export type RulePresenter = (rule: RuleStatus) => RuleStatus;
 
-const presenters = new WeakMap<Engine, Presenter>();
-
-/** Whoever knows which parts of an engine's rules are secret says what replies give in their place. */
-export function presentRules(engine: Engine, presenter: Presenter): void {
-  presenters.set(engine, presenter);
-}
-
-export function ruleRoutes(engine: Engine): Route[] {
-  const described = (rule: RuleStatus): object => withDates(presenters.get(engine)?.(rule) ?? rule);
+export function ruleRoutes(engine: Engine, present: RulePresenter): Route[] {
+  const described = (rule: RuleStatus): object => withDates(present(rule));
 
   const named = (exchange: Exchange): RuleStatus => {
     const name = exchange.parameter('name');
