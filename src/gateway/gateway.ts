@@ -21,7 +21,8 @@ import { References } from '../references/service.js';
 import type { Engine } from '../runtime/engine.js';
 import type { InletOptions } from '../runtime/inlet.js';
 import { openEngine } from '../runtime/open.js';
-import { allConsoleRoutes, checkConsole } from '../server/console/index.js';
+import { checkDashboards } from '../server/console/dashboards.js';
+import { allConsoleRoutes } from '../server/console/index.js';
 import { shownRule } from '../server/console/written.js';
 import { actionRoutes } from '../server/routes/actions.js';
 import { deadLetterRoutes } from '../server/routes/dead-letters.js';
@@ -89,7 +90,15 @@ export function gatewayChecks(options: GatewayOptions = {}): ProjectCheck[] {
     trial.at(['listen'], () => checkNetwork(networkSettingsOf(project, options)), project.configFile, reads);
     checkTokenTables(trial);
   };
-  return [checkReferences, checkActions, checkHealth, checkForwarding, warnOfSplitState, checkConsole, checkListeners];
+  return [
+    checkReferences,
+    checkActions,
+    checkHealth,
+    checkForwarding,
+    warnOfSplitState,
+    checkDashboards,
+    checkListeners,
+  ];
 }
 
 function inletsOf({ config: { sources = [] }, connectors }: Project): InletOptions[] {

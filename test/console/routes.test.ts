@@ -70,7 +70,7 @@ async function start(config = CONFIG) {
 describe("the console's routes", () => {
   it('need a token, and the role admin to preview or save', async () => {
     const { call, json, hookHost } = await start();
-    for (const path of ['session', 'dashboard', 'pipeline', 'schema', 'functions']) {
+    for (const path of ['session', 'dashboard', 'saved-queries', 'pipeline', 'schema', 'functions']) {
       expect((await call(path, undefined, 'wrong')).status).toBe(401);
       const reply = await call(path, undefined, READER);
       expect(reply.status).toBe(200);
@@ -156,9 +156,15 @@ describe("the console's routes", () => {
 
   it("fill in a tile's defaults, and refuse a tile that cannot run", async () => {
     const { json } = await start();
-    expect(await json('dashboard')).toEqual({
-      tiles: [{ title: 'Count', query: 'Raw | count', milliseconds: 100, width: 6, height: 3 }],
-    });
+    expect((await json('dashboard')).dashboards[0].pages[0].tiles).toEqual([
+      {
+        title: 'Count',
+        query: { parameters: [], declaration: '', text: 'Raw | count' },
+        milliseconds: 100,
+        width: 6,
+        height: 3,
+      },
+    ]);
     await expect(start(CONFIG.replace('Raw | count', 'Rwa'))).rejects.toThrow(/edgehouse.yaml:12:.*'Raw'/);
   });
 });

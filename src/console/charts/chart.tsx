@@ -13,6 +13,7 @@ import { stacked } from './stack.js';
 
 const MARKS = new Map<string, Mark>([
   ['timechart', 'line'],
+  ['anomalychart', 'line'],
   ['linechart', 'line'],
   ['areachart', 'area'],
   ['columnchart', 'column'],

@@ -88,7 +88,7 @@ function yRange(
 
 function drawMarkers(
   plot: uPlot,
-  { thresholds = [], events = [] }: PlotProps,
+  { data, thresholds = [], events = [] }: PlotProps,
   [levelColour, eventColour]: string[],
 ): void {
   const { ctx: pen, bbox } = plot;
@@ -106,6 +106,19 @@ function drawMarkers(
     const at = Math.min(x, bbox.left + bbox.width);
     pen.fillRect(at - scale / 2, bbox.top, scale, bbox.height);
     pen.fill(new Path2D(`M${at - 5 * scale} ${bbox.top - 6 * scale}h${10 * scale}L${at} ${bbox.top + 2 * scale}z`));
+  }
+  for (const { values, anomalies = [] } of data.series) {
+    for (const at of anomalies.filter((index) => values[index] !== null)) {
+      pen.beginPath();
+      pen.arc(
+        plot.valToPos(data.xs[at], 'x', true),
+        plot.valToPos(values[at] ?? 0, 'y', true),
+        4 * scale,
+        0,
+        2 * Math.PI,
+      );
+      pen.fill();
+    }
   }
   pen.restore();
 }

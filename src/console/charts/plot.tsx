@@ -35,12 +35,14 @@ export function Plot(props: PlotProps): VNode {
     return { name, value: typeof value === 'number' ? numberText(value) : undefined };
   });
   const place = at === undefined ? undefined : data.axis === 'time' ? timeText(data.xs[at]) : data.labels[at];
+  const anomalies = data.series.reduce((count, series) => count + (series.anomalies?.length ?? 0), 0);
+  const notes = anomalies > 0 ? [`Marked: ${counted(anomalies, 'anomalous point')}.`, ...data.notes] : data.notes;
   return (
     <figure class="chart">
       <div class="canvas" ref={frame} role="img" aria-label={`A chart of ${counted(data.xs.length, 'point')}`}>
         {place && <span class="place">{place}</span>}
       </div>
-      <Legend entries={entries} notes={data.notes} />
+      <Legend entries={entries} notes={notes} />
     </figure>
   );
 }

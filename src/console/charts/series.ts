@@ -8,6 +8,8 @@ export interface Series {
   readonly name: string;
   /** One for each x. */
   readonly values: readonly (number | null)[];
+  /** Where among the xs an `anomalychart` marks it. */
+  readonly anomalies?: readonly number[];
 }
 
 export interface ChartData {
@@ -57,7 +59,7 @@ function unpacked(result: Result): Result {
 function rolesOf(
   { columns, visualization }: Result,
   isCategorical: boolean,
-): { x: number; ys: number[]; splits: number[] } {
+): { x: number; ys: number[]; splits: number[]; flags: number[] } {
   const named = (list: string | null | undefined): number[] | undefined =>
     list?.split(',').map((name) => {
       const index = columns.findIndex((column) => column.name === name.trim());
@@ -66,15 +68,20 @@ function rolesOf(
     });
   const time = isCategorical ? -1 : columns.findIndex(({ type }) => type === 'datetime');
   const [x] = named(visualization?.XColumn) ?? [
-    isNumeric(columns[0].type) && visualization?.Visualization !== 'timechart' ? 0 : Math.max(time, 0),
+    isNumeric(columns[0].type) && !/^(time|anomaly)chart$/.test(visualization?.Visualization ?? '')
+      ? 0
+      : Math.max(time, 0),
   ];
   const others = (fits: (type: ScalarType) => boolean): number[] =>
     columns.flatMap(({ type }, index) => (index !== x && fits(type) ? index : []));
   const splits =
     named(visualization?.Series) ?? others((type) => type === 'string' || type === 'bool' || type === 'guid');
-  const ys = named(visualization?.YColumns) ?? others(isNumeric).filter((index) => !splits.includes(index));
+  const flags = (visualization?.Visualization === 'anomalychart' && named(visualization.AnomalyColumns)) || [];
+  const ys = (named(visualization?.YColumns) ?? others(isNumeric).filter((index) => !splits.includes(index))).filter(
+    (index) => !flags.includes(index),
+  );
   if (ys.length === 0) throw new ChartError('A chart needs a column for the x-axis, and then a column of numbers.');
-  return { x, ys, splits };
+  return { x, ys, splits, flags };
 }
 
 function runningTotals(values: readonly (number | null)[]): (number | null)[] {
@@ -95,13 +102,14 @@ interface Slot {
   readonly label: string;
   /** By series. */
   readonly values: number[];
+  readonly isAnomaly: boolean[];
 }
 
 /** Rows of one series with the same x stay apart: adding them up or keeping one would show a value that is not there. */
 export function chartDataOf(given: Result, isCategorical: boolean): ChartData {
   const result = unpacked(given);
   const { columns, rows } = result;
-  const { x, ys, splits } = rolesOf(result, isCategorical);
+  const { x, ys, splits, flags } = rolesOf(result, isCategorical);
   const { type } = columns[x];
   const axis =
     isCategorical || !(isNumeric(type) || type === 'datetime') ? 'category' : type === 'datetime' ? 'time' : 'number';
@@ -117,7 +125,7 @@ export function chartDataOf(given: Result, isCategorical: boolean): ChartData {
     }
     const place = places.get(label) ?? { slots: [], used: [] };
     places.set(label, place);
-    for (const y of ys) {
+    for (const [order, y] of ys.entries()) {
       const parts = splits.map((index) => cellText(row[index]) || '(empty)');
       const name = (ys.length > 1 || parts.length === 0 ? [...parts, columns[y].name] : parts).join(' · ');
       const id = seriesIds.get(name) ?? seriesIds.size;
@@ -126,13 +134,17 @@ export function chartDataOf(given: Result, isCategorical: boolean): ChartData {
       const turn = (place.used[id] = (place.used[id] ?? -1) + 1);
       const value = cellNumber(row[y], columns[y].type);
       if (Math.abs(value) === Infinity) infinities++;
-      (place.slots[turn] ??= { x: position, label, values: [] }).values[id] = value;
+      const slot = (place.slots[turn] ??= { x: position, label, values: [], isAnomaly: [] });
+      slot.values[id] = value;
+      // The first column of flags marks the first column of values, and so on.
+      slot.isAnomaly[id] = order < flags.length && Boolean(cellNumber(row[flags[order]], 'real'));
     }
   }
   const slots = [...places.values()].flatMap((place) => place.slots).sort((left, right) => left.x - right.x);
   const series = [...seriesIds].slice(0, MAX_SERIES).map(([name, id]) => {
     const own = slots.map(({ values }) => (Number.isFinite(values[id]) ? values[id] : null));
-    return { name, values: result.visualization?.Accumulate ? runningTotals(own) : own };
+    const anomalies = flags.length > 0 ? slots.flatMap(({ isAnomaly }, at) => (isAnomaly[id] ? at : [])) : undefined;
+    return { name, values: result.visualization?.Accumulate ? runningTotals(own) : own, anomalies };
   });
   // A series then keeps its colour as the rows come and go.
   if (splits.length > 0) series.sort((left, right) => left.name.localeCompare(right.name, 'en', { numeric: true }));

@@ -11,6 +11,7 @@ export interface Visualization {
   readonly Kind?: string | null;
   readonly XColumn?: string | null;
   readonly YColumns?: string | null;
+  readonly AnomalyColumns?: string | null;
   readonly Series?: string | null;
   readonly Accumulate?: boolean;
   readonly Ymin?: number | null;

@@ -1,6 +1,6 @@
 import { useEffect, useRef } from 'preact/hooks';
 import type { Result } from '../results/result.js';
-import { askLive } from './socket.js';
+import { askLive, type Question } from './socket.js';
 import { useWatched, type Watched } from './watch.js';
 
 /** The most of the server's time that a page's live queries take together. */
@@ -13,7 +13,17 @@ export interface LiveResult extends Result {
   readonly rest: number;
 }
 
-export function useLiveQuery(query: string | undefined, every = 2000): Watched<LiveResult> {
+/** The values of a query's parameters. They are read for each run, and another key starts afresh. */
+interface LiveParameters {
+  readonly key: string;
+  read(): Question['parameters'];
+}
+
+export function useLiveQuery(
+  query: string | undefined,
+  every = 2000,
+  parameters?: LiveParameters,
+): Watched<LiveResult> {
   const lastCost = useRef(0);
   useEffect(() => {
     if (query === undefined) return;
@@ -21,8 +31,8 @@ export function useLiveQuery(query: string | undefined, every = 2000): Watched<L
     lastCost.current = 0;
     return () => void liveQueries--;
   }, [query]);
-  return useWatched(query, async (signal) => {
-    const [result, cost] = await askLive(query ?? '', signal);
+  return useWatched(query && `${parameters?.key} ${query}`, async (signal) => {
+    const [result, cost] = await askLive({ query: query ?? '', parameters: parameters?.read() }, signal);
     // One slow answer may be a hiccup. Two in a row are the query's doing, or a busy server's.
     const rest = Math.max(every, (Math.min(cost, lastCost.current) * liveQueries) / SHARE_OF_SERVER);
     lastCost.current = cost;

@@ -4,6 +4,11 @@ import { RequestError } from './http.js';
 import { parseExactly } from './json.js';
 import { token } from './token.js';
 
+export interface Question {
+  readonly query: string;
+  readonly parameters?: Readonly<Record<string, string>>;
+}
+
 interface Answer extends Omit<Result, 'columns'> {
   readonly columns: readonly string[];
   readonly types: readonly ScalarType[];
@@ -42,13 +47,13 @@ class LiveSocket {
   }
 
   /** Gives the result, and roughly the milliseconds that the server spent on it. */
-  async ask(query: string, signal: AbortSignal): Promise<[Result, number]> {
+  async ask(question: Question, signal: AbortSignal): Promise<[Result, number]> {
     await this.opened;
-    await (this.measured ??= this.exchange('print 0', new AbortController().signal).catch(() => {}));
-    return this.exchange(query, signal);
+    await (this.measured ??= this.exchange({ query: 'print 0' }, new AbortController().signal).catch(() => {}));
+    return this.exchange(question, signal);
   }
 
-  private async exchange(query: string, signal: AbortSignal): Promise<[Result, number]> {
+  private async exchange(question: Question, signal: AbortSignal): Promise<[Result, number]> {
     signal.throwIfAborted();
     if (this.socket.readyState !== WebSocket.OPEN) throw LOST;
     const id = ++this.lastId;
@@ -65,7 +70,7 @@ class LiveSocket {
       };
       this.waiting.set(id, settle);
       signal.addEventListener('abort', cancel);
-      this.socket.send(JSON.stringify({ id, query }));
+      this.socket.send(JSON.stringify({ id, ...question }));
     });
     if (outcome instanceof Error) throw outcome;
     const elapsed = performance.now() - start;
@@ -87,7 +92,7 @@ class LiveSocket {
 let current: LiveSocket | undefined;
 token.follow(() => current?.socket.close());
 
-export function askLive(query: string, signal: AbortSignal): Promise<[Result, number]> {
+export function askLive(question: Question, signal: AbortSignal): Promise<[Result, number]> {
   if (!current || current.socket.readyState > WebSocket.OPEN) current = new LiveSocket();
-  return current.ask(query, signal);
+  return current.ask(question, signal);
 }

@@ -1,5 +1,5 @@
 // What the console's routes send. The browser reads these types too, so this file imports nothing of Node's.
-import type { Schema } from '../../core/types.js';
+import type { ScalarType, Schema } from '../../core/types.js';
 
 export interface Session {
   /** The name of the project's folder. */
@@ -11,14 +11,63 @@ export interface Session {
   readonly problems: readonly string[];
 }
 
+/** A dashboard's query. Its `declaration` and then its `text` are sent, with a value for each of its `parameters`. */
+export interface ScopedQuery {
+  readonly parameters: Schema;
+  readonly declaration: string;
+  readonly text: string;
+}
+
 export interface Tile {
-  readonly title: string;
-  readonly query: string;
+  readonly title?: string;
+  readonly description?: string;
+  readonly query?: ScopedQuery;
+  readonly markdown?: string;
+  readonly visual?: 'multistat';
   /** Between two refreshes. */
   readonly milliseconds: number;
+  readonly at?: readonly [column: number, row: number];
   readonly width: number;
   readonly height: number;
   readonly unit?: string;
+}
+
+export interface Choice {
+  readonly value: string;
+  readonly label: string;
+}
+
+/** With neither `choices` nor a `query` that gives them, it is free text. */
+export interface Parameter {
+  readonly name: string;
+  readonly label: string;
+  readonly type: ScalarType;
+  readonly multiple: boolean;
+  readonly all: boolean;
+  readonly default?: readonly string[];
+  readonly choices?: readonly Choice[];
+  readonly query?: ScopedQuery;
+}
+
+export interface Dashboard {
+  readonly title: string;
+  readonly columns: number;
+  /** In milliseconds, until the viewer chooses another. */
+  readonly timeRange: number;
+  readonly parameters: readonly Parameter[];
+  readonly pages: readonly { readonly title: string; readonly tiles: readonly Tile[] }[];
+}
+
+export interface Dashboards {
+  /** The server's time, in milliseconds since 1970. */
+  readonly now: number;
+  readonly dashboards: readonly Dashboard[];
+}
+
+export interface SavedQuery {
+  readonly title: string;
+  readonly folder?: string;
+  readonly query: string;
 }
 
 export interface Entity {

@@ -1,14 +1,11 @@
 import { basename } from 'node:path';
 import * as z from 'zod';
-import { TICKS_PER_MILLISECOND } from '../../core/types.js';
-import { networkLimits } from '../../net/limits.js';
 import { ruleSchema } from '../../rules/definition.js';
-import { ticksOf } from '../../rules/duration.js';
-import type { TileConfig } from '../../settings/dashboard.js';
 import type { Exchange } from '../http/exchange.js';
 import type { Route } from '../http/router.js';
 import { QueryGate } from '../query-gate.js';
-import type { Session, Tile } from './api.js';
+import type { Session } from './api.js';
+import { dashboardsOf } from './dashboards.js';
 import { downloadSchema, sendDownload } from './download.js';
 import { entitiesOf, findingsIn, functionHelp } from './editing.js';
 import type { ConsoleHost } from './host.js';
@@ -24,14 +21,9 @@ function sessionOf({ engine, project }: ConsoleHost, { grant }: Exchange): Sessi
     project: basename(project.files.directory),
     user: project.config.tokens?.length ? grant?.name : undefined,
     isAdmin: grant?.roles.has('admin') === true,
-    hasDashboard: Boolean(project.config.dashboard?.length),
+    hasDashboard: dashboardsOf(project.config).length > 0,
     problems: problemTexts(engine),
   };
-}
-
-function tileOf({ every = '2s', width = 6, height = 3, ...tile }: TileConfig): Tile {
-  const milliseconds = Math.max(Number(ticksOf(every) / TICKS_PER_MILLISECOND), networkLimits.liveIntervalMilliseconds);
-  return { ...tile, milliseconds, width, height };
 }
 
 function answering(
@@ -55,7 +47,11 @@ export function consoleRoutes(host: ConsoleHost): Route[] {
 
   return [
     answering('GET', '/api/session', 'read', (exchange) => sessionOf(host, exchange)),
-    answering('GET', '/api/dashboard', 'read', () => ({ tiles: (host.project.config.dashboard ?? []).map(tileOf) })),
+    answering('GET', '/api/dashboard', 'read', () => ({
+      now: Date.now(),
+      dashboards: dashboardsOf(host.project.config),
+    })),
+    answering('GET', '/api/saved-queries', 'read', () => ({ queries: host.project.config.savedQueries ?? [] })),
     answering('GET', '/api/pipeline', 'read', () => pipelineOf(host)),
     answering('GET', '/api/schema', 'read', () => ({ entities: entitiesOf(engine.database) })),
     answering('GET', '/api/functions', 'read', () => ({ functions: functionHelp() })),

@@ -24,6 +24,7 @@ const requestSchema = z.strictObject({
   id: idSchema,
   table: z.string().optional(),
   query: z.string().optional(),
+  parameters: z.record(z.string(), z.string()).optional(),
   every: durationSchema.optional(),
   cancel: z.literal(true).optional(),
 });
@@ -71,17 +72,27 @@ export class LiveSession {
     }
   }
 
-  private async serve({ id, table, query, every, cancel }: Request, signal: AbortSignal): Promise<void> {
+  private async serve(
+    { id, table, query, parameters = {}, every, cancel }: Request,
+    signal: AbortSignal,
+  ): Promise<void> {
     if (cancel) return void this.subscriptions.delete(id);
     if (this.subscriptions.size > networkLimits.liveSubscriptions)
       throw overLimit('The number of subscriptions', networkLimits.liveSubscriptions);
-    if (query !== undefined && table === undefined) return this.repeat(id, query, every, signal);
+    if (query !== undefined && table === undefined)
+      return this.repeat(id, query, new Map(Object.entries(parameters)), every, signal);
     if (table !== undefined && query === undefined && every === undefined) return this.follow(id, table, signal);
     throw invalid("A request has 'table', or 'query' with an optional 'every', or 'cancel'.");
   }
 
   /** The next run waits until the last result has left, so a slow client gets fewer results and no backlog. */
-  private async repeat(id: Id, text: string, every: string | undefined, signal: AbortSignal): Promise<void> {
+  private async repeat(
+    id: Id,
+    text: string,
+    parameters: ReadonlyMap<string, string>,
+    every: string | undefined,
+    signal: AbortSignal,
+  ): Promise<void> {
     const interval = every === undefined ? undefined : Number(ticksOf(every) / TICKS_PER_MILLISECOND);
     const { liveIntervalMilliseconds: shortest, liveResultRows: maxRows } = networkLimits;
     if (interval !== undefined && interval < shortest) throw invalid(`'every' must be at least ${shortest}ms.`);
@@ -90,7 +101,7 @@ export class LiveSession {
       const message = await this.gate.run(signal, async (sent) => {
         const [result] = await this.engine.query(
           { text },
-          { signal, maxRows, sent, caller: this.caller, tables: this.tables },
+          { parameters, signal, maxRows, sent, caller: this.caller, tables: this.tables },
         );
         return messageText(id, result, signal);
       });

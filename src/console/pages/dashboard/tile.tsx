@@ -4,31 +4,60 @@ import { asksForChart, Chart } from '../../charts/chart.js';
 import { numberText } from '../../format.js';
 import { Feed } from '../../parts/feed.js';
 import { Icon } from '../../parts/icon.js';
+import { Markdown } from '../../parts/markdown.js';
 import { Contained, Empty, Loaded } from '../../parts/states.js';
 import { Grid } from '../../results/grid.js';
-import { cellText, objectsOf, type Result } from '../../results/result.js';
-import { useLiveQuery } from '../../server/live.js';
+import { type Cell, cellText, objectsOf, type Result } from '../../results/result.js';
 import { linkTo } from '../../shell/route.js';
+import { standaloneText } from './choices.js';
+import { type Scope, useScopedQuery, valuesFor } from './scope.js';
 
 const FEED_COLUMNS = ['time', 'rule', 'message'];
 const FEED_ITEMS = 200;
 /** A shorter delay is not worth a remark. */
 const NOTICED_MILLISECONDS = 8000;
+const MAX_STATS = 50;
 
-function Content({ result, unit }: { result: Result; unit?: string }): VNode {
+function Headline({ cell, unit }: { cell: Cell; unit?: string }): VNode {
+  const text = typeof cell === 'number' || typeof cell === 'bigint' ? numberText(cell) : cellText(cell) || '–';
+  return (
+    <p class="headline" style={{ '--characters': text.length }}>
+      <strong>{text}</strong>
+      {unit}
+    </p>
+  );
+}
+
+/** Rows of a label and a value, or else the columns of the first row. */
+function Stats({ result: { columns, rows }, unit }: { result: Result; unit?: string }): VNode {
+  const isByRow = rows.length > 1 || (columns.length === 2 && columns[0].type === 'string');
+  const stats = isByRow
+    ? rows.map((row) => ({
+        label: row.length > 1 ? cellText(row[0]) : '',
+        cell: row[1] === undefined ? row[0] : row[1],
+      }))
+    : columns.map(({ name }, index) => ({ label: name, cell: rows[0][index] }));
+  return (
+    <ul class="stats">
+      {stats.slice(0, MAX_STATS).map(({ label, cell }, index) => (
+        <li key={index}>
+          <span class="clipped" title={label}>
+            {label}
+          </span>
+          <Headline cell={cell} unit={unit} />
+        </li>
+      ))}
+      {stats.length > MAX_STATS && <li>and {numberText(stats.length - MAX_STATS)} more</li>}
+    </ul>
+  );
+}
+
+function Content({ result, tile: { unit, visual } }: { result: Result; tile: Tile }): VNode {
   const { columns, rows } = result;
   if (rows.length === 0) return <Empty title="Nothing yet" />;
+  if (visual === 'multistat') return <Stats result={result} unit={unit} />;
   if (asksForChart(result)) return <Chart result={result} unit={unit} />;
-  if (rows.length === 1 && columns.length === 1) {
-    const [[cell]] = rows;
-    const text = typeof cell === 'number' || typeof cell === 'bigint' ? numberText(cell) : cellText(cell) || '–';
-    return (
-      <p class="headline" style={{ '--characters': text.length }}>
-        <strong>{text}</strong>
-        {unit}
-      </p>
-    );
-  }
+  if (rows.length === 1 && columns.length === 1) return <Headline cell={rows[0][0]} unit={unit} />;
   if (!FEED_COLUMNS.every((wanted) => columns.some(({ name }) => name === wanted))) return <Grid result={result} />;
   const alerts = objectsOf<Record<string, string>>({ columns, rows: rows.slice(0, FEED_ITEMS) });
   return (
@@ -42,34 +71,61 @@ function Content({ result, unit }: { result: Result; unit?: string }): VNode {
   );
 }
 
-export function TileCard({ tile: { title, query, milliseconds, width, height, unit } }: { tile: Tile }): VNode {
-  const live = useLiveQuery(query, milliseconds);
+export function TileCard({ tile, columns, scope }: { tile: Tile; columns: number; scope: Scope }): VNode {
+  const {
+    title,
+    description,
+    query,
+    markdown,
+    milliseconds,
+    at: [column, row] = ['auto', 'auto'],
+    width,
+    height,
+  } = tile;
+  const live = useScopedQuery(query, milliseconds, scope);
   const rest = live.value?.rest ?? 0;
+  const values = query && valuesFor(query, scope);
   return (
     <section
-      class={height === 1 ? 'card tile low' : 'card tile'}
+      class={height <= columns / 12 ? 'card tile low' : 'card tile'}
       aria-label={title}
-      style={{ '--width': width, '--height': height }}
+      style={{
+        '--column': column,
+        '--row': row,
+        '--width': width,
+        '--height': height,
+        '--phone-height': Math.ceil((height * 12) / columns),
+      }}
     >
-      <header>
-        <h2 class="clipped">{title}</h2>
-        {rest > milliseconds + NOTICED_MILLISECONDS && (
-          <small title="It is refreshed less often, so that ingestion keeps its speed.">
-            every {Math.round(rest / 1000)} s
-          </small>
-        )}
-        <a
-          class="bare"
-          href={linkTo('query', { text: query.trim() })}
-          title="Open the query"
-          aria-label={`Open the query of ${title}`}
-        >
-          <Icon name="open" />
-        </a>
-      </header>
+      {(title || query) && (
+        <header>
+          <h2 class="clipped" title={description}>
+            {title}
+          </h2>
+          {rest > milliseconds + NOTICED_MILLISECONDS && (
+            <small title="It is refreshed less often, so that ingestion keeps its speed.">
+              every {Math.round(rest / 1000)} s
+            </small>
+          )}
+          {values && (
+            <a
+              class="bare"
+              href={linkTo('query', { text: standaloneText(query, values) })}
+              title="Open the query"
+              aria-label={`Open the query of ${title ?? 'this tile'}`}
+            >
+              <Icon name="open" />
+            </a>
+          )}
+        </header>
+      )}
       <div class="content">
         <Contained>
-          <Loaded from={live}>{(result) => <Content result={result} unit={unit} />}</Loaded>
+          {markdown === undefined ? (
+            <Loaded from={live}>{(result) => <Content result={result} tile={tile} />}</Loaded>
+          ) : (
+            <Markdown text={markdown} />
+          )}
         </Contained>
       </div>
     </section>

@@ -11,6 +11,7 @@ import { useIsAdmin } from '../../shell/session.js';
 import { draftForQuery, openDraft } from '../set-alert/draft.js';
 import { isCommand } from './command.js';
 import { Results } from './results.js';
+import { SavedQueries } from './saved-queries.js';
 import { SchemaList } from './schema-list.js';
 import { useRun } from './use-run.js';
 
@@ -51,7 +52,9 @@ export function QueryPage(): VNode {
   }, [linked]);
   return (
     <div class="split query">
-      <SchemaList entities={entities} onOpen={open} />
+      <SchemaList entities={entities} onOpen={open}>
+        <SavedQueries onChoose={edit} />
+      </SchemaList>
       <div class="stack">
         <section class="card" aria-label="Editor" onKeyDownCapture={ignoreHeldRunKey}>
           <Editor

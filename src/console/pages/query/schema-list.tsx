@@ -1,4 +1,4 @@
-import type { VNode } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 import { quoteName } from '../../../parser/quote.js';
 import type { Entity } from '../../../server/console/api.js';
 import { IconButton } from '../../parts/icon.js';
@@ -44,7 +44,14 @@ function EntityItem({ entity, onOpen }: { entity: Entity; onOpen: Open }): VNode
   );
 }
 
-export function SchemaList({ entities, onOpen }: { entities: readonly Entity[] | undefined; onOpen: Open }): VNode {
+interface SchemaListProps {
+  readonly entities: readonly Entity[] | undefined;
+  readonly onOpen: Open;
+  /** Shown below the schema. */
+  readonly children: ComponentChildren;
+}
+
+export function SchemaList({ entities, onOpen, children }: SchemaListProps): VNode {
   const ownFirst = (entities ?? []).toSorted(
     (left, right) => Number(left.isBuiltIn === true) - Number(right.isBuiltIn === true),
   );
@@ -59,6 +66,7 @@ export function SchemaList({ entities, onOpen }: { entities: readonly Entity[] |
           ))}
         </section>
       ))}
+      {children}
     </aside>
   );
 }

@@ -1,0 +1,67 @@
+// What a viewer has chosen lives in the address, so that a link or a wall display opens on the same view.
+import type { Field } from '../../../core/types.js';
+import { quoteName, quoteString } from '../../../parser/quote.js';
+import type { Parameter, ScopedQuery } from '../../../server/console/api.js';
+
+/** The last so many milliseconds, or two times since 1970. */
+export type TimeRange = { readonly last: number } | { readonly from: number; readonly to: number };
+
+/** The text of each parameter, as `/live` takes it. */
+export type Values = Readonly<Record<string, string>>;
+
+const UNITS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
+const LONGEST = 36_500 * UNITS.d;
+
+export function durationText(milliseconds: number): string {
+  const [unit, size] = Object.entries(UNITS).find(([, each]) => milliseconds % each === 0) ?? ['ms', 1];
+  return `${milliseconds / size}${unit}`;
+}
+
+export function timeRangeIn(address: URLSearchParams, usual: number): TimeRange {
+  const [from, to] = ['from', 'to'].map((key) => Date.parse(address.get(key) ?? ''));
+  if (!Number.isNaN(from + to)) return { from, to };
+  const [, count, unit] = /^(\d+)(d|h|ms|m|s)$/.exec(address.get('last') ?? '') ?? [];
+  return { last: Math.min(Number(count) * UNITS[unit as keyof typeof UNITS], LONGEST) || usual };
+}
+
+export function boundsOf(range: TimeRange, now: number): [from: number, to: number] {
+  return 'last' in range ? [now - range.last, now] : [range.from, range.to];
+}
+
+export function timeValues(range: TimeRange, now: number): Values {
+  const [_startTime, _endTime] = boundsOf(range, now).map((time) => new Date(time).toISOString());
+  return { _startTime, _endTime };
+}
+
+export function addressKeyOf({ name }: Parameter): string {
+  return `p-${name}`;
+}
+
+/** An empty list is "All". There is none yet while the first choice is still being asked for. */
+export function chosenIn(
+  address: URLSearchParams,
+  parameter: Parameter,
+  first: string[] | undefined,
+): readonly string[] | undefined {
+  const written = address.getAll(addressKeyOf(parameter));
+  if (written.length > 0) return written.filter((value) => value !== '');
+  const isFreeText = !parameter.choices && !parameter.query;
+  return parameter.default ?? (parameter.all || isFreeText ? [] : first);
+}
+
+const JSON_SCALAR = /^(?:true|false|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[+-]?\d+)?)$/;
+
+export function parameterText({ type, multiple }: Parameter, chosen: readonly string[]): string {
+  if (!multiple) return chosen[0] ?? (type === 'string' ? '' : `${type}(null)`);
+  if (chosen.length === 0) return 'dynamic(null)';
+  return `[${chosen.map((value) => (type !== 'string' && JSON_SCALAR.test(value) ? value : JSON.stringify(value)))}]`;
+}
+
+/** The query with its present values as literals, for the editor. */
+export function standaloneText({ parameters, text }: ScopedQuery, values: Values): string {
+  const literalOf = ({ name, type }: Field): string => {
+    if (type === 'string') return quoteString(values[name]);
+    return values[name] === `${type}(null)` ? values[name] : `to${type}(${quoteString(values[name])})`;
+  };
+  return parameters.map((field) => `let ${quoteName(field.name)} = ${literalOf(field)};\n`).join('') + text.trim();
+}
