@@ -1,5 +1,6 @@
 import { overLimit } from '../core/errors.js';
 import { limits } from '../core/limits.js';
+import { endOf, Size, Tag } from './packed/layout.js';
 import { isArray, isBag, RowBag, type Value } from './value.js';
 
 /** What V8 takes for each part of a tree, with the pointer to it. */
@@ -39,5 +40,17 @@ export function heapBytesOf(value: Value): number {
   if (value instanceof RowBag) for (const item of value.items) bytes += heapBytesOf(item);
   else if (isArray(value)) for (const item of value) bytes += heapBytesOf(item);
   else if (isBag(value)) for (const [key, item] of value) bytes += KEY_BYTES + key.length + heapBytesOf(item);
+  return bytes;
+}
+
+/** The same for a packed value, without making its objects. A key counts as a text. */
+export function heapBytesAt(view: DataView, start: number): number {
+  let bytes = 0;
+  for (let at = start, end = endOf(view, start); at < end; ) {
+    const isContainer = view.getUint8(at) >= Tag.Array;
+    const next = isContainer ? at + Size.Header : endOf(view, at);
+    bytes += isContainer ? CONTAINER_BYTES : SCALAR_BYTES + next - at;
+    at = next;
+  }
   return bytes;
 }

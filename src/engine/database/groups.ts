@@ -5,8 +5,9 @@ import { packedSizeAt } from '../../columns/sizes.js';
 import { Vector } from '../../columns/vector.js';
 import type { Moment } from '../../core/clock.js';
 import { overLimit } from '../../core/errors.js';
+import { limits } from '../../core/limits.js';
 import type { Ticks } from '../../core/types.js';
-import { heapBytesOf } from '../../values/tree-budget.js';
+import { heapBytesAt } from '../../values/tree-budget.js';
 import { Aggregation } from '../operators/aggregation.js';
 import { KeptResults } from '../plan/cached.js';
 import { storedFields } from '../plan/plan.js';
@@ -145,14 +146,17 @@ export class Groups {
   }
 }
 
-/** A smaller value cannot take much of the heap, and is not worth unpacking twice. */
+/** A smaller value cannot take much of the heap. */
 const LARGE_VALUE_BYTES = 1024;
 
 /** Refuses a batch whose values would not fit the heap as the objects of a list, a set or a bag. */
 function chargeAsObjects(column: Column, length: number, run: Run): void {
+  const { words, dictionary } = column;
   for (let row = 0; row < length; row++) {
     if (packedSizeAt(column, row) < LARGE_VALUE_BYTES) continue;
-    const bytes = heapBytesOf(valueAt(column, row));
+    const bytes = heapBytesAt(dictionary.arena.view, dictionary.starts[words[row]]);
     run.charge(bytes, bytes);
+    // Only unpacking it tells whether it is within the limit on one value.
+    if (bytes > limits.treeBytes / 2) valueAt(column, row);
   }
 }

@@ -36,6 +36,8 @@ export class ExpandedRows implements Batch {
   private readonly selection = new Selection();
   private readonly indexes = new Vector('long');
   private readonly parentColumn = new Vector('datetime');
+  /** Whether those two are filled. Most queries read neither. */
+  private isNumbered = false;
 
   constructor(private readonly inputWidth: number) {}
 
@@ -43,14 +45,10 @@ export class ExpandedRows implements Batch {
   layOut(input: Batch, counts: Int32Array, start: number, end: number, length: number): void {
     this.length = length;
     const parents = (this.parents = grown(this.parents, length));
-    this.indexes.reset(length);
-    this.parentColumn.reset(length);
     for (let parent = start, row = 0; parent < end; parent++) {
-      for (let index = 0; index < counts[parent]; index++, row++) {
-        parents[row] = this.parentColumn.words[2 * row] = parent;
-        this.indexes.words[2 * row] = index;
-      }
+      for (const last = row + counts[parent]; row < last; row++) parents[row] = parent;
     }
+    this.isNumbered = false;
     this.selection.of(input, parents, length);
   }
 
@@ -58,7 +56,20 @@ export class ExpandedRows implements Batch {
     if (index < this.inputWidth) return this.selection.column(index);
     const item = index - this.inputWidth;
     if (item < this.items.length) return this.items[item];
+    if (!this.isNumbered) this.number();
     return item === this.items.length ? this.indexes : this.parentColumn;
+  }
+
+  private number(): void {
+    const { parents, length, indexes, parentColumn } = this;
+    indexes.reset(length);
+    parentColumn.reset(length);
+    for (let row = 0, first = 0; row < length; row++) {
+      if (parents[row] !== parents[first]) first = row;
+      parentColumn.words[2 * row] = parents[row];
+      indexes.words[2 * row] = row - first;
+    }
+    this.isNumbered = true;
   }
 }
 
