@@ -65,7 +65,7 @@ export function untidyMessages(events: readonly BikeEvent[]): Buffer[] {
     const entries = Object.entries({
       ...event,
       Street: street,
-      Trace: `trace-${(index * 2_654_435_761).toString(36)}`,
+      Trace: `trace-${(Date.parse(event.Timestamp) * 4099).toString(36)}`,
     });
     const kept = index % 4 === 1 ? entries.filter(([key]) => key !== 'Latitude' && key !== 'Neighbourhood') : entries;
     if (index % 2 === 0) return Buffer.from(JSON.stringify(Object.fromEntries(kept)));

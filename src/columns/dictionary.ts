@@ -2,7 +2,7 @@ import type { ScalarType } from '../core/types.js';
 import { toDynamic, untagged } from '../values/dynamic.js';
 import { compareCoded } from '../values/order.js';
 import { Arena } from '../values/packed/arena.js';
-import { compareBodies, finishHash, hashOfValue, isValidUtf8, sameBytes, sameValue } from '../values/packed/bytes.js';
+import { compareBodies, hashOfValue, isValidUtf8, sameValue } from '../values/packed/bytes.js';
 import { endOf, kindOf, Place, Tag } from '../values/packed/layout.js';
 import { pack } from '../values/packed/pack.js';
 import { unpack } from '../values/packed/unpack.js';
@@ -13,6 +13,7 @@ import { grown } from './int-arrays.js';
 const ONLY_NULL = Int32Array.of(Place.Null);
 const ONLY_EMPTY_TEXT = Int32Array.of(Place.EmptyText);
 const NO_SLOTS = new Int32Array(2);
+const NO_HASHES = new Int32Array(0);
 
 /**
  * Remembering texts that never come again costs a miss of the cache for each. So `intern` remembers the first few, more
@@ -21,6 +22,8 @@ const NO_SLOTS = new Int32Array(2);
 const FIRST_REMEMBERED = 4096;
 const REMEMBERED_PER_REPEAT = 16;
 const SAMPLE_MASK = 511;
+/** A table of up to this length stays in the processor's cache. */
+const CACHED_SLOTS = 32_768;
 const MANY_REPEATS = 2 ** 24;
 /** Larger buffers are not reused, so that one large message does not keep its memory for good. */
 const REUSED_BYTES = 8 * 1024 * 1024;
@@ -49,9 +52,13 @@ export class Dictionary {
   expectsRepeats = false;
   /** Set while so few texts have come twice that `intern` looks only for a sample of them. */
   isSampling = false;
-  /** Open addressing, for the entries that were interned: a hash, then a code. */
-  private slots = NO_SLOTS;
+  /** Set once `recycled` has given its buffers away. */
+  isRetired = false;
+  /** Open addressing, for the entries that were interned: a hash, then a code. Generated decoders read it too. */
+  slots = NO_SLOTS;
   private interned = 0;
+  /** By code, or zero where it is not known. A text that is copied from column to column is hashed once. */
+  private hashes = NO_HASHES;
   /** How often a text was found to be there already. */
   private repeats = 0;
   private readonly ownsArena: boolean;
@@ -70,8 +77,12 @@ export class Dictionary {
   /** An empty dictionary in this one's buffers, which spares the system fresh pages. This one must not be read again. */
   recycled(borrowed?: Arena): Dictionary {
     const next = new Dictionary(this.type, borrowed);
+    this.isRetired = true;
     next.expectsRepeats = this.repeats * REMEMBERED_PER_REPEAT > this.size;
-    if (this.size > 1 && this.starts.byteLength <= REUSED_BYTES) next.starts = this.starts;
+    if (this.size > 1 && this.starts.byteLength <= REUSED_BYTES) {
+      next.starts = this.starts;
+      next.hashes = this.hashes.fill(0, 0, this.size);
+    }
     if (!borrowed && this.ownsArena && this.arena.bytes.length <= REUSED_BYTES) next.arena.takeBufferOf(this.arena);
     return next;
   }
@@ -121,6 +132,43 @@ export class Dictionary {
     return this.size++;
   }
 
+  /** As `add`, for a text whose hash is known. */
+  addHashed(start: number, hash: number): number {
+    const code = this.add(start);
+    if (code >= this.hashes.length) this.hashes = grown(this.hashes, this.starts.length);
+    this.hashes[code] = hash;
+    return code;
+  }
+
+  get hasHashes(): boolean {
+    return this.hashes.length > 0;
+  }
+
+  /** The hash of an entry, or zero if it has not been worked out. */
+  knownHash(code: number): number {
+    return code < this.hashes.length ? this.hashes[code] : 0;
+  }
+
+  /** Whether `intern` would add a text without looking for it. */
+  forgets(hash: number): boolean {
+    return this.isSampling && (hash & SAMPLE_MASK) !== 0;
+  }
+
+  /**
+   * Brings into the processor's cache what interning these texts will read. In a large dictionary each look-up waits for
+   * memory three times, while here the waits of many overlap. The result only keeps V8 from dropping the reads.
+   */
+  prefetch(hashes: Int32Array, count: number): number {
+    const { slots, starts } = this;
+    if (slots.length <= CACHED_SLOTS || this.isSampling) return 0;
+    const { bytes } = this.arena;
+    let sum = 0;
+    for (let index = 0; index < count; index++) sum |= slots[firstSlot(hashes[index], slots)];
+    for (let index = 0; index < count; index++) sum |= bytes[starts[slots[firstSlot(hashes[index], slots) + 1]]];
+    return sum;
+  }
+
+  /** For a value that will not come again. */
   append(value: Value): number {
     return this.add(this.packed(value));
   }
@@ -133,31 +181,24 @@ export class Dictionary {
   }
 
   /** As `intern`, for a packed value of this type that lies elsewhere. */
-  internPacked(view: DataView, at: number): number {
+  internPacked(view: DataView, at: number, knownHash = 0): number {
     if (view.getUint8(at) === (this.type === 'string' ? 0 : Tag.Null)) return 0;
     if (this.type === 'dynamic') return this.add(this.arena.appendValue(view, at));
-    const hash = hashOfValue(view, at);
-    if (this.forgets(hash)) return this.add(this.arena.appendValue(view, at));
+    const hash = knownHash || hashOfValue(view, at);
+    if (this.forgets(hash)) return this.addHashed(this.arena.appendValue(view, at), hash);
     const slot = this.slotOf(hash, view, at);
     return this.slots[slot + 1] === 0 ? this.addNew(slot, hash, this.arena.appendValue(view, at)) : this.repeated(slot);
   }
 
-  /** As `intern`, for bytes. Gives -1 if they are not UTF-8. `wordsHash` is what `finishHash` takes. */
-  internText(view: DataView, start: number, end: number, wordsHash: number): number {
-    const length = end - start;
-    if (length === 0) return 0;
-    const { slots, starts, arena } = this;
-    if (length > Tag.LongestShortText) {
-      return isValidUtf8(view, start, end) ? this.internLast(arena.appendText(view, start, end)) : -1;
-    }
-    const hash = finishHash(wordsHash, view, start, end);
-    if (this.forgets(hash)) return isValidUtf8(view, start, end) ? this.add(arena.appendText(view, start, end)) : -1;
-    let slot = firstSlot(hash, slots);
-    for (let code = slots[slot + 1]; code !== 0; code = slots[(slot = nextSlot(slot, slots)) + 1]) {
-      if (slots[slot] !== hash || arena.view.getUint8(starts[code]) !== length) continue;
-      if (sameBytes(arena.view, starts[code] + 1, view, start, length)) return this.repeated(slot);
-    }
-    return isValidUtf8(view, start, end) ? this.addNew(slot, hash, arena.appendText(view, start, end)) : -1;
+  /** As `intern`, for bytes with their `hashOfBytes`. Gives -1 if they are not UTF-8. */
+  internText(view: DataView, start: number, end: number, hash: number): number {
+    if (start === end) return 0;
+    return isValidUtf8(view, start, end) ? this.internLast(this.arena.appendText(view, start, end), hash) : -1;
+  }
+
+  /** For code that has found a text in `slots` by itself. */
+  countRepeat(): void {
+    if (this.repeats < MANY_REPEATS) this.repeats++;
   }
 
   /** The code under which an equal value was interned, or 0. */
@@ -185,6 +226,7 @@ export class Dictionary {
   /** Frees what only writing needs. */
   seal(): void {
     this.slots = NO_SLOTS;
+    this.hashes = NO_HASHES;
     this.interned = 0;
     if (this.starts.length > this.size) this.starts = this.starts.slice(0, this.size);
     if (this.ownsArena) this.arena.trim();
@@ -192,7 +234,7 @@ export class Dictionary {
 
   /** Room that is reserved and not yet written takes no memory. */
   byteLength(): number {
-    return (this.ownsArena ? this.arena.length : 0) + 4 * this.size + this.slots.byteLength;
+    return (this.ownsArena ? this.arena.length : 0) + 4 * this.size + this.hashes.byteLength + this.slots.byteLength;
   }
 
   private unpacked(code: number): Value {
@@ -206,10 +248,9 @@ export class Dictionary {
   }
 
   /** Takes the arena's last value back if an equal one is known. */
-  private internLast(start: number): number {
+  private internLast(start: number, hash = hashOfValue(this.arena.view, start)): number {
     const { arena } = this;
-    const hash = hashOfValue(arena.view, start);
-    if (this.forgets(hash)) return this.add(start);
+    if (this.forgets(hash)) return this.addHashed(start, hash);
     const slot = this.slotOf(hash, arena.view, start);
     if (this.slots[slot + 1] === 0) return this.addNew(slot, hash, start);
     arena.length = start;
@@ -221,10 +262,6 @@ export class Dictionary {
     if (this.repeats < MANY_REPEATS) this.repeats += this.isSampling ? SAMPLE_MASK : 1;
     this.isSampling = false;
     return this.slots[slot + 1];
-  }
-
-  private forgets(hash: number): boolean {
-    return this.isSampling && (hash & SAMPLE_MASK) !== 0;
   }
 
   private addNew(slot: number, hash: number, start: number): number {
@@ -246,7 +283,7 @@ export class Dictionary {
   }
 
   private insert(slot: number, hash: number, start: number): number {
-    const code = this.add(start);
+    const code = this.addHashed(start, hash);
     if (4 * ++this.interned <= this.slots.length) {
       this.slots[slot] = hash;
       this.slots[slot + 1] = code;

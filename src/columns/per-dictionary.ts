@@ -27,11 +27,20 @@ export class PerDictionary<T> {
 
 /** A number for each entry of each dictionary, zero until it is set. */
 export class CodeMemo {
-  private readonly tables = new PerDictionary(() => ({ numbers: new Int32Array(0) }));
+  private readonly tables = new PerDictionary(() => ({ numbers: this.spareNumbers() }));
+  private last: Dictionary | undefined;
+  private lastNumbers = new Int32Array(0);
 
   for(dictionary: Dictionary): Int32Array {
+    if (dictionary === this.last && dictionary.size <= this.lastNumbers.length) return this.lastNumbers;
     const table = this.tables.get(dictionary);
-    table.numbers = grown(table.numbers, dictionary.size);
-    return table.numbers;
+    if (table.numbers.length < dictionary.size) table.numbers = grown(table.numbers, dictionary.starts.length);
+    this.last = dictionary;
+    return (this.lastNumbers = table.numbers);
+  }
+
+  /** Clearing the numbers of a dictionary that has gone costs less than fresh pages do. */
+  private spareNumbers(): Int32Array<ArrayBuffer> {
+    return this.last?.isRetired ? this.lastNumbers.fill(0, 0, this.last.size) : new Int32Array(0);
   }
 }

@@ -1,4 +1,5 @@
 import { compileRowTest, js } from '../core/codegen.js';
+import { hashOfValue } from '../values/packed/bytes.js';
 import { endOf } from '../values/packed/layout.js';
 import type { Column } from './column.js';
 import type { Dictionary } from './dictionary.js';
@@ -20,6 +21,11 @@ const PARAMETERS = js`memo, from, rows, length, to, target`;
 const RECODED = js`(memo[from[rows[row]]] - 1) | 0`;
 const gather = compileRowTest<Loop<number>>(PARAMETERS, js`signs |= to[(target + row) | 0] = ${RECODED};`);
 const scatter = compileRowTest<Loop<Int32Array>>(PARAMETERS, js`signs |= to[target[row]] = ${RECODED};`);
+
+/** New entries are taken in blocks, of which all that is read fits the processor's cache. */
+const BLOCK = 256;
+const pendingCodes = new Int32Array(BLOCK);
+const pendingHashes = new Int32Array(BLOCK);
 
 /** Copies the codes of other dictionaries as codes of one. Each entry is looked up once, not each row. */
 export class Recoder {
@@ -46,38 +52,65 @@ export class Recoder {
     scatter(memo, source.words, rows, count, to, targets);
   }
 
-  private adopt(source: Coded, rows: Int32Array, count: number, memo: Int32Array): void {
+  private adopt({ words, dictionary }: Coded, rows: Int32Array, count: number, memo: Int32Array): void {
     memo[0] = 1;
-    const mayRepeat = this.target.type !== 'dynamic' && (this.samples || !source.dictionary.isSampling);
-    if (mayRepeat) this.merge(source, rows, count, memo);
-    else this.copy(source, rows, count, memo);
-  }
-
-  private merge({ words, dictionary }: Coded, rows: Int32Array, count: number, memo: Int32Array): void {
-    const { starts, arena } = dictionary;
-    for (let index = 0; index < count; index++) {
-      const code = words[rows[index]];
-      if (memo[code] === 0) memo[code] = 1 + this.target.internPacked(arena.view, starts[code]);
+    const mayRepeat =
+      this.target.type !== 'dynamic' && (!dictionary.isSampling || (this.samples && dictionary.hasHashes));
+    for (let index = 0; index < count; ) {
+      let pending = 0;
+      for (; index < count && pending < BLOCK; index++) {
+        const code = words[rows[index]];
+        if (memo[code] !== 0) continue;
+        memo[code] = 1;
+        pendingCodes[pending++] = code;
+      }
+      try {
+        this.copy(dictionary, mayRepeat ? this.merge(dictionary, pending, memo) : pending, memo);
+      } catch (error) {
+        for (const code of pendingCodes.subarray(0, pending)) memo[code] = 0;
+        throw error;
+      }
     }
   }
 
-  /** Entries that lie side by side, as a decoder leaves them, are copied as one run of bytes. */
-  private copy({ words, dictionary }: Coded, rows: Int32Array, count: number, memo: Int32Array): void {
+  /** Interns the pending entries, but for those that the target would not look for. Gives how many these are. */
+  private merge(source: Dictionary, count: number, memo: Int32Array): number {
     const { target } = this;
-    const { starts, arena } = dictionary;
+    const { starts } = source;
+    const { view } = source.arena;
+    for (let index = 0; index < count; index++) {
+      const code = pendingCodes[index];
+      pendingHashes[index] = source.knownHash(code) || hashOfValue(view, starts[code]);
+    }
+    target.prefetch(pendingHashes, count);
+    let left = 0;
+    for (let index = 0; index < count; index++) {
+      const code = pendingCodes[index];
+      if (target.forgets(pendingHashes[index])) pendingCodes[left++] = code;
+      else memo[code] = 1 + target.internPacked(view, starts[code], pendingHashes[index]);
+    }
+    return left;
+  }
+
+  /** Pending entries that lie side by side, as a decoder leaves them, are copied as one run of bytes. */
+  private copy(source: Dictionary, count: number, memo: Int32Array): void {
+    const { target } = this;
+    const { starts } = source;
+    const { view } = source.arena;
     let runStart = 0;
     let runEnd = 0;
     for (let index = 0; index < count; index++) {
-      const code = words[rows[index]];
-      if (memo[code] !== 0) continue;
+      const code = pendingCodes[index];
       const start = starts[code];
       if (start !== runEnd) {
-        target.arena.appendBytes(arena.view, runStart, runEnd);
+        target.arena.appendBytes(view, runStart, runEnd);
         runStart = start;
       }
-      runEnd = endOf(arena.view, start);
-      memo[code] = 1 + target.add(target.arena.length + start - runStart);
+      runEnd = endOf(view, start);
+      const copy = target.arena.length + start - runStart;
+      const hash = source.knownHash(code);
+      memo[code] = 1 + (hash === 0 ? target.add(copy) : target.addHashed(copy, hash));
     }
-    target.arena.appendBytes(arena.view, runStart, runEnd);
+    target.arena.appendBytes(view, runStart, runEnd);
   }
 }

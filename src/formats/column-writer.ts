@@ -76,9 +76,9 @@ export class ColumnWriter {
     this.note('unfit', () => `${sampleOf(value)} does not fit the ${this.field.type} column '${this.field.name}'.`);
   }
 
-  /** Writes a text from the input's bytes. `wordsHash` is what `finishHash` takes. */
-  writeText(row: number, start: number, end: number, wordsHash: number): void {
-    const code = this.vector.dictionary.internText(view, start, end, wordsHash);
+  /** Writes a text from the input's bytes. `hash` is their `hashOfBytes`. */
+  writeText(row: number, start: number, end: number, hash: number): void {
+    const code = this.vector.dictionary.internText(view, start, end, hash);
     if (code >= 0) this.vector.words[row] = code;
     else this.write(row, textBetween(start, end));
   }

@@ -1,4 +1,5 @@
 import { type Column, isClear } from '../columns/column.js';
+import { forEachRow, js, Slots } from '../core/codegen.js';
 import type { Ticks } from '../core/types.js';
 import type { Run } from '../engine/plan/run.js';
 import { Verdict } from './conditions.js';
@@ -33,19 +34,19 @@ function uneventfulPairs({ trigger, wait, repeatEvery }: Policy): Uint8Array {
 }
 
 /** Most rows are uneventful. A loop with no calls stays in registers, and a table leaves it no branch to mispredict. */
-function nextEventfulRow(
-  states: Uint8Array,
-  ids: Int32Array,
-  verdicts: Int32Array,
-  uneventful: Uint8Array,
-  start: number,
-  count: number,
-): number {
-  for (let row = start; row < count; row++) {
-    if (uneventful[states[ids[row]] * VERDICTS + verdicts[row]] === 0) return row;
-  }
+const nextEventfulRow = new Slots().compile<
+  (
+    states: Uint8Array,
+    ids: Int32Array,
+    verdicts: Int32Array,
+    uneventful: Uint8Array,
+    start: number,
+    count: number,
+  ) => number
+>(js`(states, ids, verdicts, uneventful, start, count) => {
+  ${forEachRow(js`count`, js`if (uneventful[(states[ids[row]] * ${VERDICTS} + verdicts[row]) | 0] === 0) return row;`, js`start`)}
   return count;
-}
+}`);
 
 /** One rule on a table. It turns its group's rows, and its own timers, into events for the lifecycle, in order of time. */
 export class Machine implements Member {

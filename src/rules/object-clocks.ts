@@ -115,18 +115,16 @@ export class ObjectClocks {
       const row = rows[index];
       const id = ids[index];
       const at = TIMES * id;
-      let date = given[row];
-      const isDated = !isClear(validity, row) && date <= horizon && date >= floor;
-      let newest = times[at + NEWEST];
-      if (!isDated || datings[id] !== BY_ROW || date < newest || newest < floor) {
-        dates[kept] = (isDated ? given : moment)[isDated ? row : NOW];
+      const isDated = !isClear(validity, row) && given[row] <= horizon && given[row] >= floor;
+      dates[kept] = given[row];
+      if (!isDated || datings[id] !== BY_ROW || given[row] < times[at + NEWEST] || times[at + NEWEST] < floor) {
+        if (!isDated) dates[kept] = moment[NOW];
         if (!this.admitUnusual(id, kept)) continue;
         datings[id] = isDated ? Dating.byRow : Dating.byEngine;
-        date = dates[kept];
-        newest = times[at + NEWEST];
       }
-      const clock = times[at + SEEN_AT] + times[at + LEAD] + date - newest;
-      dates[kept] = date;
+      // V8 would box a time that is kept in a variable across the branch above.
+      const date = dates[kept];
+      const clock = times[at + SEEN_AT] + times[at + LEAD] + date - times[at + NEWEST];
       clocks[kept] = clock;
       times[at + NEWEST] = date;
       times[at + SEEN_AT] = uptime;

@@ -30,6 +30,7 @@ export function appendAlert(builder: BatchBuilder, alert: Alert): void {
   const at = builder.length;
   builder.reserve(1);
   // Looking for an equal text would cost more than it saves on these two.
+  ids.dictionary.isSampling = messages.dictionary.isSampling = true;
   ids.words[at] = ids.dictionary.append(id);
   messages.words[at] = messages.dictionary.append(message);
   rules.set(at, rule);

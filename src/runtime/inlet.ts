@@ -78,8 +78,11 @@ export class Inlet {
   }
 
   private current(): { table: Table; decoder: Decoder } {
+    return this.compiled?.generation === this.database.generation ? this.compiled : this.compile();
+  }
+
+  private compile(): { table: Table; decoder: Decoder } {
     const { database, options } = this;
-    if (this.compiled?.generation === database.generation) return this.compiled;
     const table = writableTable(database, options.table);
     const keepLeftOut = (payload: Uint8Array, reason: string): void => {
       this.leftOut = { payload: compressed(payload, options.compression ?? 'none'), reason };

@@ -214,11 +214,13 @@ export class Intake {
   private flushAtEndOfTurn(): void {
     if (this.isFlushScheduled) return;
     this.isFlushScheduled = true;
-    setImmediate(() => {
-      this.isFlushScheduled = false;
-      this.flush();
-    });
+    setImmediate(this.flushAsScheduled);
   }
+
+  private readonly flushAsScheduled = (): void => {
+    this.isFlushScheduled = false;
+    this.flush();
+  };
 
   /** Gives whether a batch is full. */
   private gather(inlet: Inlet, message: Message, settled: Settled | undefined): boolean {

@@ -72,7 +72,8 @@ export class RowBag implements Bag {
   }
 
   forEach(visit: (item: Dynamic, key: string, bag: Bag) => void): void {
-    for (const [key, item] of this) visit(item, key, this);
+    let place = 0;
+    for (const key of this.places.keys()) visit(this.items[place++], key, this);
   }
 }
 

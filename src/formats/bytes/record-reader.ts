@@ -11,13 +11,17 @@ import { bytes, input, view } from './input.js';
 /** Stores the value at a position of the input, and gives the position after it. */
 export type ValueReader = (position: number, writer: ColumnWriter, row: number) => number;
 
+/** Code that may store the value at `position`, move past it, and `break read`. Otherwise the type's reader is called. */
+export type Shortcut = (writer: Code, slots: Slots) => Code;
+
 export type RecordReader = (position: number, row: number) => number;
 
 export type Container = 'object' | 'array';
 
 /** What differs between JSON and MessagePack. Its code reads `bytes` and moves `position`. */
 export interface Syntax {
-  /** Shortcuts for the usual spellings of a type's values. They leave the others to `readAny`. */
+  readonly shortcuts: Partial<Record<ScalarType, Shortcut>>;
+  /** For the usual spellings of a type's values. They leave the others to `readAny`. */
   readonly readers: Partial<Record<ScalarType, ValueReader>>;
   readonly readAny: ValueReader;
   readonly skip: (position: number) => number;
@@ -36,6 +40,8 @@ export interface Syntax {
   opens(container: Container, slots: Slots): Code;
   /** Runs `member` at each key or element, and ends after the container. */
   forEach(container: Container, member: Code, slots: Slots): Code;
+  /** After a value: a test of whether the next member has this key. If so, it has moved to that member's value. */
+  passesKey(key: string): Code;
   /** Moves from the end of a key to its value. */
   afterKey(slots: Slots): Code;
 }
@@ -64,6 +70,8 @@ type Member = readonly [step: Step, place: Place];
 
 /** Members whose presence one small integer records. */
 const MEMBERS_PER_MASK = 30;
+/** V8 does not optimise a very long function, so only so many columns and keys get their quickest code. */
+const MOST_SHORTCUTS = 40;
 
 /** Generates the code that reads one record straight into the columns. It writes every one of them, and tells `coverage` which had a field. */
 export function compileRecordReader(
@@ -92,6 +100,7 @@ export function compileRecordReader(
 
 class Compiler {
   readonly functions: Code[] = [];
+  private shortcuts = 0;
 
   constructor(
     private readonly syntax: Syntax,
@@ -104,11 +113,19 @@ class Compiler {
   place({ columns, children }: Place): Code {
     const keys = [...children].filter(([step]) => typeof step === 'string');
     const indexes = [...children].filter(([step]) => typeof step === 'number');
+    if (columns.length === 1 && children.size === 0) return this.onlyColumn(columns[0]);
     const reads = columns.map((column) => this.column(column));
     if (keys.length > 0) reads.push(this.container('object', keys));
     if (indexes.length > 0) reads.push(this.container('array', indexes));
     if (reads.length === 0) return this.skip();
     return js`${reads.slice(1).map((read) => js`${read};`)} position = ${reads[0]};`;
+  }
+
+  private onlyColumn(column: ColumnWriter): Code {
+    const shortcut = column.isReshaped ? undefined : this.syntax.shortcuts[column.field.type];
+    const read = js`position = ${this.column(column)} | 0;`;
+    if (!shortcut || this.shortcuts++ >= MOST_SHORTCUTS) return read;
+    return js`read: { { ${shortcut(this.slots.add(column), this.slots)} } ${read} }`;
   }
 
   private column(column: ColumnWriter): Code {
@@ -130,7 +147,13 @@ class Compiler {
       const label = typeof step === 'number' ? step : member;
       const [mask, bit] = [js`seen${Math.floor(member / MEMBERS_PER_MASK)}`, 1 << (member % MEMBERS_PER_MASK)];
       const yielding = this.hasLooseKeys ? js`if (isLoose && ${mask} & ${bit}) { ${this.skip()} break; }` : js``;
-      return js`case ${label}: ${yielding} ${this.place(place)} ${mask} |= ${bit}; break;`;
+      // Fields tend to come in the order of the columns. The next one then falls through, and needs no look-up.
+      const nextKey = member < MOST_SHORTCUTS ? members.at(member + 1)?.[0] : undefined;
+      const end =
+        typeof nextKey === 'string'
+          ? js`if (!(${this.syntax.passesKey(nextKey)})) break; isLoose = false;`
+          : js`break;`;
+      return js`case ${label}: ${yielding} ${this.place(place)} ${mask} |= ${bit}; ${end}`;
     });
     const next = container === 'object' ? this.key(members.map(([step]) => String(step))) : js`member++;`;
     const visit = js`${next} switch (member) { ${cases} default: ${this.skip()} }`;
@@ -237,7 +260,7 @@ function matchKey(spellings: readonly Spelling[]): Code {
   return js`switch (bytes[position + ${offset}]) { ${cases} }`;
 }
 
-function equalsBytes(expected: Buffer): Code {
+export function equalsBytes(expected: Buffer): Code {
   if (expected.length < 4) {
     return joinCode(
       [...expected].map((byte, at) => js`bytes[position + ${at}] === ${byte}`),
@@ -249,7 +272,7 @@ function equalsBytes(expected: Buffer): Code {
     Math.min(word * 4, expected.length - 4),
   );
   return joinCode(
-    offsets.map((at) => js`view.getInt32(position + ${at}, true) === ${expected.readInt32LE(at)}`),
+    offsets.map((at) => js`view.getInt32((position + ${at}) | 0, true) === ${expected.readInt32LE(at)}`),
     js` && `,
   );
 }

@@ -3,11 +3,12 @@ import { invalid } from '../../core/errors.js';
 import type { Schema } from '../../core/types.js';
 import { bytes, input, loadInput } from '../bytes/input.js';
 import { IrregularRecords } from '../bytes/irregular-records.js';
-import { type Container, compileRecordReader, type Syntax } from '../bytes/record-reader.js';
+import { type Container, compileRecordReader, equalsBytes, type Syntax } from '../bytes/record-reader.js';
 import type { Decoder, DecoderOptions } from '../decoder.js';
 import { RowWriter } from '../row-writer.js';
 import { readAny, readers } from './readers.js';
 import { Byte, keyAt, membersAt, readOddKey, skipMark, skipSpace, skipValue, syntaxError } from './scan.js';
+import { shortcuts } from './shortcuts.js';
 
 const CONTAINERS = new Map<number, Container>([
   [Byte.OpenObject, 'object'],
@@ -19,6 +20,7 @@ function joined(...parts: (string | Uint8Array)[]): Buffer {
 }
 
 const syntax: Syntax = {
+  shortcuts,
   readers,
   readAny,
   readOddKey,
@@ -46,6 +48,11 @@ const syntax: Syntax = {
         ${space}
       }
       position++;`;
+  },
+  passesKey(key) {
+    const spelling = joined(`,${JSON.stringify(key)}:`);
+    const { length } = spelling;
+    return js`${equalsBytes(spelling)} && bytes[(position + ${length}) | 0] > 32 && (position = (position + ${length}) | 0)`;
   },
   afterKey: (slots) => js`
     if (bytes[position] === ${Byte.Colon} && bytes[position + 1] > 32) position++;

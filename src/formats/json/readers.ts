@@ -1,6 +1,6 @@
 import { parseDeviceJson } from '../../values/json.js';
 import type { Arena } from '../../values/packed/arena.js';
-import { HASH_SEED, mix } from '../../values/packed/bytes.js';
+import { hashOfBytes } from '../../values/packed/bytes.js';
 import { POWERS_OF_TEN } from '../../values/packed/layout.js';
 import { bytes, isDigit, overInput, textBetween, view } from '../bytes/input.js';
 import { readIsoDatetime } from '../bytes/iso-datetime.js';
@@ -11,12 +11,11 @@ import { packJson } from './pack.js';
 import { NOT_JSON } from './pack-rare.js';
 import {
   Byte,
+  findSpecial,
   isExponent,
   isFalse,
-  placeOfFirst,
   skipNumber,
   skipValue,
-  specialsIn,
   stringBetween,
   syntaxError,
   Word,
@@ -98,33 +97,22 @@ const readLong = overInput(({ bytes }) => (start: number, writer: ColumnWriter, 
 const readReal = overInput(({ bytes }) => (start: number, writer: ColumnWriter, row: number): number => {
   const first = bytes[start] === Byte.Minus ? start + 1 : start;
   let position = first;
-  // Integer arithmetic is quicker than a double's, and is exact for the nine digits that most reals keep within.
-  let low = 0;
-  for (let byte = bytes[position]; isDigit(byte); byte = bytes[++position])
-    low = (Math.imul(low, 10) + byte - Byte.Zero) | 0;
+  let digits = 0;
+  for (let byte = bytes[position]; isDigit(byte); byte = bytes[++position]) digits = digits * 10 + (byte - Byte.Zero);
   if (!isWholePart(first, position)) return readAny(start, writer, row);
   let decimals = 0;
   if (bytes[position] === Byte.Point) {
     const point = position++;
-    for (let byte = bytes[position]; isDigit(byte); byte = bytes[++position])
-      low = (Math.imul(low, 10) + byte - Byte.Zero) | 0;
+    for (let byte = bytes[position]; isDigit(byte); byte = bytes[++position]) digits = digits * 10 + (byte - Byte.Zero);
     decimals = position - point - 1;
     if (decimals === 0) return readAny(start, writer, row);
   }
-  const digits = position - first - Math.sign(decimals) <= 9 ? low : digitsBetween(first, position);
   if (digits > Number.MAX_SAFE_INTEGER || decimals >= POWERS_OF_TEN.length || isExponent(bytes[position])) {
     return readLongReal(start, writer, row);
   }
   const value = digits / POWERS_OF_TEN[decimals];
   storeReal(writer.vector, row, first === start ? value : -value);
   return position;
-});
-
-/** The number that the digits make when the point is left out. */
-const digitsBetween = overInput(({ bytes }) => (start: number, end: number): number => {
-  let digits = 0;
-  for (let at = start; at < end; at++) if (bytes[at] !== Byte.Point) digits = digits * 10 + (bytes[at] - Byte.Zero);
-  return digits;
 });
 
 function readLongReal(start: number, writer: ColumnWriter, row: number): number {
@@ -146,17 +134,13 @@ function readEpoch(start: number, writer: ColumnWriter, row: number): number {
   return isInteger(start, position) && storeEpoch(writer, row, count) ? position : readAny(start, writer, row);
 }
 
-const readString = overInput(({ bytes, view }) => (start: number, writer: ColumnWriter, row: number): number => {
+function readString(start: number, writer: ColumnWriter, row: number): number {
   if (bytes[start] !== Byte.Quote) return readNumberAsText(start, writer, row);
-  let end = start + 1;
-  let hash = HASH_SEED;
-  let word = view.getInt32(end, true);
-  for (; specialsIn(word) === 0; word = view.getInt32((end += 4), true)) hash = mix(hash, word);
-  end += placeOfFirst(specialsIn(word));
+  const end = findSpecial(start + 1);
   if (bytes[end] !== Byte.Quote) return writer.writePacked(row, start, packOrRefuse);
-  writer.writeText(row, start + 1, end, hash);
+  writer.writeText(row, start + 1, end, hashOfBytes(view, start + 1, end));
   return end + 1;
-});
+}
 
 /** A number keeps all its digits in a string or a decimal column, which a double would round. */
 function readNumberAsText(start: number, writer: ColumnWriter, row: number): number {

@@ -58,17 +58,17 @@ export function isExponent(byte: number): boolean {
 }
 
 /** Not zero if one of four bytes is a quote, a backslash or a control character. Its lowest bit marks the first. */
-export function specialsIn(word: number): number {
+function specialsIn(word: number): number {
   // A subtraction sets a byte's top bit where the byte is below the amount. Flipping bit 1 puts the quote at 0x20.
   const below = ((word ^ 0x02020202) - 0x21212121) | ((word ^ 0x5c5c5c5c) - 0x01010101);
   return below & ~word & 0x80808080;
 }
 
-export function placeOfFirst(specials: number): number {
+function placeOfFirst(specials: number): number {
   return (31 - Math.clz32(specials & -specials)) >> 3;
 }
 
-const findSpecial = overInput(({ view }) => (start: number): number => {
+export const findSpecial = overInput(({ view }) => (start: number): number => {
   for (let position = start; ; position += 4) {
     const specials = specialsIn(view.getInt32(position, true));
     if (specials !== 0) return position + placeOfFirst(specials);

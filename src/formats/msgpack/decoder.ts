@@ -4,16 +4,17 @@ import { invalid } from '../../core/errors.js';
 import type { Schema } from '../../core/types.js';
 import { bytes, input, loadInput } from '../bytes/input.js';
 import { IrregularRecords } from '../bytes/irregular-records.js';
-import { compileRecordReader, type Syntax } from '../bytes/record-reader.js';
+import { compileRecordReader, equalsBytes, type Syntax } from '../bytes/record-reader.js';
 import type { Decoder, DecoderOptions } from '../decoder.js';
 import { RowWriter } from '../row-writer.js';
-import { keyAt, membersAt, readAny, readers, readOddKey } from './readers.js';
+import { keyAt, membersAt, readAny, readers, readOddKey, shortText } from './readers.js';
 import { checked, isList, isMap, readCount, skipValue } from './scan.js';
 
 const ARRAY_32 = 0xdd;
 const MAP_OF_ONE = 0x81;
 
 const syntax: Syntax = {
+  shortcuts: { string: shortText },
   readers,
   readAny,
   readOddKey,
@@ -36,6 +37,10 @@ const syntax: Syntax = {
     const state = slots.add(input);
     return js`let remaining = ${slots.add(readCount)}(position);
       for (position = ${state}.end; remaining > 0 && position <= ${state}.length; remaining--) { ${member} }`;
+  },
+  passesKey(key) {
+    const spelling = pack(key);
+    return js`remaining > 1 && ${equalsBytes(spelling)} && (remaining--, (position = (position + ${spelling.length}) | 0))`;
   },
   afterKey: () => js``,
 };

@@ -1,10 +1,12 @@
+import { js } from '../../core/codegen.js';
 import { scratchArena } from '../../values/packed/arena.js';
-import { hashOfWords } from '../../values/packed/bytes.js';
+import { hashOfBytes, mixCode } from '../../values/packed/bytes.js';
 import { textAt } from '../../values/packed/unpack.js';
 import { bytes, input, view } from '../bytes/input.js';
 import { readIsoDatetime } from '../bytes/iso-datetime.js';
-import type { Syntax } from '../bytes/record-reader.js';
+import type { Shortcut, Syntax } from '../bytes/record-reader.js';
 import { storeBool, storeEpoch, storeInt, storeInt64, storeReal, storeUnixTime } from '../bytes/store.js';
+import { startHashCode, storeTextCode } from '../bytes/text-shortcut.js';
 import type { ColumnWriter } from '../column-writer.js';
 import { packKey, packMessagePack } from './pack.js';
 import { INT64, numberAt, scalarBetween, UINT64 } from './scalars.js';
@@ -19,6 +21,20 @@ export const readers: Syntax['readers'] = {
   string: readString,
   decimal: readUnsignedAsText,
 };
+
+/** A text of up to 31 bytes, whose length is in its head. */
+export const shortText: Shortcut = (writer, slots) => js`
+  const start = (position + 1) | 0;
+  const end = (start + (bytes[position] & 0x1f)) | 0;
+  if (bytes[position] >> 5 === 0x5 && end <= ${slots.add(input)}.length) {
+    let tail = start;
+    ${startHashCode}
+    for (; tail < end - 3; tail = (tail + 4) | 0) { ${mixCode(js`view.getInt32(tail, true)`)} }
+    const word = view.getInt32(tail, true);
+    ${storeTextCode(writer)}
+    position = end;
+    break read;
+  }`;
 
 export function readAny(start: number, writer: ColumnWriter, row: number): number {
   const end = skipValue(start);
@@ -104,7 +120,7 @@ function readDatetime(start: number, writer: ColumnWriter, row: number): number 
 function readString(start: number, writer: ColumnWriter, row: number): number {
   if (!isString(bytes[start])) return readUnsignedAsText(start, writer, row);
   const end = findStringEnd(start);
-  writer.writeText(row, input.end, end, hashOfWords(view, input.end, end));
+  writer.writeText(row, input.end, end, hashOfBytes(view, input.end, end));
   return end;
 }
 

@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { type Code, js } from '../../core/codegen.js';
 import { bodyOf, endOf } from './layout.js';
 
 /** Runs of bytes, handled a word at a time. A word may reach past the run's end, so buffers are padded. */
@@ -19,9 +20,14 @@ export function copyWords(source: DataView, start: number, target: DataView, at:
   }
 }
 
-export function mix(hash: number, word: number): number {
+function mix(hash: number, word: number): number {
   const product = Math.imul(hash ^ word, 0x9e3779b1);
   return product ^ (product >>> 15);
+}
+
+/** `mix`, as code that changes `hash`. */
+export function mixCode(word: Code): Code {
+  return js`hash = Math.imul(hash ^ ${word}, 0x9e3779b1); hash ^= hash >>> 15;`;
 }
 
 /** The bytes after the last whole word of a run. */
@@ -30,24 +36,16 @@ function tailOf(view: DataView, end: number, length: number): number {
   return view.getInt32(end - count, true) & ((1 << (count << 3)) - 1);
 }
 
-/** For a reader that mixes each whole word into `HASH_SEED` as it looks for the end. */
-export function finishHash(wordsHash: number, view: DataView, start: number, end: number): number {
-  return mix(mix(wordsHash, tailOf(view, end, end - start)), end - start);
-}
-
-export function hashOfWords(view: DataView, start: number, end: number): number {
+export function hashOfBytes(view: DataView, start: number, end: number): number {
   let hash = HASH_SEED;
   let at = start;
-  for (; at + 8 <= end; at = (at + 8) | 0)
-    hash = mix(mix(hash, view.getInt32(at, true)), view.getInt32((at + 4) | 0, true));
-  return at + 4 <= end ? mix(hash, view.getInt32(at, true)) : hash;
+  for (; at + 4 <= end; at = (at + 4) | 0) hash = mix(hash, view.getInt32(at, true));
+  return mix(hash, tailOf(view, end, end - start) | ((end - at) << 24));
 }
 
 /** The hash of a packed value's body. */
 export function hashOfValue(view: DataView, at: number): number {
-  const start = bodyOf(view, at);
-  const end = endOf(view, at);
-  return finishHash(hashOfWords(view, start, end), view, start, end);
+  return hashOfBytes(view, bodyOf(view, at), endOf(view, at));
 }
 
 export function isValidUtf8(view: DataView, start: number, end: number): boolean {

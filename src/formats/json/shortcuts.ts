@@ -1,0 +1,81 @@
+import { type Code, js } from '../../core/codegen.js';
+import { mixCode } from '../../values/packed/bytes.js';
+import { POWERS_OF_TEN } from '../../values/packed/layout.js';
+import type { Shortcut, Syntax } from '../bytes/record-reader.js';
+import { startHashCode, storeTextCode } from '../bytes/text-shortcut.js';
+import { Byte } from './scan.js';
+
+/** Short numbers and plain texts, read in the record's own code. A call for each would take a third of the time. */
+
+/** So many digits always fit 32 bits. */
+const MOST_DIGITS = 9;
+
+/** Adds the digits from `end` on to `digits`, and leaves the byte after them in `byte`. */
+const moreDigits = js`for (byte = bytes[end]; (byte - ${Byte.Zero}) >>> 0 < 10; byte = bytes[(end = (end + 1) | 0)])
+  digits = (Math.imul(digits, 10) + byte - ${Byte.Zero}) | 0;`;
+
+const wholePart = js`
+  const isNegative = bytes[position] === ${Byte.Minus};
+  const first = isNegative ? (position + 1) | 0 : position;
+  let end = first, digits = 0, byte = 0;
+  ${moreDigits}
+  const isWhole = end === first + 1 || (end > first && bytes[first] !== ${Byte.Zero});`;
+
+const hasNoExponent = js`(byte | 0x20) !== 0x65`;
+
+function storing(writer: Code, condition: Code, store: Code): Code {
+  return js`if (${condition}) {
+    const { vector } = ${writer};
+    ${store}
+    if (vector.validity !== null) vector.markValid(row);
+    position = end;
+    break read;
+  }`;
+}
+
+function integer(store: Code): Shortcut {
+  const isShort = js`isWhole && end - first <= ${MOST_DIGITS} && byte !== ${Byte.Point} && ${hasNoExponent}`;
+  return (writer) =>
+    js`${wholePart} ${storing(writer, isShort, js`const value = isNegative ? -digits | 0 : digits; ${store}`)}`;
+}
+
+const real: Shortcut = (writer, slots) => {
+  const isShort = js`isWhole && decimals >= 0 && point - first + decimals <= ${MOST_DIGITS} && ${hasNoExponent}`;
+  const store = js`const value = digits / ${slots.add(POWERS_OF_TEN)}[decimals];
+    vector.values[row] = isNegative ? -value : value;`;
+  return js`${wholePart}
+    const point = end;
+    let decimals = 0;
+    if (byte === ${Byte.Point}) {
+      end = (end + 1) | 0;
+      ${moreDigits}
+      decimals = (end - point - 1) | 0 || -1;
+    }
+    ${storing(writer, isShort, store)}`;
+};
+
+/** The test for a quote, a backslash or a control character is that of `specialsIn`. */
+const text: Shortcut = (writer) => js`if (bytes[position] === ${Byte.Quote}) {
+  const start = (position + 1) | 0;
+  let tail = start, word = 0, specials = 0;
+  ${startHashCode}
+  for (; ; tail = (tail + 4) | 0) {
+    word = view.getInt32(tail, true);
+    specials = (((word ^ 0x02020202) - 0x21212121) | ((word ^ 0x5c5c5c5c) - 0x01010101)) & ~word & -0x7f7f7f80;
+    if (specials !== 0) break;
+    ${mixCode(js`word`)}
+  }
+  const end = (tail + ((31 - Math.clz32(specials & (-specials | 0))) >> 3)) | 0;
+  if (bytes[end] === ${Byte.Quote}) {
+    ${storeTextCode(writer)}
+    position = (end + 1) | 0;
+    break read;
+  }
+}`;
+
+export const shortcuts: Syntax['shortcuts'] = {
+  int: integer(js`vector.words[row] = value;`),
+  long: integer(js`const { words } = vector; words[2 * row] = value; words[2 * row + 1] = value >> 31;`),
+  real,
+  string: text,
+};
