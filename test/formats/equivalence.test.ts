@@ -157,6 +157,45 @@ describe('the JSON decoder', () => {
   });
 });
 
+describe.each([
+  ['json', (value) => asJson(value, '', false), parseJson],
+  ['msgpack', asMessagePack, (payload) => fromNative(new Unpackr({ mapsAsObjects: false }).unpack(payload))],
+])('a wide table in %s', (format, encode, parse) => {
+  const types = Array.from({ length: 80 }, (_, index) => ['string', 'real', 'long', 'int'][index % 4]);
+  const words = fc.constantFrom(
+    '',
+    'a',
+    'ab',
+    'abc',
+    'abcd',
+    'abcde',
+    'abcdf',
+    'blåbær',
+    'x'.repeat(31),
+    'x'.repeat(200),
+  );
+  const field = fc.tuple(fc.nat(9), fc.oneof(words, text), fc.oneof(number, fc.constant(null)));
+
+  it('reads fields in the order of its columns, with gaps, repeats and texts that come again', () => {
+    const table = ingestion(types.map((type, index) => `c${index}:${type}`).join(' '), format);
+    const property = fc.property(fc.nat(79), fc.array(field, { minLength: 1, maxLength: 30 }), (first, fields) => {
+      let column = first;
+      const entries = fields.map(([chance, word, value]) => {
+        column = (column + (chance < 2 ? 2 * chance : 1)) % types.length;
+        return [`c${column}`, types[column] === 'string' ? word : value];
+      });
+      const payload = encode({ entries });
+      const parsed = parse(payload);
+      if (table.builder.length > 4) table.builder.clear();
+      table.send(payload);
+      expect(table.rows().at(-1)).toEqual(
+        table.schema.map((each) => coercer(each, {})(parsed.get(each.name) ?? null) ?? null),
+      );
+    });
+    fc.assert(property, { seed: 9, numRuns: 500 });
+  });
+});
+
 describe('the MessagePack decoder', () => {
   const reference = new Unpackr({ useRecords: false, mapsAsObjects: false });
 
