@@ -13,6 +13,7 @@ import { setTimeout } from 'node:timers/promises';
 import { parse } from 'csv-parse/sync';
 import { connectAsync } from 'mqtt';
 import { parseDocument } from 'yaml';
+import { bytesOnDisk } from '../bench/suites/disk-size.js';
 import { startMosquitto } from '../test/support/programs.js';
 
 const CLI = 'dist/cli.js';
@@ -173,6 +174,17 @@ async function checkLive(alerts: string[], tables: Map<string, string[]>, broker
   console.log(`${broker ? 'Mosquitto' : 'The embedded broker'} gives the same tables and ${expected.length} alerts.`);
 }
 
+async function checkDiskSize(): Promise<void> {
+  const records = parse<Record<string, number>>(readFileSync(reports), { columns: true, cast: true });
+  for (const shape of ['longs', 'dynamic'] as const) {
+    const { ours, theirs } = await bytesOnDisk(records, shape);
+    const figures = `As ${shape}, a report takes ${ours.toFixed(2)} bytes, and ${theirs.toFixed(2)} in DuckDB's Parquet with ZSTD.`;
+    assert.ok(ours <= 2 * theirs, figures);
+    console.log(figures);
+  }
+}
+
+await checkDiskSize();
 await checkConformance('--labs');
 await checkConformance('--need', '0.99');
 await checkKqlFaults();

@@ -25,5 +25,6 @@ export const suites: Record<string, () => Promise<Figure[]>> = {
   qos1: async () => (await import('./sockets.js')).durableQos1(),
   console: async () => (await import('./sockets.js')).openConsole(),
   latency: async () => (await import('./latency.js')).latency(),
+  'disk-size': async () => (await import('./disk-size.js')).diskSize(),
   restart: async () => (await import('./restart.js')).restart(),
 };

@@ -1,7 +1,7 @@
+import { ByteReader, ByteWriter } from '../core/bytes.js';
 import { Fifo } from '../core/fifo.js';
 import type { Ledger } from '../core/ledger.js';
 import type { Alert } from '../rules/alert.js';
-import { ByteReader, ByteWriter } from '../storage/bytes.js';
 import { readData, writeData } from '../storage/data-codec.js';
 import { type Delivery, deliveryOf, fullnessOf, type Note } from './delivery.js';
 

@@ -63,7 +63,7 @@ addFileOptions(
     .option('--table <name=file...>', 'files to query, each as a table')
     .addOption(
       new Option('--format <format>', 'json is an object a line')
-        .choices(['table', 'json', 'csv', 'arrow'])
+        .choices(['table', 'json', 'csv', 'arrow', 'parquet'])
         .default('table'),
     ),
 ).action(async (text, options) => (await import('./query/index.js')).queryCommand(text, options));

@@ -11,7 +11,8 @@ import { Vector } from './vector.js';
  */
 export interface Batch {
   readonly length: number;
-  column(index: number): Column;
+  /** With `rowCount`, only so many of its first values will be read, and a file need be decoded no further. */
+  column(index: number, rowCount?: number): Column;
 }
 
 export function batchOf(columns: readonly Column[], length: number): Batch {
@@ -60,10 +61,10 @@ export class Selection implements Batch {
 /** The rows from `start` to `end` of a batch, without copying where `start` is a multiple of 8. */
 export function slice(batch: Batch, start: number, end: number): Batch {
   const length = end - start;
-  if (start === 0) return { length, column: (index) => batch.column(index) };
+  if (start === 0) return { length, column: (index) => batch.column(index, end) };
   if (start % 8 !== 0) return new Selection().of(batch, rowRange(end).subarray(start, end), length);
   const columns: Column[] = [];
-  return { length, column: (index) => (columns[index] ??= columnFrom(batch.column(index), start)) };
+  return { length, column: (index) => (columns[index] ??= columnFrom(batch.column(index, end), start)) };
 }
 
 function columnFrom({ type, layout, values, words, validity, dictionary }: Column, start: number): Column {

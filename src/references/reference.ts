@@ -197,7 +197,7 @@ export class Reference {
         swap();
         this.noteSwap(note);
       });
-    return rows.length > limits.batchRows ? engine.storingAhead(rows.chunks, swapIn) : swapIn();
+    return rows.length > limits.batchRows ? engine.storingAhead(table.name, rows.chunks, swapIn) : swapIn();
   }
 
   private noteSwap(note: Note): void {

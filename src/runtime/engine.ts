@@ -290,8 +290,8 @@ export class Engine implements StorageHost {
   }
 
   /** Stores chunks that `use` will put in a table, so that acknowledgements need not wait for them afterwards. */
-  storingAhead(chunks: readonly Chunk[], use: () => Promise<void>): Promise<void> {
-    return this.recorder.journal.storingAhead?.(chunks, use) ?? use();
+  storingAhead(table: string, chunks: readonly Chunk[], use: () => Promise<void>): Promise<void> {
+    return this.recorder.journal.storingAhead?.(table, chunks, use) ?? use();
   }
 
   /** Adds, edits, removes or stops rules, so that the change lasts. */

@@ -36,6 +36,7 @@ export async function openEngine(options: OpenOptions = {}): Promise<Engine> {
   const memory = new MemoryBudget(engine, memoryBytes, journal?.cache);
   engine.start(journal, memory);
   journal?.review();
+  journal?.compactor.start();
   engine.problems.watch(() => (memory.refusal === undefined ? [] : [['memory', memory.refusal]]));
   new DeadLetterRetention(engine, dataDir === undefined ? undefined : () => disk.space(resolve(dataDir)));
   new Retention(engine, (bytes) => {

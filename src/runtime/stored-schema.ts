@@ -15,7 +15,7 @@ import { Engine } from './engine.js';
 const ATTEMPTS = 3;
 
 const UNREAD_CHUNKS: Pick<ChunkStore, 'restore'> = {
-  restore: (summary) =>
+  restore: (_table, summary) =>
     new Chunk(summary, () => {
       throw new Error('Only the definitions of this folder were read.');
     }),

@@ -3,11 +3,11 @@ import type { Column } from '../columns/column.js';
 import { Dictionary } from '../columns/dictionary.js';
 import { CodeMemo } from '../columns/per-dictionary.js';
 import { Vector } from '../columns/vector.js';
+import type { ByteReader, ByteWriter } from '../core/bytes.js';
 import type { ScalarType, Schema } from '../core/types.js';
 import type { Arena } from '../values/packed/arena.js';
 import { endOf, Place } from '../values/packed/layout.js';
 import type { Value } from '../values/value.js';
-import type { ByteReader, ByteWriter } from './bytes.js';
 import { readData } from './data-codec.js';
 import { Deltas, unzigzag, zigzag } from './deltas.js';
 

@@ -1,5 +1,5 @@
+import { ByteReader, ByteWriter } from '../core/bytes.js';
 import { EdgehouseError } from '../core/errors.js';
-import { ByteReader, ByteWriter } from './bytes.js';
 import { changeFile } from './disk.js';
 import { type DataFolder, damaged } from './folder.js';
 import { encodeFrame, frameAt } from './frame.js';
@@ -14,7 +14,7 @@ export function damagedCheckpoint({ checkpoint }: DataFolder, problem: string): 
   return damaged(
     checkpoint,
     problem,
-    'to start empty, move the data folder away. Its chunks are Arrow files, which `edgehouse query --table` reads',
+    'to start empty, move the data folder away. Its tables are Parquet files, which `edgehouse query --table` reads',
   );
 }
 

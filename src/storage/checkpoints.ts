@@ -5,11 +5,11 @@ import { Signal } from '../core/signal.js';
 import { TICKS_PER_SECOND } from '../core/types.js';
 import { imageOf } from '../engine/database/image.js';
 import { writeCheckpoint } from './checkpoint-file.js';
-import type { ChunkStore } from './chunk-store.js';
+import type { ChunkGroup, ChunkStore } from './chunk-store.js';
 import type { DataFolder } from './folder.js';
 import type { StorageHost } from './host.js';
 import type { LogPosition } from './log-writer.js';
-import { chunksOf } from './memory.js';
+import { chunkGroupsOf } from './memory.js';
 import { type State, StateWriter } from './state-codec.js';
 
 const RETRY_DELAY = 3n * TICKS_PER_SECOND;
@@ -34,7 +34,7 @@ export class Checkpoints {
   private running: Promise<void> | undefined;
   private readonly retry: Alarm;
   private readonly closing = new Signal();
-  private removing: Promise<unknown> = Promise.resolve();
+  private tidying: Promise<unknown> = Promise.resolve();
 
   constructor(
     private readonly engine: StorageHost,
@@ -61,7 +61,7 @@ export class Checkpoints {
     this.isClosed = true;
     this.retry.cancel();
     this.closing.resolve();
-    await this.removing;
+    await this.tidying;
   }
 
   /** Only for a new folder, before the engine starts. Otherwise, `request` one. */
@@ -69,9 +69,8 @@ export class Checkpoints {
     const { engine, folder, store } = this;
     folder.checkHeld();
     const state = this.capture();
-    const chunks = chunksOf(engine.database);
-    await store.save(chunks);
-    if (chunks.length > 0) await folder.disk.syncFolder(folder.chunks.folder);
+    const groups = chunkGroupsOf(engine.database);
+    await store.save(groups);
     const { segment } = state.position;
     this.size = await writeCheckpoint(folder, segment, (out) => new StateWriter(out, store).state(state));
     this.writtenBytes += this.size;
@@ -80,7 +79,7 @@ export class Checkpoints {
     for (const number of (await folder.segments.sizes()).keys()) {
       if (number < segment) await folder.disk.remove(folder.segments.pathOf(number));
     }
-    this.removeChunkFiles(store.filesBeside([...chunks, ...chunksOf(engine.database)]));
+    this.tidyChunkFiles(groups);
   }
 
   private start(): void {
@@ -116,11 +115,16 @@ export class Checkpoints {
     };
   }
 
-  /** A query that began before its chunks were dropped still reads them. */
-  private removeChunkFiles(numbers: readonly number[]): void {
-    if (numbers.length === 0) return;
-    this.removing = Promise.all([this.removing, Promise.race([this.engine.readersDone(), this.closing.promise])])
-      .then(() => this.store.remove(numbers))
-      .catch((error) => this.engine.log('warn', `A chunk file could not be removed: ${messageOf(error)}`));
+  private tidyChunkFiles(stored: readonly ChunkGroup[]): void {
+    const { engine, store } = this;
+    const unused = store.filesBeside([...stored, ...chunkGroupsOf(engine.database)]);
+    // A query that began before its chunks were dropped still reads them.
+    const readers = unused.length > 0 && Promise.race([engine.readersDone(), this.closing.promise]);
+    this.tidying = Promise.all([this.tidying, readers])
+      .then(async () => {
+        if (unused.length > 0) await store.remove(unused);
+        await store.bringHome(stored);
+      })
+      .catch((error) => engine.log('warn', `A chunk file could not be moved or removed: ${messageOf(error)}`));
   }
 }

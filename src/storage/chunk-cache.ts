@@ -2,7 +2,7 @@ import type { Chunk } from '../engine/database/chunk.js';
 import type { Database } from '../engine/database/database.js';
 import type { ChunkStore } from './chunk-store.js';
 import { MEGABYTE } from './gauge.js';
-import { chunksOf, type Spill, tailBytesOf } from './memory.js';
+import { chunkGroupsOf, type Spill, tailBytesOf } from './memory.js';
 
 /** Senders wait when chunks that are over their allowance take this much while they wait for their files. */
 const BACKLOG_BYTES = 16 * MEGABYTE;
@@ -25,7 +25,9 @@ export class ChunkCache implements Spill {
 
   fit(allowance: number): number {
     const { store } = this;
-    const chunks = chunksOf(this.database).filter((chunk) => store.isInMemory(chunk));
+    const chunks = chunkGroupsOf(this.database).flatMap((group) =>
+      group.chunks.filter((chunk) => store.isInMemory(chunk)),
+    );
     const unsaved = chunks.filter((chunk) => !store.fileOf(chunk));
     let bytes = this.bytesOf(chunks);
     if (bytes > allowance) bytes -= store.evict(chunks, bytes - allowance);
@@ -34,7 +36,7 @@ export class ChunkCache implements Spill {
     this.unsavedBytes = this.bytesOf(unsaved);
     for (const { rows } of this.database.tables.values()) this.unsavedBytes += tailBytesOf(rows.tail);
     this.isBehind = bytes > allowance + BACKLOG_BYTES;
-    if (bytes > allowance && !this.isClosed) this.saving ??= this.save(unsaved);
+    if (bytes > allowance && !this.isClosed) this.saving ??= this.save();
     return bytes + store.passingBytes;
   }
 
@@ -48,8 +50,8 @@ export class ChunkCache implements Spill {
     await this.saving;
   }
 
-  private async save(chunks: readonly Chunk[]): Promise<void> {
-    const failure = await this.store.save(chunks).catch((error: unknown) => error);
+  private async save(): Promise<void> {
+    const failure = await this.store.save(chunkGroupsOf(this.database)).catch((error: unknown) => error);
     this.saving = undefined;
     if (failure === undefined) this.refit();
     this.onSaved(failure);

@@ -1,74 +1,70 @@
-import { crc32 } from 'node:zlib';
 import type { Batch } from '../columns/batch.js';
+import type { Column } from '../columns/column.js';
+import { EdgehouseError } from '../core/errors.js';
 import { Chunk, type ChunkSummary } from '../engine/database/chunk.js';
-import { changeFile } from './disk.js';
+import type { ReadRange } from '../formats/parquet/reader.js';
+import { encodeParquet } from '../formats/parquet/writer.js';
+import { ChunkFiles, LOST } from './chunk-files.js';
+import { type ChunkFile, ChunkRows, describeFile, isArrow, verifyFile } from './chunk-rows.js';
 import { type DataFolder, damaged } from './folder.js';
 
-/** What a checkpoint says of a chunk's file. */
-export interface ChunkFile {
-  readonly number: number;
-  readonly size: number;
-  readonly checksum: number;
+/** The chunks of one table, whose name is that of their folder. */
+export interface ChunkGroup {
+  readonly name: string;
+  readonly chunks: readonly Chunk[];
 }
 
 interface Saved {
   readonly file: ChunkFile;
-  /** Absent while the rows are only on disk. */
+  /** Those that were written, or what has been read back. Absent while the rows are only on disk. */
   rows: Batch | undefined;
   /** What `rows` take. Read back, they have their own copy of a dictionary that chunks once shared. */
   bytes: number;
   lastUse: number;
 }
 
-type Codec = typeof import('../formats/arrow/chunk.js');
+type ArrowDecoder = typeof import('../formats/arrow/format-1-chunk.js').decodeChunk;
 
-/** A file that was renamed to end in this is given up, and its rows with it. */
-const LOST = '.lost';
-/** So much of the newest files is checked at start. An older file is checked each time that it is read. */
+/** So much of the newest files is checked at start. A column is also checked each time that it is read. */
 const CHECKED_AT_START_BYTES = 32 * 1024 * 1024;
+/** What it costs to open a file, as bytes that could be checked instead. */
+const OPENING_BYTES = 128 * 1024;
 
-/** Keeps each sealed chunk in a file that is written once, so that the rows in memory are only a cache. */
+/**
+ * Keeps each sealed chunk in a Parquet file that is written once, so that the rows in memory are only a cache.
+ * A file counts only once a checkpoint names it. Until then the log has its rows, and a crash leaves it to be removed.
+ */
 export class ChunkStore {
   /** The memory that rows read from disk may still take. */
   room = 0;
   writtenBytes = 0;
+  writtenFiles = 0;
   /** The files that were given up, among those that the checkpoint names. */
   readonly lost: string[] = [];
   /** What is wrong with each file that could not be read when it was last tried, by number. */
   readonly faults = new Map<number, string>();
   private readonly saved = new WeakMap<Chunk, Saved>();
-  private readonly restored = new Map<number, Chunk>();
+  private restored: ChunkFile[] = [];
   /** Chunks that are about to join a table. */
-  private readonly expected = new Set<readonly Chunk[]>();
-  private nextNumber: number;
+  private readonly expected = new Set<ChunkGroup>();
   private uses = 0;
-  private saving: Promise<unknown> = Promise.resolve();
+  private changing: Promise<unknown> = Promise.resolve();
   /** Kept even without room, since a reader that goes on bit by bit asks for the same chunk again. */
-  private lastRead: { readonly saved: Saved; readonly rows: Batch } | undefined;
+  private lastRead: { readonly saved: Saved; readonly rows: ChunkRows } | undefined;
 
   private constructor(
-    private readonly folder: DataFolder,
-    /** Of every file that is whole, by number. */
-    private readonly sizes: Map<number, number>,
-    private readonly givenUp: ReadonlyMap<number, number>,
-    /** apache-arrow is loaded only once there is a file. */
-    private codec: Codec | undefined,
-  ) {
-    this.nextNumber = [...sizes.keys(), ...givenUp.keys()].reduce((left, right) => Math.max(left, right), 0) + 1;
-  }
+    private readonly files: ChunkFiles,
+    private readonly decodeArrow: ArrowDecoder | undefined,
+  ) {}
 
   static async open(folder: DataFolder): Promise<ChunkStore> {
-    const sizes = await folder.chunks.sizes();
-    return new ChunkStore(
-      folder,
-      sizes,
-      await folder.chunks.sizes(LOST),
-      sizes.size > 0 ? await loadCodec() : undefined,
-    );
+    const files = await ChunkFiles.open(folder);
+    const format1 = files.hasArrow ? await import('../formats/arrow/format-1-chunk.js') : undefined;
+    return new ChunkStore(files, format1?.decodeChunk);
   }
 
   get fileBytes(): number {
-    return [...this.sizes.values()].reduce((sum, size) => sum + size, 0);
+    return this.files.byteLength;
   }
 
   fileOf(chunk: Chunk): ChunkFile | undefined {
@@ -87,51 +83,60 @@ export class ChunkStore {
 
   /** What the chunk that was read last takes, if there was no room to keep it with the others. */
   get passingBytes(): number {
-    return this.lastRead?.saved.bytes ?? 0;
+    return this.lastRead?.rows.byteLength ?? 0;
   }
 
   /** A chunk whose rows stay on disk until they are read. Gives nothing if its file was given up. */
-  restore(summary: ChunkSummary, file: ChunkFile): Chunk | undefined {
-    const size = this.sizes.get(file.number);
-    if (size === undefined && this.givenUp.has(file.number)) {
-      this.lost.push(this.folder.chunks.pathOf(file.number));
+  restore(table: string, summary: ChunkSummary, file: ChunkFile): Chunk | undefined {
+    const { files } = this;
+    const size = files.sizeOf(file.number);
+    const lostPath = files.lostPathOf(file.number);
+    if (size === undefined && lostPath !== undefined) {
+      this.lost.push(lostPath);
       return undefined;
     }
-    if (size !== file.size) throw this.damage(file, size === undefined ? 'is missing' : 'has the wrong size');
-    const saved: Saved = { file, rows: undefined, bytes: summary.byteLength, lastUse: 0 };
-    const chunk = this.restored.get(file.number) ?? new Chunk(summary, () => this.read(saved, summary));
-    if (!this.restored.has(file.number)) this.saved.set(chunk, saved);
-    this.restored.set(file.number, chunk);
+    if (size === undefined) throw this.damage(file, 'is missing', files.homeOf(table, file.number, isArrow(file)));
+    if (size !== file.size) throw this.damage(file, 'has the wrong size');
+    const saved: Saved = { file, rows: undefined, bytes: 0, lastUse: 0 };
+    const chunk = new Chunk(summary, () => this.read(saved, summary));
+    this.saved.set(chunk, saved);
+    this.restored.push(file);
     return chunk;
   }
 
   /** To be called once every chunk is restored. */
   checkNewest(): void {
     let bytes = 0;
-    for (const [, chunk] of [...this.restored].sort(([left], [right]) => right - left)) {
-      const file = this.fileOf(chunk);
-      if (file && bytes < CHECKED_AT_START_BYTES) bytes += this.checkedBytes(file).length;
+    for (const file of this.restored.sort((left, right) => right.number - left.number)) {
+      if (bytes >= CHECKED_AT_START_BYTES) break;
+      bytes += Math.max(file.size, OPENING_BYTES);
+      try {
+        verifyFile(file, this.rangesOf(file));
+      } catch (error) {
+        throw this.unreadable(file, error);
+      }
     }
-    this.restored.clear();
+    this.restored = [];
   }
 
-  /** Writes those that have no file yet. One call works at a time. */
-  save(chunks: readonly Chunk[]): Promise<void> {
-    const done = this.saving.then(async () => {
-      for (const chunk of chunks) if (!this.saved.has(chunk)) await this.write(chunk);
+  /** Writes the chunks that have no file yet. Once it resolves, every file would survive a power cut. */
+  save(groups: readonly ChunkGroup[]): Promise<void> {
+    return this.inTurn(async () => {
+      for (const { name, chunks } of groups) {
+        for (const chunk of chunks) if (!this.saved.has(chunk)) await this.write(name, chunk);
+      }
+      await this.files.sync();
     });
-    this.saving = done.catch(() => {});
-    return done;
   }
 
   /** Saves one at a time, so that a checkpoint need not wait for them all. What fails is left to the next checkpoint. */
-  async savingAhead(chunks: readonly Chunk[], use: () => Promise<void>): Promise<void> {
-    this.expected.add(chunks);
+  async savingAhead(group: ChunkGroup, use: () => Promise<void>): Promise<void> {
+    this.expected.add(group);
     try {
-      for (const chunk of chunks) await this.save([chunk]).catch(() => {});
+      for (const chunk of group.chunks) await this.save([{ name: group.name, chunks: [chunk] }]).catch(() => {});
       await use();
     } finally {
-      this.expected.delete(chunks);
+      this.expected.delete(group);
     }
   }
 
@@ -151,37 +156,49 @@ export class ChunkStore {
   }
 
   /** The numbers of the files that none of these chunks is in, nor any that is saved ahead. */
-  filesBeside(chunks: readonly Chunk[]): number[] {
-    const wanted = new Set([chunks, ...this.expected].flat().map((chunk) => this.fileOf(chunk)?.number));
-    return [...this.sizes.keys()].filter((number) => !wanted.has(number));
+  filesBeside(groups: readonly ChunkGroup[]): number[] {
+    const chunks = [...groups, ...this.expected].flatMap((group) => group.chunks);
+    const wanted = new Set(chunks.map((chunk) => this.fileOf(chunk)?.number));
+    return this.files.numbers.filter((number) => !wanted.has(number));
   }
 
+  /** Removes files, and then the folders that are left empty. */
   async remove(numbers: readonly number[]): Promise<void> {
     for (const number of numbers) {
-      this.folder.checkHeld();
-      await this.folder.disk.remove(this.folder.chunks.pathOf(number));
-      this.sizes.delete(number);
+      await this.inTurn(() => this.files.remove(number));
       this.faults.delete(number);
     }
+    await this.inTurn(() => this.files.removeEmptyFolders());
   }
 
-  private async write(chunk: Chunk): Promise<void> {
-    const { disk, chunks } = this.folder;
-    const { summary } = chunk;
-    this.codec ??= await loadCodec();
+  /** Moves the files of tables that were renamed to their new folders. */
+  async bringHome(groups: readonly ChunkGroup[]): Promise<void> {
+    const { files } = this;
+    const strays = groups.flatMap(({ name, chunks }) => {
+      const numbers = chunks
+        .map((chunk) => this.fileOf(chunk))
+        .flatMap((file) => (!file || isArrow(file) ? [] : file.number));
+      return files.strayedFrom(name, numbers).map((number) => ({ name, number }));
+    });
+    for (const { name, number } of strays) await this.inTurn(() => files.bringHome(name, number));
+    if (strays.length > 0) await this.inTurn(() => files.sync().then(() => files.removeEmptyFolders()));
+  }
+
+  private inTurn(change: () => Promise<void>): Promise<void> {
+    const done = this.changing.then(change);
+    this.changing = done.catch(() => {});
+    return done;
+  }
+
+  private async write(table: string, chunk: Chunk): Promise<void> {
+    const { fields, byteLength } = chunk.summary;
     const rows = chunk.read();
-    const bytes = await this.codec.encodeChunk(summary.fields, rows);
-    this.folder.checkHeld();
-    const file = { number: this.nextNumber++, size: bytes.length, checksum: crc32(bytes) };
-    try {
-      await changeFile(disk, chunks.pathOf(file.number), (opened) => opened.write(bytes, 0));
-    } catch (error) {
-      await disk.remove(chunks.pathOf(file.number));
-      throw error;
-    }
-    this.sizes.set(file.number, file.size);
-    this.writtenBytes += file.size;
-    this.adopt(chunk, { file, rows, bytes: summary.byteLength, lastUse: ++this.uses });
+    const bytes = await encodeParquet(fields, rows);
+    await this.files.add(table, bytes, (number) =>
+      this.adopt(chunk, { file: describeFile(number, bytes), rows, bytes: byteLength, lastUse: ++this.uses }),
+    );
+    this.writtenBytes += bytes.length;
+    this.writtenFiles++;
   }
 
   /** Apart from `write`, whose variables the closure would keep in memory. */
@@ -191,39 +208,61 @@ export class ChunkStore {
   }
 
   /** The file is read only when a column is asked for, which counting rows never does. */
-  private read(saved: Saved, summary: ChunkSummary): Batch {
+  private read(saved: Saved, { length }: ChunkSummary): Batch {
     saved.lastUse = ++this.uses;
-    let { rows } = saved;
-    return rows ?? { length: summary.length, column: (index) => (rows ??= this.load(saved)).column(index) };
+    if (saved.rows && !(saved.rows instanceof ChunkRows)) return saved.rows;
+    const { file } = saved;
+    const known = saved.rows ?? (this.lastRead?.saved === saved ? this.lastRead.rows : undefined);
+    const rows = known ?? new ChunkRows(length, file, this.rangesOf(file), this.decodeArrow);
+    return { length, column: (index, rowCount) => this.columnOf(saved, rows, index, rowCount) };
   }
 
-  private load(saved: Saved): Batch {
-    if (saved.rows) return saved.rows;
-    if (this.lastRead?.saved === saved) return this.lastRead.rows;
-    const rows = (this.codec as Codec).decodeChunk(this.checkedBytes(saved.file));
-    saved.bytes = rows.byteLength();
-    if (saved.bytes > this.room) this.lastRead = { saved, rows };
+  private columnOf(saved: Saved, rows: ChunkRows, index: number, rowCount: number | undefined): Column {
+    const bytesBefore = rows.byteLength;
+    let column: Column;
+    try {
+      column = rows.column(index, rowCount);
+    } catch (error) {
+      throw this.unreadable(saved.file, error);
+    }
+    if (rows.byteLength === bytesBefore) return column;
+    this.keep(saved, rows);
+    if (this.faults.has(saved.file.number) && this.isSound(saved.file)) this.faults.delete(saved.file.number);
+    return column;
+  }
+
+  private keep(saved: Saved, rows: ChunkRows): void {
+    if (saved.rows) this.room += saved.bytes;
+    saved.bytes = rows.byteLength;
+    saved.rows = saved.bytes <= this.room ? rows : undefined;
+    if (!saved.rows) this.lastRead = { saved, rows };
     else {
       this.room -= saved.bytes;
-      saved.rows = rows;
+      if (this.lastRead?.saved === saved) this.lastRead = undefined;
     }
-    return rows;
   }
 
-  private checkedBytes(file: ChunkFile): Buffer {
-    let bytes: Buffer;
+  private isSound(file: ChunkFile): boolean {
     try {
-      bytes = this.folder.disk.read(this.folder.chunks.pathOf(file.number));
-    } catch (error) {
-      throw this.damage(file, `cannot be read (${(error as NodeJS.ErrnoException).code})`);
+      verifyFile(file, this.rangesOf(file));
+      return true;
+    } catch {
+      return false;
     }
-    if (crc32(bytes) !== file.checksum) throw this.damage(file, 'is damaged');
-    this.faults.delete(file.number);
-    return bytes;
   }
 
-  private damage({ number }: ChunkFile, problem: string): Error {
-    const path = this.folder.chunks.pathOf(number);
+  private rangesOf({ number }: ChunkFile): ReadRange {
+    return (start, byteLength) => this.files.read(number, start, byteLength);
+  }
+
+  private unreadable(file: ChunkFile, error: unknown): Error {
+    if (error instanceof EdgehouseError) return error;
+    const { code } = error as NodeJS.ErrnoException;
+    return this.damage(file, code === undefined ? 'is damaged' : `cannot be read (${code})`);
+  }
+
+  private damage({ number }: ChunkFile, problem: string, path = this.files.pathOf(number)): Error {
+    if (path === undefined) return new EdgehouseError('failed', 'The rows were removed while they were being read.');
     const error = damaged(
       path,
       problem,
@@ -232,8 +271,4 @@ export class ChunkStore {
     this.faults.set(number, error.message);
     return error;
   }
-}
-
-function loadCodec(): Promise<Codec> {
-  return import('../formats/arrow/chunk.js');
 }

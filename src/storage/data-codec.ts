@@ -1,6 +1,6 @@
+import type { ByteReader, ByteWriter } from '../core/bytes.js';
 import { Decimal } from '../values/decimal.js';
 import { RowBag, Tagged, type TaggedType, type ValueOf } from '../values/value.js';
-import type { ByteReader, ByteWriter } from './bytes.js';
 import { unzigzag, zigzag } from './deltas.js';
 
 /** These numbers are part of the stored format. */

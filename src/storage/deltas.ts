@@ -1,4 +1,4 @@
-import { type ByteReader, type ByteWriter, VARINT_BYTES } from './bytes.js';
+import { type ByteReader, type ByteWriter, VARINT_BYTES } from '../core/bytes.js';
 
 /**
  * A series of 64-bit integers, each stored as the zigzag varint of its difference from the one before.

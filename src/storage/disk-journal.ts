@@ -7,6 +7,7 @@ import type { Finding } from '../health/problems.js';
 import { Checkpoints } from './checkpoints.js';
 import { ChunkCache } from './chunk-cache.js';
 import type { ChunkStore } from './chunk-store.js';
+import { Compactor } from './compactor.js';
 import type { Space } from './disk.js';
 import { EntryWriter } from './entry-codec.js';
 import type { DataFolder } from './folder.js';
@@ -51,6 +52,7 @@ export class DiskJournal implements Journal {
   checkpointWork: number | undefined;
   readonly checkpoints: Checkpoints;
   readonly cache: ChunkCache;
+  readonly compactor: Compactor;
   private readonly log: LogWriter;
   private readonly pulse: Pulse;
   private readonly recheck: Alarm;
@@ -83,6 +85,13 @@ export class DiskJournal implements Journal {
     };
     this.checkpoints = new Checkpoints(engine, folder, store, host, checkpointBytes);
     this.cache = new ChunkCache(engine.database, store, (failure) => (failure ? this.checkpoints.request() : review()));
+    this.compactor = new Compactor(engine, store, {
+      hasRoom: () => this.refusal === undefined,
+      checkpointBytes: () => this.checkpoints.size,
+      requestCheckpoint: () => this.checkpoints.request(),
+      saved: () => this.cache.refit(),
+    });
+    engine.events.on('rows', () => this.compactor.schedule());
     this.entries = new EntryWriter(engine);
     this.pulse = new Pulse(engine);
     this.recheck = new Alarm(engine.clock, review);
@@ -120,8 +129,8 @@ export class DiskJournal implements Journal {
     this.checkpoints.request();
   }
 
-  storingAhead(chunks: readonly Chunk[], use: () => Promise<void>): Promise<void> {
-    return this.refusal === undefined ? this.opened.store.savingAhead(chunks, use) : use();
+  storingAhead(name: string, chunks: readonly Chunk[], use: () => Promise<void>): Promise<void> {
+    return this.refusal === undefined ? this.opened.store.savingAhead({ name, chunks }, use) : use();
   }
 
   synced(): Promise<void> {
@@ -132,6 +141,7 @@ export class DiskJournal implements Journal {
   /** The files of rows that retention removed go with the next checkpoint, which must be worth its own size. */
   expired(bytes: number): void {
     this.expiredBytes += bytes;
+    this.compactor.schedule();
     if (this.refusal || this.expiredBytes > MEGABYTE + 2 * this.checkpoints.size) this.checkpoints.request();
   }
 
@@ -148,6 +158,7 @@ export class DiskJournal implements Journal {
     if (refusal) this.recheck.setBy(engine.clock.monotonic() + TICKS_PER_SECOND);
     if (!this.isCongested()) this.relieve();
     this.pulse.schedule();
+    this.compactor.review();
   }
 
   async close(): Promise<void> {
@@ -156,6 +167,7 @@ export class DiskJournal implements Journal {
     this.recheck.cancel();
     this.relieve();
     try {
+      await this.compactor.close();
       await this.cache.close();
       await this.checkpoints.close();
       this.state = 'closed';

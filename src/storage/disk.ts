@@ -1,5 +1,5 @@
-import { constants, readFileSync, statfsSync } from 'node:fs';
-import { chmod, type FileHandle, mkdir, open, readdir, rename, rm, stat } from 'node:fs/promises';
+import { closeSync, constants, openSync, readFileSync, readSync, statfsSync } from 'node:fs';
+import { chmod, type FileHandle, mkdir, open, readdir, rename, rm, rmdir, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { lockFolder, lockIdOf, type Unlock } from './lock.js';
 
@@ -9,6 +9,11 @@ export interface DiskFile {
   truncate(length: number): Promise<void>;
   sync(): Promise<void>;
   close(): Promise<void>;
+}
+
+export interface ByteRange {
+  readonly start: number;
+  readonly byteLength: number;
 }
 
 export interface Space {
@@ -26,13 +31,16 @@ export interface Disk {
   lockIdOf(folder: string): string | undefined;
   /** The size of each file, by name. */
   list(folder: string): Promise<Map<string, number>>;
-  /** It is synchronous because a query's scan is. */
-  read(path: string): Buffer;
+  /** The names of the folders in a folder. */
+  folders(folder: string): Promise<string[]>;
+  /** It is synchronous because a query's scan is. A range that passes the file's end gives fewer bytes. */
+  read(path: string, range?: ByteRange): Buffer;
   /** Makes the file if there is none, and keeps its bytes if there is. `syncsEachWrite` is a promise by the caller. */
   open(path: string, syncsEachWrite?: boolean): Promise<DiskFile>;
   rename(from: string, to: string): Promise<void>;
   /** A file that is already gone is no error. */
   remove(path: string): Promise<void>;
+  removeFolderIfEmpty(path: string): Promise<void>;
   syncFolder(path: string): Promise<void>;
   space(folder: string): Space;
 }
@@ -63,7 +71,11 @@ export const nodeDisk: Disk = {
       await Promise.all(names.map(async (name) => [name, (await stat(`${folder}/${name}`)).size] as const)),
     );
   },
-  read: (path) => readFileSync(path),
+  async folders(folder) {
+    const entries = await readdir(folder, { withFileTypes: true });
+    return entries.filter((entry) => entry.isDirectory()).map(({ name }) => name);
+  },
+  read: (path, range) => (range ? readRange(path, range) : readFileSync(path)),
   async open(path, syncsEachWrite) {
     // Writing and syncing in one call spares a wait for the busy main thread. Only Linux's flag flushes the drive too.
     const writesThrough = syncsEachWrite === true && process.platform === 'linux';
@@ -72,6 +84,9 @@ export const nodeDisk: Disk = {
   },
   rename,
   remove: (path) => rm(path, { force: true }),
+  async removeFolderIfEmpty(path) {
+    if ((await readdir(path)).length === 0) await rmdir(path);
+  },
   async syncFolder(path) {
     // Windows cannot sync a folder.
     if (process.platform === 'win32') return;
@@ -83,6 +98,19 @@ export const nodeDisk: Disk = {
     return { free: bavail * bsize, total: blocks * bsize };
   },
 };
+
+function readRange(path: string, { start, byteLength }: ByteRange): Buffer {
+  const bytes = Buffer.allocUnsafe(byteLength);
+  const file = openSync(path, 'r');
+  try {
+    let length = 0;
+    for (let count = 1; count > 0 && length < byteLength; length += count)
+      count = readSync(file, bytes, length, byteLength - length, start + length);
+    return bytes.subarray(0, length);
+  } finally {
+    closeSync(file);
+  }
+}
 
 function fileOf(handle: FileHandle, writesThrough: boolean): DiskFile {
   let needsSync = true;

@@ -1,11 +1,11 @@
 import { batchOf } from '../columns/batch.js';
+import type { ByteReader, ByteWriter } from '../core/bytes.js';
 import type { Moment } from '../core/clock.js';
 import type { Commit, IngestionFailure, Write } from '../engine/database/commit.js';
 import type { Database } from '../engine/database/database.js';
 import { Stamp } from '../engine/database/staging.js';
 import type { Table } from '../engine/database/table.js';
 import { BatchReader, BatchWriter } from './batch-codec.js';
-import type { ByteReader, ByteWriter } from './bytes.js';
 import { readData, readList, writeData } from './data-codec.js';
 import { Deltas } from './deltas.js';
 import type { StorageHost } from './host.js';

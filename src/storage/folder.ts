@@ -3,6 +3,10 @@ import { EdgehouseError } from '../core/errors.js';
 import type { Disk } from './disk.js';
 import type { Unlock } from './lock.js';
 
+export function numberedName(number: number, extension: string): string {
+  return `${String(number).padStart(10, '0')}${extension}`;
+}
+
 /** Files of one kind, told apart by a number that only rises. */
 export class NumberedFiles {
   constructor(
@@ -12,7 +16,7 @@ export class NumberedFiles {
   ) {}
 
   pathOf(number: number): string {
-    return join(this.folder, `${String(number).padStart(10, '0')}${this.extension}`);
+    return join(this.folder, numberedName(number, this.extension));
   }
 
   /** The size of each, in order of number. With a suffix, those of the files that were renamed to end in it. */
@@ -29,7 +33,9 @@ export class DataFolder {
   readonly checkpoint: string;
   readonly syncMark: string;
   readonly segments: NumberedFiles;
-  readonly chunks: NumberedFiles;
+  /** It has a folder of chunks for each table. */
+  readonly tables: string;
+  readonly format1Chunks: string;
   private lockId: string | undefined;
 
   constructor(
@@ -39,7 +45,8 @@ export class DataFolder {
     this.checkpoint = join(path, 'checkpoint');
     this.syncMark = join(path, 'synced');
     this.segments = new NumberedFiles(disk, join(path, 'log'), '.log');
-    this.chunks = new NumberedFiles(disk, join(path, 'chunks'), '.arrow');
+    this.tables = join(path, 'tables');
+    this.format1Chunks = join(path, 'chunks');
   }
 
   /** Throws if another process has the folder. */

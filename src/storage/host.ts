@@ -31,6 +31,7 @@ export interface StorageHost extends HealthHost {
   apply(entry: Entry): void;
   restoreRules(saved: SavedRules): void;
   bindRules(): void;
+  durable(): Promise<void>;
   reading<T>(work: Promise<T>): Promise<T>;
   readersDone(): Promise<unknown>;
 }

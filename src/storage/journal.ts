@@ -53,7 +53,7 @@ export interface Journal extends BackPressure {
   /** The state changed in a way that no entry tells, so what follows can be recovered only from a new checkpoint. */
   restructured(): void;
   /** Gives chunks that are in no table yet their files, and keeps those until `use` has finished. */
-  storingAhead?(chunks: readonly Chunk[], use: () => Promise<void>): Promise<void>;
+  storingAhead?(table: string, chunks: readonly Chunk[], use: () => Promise<void>): Promise<void>;
   /** Resolves once everything so far would survive a power cut. Calls resolve in order. Rejects if the disk fails. */
   synced(): Promise<void>;
   close(): Promise<void>;

@@ -1,8 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
+import { ByteWriter } from '../core/bytes.js';
 import type { CancelTimer, Clock } from '../core/clock.js';
 import { Signal } from '../core/signal.js';
 import { TICKS_PER_MILLISECOND, TICKS_PER_SECOND, type Ticks } from '../core/types.js';
-import { ByteWriter } from './bytes.js';
 import { encodeFrame } from './frame.js';
 import type { SegmentWriter } from './segment-writer.js';
 import type { SyncMark } from './sync-mark.js';

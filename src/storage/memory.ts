@@ -2,10 +2,9 @@ import { totalmem } from 'node:os';
 import { getHeapStatistics } from 'node:v8';
 import type { BatchBuilder } from '../columns/builder.js';
 import { limits } from '../core/limits.js';
-import type { Chunk } from '../engine/database/chunk.js';
 import type { Database } from '../engine/database/database.js';
-import type { Table } from '../engine/database/table.js';
 import { HEAP_SHARE_BYTES } from '../engine/plan/query-memory.js';
+import type { ChunkGroup } from './chunk-store.js';
 import { addGauge, MEGABYTE, megabytes } from './gauge.js';
 import type { StorageHost } from './host.js';
 import type { BackPressure } from './journal.js';
@@ -15,8 +14,11 @@ const SMALLEST_QUERY_BYTES = 64 * MEGABYTE;
 const CACHE_SHARE = 0.5;
 /** Chunks that have left the cache take about this much until they are collected. It counts for up to half the share. */
 const EVICTED_BYTES = 16 * MEGABYTE;
-/** A smaller tail is not worth a file of its own. */
-const SEALED_EARLY_BYTES = 256 * 1024;
+/** Tails may always take this much together, and this part of what views leave of the budget. */
+const LEAST_TAIL_BYTES = 256 * 1024;
+const LEAST_TAIL_SHARE = 0.25;
+/** More than a column counts for when it is new. */
+const EMPTY_VECTOR_BYTES = 64;
 /** Memory is measured again after this many rows, with each batch counting for `BATCH_WEIGHT` more. */
 const MEASURING_ROWS = 2048;
 const BATCH_WEIGHT = 32;
@@ -38,8 +40,9 @@ export function queryBytesOf(budget: number): number {
   return Math.min(Math.max(budget / 2, SMALLEST_QUERY_BYTES), limits.queryBytes);
 }
 
-export function chunksOf({ tables }: Database): Chunk[] {
-  return [...tables.values()].flatMap(({ rows }) => rows.chunks);
+/** Every chunk that needs a file. */
+export function chunkGroupsOf({ tables }: Database): ChunkGroup[] {
+  return [...tables.values()].map(({ name, rows }) => ({ name, chunks: rows.chunks }));
 }
 
 /** Where chunks go when memory is short. */
@@ -97,6 +100,7 @@ export class MemoryBudget implements BackPressure {
       fixedBytes += view.byteLength();
       heapBytes += view.heapBytes();
     }
+    const viewBytes = fixedBytes;
     for (const { rows, capacity } of database.tables.values()) {
       chunkCount += rows.chunks.length;
       let tableBytes = tailBytesOf(rows.tail);
@@ -109,24 +113,31 @@ export class MemoryBudget implements BackPressure {
     const allowance = Math.max(0, share - Math.min(EVICTED_BYTES, share / 2) - heldBytes - intake.byteLength());
     this.usedBytes = heldBytes + (spill?.fit(allowance) ?? 0);
     this.rowsUntilMeasuring = Math.max(MEASURING_ROWS, 8 * chunkCount);
+    const tailAllowance = Math.max(share - viewBytes, (bytes - viewBytes) * LEAST_TAIL_SHARE, LEAST_TAIL_BYTES);
+    const hasLongTails = spill && fixedBytes - viewBytes > tailAllowance;
     if (heapBytes > HEAP_SHARE_BYTES) this.setRefusal(HEAP_IS_FULL);
-    else if (spill && fixedBytes > share && this.largeTables().length > 0) this.sealSoon();
+    else if (hasLongTails && this.tailsBeyond(tailAllowance).length > 0) this.sealSoon(tailAllowance / 2);
     else this.setRefusal(fixedBytes >= bytes ? this.fullText() : undefined);
   }
 
-  private largeTables(): Table[] {
-    return [...this.engine.database.tables.values()].filter(
-      ({ rows, capacity }) => !capacity && tailBytesOf(rows.tail) >= SEALED_EARLY_BYTES,
-    );
+  /** The tables whose tails, the largest first, must go for the rest to fit. An empty one may still hold dictionaries. */
+  private tailsBeyond(keptBytes: number): string[] {
+    const tails = [...this.engine.database.tables.values()]
+      .filter(({ capacity }) => !capacity)
+      .map(({ name, rows: { tail } }) => ({ name, tail, bytes: tailBytesOf(tail) }))
+      .filter(({ tail, bytes }) => tail.length > 0 || bytes > tail.vectors.length * EMPTY_VECTOR_BYTES)
+      .sort((left, right) => left.bytes - right.bytes);
+    let sum = 0;
+    return tails.filter(({ bytes }) => (sum += bytes) > keptBytes).map(({ name }) => name);
   }
 
   /** Not at once: memory is measured in the middle of a commit. */
-  private sealSoon(): void {
+  private sealSoon(keptBytes: number): void {
     if (this.mustSeal) return;
     this.mustSeal = true;
     queueMicrotask(() => {
       this.mustSeal = false;
-      for (const { name } of this.largeTables()) this.engine.record({ kind: 'seal', table: name });
+      for (const table of this.tailsBeyond(keptBytes)) this.engine.record({ kind: 'seal', table });
       this.measure();
     });
   }

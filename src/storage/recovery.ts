@@ -1,8 +1,8 @@
+import { ByteReader } from '../core/bytes.js';
 import { EdgehouseError, messageOf } from '../core/errors.js';
 import { TICKS_PER_HOUR, type Ticks } from '../core/types.js';
 import type { Database } from '../engine/database/database.js';
 import { restoreImage } from '../engine/database/image.js';
-import { ByteReader } from './bytes.js';
 import { damagedCheckpoint, FORMAT_VERSION, readCheckpoint } from './checkpoint-file.js';
 import { ChunkStore } from './chunk-store.js';
 import { DiskJournal } from './disk-journal.js';
@@ -32,12 +32,12 @@ export async function recover<Host extends StorageHost>(
   folder: DataFolder,
   makeEngine: MakeEngine<Host>,
 ): Promise<Recovered<Host>> {
-  const { disk, path, segments, chunks } = folder;
+  const { disk, path, segments, tables } = folder;
   let unlock: Unlock | undefined;
   try {
     await disk.makeFolder(path);
     unlock = await folder.lock();
-    for (const inner of [segments, chunks]) await disk.makeFolder(inner.folder);
+    for (const inner of [segments.folder, tables]) await disk.makeFolder(inner);
     const checkpointBytes = (await disk.list(path)).get('checkpoint');
     return await (checkpointBytes === undefined
       ? create(folder, makeEngine, unlock)
@@ -54,10 +54,10 @@ async function create<Host extends StorageHost>(
   makeEngine: MakeEngine<Host>,
   unlock: Unlock,
 ): Promise<Recovered<Host>> {
-  const sizes = [...(await folder.segments.sizes()).values(), ...(await folder.chunks.sizes()).values()];
+  const store = await ChunkStore.open(folder);
+  const sizes = [...(await folder.segments.sizes()).values(), store.fileBytes];
   if (sizes.some((size) => size > 0)) throw damagedCheckpoint(folder, 'is missing');
   await folder.disk.remove(folder.syncMark);
-  const store = await ChunkStore.open(folder);
   const engine = makeEngine();
   const position = { segment: 0, sequence: 0 };
   const mark = await SyncMark.open(folder, engine.clock);

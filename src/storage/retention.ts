@@ -23,7 +23,7 @@ export function retentionHolds(engine: StorageHost): Ledger<RetentionHold> {
   return engine.ledger('retention holds');
 }
 
-function grainOf(period: Ticks): Ticks {
+export function grainOf(period: Ticks): Ticks {
   const grain = period / GRAINS_PER_PERIOD;
   return grain > SHORTEST_GRAIN ? grain : SHORTEST_GRAIN;
 }

@@ -1,14 +1,15 @@
 import { type Batch, batchOf, slice } from '../columns/batch.js';
 import { BatchBuilder } from '../columns/builder.js';
 import type { Column } from '../columns/column.js';
+import type { ByteReader, ByteWriter } from '../core/bytes.js';
 import type { Schema, Ticks } from '../core/types.js';
 import type { Chunk, ChunkSummary, StoredField } from '../engine/database/chunk.js';
 import type { DatabaseImage, TableImage, ViewImage } from '../engine/database/image.js';
 import type { SavedGroups } from '../engine/database/saved-groups.js';
 import type { SavedRules } from '../rules/saved.js';
 import { BatchReader, BatchWriter } from './batch-codec.js';
-import type { ByteReader, ByteWriter } from './bytes.js';
-import type { ChunkFile, ChunkStore } from './chunk-store.js';
+import type { ChunkFile } from './chunk-rows.js';
+import type { ChunkStore } from './chunk-store.js';
 import { readData, readList, writeData } from './data-codec.js';
 import type { LogPosition } from './log-writer.js';
 
@@ -132,7 +133,7 @@ export class StateReader {
     const chunks = this.list((): Chunk | [] => {
       const [summary, file] = this.data<[ChunkSummary, ChunkFile]>();
       fields = summary.fields ?? fields;
-      return this.store.restore({ ...summary, fields }, file) ?? [];
+      return this.store.restore(rest.name, { ...summary, fields }, file) ?? [];
     });
     return { ...rest, chunks: chunks.flat(), tail: this.rows() };
   }

@@ -1,6 +1,8 @@
 import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { join } from 'node:path';
 import { tableFromIPC } from 'apache-arrow';
 import { expect, test } from 'vitest';
 import { complete } from '../../src/cli/query/completion.js';
@@ -50,6 +52,14 @@ test('a server gives the same text as a local run, for every type', async () => 
     stdout: '',
     stderr: expect.stringContaining('^^'),
   });
+});
+
+test('a result that is saved as Parquet is read back the same', async () => {
+  const file = join(folderWith({}), 'result.parquet');
+  writeFileSync(file, (await run(['query', EVERY_TYPE, '--format', 'parquet'])).bytes);
+  const { stdout } = await run(['query', 'R', '--table', `R=${file}`, '--format', 'json']);
+  expect(stdout).toContain('"T":"2030-01-02T03:04:05.6789012Z"');
+  expect(stdout).toBe((await run(['query', EVERY_TYPE, '--format', 'json'])).stdout);
 });
 
 test('the token comes from the environment, and is never shown', async () => {

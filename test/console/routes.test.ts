@@ -11,6 +11,7 @@ import {
 import { join } from 'node:path';
 import { tableFromIPC } from 'apache-arrow';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { ParquetRecords } from '../../src/formats/parquet/records.js';
 import { Gateway } from '../../src/gateway/gateway.js';
 import { folder } from '../../src/project/files.js';
 import { receiver } from '../actions/support.js';
@@ -151,6 +152,7 @@ describe("the console's routes", () => {
         .getChild('N')
         ?.get(0),
     ).toBe(9007199254740993n);
+    expect([...new ParquetRecords(Buffer.from(await bytes('parquet'))).rows()][0].get('N')).toBe(9007199254740993n);
     expect((await call('download', { query, format: 'csv', result: 2 })).status).toBe(400);
   });
 

@@ -1,17 +1,12 @@
 import * as arrow from 'apache-arrow';
-import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { rowsOf, slice } from '../../src/columns/batch.js';
 import { BatchBuilder } from '../../src/columns/builder.js';
 import { EdgehouseError } from '../../src/core/errors.js';
-import { MAX_DATETIME } from '../../src/core/types.js';
-import { decodeChunk, encodeChunk } from '../../src/formats/arrow/chunk.js';
 import { createArrowTableDecoder } from '../../src/formats/arrow/decoder.js';
 import { toArrowIpc, toArrowTable } from '../../src/formats/arrow/encoder.js';
 import { csvHeader, csvLines, jsonArrays, jsonLines } from '../../src/formats/text-encoders.js';
 import { parseDatetime } from '../../src/values/datetime.js';
 import { Decimal } from '../../src/values/decimal.js';
-import { Tagged } from '../../src/values/value.js';
 import { decoded, ingestion, mappingOf, schemaOf } from './support.js';
 
 const COLUMNS = 'b:bool i:int l:long r:real m:decimal t:datetime span:timespan s:string g:guid d:dynamic';
@@ -115,48 +110,5 @@ describe('Arrow for users', () => {
     }
     expect(() => table.send('not arrow')).toThrow('not valid Arrow IPC');
     expect(() => table.send(whole.subarray(0, -20))).toThrow('not valid Arrow IPC');
-  });
-});
-
-describe('chunks', () => {
-  const long = fc.bigInt(-(2n ** 63n), 2n ** 63n - 1n);
-  const datetime = fc.bigInt(0n, MAX_DATETIME);
-  const decimal = long.map((digits) => new Decimal(`${digits}e-7`));
-  const text = fc.oneof(fc.string({ unit: 'binary' }), fc.constantFrom('\ud800', '\ufeffa', 'bag'));
-  const tagged = Object.entries({ datetime, timespan: long, guid: fc.uuid(), decimal }).map(([type, values]) =>
-    values.map((value) => new Tagged(type, value)),
-  );
-  const { dynamic } = fc.letrec((tie) => ({
-    dynamic: fc.oneof(
-      { maxDepth: 2 },
-      fc.oneof(fc.constantFrom(null, true, 1, 1n, -0), long, fc.double(), text, ...tagged),
-      fc.array(tie('dynamic'), { maxLength: 3 }),
-      fc.array(fc.tuple(text, tie('dynamic')), { maxLength: 3 }).map((entries) => new Map(entries)),
-    ),
-  }));
-  const scalars = [fc.boolean(), fc.integer(), long, fc.double(), decimal, datetime, long].map((values) =>
-    fc.option(values),
-  );
-  const row = fc.tuple(...scalars, text, fc.option(fc.uuid()), dynamic);
-
-  it('lose nothing', async () => {
-    const property = fc.asyncProperty(
-      fc.array(row, { maxLength: 20, size: 'max' }),
-      fc.nat(8),
-      async (values, skipped) => {
-        const start = Math.min(skipped, values.length);
-        const chunk = decodeChunk(
-          await encodeChunk(schema, slice(BatchBuilder.fromRows(schema, values), start, values.length)),
-        );
-        expect(chunk.schema).toEqual(schema);
-        expect(rowsOf(chunk, schema)).toEqual(values.slice(start));
-      },
-    );
-    await fc.assert(property, { seed: 9, numRuns: 200 });
-  });
-
-  it('are refused when cut short', async () => {
-    const bytes = await encodeChunk(schema, batch);
-    expect(() => decodeChunk(bytes.subarray(0, 900))).toThrow('cannot be read');
   });
 });

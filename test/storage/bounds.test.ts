@@ -7,7 +7,7 @@ import { gatherRows } from '../../src/references/swap.js';
 import { retentionHolds } from '../../src/storage/retention.js';
 import { memoryBytesOf, storageKeys } from '../../src/storage/settings.js';
 import { NOW } from '../support/kql.js';
-import { inMemory, numbers, openRig, seconds, turns } from './support.js';
+import { chunkPaths, inMemory, numbers, openRig, seconds, turns } from './support.js';
 
 const MEGABYTE = 2 ** 20;
 const YEAR = 365 * 86_400;
@@ -113,10 +113,10 @@ describe('retention and files', () => {
     const query = new Signal();
     rig.engine.reading(query.promise);
     await rig.wait(3660);
-    expect([await rig.count('T'), (await rig.disk.list('/data/chunks')).size]).toEqual([0, 3]);
+    expect([await rig.count('T'), chunkPaths(rig.disk).length]).toEqual([0, 4]);
     query.resolve();
     await turns();
-    expect((await rig.disk.list('/data/chunks')).size).toBe(0);
+    expect(chunkPaths(rig.disk)).toEqual([]);
   });
 });
 
@@ -199,9 +199,9 @@ test('chunks that are stored ahead outlast a checkpoint, and their swap writes n
     const batches = Readable.from([BatchBuilder.fromRows(table.schema, numbers(count))]);
     return gatherRows(rig.engine.database, table, batches, new AbortController().signal);
   };
-  const files = () => [...rig.disk.contents().keys()].filter((path) => path.endsWith('.arrow'));
+  const files = () => chunkPaths(rig.disk);
   const rows = await gather(40_000);
-  await rig.engine.storingAhead(rows.chunks, async () => {
+  await rig.engine.storingAhead('T', rows.chunks, async () => {
     await rig.execute('.create table Other (N: long)');
     await turns();
     const stored = files();
@@ -211,7 +211,7 @@ test('chunks that are stored ahead outlast a checkpoint, and their swap writes n
     await rig.engine.durable();
     expect(files()).toEqual(stored);
   });
-  await rig.engine.storingAhead((await gather(10)).chunks, async () => {});
+  await rig.engine.storingAhead('T', (await gather(10)).chunks, async () => {});
   await rig.execute('.drop table Other');
   await turns();
   expect(files()).toHaveLength(rows.chunks.length);

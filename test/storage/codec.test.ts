@@ -2,8 +2,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { rowsOf } from '../../src/columns/batch.js';
 import { BatchBuilder } from '../../src/columns/builder.js';
+import { ByteReader, ByteWriter } from '../../src/core/bytes.js';
 import { BatchReader, BatchWriter } from '../../src/storage/batch-codec.js';
-import { ByteReader, ByteWriter } from '../../src/storage/bytes.js';
 import { readData, writeData } from '../../src/storage/data-codec.js';
 import { decimal, dynamic, long, text } from '../support/values.js';
 

@@ -7,7 +7,7 @@ import { numbers, openRig, seconds } from './support.js';
 
 const CHECKPOINT = '/data/checkpoint';
 const MARK = '/data/synced';
-const CHUNK = '/data/chunks/0000000001.arrow';
+const CHUNK = '/data/tables/T/0000000001.parquet';
 
 /** A folder whose log has five frames of one row each, after a checkpoint of `stored` rows. */
 async function crashed(stored = 0) {
@@ -198,7 +198,8 @@ describe('a chunk file', () => {
   test('damaged, cut short or missing, stops the start until it is given up', async () => {
     const { contents, changed } = await crashed(65_540);
     const bytes = contents.get(CHUNK);
-    await expectRefusal(changed(CHUNK, flipped(bytes, 5000)), CHUNK, 'is damaged', '.lost');
+    for (let at = 0; at < bytes.length; at += 3)
+      await expectRefusal(changed(CHUNK, flipped(bytes, at)), CHUNK, 'is damaged', '.lost');
     await expectRefusal(changed(CHUNK, bytes.subarray(1)), CHUNK, 'has the wrong size');
     const disk = changed(CHUNK, undefined);
     await expectRefusal(disk, CHUNK, 'is missing');
@@ -211,7 +212,7 @@ describe('a chunk file', () => {
   test('damaged later, fails the queries that read it and nothing else', async () => {
     const { contents } = await crashed(65_540);
     const rig = await openRig({ disk: SimulatedDisk.holding(contents) });
-    rig.disk.put(CHUNK, flipped(contents.get(CHUNK), 5000));
+    rig.disk.put(CHUNK, flipped(contents.get(CHUNK), 30));
     await expect(rig.rows('T | summarize sum(N)')).rejects.toThrow(`${CHUNK} is damaged`);
     expect(await rig.column('T | where N > 65542')).toEqual([65_543, 65_544]);
     expect(rig.engine.problems.review()).toMatchObject([{ name: 'data', cause: expect.stringContaining(CHUNK) }]);

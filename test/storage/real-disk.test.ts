@@ -1,10 +1,9 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { tableFromIPC } from 'apache-arrow';
 import { expect, onTestFinished, test } from 'vitest';
 import { FORMAT_VERSION } from '../../src/storage/checkpoint-file.js';
 import { nodeDisk } from '../../src/storage/disk.js';
@@ -18,7 +17,7 @@ function scratch() {
 
 const open = (dataDir) => openRig({ dataDir, disk: nodeDisk });
 
-test('files are private, and chunks are Arrow files', async () => {
+test('files are private', async () => {
   const dataDir = join(scratch(), 'new', 'data');
   const rig = await open(dataDir);
   await rig.execute('.create table T (N: long)');
@@ -28,8 +27,7 @@ test('files are private, and chunks are Arrow files', async () => {
     const status = statSync(join(dataDir, name));
     expect([name, status.mode & 0o777]).toEqual([name, status.isDirectory() ? 0o700 : 0o600]);
   }
-  const chunk = tableFromIPC(readFileSync(join(dataDir, 'chunks', '0000000001.arrow')));
-  expect([chunk.numRows, chunk.getChild('N').get(7)]).toEqual([65_536, 7n]);
+  expect(readdirSync(join(dataDir, 'tables', 'T'))).toEqual(['0000000001.parquet', '0000000002.parquet']);
 });
 
 test('a folder has one holder at a time', async () => {

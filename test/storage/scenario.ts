@@ -97,8 +97,15 @@ export async function stateOf({ engine, rows }) {
       .sort(),
   };
   for (const [name, table] of database.tables) {
-    const chunks = table.rows.chunks.map(({ summary }) => [summary.length, summary.newest]);
-    state[name] = [table.rows.appended, chunks, await rows(`${name} | extend Stamp = ingestion_time()`)];
+    // Where chunks end decides when retention takes each row. Elsewhere it shows in nothing, and merges move it.
+    const ageing = database.softDeletePeriodOf(table) === undefined ? [] : table.rows.chunks;
+    const chunks = ageing.map(({ summary }) => [summary.length, summary.newest]);
+    state[name] = [
+      table.rows.appended,
+      table.rows.newest,
+      chunks,
+      await rows(`${name} | extend Stamp = ingestion_time()`),
+    ];
   }
   for (const name of database.views.keys()) state[name] = await rows(name);
   return state;

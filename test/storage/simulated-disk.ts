@@ -47,6 +47,7 @@ export class SimulatedDisk {
   /** Removed or not, these take space. */
   openFiles = new Set();
   isLocked = false;
+  readBytes = 0;
 
   static holding(contents) {
     const disk = new SimulatedDisk();
@@ -107,9 +108,18 @@ export class SimulatedDisk {
     return new Map(inside.map(([path, { bytes }]) => [basename(path), bytes.length]));
   }
 
-  read(path) {
+  async folders(folder) {
+    const inside = [...this.files.keys(), ...this.syncedFiles.keys()].map(dirname);
+    return [...new Set(inside)].filter((path) => dirname(path) === folder).map((path) => basename(path));
+  }
+
+  async removeFolderIfEmpty() {}
+
+  read(path, { start, byteLength } = { start: 0, byteLength: Number.POSITIVE_INFINITY }) {
     if (!this.files.has(path)) throw failure('ENOENT');
-    return Buffer.from(this.files.get(path).bytes);
+    const bytes = Buffer.from(this.files.get(path).bytes.subarray(start, start + byteLength));
+    this.readBytes += bytes.length;
+    return bytes;
   }
 
   async open(path) {

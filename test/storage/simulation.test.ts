@@ -35,10 +35,12 @@ async function liveRun(seed) {
   const rig = await openRig({ disk, origin, random: seededRandom(seed), checkpointWork: 2000 });
   const take = async (step) => {
     const { refusal } = rig.engine;
+    rig.engine.hearing.review();
     const isTaken = await attempt(step, rig);
-    // A full disk is an outage to the rules, so the uninterrupted run has to refuse at the same steps.
+    // A full disk is an outage to the rules, so the uninterrupted run has to refuse, and notice, at the same steps.
     const count = steps.push((other) => {
       Object.defineProperty(other.engine, 'refusal', { value: refusal, configurable: true });
+      other.engine.hearing.review();
       return attempt(step, other);
     });
     if (!isTaken) return;
@@ -62,6 +64,9 @@ async function liveRun(seed) {
   await take(({ clock }) => clock.advance(seconds(5)));
   await turns(300);
   expect(rig.engine.refusal).toBeUndefined();
+  steps.push(({ engine }) => {
+    for (const table of engine.database.tables.keys()) engine.record({ kind: 'seal', table });
+  });
   await rig.engine.close();
   crashes.push({ disk: disk.afterPowerCut(), acknowledged: steps.length, taken: steps.length });
   return { steps, crashes, random };

@@ -1,9 +1,7 @@
-import { setImmediate } from 'node:timers/promises';
+import { setImmediate, setTimeout } from 'node:timers/promises';
 import { BatchBuilder } from '../../src/columns/builder.js';
 import { VirtualClock } from '../../src/core/clock.js';
 import { TICKS_PER_SECOND } from '../../src/core/types.js';
-// Storage loads it on first use, which would take longer than any number of turns.
-import '../../src/formats/arrow/chunk.js';
 import { openEngine } from '../../src/runtime/open.js';
 import { NOW, plainTable } from '../support/kql.js';
 import { SimulatedDisk } from './simulated-disk.js';
@@ -13,6 +11,13 @@ export const seconds = (count) => BigInt(Math.round(count * Number(TICKS_PER_SEC
 export async function turns(count = 100) {
   for (let turn = 0; turn < count; turn++) await setImmediate();
 }
+
+/** For work that takes another thread, and so no fixed number of turns. */
+export async function until(isDone) {
+  while (!isDone()) await setTimeout(1);
+}
+
+export const chunkPaths = (disk) => [...disk.files.keys()].filter((path) => /\.(parquet|arrow)$/.test(path));
 
 /** An engine on a virtual clock and, unless `dataDir` says otherwise, a simulated disk. */
 export async function openRig(options = {}) {

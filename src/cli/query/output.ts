@@ -5,7 +5,7 @@ import { csvHeader, csvLines, displayText, jsonLines } from '../../formats/text-
 import { grid } from '../grid.js';
 import { printableLines } from '../terminal.js';
 
-export type OutputFormat = 'table' | 'json' | 'csv' | 'arrow';
+export type OutputFormat = 'table' | 'json' | 'csv' | 'arrow' | 'parquet';
 
 const NUMERIC_TYPES = ['int', 'long', 'real', 'decimal'];
 
@@ -24,15 +24,21 @@ function* textOf({ schema, rows }: ResultTable, format: OutputFormat): Generator
   }
 }
 
-async function printArrow(results: readonly ResultTable[]): Promise<void> {
-  if (process.stdout.isTTY) throw invalid('Arrow is binary. Send it to a file or a pipe, as with > result.arrow.');
-  if (results.length !== 1) throw invalid(`Arrow holds one table, and there are ${results.length} results.`);
-  const { toArrowIpc } = await import('../../formats/arrow/encoder.js');
-  process.stdout.write(toArrowIpc(results[0].schema, [results[0].rows]));
+async function printBinary(results: readonly ResultTable[], format: 'arrow' | 'parquet'): Promise<void> {
+  const name = format === 'arrow' ? 'Arrow' : 'Parquet';
+  if (process.stdout.isTTY)
+    throw invalid(`${name} is binary. Send it to a file or a pipe, as with > result.${format}.`);
+  if (results.length !== 1) throw invalid(`${name} holds one table, and there are ${results.length} results.`);
+  const [{ schema, rows }] = results;
+  process.stdout.write(
+    format === 'arrow'
+      ? (await import('../../formats/arrow/encoder.js')).toArrowIpc(schema, [rows])
+      : await (await import('../../formats/parquet/writer.js')).exportParquet(schema, rows),
+  );
 }
 
 export async function printResults(results: readonly ResultTable[], format: OutputFormat): Promise<void> {
-  if (format === 'arrow') return printArrow(results);
+  if (format === 'arrow' || format === 'parquet') return printBinary(results, format);
   for (const [index, result] of results.entries()) {
     if (index > 0 && format !== 'json') process.stdout.write('\n');
     for (const text of textOf(result, format)) process.stdout.write(text);

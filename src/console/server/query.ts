@@ -8,7 +8,7 @@ interface Frame {
   readonly Rows: readonly Cell[][];
 }
 
-export type DownloadFormat = 'csv' | 'json' | 'arrow';
+export type DownloadFormat = 'csv' | 'json' | 'arrow' | 'parquet';
 
 /** Runs a query or commands once. */
 export async function runQuery(text: string, isReadOnly: boolean, signal: AbortSignal): Promise<Result[]> {

@@ -6,6 +6,7 @@ import type { DefineTablesCommand, DropCommand, Name, RenameCommand, TableDefini
 import type { StoredField } from '../database/chunk.js';
 import type { Database } from '../database/database.js';
 import { Table } from '../database/table.js';
+import { widens } from '../database/widening.js';
 import { INGESTION_TIME } from '../plan/plan.js';
 import type { ResultTable } from '../query.js';
 import { change } from './change.js';
@@ -53,13 +54,14 @@ export function reshapeTable(database: Database, table: Table, columns: readonly
   return reshaped;
 }
 
-/** Stored columns for a schema. One that the table has by that name keeps its values, and so must keep its type. */
+/** Stored columns for a schema. One that the table has by that name keeps its values, and so its type can only widen. */
 export function columnsFor(table: Table, schema: Schema): StoredField[] {
   const existing = new Map(table.columns.map((column) => [column.name, column]));
   let nextId = table.unusedColumnId();
   return schema.map(({ name, type }) => {
     const column = existing.get(name) ?? { name, type, id: nextId++ };
     if (column.type === type) return column;
+    if (widens(column.type, type)) return { ...column, type };
     throw invalid(
       `The column '${name}' of '${table.name}' is a ${column.type}, and cannot become a ${type} this way. Use .alter column, which empties it.`,
     );
@@ -92,8 +94,8 @@ function defineTable(database: Database, action: DefineTablesCommand['action'], 
   const table = userTable(database, name);
   if (action === 'create') return table;
   const listed = columnsFor(table, schema);
-  const columns = action === 'alter' ? listed : [...new Set([...table.columns, ...listed])];
-  return reshapeTable(database, table, columns);
+  const byId = new Map([...table.columns, ...listed].map((column) => [column.id, column]));
+  return reshapeTable(database, table, action === 'alter' ? listed : [...byId.values()]);
 }
 
 export function dropTables(database: Database, { names, ifExists }: DropCommand): ResultTable {

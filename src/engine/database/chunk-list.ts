@@ -1,11 +1,13 @@
 import { type Batch, pieces, slice } from '../../columns/batch.js';
 import { BatchBuilder } from '../../columns/builder.js';
+import type { Column } from '../../columns/column.js';
 import { Vector } from '../../columns/vector.js';
 import type { Moment } from '../../core/clock.js';
 import { limits } from '../../core/limits.js';
 import type { Snapshot, ValueRange } from '../plan/source.js';
 import { Chunk, type StoredField } from './chunk.js';
 import { Extremes } from './extremes.js';
+import { widened } from './widening.js';
 
 /** Long strings fill a chunk before its rows do. */
 const CHUNK_BYTES = 16 * 1024 * 1024;
@@ -28,7 +30,7 @@ export class ChunkList {
 
   constructor(
     readonly fields: readonly StoredField[],
-    private readonly chunkRows: number = limits.chunkRows,
+    readonly chunkRows: number = limits.chunkRows,
   ) {
     this.extremes = new Extremes(new BatchBuilder(fields));
   }
@@ -58,6 +60,7 @@ export class ChunkList {
   /** Ends the tail before it is full, and lets go of all that it holds. */
   seal(): void {
     this.goOnWith(new BatchBuilder(this.fields).vectors);
+    this.current = undefined;
   }
 
   private sealFull(): void {
@@ -82,6 +85,18 @@ export class ChunkList {
     this.chunks = chunks;
     this.sealedLength = chunks.reduce((length, chunk) => length + chunk.summary.length, 0);
     this.lineage = {};
+    this.current = undefined;
+  }
+
+  /** Whether these chunks are among the sealed ones, side by side. */
+  holds(run: readonly Chunk[]): boolean {
+    const start = this.chunks.indexOf(run[0]);
+    return start >= 0 && run.every((chunk, index) => this.chunks[start + index] === chunk);
+  }
+
+  /** Puts a chunk in place of a run that it `holds`, and that has the same rows. */
+  merge(run: readonly Chunk[], merged: Chunk): void {
+    this.chunks = this.chunks.toSpliced(this.chunks.indexOf(run[0]), run.length, merged);
     this.current = undefined;
   }
 
@@ -140,22 +155,28 @@ function bestFirst(chunks: readonly Chunk[], fieldId: number, wantsHigh: boolean
 function mayHold({ summary }: Chunk, fields: readonly StoredField[], ranges: readonly ValueRange[]): boolean {
   return ranges.every(({ column, low, high }) => {
     const bounds = summary.bounds.get(fields[column].id);
-    return !bounds || ((low === undefined || bounds.high >= low) && (high === undefined || bounds.low <= high));
+    if (!bounds) return true;
+    // Longs that have since become reals are rounded as they are read.
+    const [least, most] =
+      fields[column].type === 'real' ? [Number(bounds.low), Number(bounds.high)] : [bounds.low, bounds.high];
+    return (low === undefined || most >= low) && (high === undefined || least <= high);
   });
 }
 
-/** A chunk's rows under a later schema. A column that was added since is missing in them. */
+/** A chunk's rows under a later schema. A column that was added since is missing in them, and one that was widened is converted. */
 export function readAs(chunk: Chunk, fields: readonly StoredField[]): Batch {
   const rows = chunk.read();
   const stored = chunk.summary.fields;
   if (stored === fields) return rows;
   const { length } = chunk.summary;
+  const made: Column[] = [];
   return {
     length,
-    column(index) {
+    column(index, rowCount) {
       const { id, type } = fields[index];
       const place = stored.findIndex((field) => field.id === id);
-      return place >= 0 ? rows.column(place) : Vector.missing(type, length);
+      if (stored[place]?.type === type) return rows.column(place, rowCount);
+      return (made[index] ??= place < 0 ? Vector.missing(type, length) : widened(rows.column(place), type, length));
     },
   };
 }

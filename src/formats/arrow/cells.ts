@@ -1,13 +1,12 @@
 import { type Data, DataType, DateUnit, type Field, TimeUnit, Vector } from 'apache-arrow';
 import { invalid, unsupported } from '../../core/errors.js';
-import { TICKS_PER_DAY, TICKS_PER_MILLISECOND, UNIX_EPOCH } from '../../core/types.js';
+import { TICKS_PER_DAY, TICKS_PER_MILLISECOND } from '../../core/types.js';
 import { toText } from '../../values/convert.js';
-import { checkedDatetime } from '../../values/datetime.js';
 import { checkDepth } from '../../values/json.js';
 import { fromNative } from '../../values/native.js';
-import { checkedLong, parseDecimal } from '../../values/number.js';
-import { type Dynamic, Tagged } from '../../values/value.js';
+import type { Dynamic } from '../../values/value.js';
 import { cellValue } from '../cell.js';
+import { datetimeOf, decimalOf, timespanOf } from '../counted-values.js';
 import { bufferOf, utf8Text } from '../utf8.js';
 import { TYPE_KEY } from './columns.js';
 
@@ -75,9 +74,7 @@ function scalarReader(data: Data): CellReader {
 function decimalAt(words: Uint32Array, row: number, width: number, scale: number): Dynamic {
   let digits = 0n;
   for (let word = width - 1; word >= 0; word--) digits = (digits << 32n) | BigInt(at(words, row * width + word));
-  const text = `${BigInt.asIntN(width * 32, digits)}e${-scale}`;
-  const value = parseDecimal(text);
-  return value ? new Tagged('decimal', value) : text;
+  return decimalOf(BigInt.asIntN(width * 32, digits), scale);
 }
 
 function timeReader({ type, values }: Data): CellReader | undefined {
@@ -89,16 +86,7 @@ function timeReader({ type, values }: Data): CellReader | undefined {
   if (!DataType.isTimestamp(type) && !DataType.isDuration(type) && !DataType.isTime(type)) return undefined;
   const ticksAt = (row: number): bigint => (countAt(row) * nanosecondsPer[type.unit as TimeUnit]) / 100n;
   if (DataType.isTimestamp(type)) return (row) => datetimeOf(ticksAt(row));
-  return (row) => {
-    const ticks = checkedLong(ticksAt(row));
-    return ticks === null ? 'a duration beyond 29,000 years' : new Tagged('timespan', ticks);
-  };
-}
-
-/** A time out of range becomes a text that says so, which is then reported as a misfit. */
-function datetimeOf(sinceUnixEpoch: bigint): Dynamic {
-  const ticks = checkedDatetime(UNIX_EPOCH + sinceUnixEpoch);
-  return ticks === null ? 'a time outside the years 1 to 9999' : new Tagged('datetime', ticks);
+  return (row) => timespanOf(ticksAt(row));
 }
 
 function nestedReader(data: Data, depth: number): CellReader | undefined {

@@ -39,6 +39,13 @@ export function decompressLz4(frames: Uint8Array, size: number): Uint8Array {
   return output;
 }
 
+/** As `decompressLz4`, for one block with no frame around it. */
+export function decompressLz4Block(block: Uint8Array, size: number): Uint8Array {
+  const output = new Uint8Array(size);
+  if (expandBlock(block, output, 0) !== size) throw damaged();
+  return output;
+}
+
 /** Gives the end of what is written. A match may reach into earlier blocks. */
 function expandBlock(block: Uint8Array, output: Uint8Array, start: number): number {
   let [from, to] = [0, start];

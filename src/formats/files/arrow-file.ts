@@ -1,23 +1,18 @@
 import { setImmediate } from 'node:timers/promises';
 import type { RecordBatch } from 'apache-arrow';
-import { EdgehouseError, invalid, messageOf, overLimit } from '../../core/errors.js';
+import { EdgehouseError, invalid, messageOf } from '../../core/errors.js';
 import { createArrowRangeDecoder, type RowRange } from '../arrow/decoder.js';
 import { readIpc } from '../arrow/ipc.js';
 import { loadZstd } from '../compression/zstd.js';
-import type { FileInput } from './input.js';
+import { type FileInput, MAX_WHOLE_BYTES, wholeBytesOf } from './input.js';
 import type { Part, RecordFile } from './records.js';
 
-/** The bytes are checked as a whole before the library sees them, so they are held in memory. */
-const MAX_ARROW_BYTES = 512 * 1024 * 1024;
 const ROWS_PER_BLOCK = 2048;
 
 export async function openArrow(input: FileInput): Promise<RecordFile<RowRange>> {
-  if (input.size > MAX_ARROW_BYTES) throw overLimit(`The size of the Arrow file ${input.name}`, '512 MB');
-  const bytes = Buffer.alloc(input.size);
-  let length = 0;
-  for await (const chunk of input.chunks()) length += chunk.copy(bytes, length);
+  const bytes = await wholeBytesOf(input, 'Arrow');
   await loadZstd();
-  const batches = batchesOf(bytes.subarray(0, length), input.name);
+  const batches = batchesOf(bytes, input.name);
   return {
     createDecoder: createArrowRangeDecoder,
     async *blocks() {
@@ -45,7 +40,7 @@ function rowsOf({ batch, start, end }: RowRange, firstPlace: number): Part<RowRa
 
 function batchesOf(bytes: Buffer, name: string): RecordBatch[] {
   try {
-    return readIpc(bytes, MAX_ARROW_BYTES).batches;
+    return readIpc(bytes, MAX_WHOLE_BYTES).batches;
   } catch (error) {
     if (error instanceof EdgehouseError)
       throw invalid(`${name}: ${error.message.replace('a message', 'an Arrow file')}`);

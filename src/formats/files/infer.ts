@@ -33,6 +33,7 @@ const DECIMAL_DIGITS = 28;
 /** Reads a whole file to find, for each column, the narrowest type that loses none of its values. */
 export async function inferRows(input: FileInput, options: ReadOptions): Promise<FileRows> {
   const file = await openRecords(input, [], options);
+  if (file.schema) return statedRows(input, file, file.schema, options);
   const columns = headerColumns(file);
   let records = 0;
   for await (const block of recordsOf(file, options.records)) {
@@ -55,9 +56,17 @@ export async function inferRows(input: FileInput, options: ReadOptions): Promise
   return new FileRows(input, { ...file, remarks }, schema, { mapping, missing: [] }, { ...options, decimalMark });
 }
 
+function statedRows(input: FileInput, file: RecordFile, stated: Schema, options: ReadOptions): FileRows {
+  const names = distinctNames(stated.map(({ name }) => name));
+  const schema = stated.map(({ type }, index) => ({ name: names[index], type }));
+  const columns = stated.map(({ name }, index) => ({ column: names[index], path: [name] }));
+  return new FileRows(input, file, schema, { mapping: { kind: 'json', columns }, missing: [] }, options);
+}
+
 /** A file's columns, with the types that its first records show. `wanted` helps to find the header. */
 export async function sampleSchema(input: FileInput, wanted: readonly string[], options: ReadOptions): Promise<Schema> {
   const file = await openRecords(input, wanted, options);
+  if (file.schema) return file.schema;
   const columns = headerColumns(file);
   for (const record of (await firstOf(recordsOf(file, options.records))) ?? []) {
     if (!record.problem && (file.header || isBag(record.value))) addRecord(columns, record);

@@ -2,9 +2,9 @@ import { createReadStream, type Stats } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { extname } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
-import { type EdgehouseError, invalid, messageOf } from '../../core/errors.js';
+import { type EdgehouseError, invalid, messageOf, overLimit } from '../../core/errors.js';
 
-export const fileFormats = ['csv', 'json', 'jsonl', 'msgpack', 'arrow'] as const;
+export const fileFormats = ['csv', 'json', 'jsonl', 'msgpack', 'arrow', 'parquet'] as const;
 
 export type FileFormat = (typeof fileFormats)[number];
 
@@ -19,6 +19,7 @@ export interface FileInput {
 }
 
 const CHUNK_BYTES = 64 * 1024;
+export const MAX_WHOLE_BYTES = 512 * 1024 * 1024;
 
 const FORMAT_BY_EXTENSION = new Map<string, FileFormat>([
   ...fileFormats.map((format) => [`.${format}`, format] as const),
@@ -87,6 +88,15 @@ export function memoryInput(name: string, format: FileFormat, parts: readonly Bu
       }
     },
   };
+}
+
+/** For a format whose end says how to read the rest. */
+export async function wholeBytesOf(input: FileInput, formatName: string): Promise<Buffer> {
+  if (input.size > MAX_WHOLE_BYTES) throw overLimit(`The size of the ${formatName} file ${input.name}`, '512 MB');
+  const bytes = Buffer.alloc(input.size);
+  let length = 0;
+  for await (const chunk of input.chunks()) length += chunk.copy(bytes, length);
+  return bytes.subarray(0, length);
 }
 
 export async function firstOf<T>(items: AsyncIterable<T>): Promise<T | undefined> {

@@ -20,10 +20,12 @@ export async function openRecords(
       return (await import('./msgpack-file.js')).openMessagePack(input);
     case 'arrow':
       return (await import('./arrow-file.js')).openArrow(input);
+    case 'parquet':
+      return (await import('./parquet-file.js')).openParquet(input, options);
   }
 }
 
 /** `stations.csv:12`, or `stations.arrow, record 12`. */
 export function placeIn({ name, format }: FileInput, place: number): string {
-  return format === 'msgpack' || format === 'arrow' ? `${name}, record ${place}` : `${name}:${place}`;
+  return ['msgpack', 'arrow', 'parquet'].includes(format) ? `${name}, record ${place}` : `${name}:${place}`;
 }

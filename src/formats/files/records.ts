@@ -29,6 +29,8 @@ export interface Block<Input = unknown> {
 export interface RecordFile<Input = unknown> {
   /** The names of the fields of CSV. */
   readonly header?: readonly string[];
+  /** The names and types of the fields, where the file states them. */
+  readonly schema?: Schema;
   readonly delimiter?: string;
   readonly remarks?: readonly string[];
   createDecoder(schema: Schema, options: DecoderOptions): Decoder<Input>;

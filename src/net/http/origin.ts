@@ -12,6 +12,7 @@ const FORMAT_BY_TYPE: readonly (readonly [RegExp, FileFormat])[] = [
   [/csv|separated-values/i, 'csv'],
   [/msgpack/i, 'msgpack'],
   [/arrow/i, 'arrow'],
+  [/parquet/i, 'parquet'],
 ];
 
 export const urlOrigin = defineOrigin({

@@ -6,6 +6,7 @@ import { pieces } from '../../columns/batch.js';
 import { piecesOfBytes } from '../../columns/sizes.js';
 import { invalid } from '../../core/errors.js';
 import type { ResultTable } from '../../engine/query.js';
+import { exportParquet } from '../../formats/parquet/writer.js';
 import { csvHeader, csvLines, jsonLines } from '../../formats/text-encoders.js';
 import { networkLimits } from '../../net/limits.js';
 import type { Engine } from '../../runtime/engine.js';
@@ -13,7 +14,7 @@ import type { Exchange } from '../http/exchange.js';
 
 export const downloadSchema = z.strictObject({
   query: z.string(),
-  format: z.enum(['csv', 'json', 'arrow']),
+  format: z.enum(['csv', 'json', 'arrow', 'parquet']),
   /** Which of the query's results. */
   result: z.int().min(0).default(0),
 });
@@ -45,6 +46,8 @@ export async function sendDownload(
     const { toArrowIpc } = await import('../../formats/arrow/encoder.js');
     return exchange.send('application/vnd.apache.arrow.stream', toArrowIpc(table.schema, pieces(table.rows)));
   }
+  if (format === 'parquet')
+    return exchange.send('application/vnd.apache.parquet', await exportParquet(table.schema, table.rows));
   response.setHeader('content-type', `${format === 'csv' ? 'text/csv' : 'application/jsonl'}; charset=utf-8`);
   await pipeline(Readable.from(textOf(table, format)), response);
 }

@@ -20,6 +20,7 @@ import type { Run } from './use-run.js';
 const FORMATS: readonly [DownloadFormat, string][] = [
   ['csv', 'CSV'],
   ['json', 'JSON'],
+  ['parquet', 'Parquet'],
   ['arrow', 'Arrow'],
 ];
 

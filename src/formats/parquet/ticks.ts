@@ -1,0 +1,39 @@
+import { UNIX_EPOCH } from '../../core/types.js';
+
+/** Datetimes to and from microseconds since 1970, as pairs of 32-bit words so that no bigint is made. */
+
+const WORD = 2 ** 32;
+const EPOCH_LOW = Number((UNIX_EPOCH / 10n) & 0xffffffffn);
+const EPOCH_HIGH = Number((UNIX_EPOCH / 10n) >> 32n);
+
+/** Rounds down. `digits` has the tenths of a microsecond, unless they are all zero. */
+export function toMicroseconds(ticks: Int32Array): { words: Int32Array; digits: Uint8Array | undefined } {
+  const words = new Int32Array(ticks.length);
+  let digits: Uint8Array | undefined;
+  for (let at = 0; at < ticks.length; at += 2) {
+    const high = Math.floor(ticks[at + 1] / 10);
+    const rest = (ticks[at + 1] - high * 10) * WORD + (ticks[at] >>> 0);
+    const low = Math.floor(rest / 10);
+    if (rest !== low * 10) (digits ??= new Uint8Array(ticks.length >> 1))[at >> 1] = rest - low * 10;
+    words[at] = low - EPOCH_LOW;
+    words[at + 1] = high - EPOCH_HIGH - (low < EPOCH_LOW ? 1 : 0);
+  }
+  return { words, digits };
+}
+
+/** In place. */
+export function fromMicroseconds(words: Int32Array): void {
+  for (let at = 0; at < words.length; at += 2) {
+    const low = ((words[at] >>> 0) + EPOCH_LOW) * 10;
+    words[at] = low;
+    words[at + 1] = Math.imul(words[at + 1] + EPOCH_HIGH, 10) + ((low / WORD) | 0);
+  }
+}
+
+export function addDigits(ticks: Int32Array, digits: Uint8Array): void {
+  for (let at = 0; at < ticks.length; at += 2) {
+    const low = (ticks[at] >>> 0) + digits[at >> 1];
+    ticks[at] = low;
+    if (low >= WORD) ticks[at + 1]++;
+  }
+}
