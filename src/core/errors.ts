@@ -89,6 +89,16 @@ export function located<T>(span: Span, work: () => T): T {
   }
 }
 
+/** Gives what `work` gives, or the users' error that it throws. */
+export function attempt<T>(work: () => T): T | EdgehouseError {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof EdgehouseError) return error;
+    throw error;
+  }
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -45,9 +45,11 @@ const parameterSchema = z
     query: query.optional().describe('KQL that gives the choices: values, and then labels if it has a second column.'),
     multiple: z.boolean().optional().describe('Whether several can be chosen. Queries then get a dynamic array.'),
     all: z
-      .boolean()
+      .literal([true, false, 'values'])
       .optional()
-      .describe("Whether 'All' is offered, which queries get as an empty value. The default is that of 'multiple'."),
+      .describe(
+        "Whether 'All' is offered. Queries get it as an empty value or, with 'values', as every choice. The default is that of 'multiple'.",
+      ),
     default: z
       .union([value, z.array(value)])
       .optional()
@@ -55,13 +57,15 @@ const parameterSchema = z
   })
   .refine(({ values, query }) => !(values && query), "A parameter takes 'values' or 'query', and not both.")
   .refine(({ values, query, multiple }) => !multiple || values || query, "'multiple' needs 'values' or 'query'.")
+  .refine(({ all, multiple }) => multiple || all !== 'values', "'all: values' needs 'multiple: true'.")
   .refine((it) => it.multiple || !Array.isArray(it.default), "A list as the default needs 'multiple: true'.");
 
-const dashboardSchema = z
+export const dashboardSchema = z
   .strictObject({
     title,
     every: durationSchema.optional().describe('How often its tiles are refreshed. The default is 2s.'),
     timeRange: durationSchema.optional().describe('How far _startTime is before _endTime at first. The default is 1h.'),
+    draft: z.boolean().optional().describe('Makes a query that does not bind a warning. Its tile shows the reason.'),
     columns: cells.optional().describe('Of the grid. The default is 12. With 24, rows are half as high.'),
     parameters: z.array(parameterSchema).max(dashboardLimits.parameters).optional(),
     baseQueries: z.record(variable, query).optional().describe('Queries that its other queries can use by name.'),

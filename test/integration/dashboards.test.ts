@@ -39,7 +39,12 @@ dashboards:
               - ![A plan](https://desk.example/plan.png) <img src=x onerror=alert(1)>
 
               <script>alert(1)</script>
-  - { title: Office, tiles: [{ title: Rows, query: Readings | count }] }
+  - title: Office
+    draft: true
+    parameters: [{ name: _sites, multiple: true, all: values, query: Readings | distinct Site }]
+    tiles:
+      - { title: Rows, query: Readings | where Site in (_sites) | count }
+      - { title: Later, query: 'Missing | where Site == "' }
 savedQueries:
   - { title: Per site, query: Readings | summarize Rows = count() by Site }
 `;
@@ -133,6 +138,7 @@ it('shows Markdown without its markup, scripts or images, and lists dashboards a
   expect(await page.getByLabel('Time range').count()).toBe(0);
   await page.getByRole('combobox', { name: 'Dashboard' }).selectOption('Office');
   await shown(page, 'Rows').toEqual(['5']);
+  await page.getByText('This string is not closed').waitFor();
   await page.getByRole('link', { name: 'Query', exact: true }).click();
   await page.getByRole('button', { name: 'Per site' }).click();
   await expect.poll(() => page.getByLabel('KQL query').innerText()).toBe('Readings | summarize Rows = count() by Site');

@@ -43,7 +43,7 @@ export interface Parameter {
   readonly label: string;
   readonly type: ScalarType;
   readonly multiple: boolean;
-  readonly all: boolean;
+  readonly all: boolean | 'values';
   readonly default?: readonly string[];
   readonly choices?: readonly Choice[];
   readonly query?: ScopedQuery;

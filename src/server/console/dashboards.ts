@@ -1,5 +1,5 @@
 // The project's dashboards: checked against its schema, and given to the browser with their defaults filled in.
-import { invalid } from '../../core/errors.js';
+import { attempt, EdgehouseError, invalid } from '../../core/errors.js';
 import { TICKS_PER_MILLISECOND } from '../../core/types.js';
 import { networkLimits } from '../../net/limits.js';
 import type { ProjectCheck } from '../../project/check.js';
@@ -10,7 +10,7 @@ import { ticksOf } from '../../rules/duration.js';
 import type { DashboardConfig, ParameterConfig, TileConfig } from '../../settings/dashboard.js';
 import type { KeyPath } from '../../settings/mistakes.js';
 import { converter } from '../../values/convert.js';
-import type { Dashboard, Parameter, Tile } from './api.js';
+import type { Dashboard, Parameter, ScopedQuery, Tile } from './api.js';
 import { settingAt } from './written.js';
 
 const COLUMNS = 12;
@@ -22,6 +22,13 @@ function configsOf({ dashboard: tiles, dashboards = [] }: Config): DashboardConf
 
 function millisecondsOf(duration: string): number {
   return Number(ticksOf(duration) / TICKS_PER_MILLISECOND);
+}
+
+/** A draft's query may not even be readable. It is then sent as it is, for its tile to show the mistake. */
+function scoped(scope: DashboardScope, text: string | undefined, owner?: string): ScopedQuery | undefined {
+  if (text === undefined) return undefined;
+  const query = attempt(() => scope.resolve(text, owner));
+  return query instanceof EdgehouseError ? { parameters: [], declaration: '', text } : query;
 }
 
 function parameterOf(config: ParameterConfig, scope: DashboardScope): Parameter {
@@ -37,7 +44,7 @@ function parameterOf(config: ParameterConfig, scope: DashboardScope): Parameter 
       const { value, label } = typeof entry === 'object' ? entry : { value: entry, label: entry };
       return { value: String(value), label: String(label) };
     }),
-    query: query === undefined ? undefined : scope.resolve(query, name),
+    query: scoped(scope, query, name),
   };
 }
 
@@ -48,7 +55,7 @@ function dashboardOf(config: DashboardConfig): Dashboard {
     width: Math.ceil(columns / 2),
     height: Math.ceil(columns / 4),
     ...tile,
-    query: query === undefined ? undefined : scope.resolve(query),
+    query: scoped(scope, query),
     milliseconds: Math.max(millisecondsOf(every), networkLimits.liveIntervalMilliseconds),
   });
   return {
@@ -97,7 +104,10 @@ function checkDashboard(trial: Trial, config: DashboardConfig, path: KeyPath, ti
   const checkQuery = (at: KeyPath, text: string, owner?: string): boolean =>
     trial.at(at, () => {
       checkIsPublic(trial, at);
-      scope.prepare(text, trial.database, values, owner);
+      const outcome = attempt(() => scope.prepare(text, trial.database, values, owner));
+      if (!(outcome instanceof EdgehouseError)) return;
+      if (!config.draft) throw outcome;
+      trial.warnings.push(trial.project.configFile.errorAt(at, outcome.reason).message);
     });
   const errorsBefore = trial.errors.length;
   checkDistinct(trial, 'parameter or base query', [

@@ -37,21 +37,28 @@ export function addressKeyOf({ name }: Parameter): string {
   return `p-${name}`;
 }
 
-/** An empty list is "All". There is none yet while the first choice is still being asked for. */
+/** An empty list is "All". There is none yet while the choices are still being asked for. */
 export function chosenIn(
   address: URLSearchParams,
   parameter: Parameter,
-  first: string[] | undefined,
+  offered: readonly string[] | undefined,
 ): readonly string[] | undefined {
   const written = address.getAll(addressKeyOf(parameter));
   if (written.length > 0) return written.filter((value) => value !== '');
   const isFreeText = !parameter.choices && !parameter.query;
-  return parameter.default ?? (parameter.all || isFreeText ? [] : first);
+  return parameter.default ?? (parameter.all || isFreeText ? [] : offered?.slice(0, 1));
 }
 
 const JSON_SCALAR = /^(?:true|false|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[+-]?\d+)?)$/;
 
-export function parameterText({ type, multiple }: Parameter, chosen: readonly string[]): string {
+/** There is none until the values that it takes are known. */
+export function parameterText(
+  { type, multiple, all }: Parameter,
+  picked: readonly string[] | undefined,
+  offered: readonly string[] | undefined,
+): string | undefined {
+  const chosen = picked?.length === 0 && all === 'values' ? offered : picked;
+  if (!chosen) return undefined;
   if (!multiple) return chosen[0] ?? (type === 'string' ? '' : `${type}(null)`);
   if (chosen.length === 0) return 'dynamic(null)';
   return `[${chosen.map((value) => (type !== 'string' && JSON_SCALAR.test(value) ? value : JSON.stringify(value)))}]`;

@@ -32,14 +32,14 @@ function DashboardView({ dashboard, titles, now }: ViewProps): VNode {
   const { title, pages, columns, timeRange } = dashboard;
   const address = useRoute().parameters;
   const page = pages.find((each) => each.title === address.get('page')) ?? pages[0];
-  const [firsts, setFirsts] = useState<ReadonlyMap<string, string[]>>(new Map());
+  const [offered, setOffered] = useState<ReadonlyMap<string, string[]>>(new Map());
   const used = new Set(page.tiles.flatMap(({ query }) => query?.parameters.map(({ name }) => name) ?? []));
   const pickers = dashboard.parameters
     .filter(({ name }) => used.has(name))
-    .map((parameter) => ({ parameter, chosen: chosenIn(address, parameter, firsts.get(parameter.name)) }));
-  const values = pickers.flatMap(({ parameter, chosen }) =>
-    chosen ? [[parameter.name, parameterText(parameter, chosen)]] : [],
-  );
+    .map((parameter) => ({ parameter, chosen: chosenIn(address, parameter, offered.get(parameter.name)) }));
+  const values = pickers
+    .map(({ parameter, chosen }) => [parameter.name, parameterText(parameter, chosen, offered.get(parameter.name))])
+    .filter(([, text]) => text !== undefined);
   const scope: Scope = { range: timeRangeIn(address, timeRange), values: Object.fromEntries(values), now };
   return (
     <>
@@ -77,7 +77,7 @@ function DashboardView({ dashboard, titles, now }: ViewProps): VNode {
             parameter={parameter}
             chosen={chosen}
             scope={scope}
-            onFirst={(first) => setFirsts((old) => new Map(old).set(parameter.name, first))}
+            onOffered={(known) => setOffered((old) => new Map(old).set(parameter.name, known))}
           />
         ))}
       </div>

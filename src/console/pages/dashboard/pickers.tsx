@@ -153,17 +153,17 @@ interface PickerProps {
   readonly parameter: Parameter;
   readonly chosen: readonly string[] | undefined;
   readonly scope: Scope;
-  /** Told the first choice that the parameter's query gives, or none if it gives none. */
-  onFirst(first: string[]): void;
+  /** Told the values that can be chosen, once they are known. */
+  onOffered(values: string[]): void;
 }
 
-export function ParameterPicker({ parameter, chosen = [], scope, onFirst }: PickerProps): VNode {
+export function ParameterPicker({ parameter, chosen = [], scope, onOffered }: PickerProps): VNode {
   const { value: result, error } = useScopedQuery(parameter.query, CHOICES_MILLISECONDS, scope);
   const offered = parameter.choices ?? (result && choicesIn(result));
-  const first = offered?.slice(0, 1).map(({ value }) => value);
-  useEffect(() => first && onFirst(first), [JSON.stringify(first)]);
-  const onChoose = (values: readonly string[]): void =>
-    changeAddress({ [addressKeyOf(parameter)]: values.length > 0 ? values : [''] });
+  const values = offered?.map(({ value }) => value);
+  useEffect(() => values && onOffered(values), [JSON.stringify(values)]);
+  const onChoose = (picked: readonly string[]): void =>
+    changeAddress({ [addressKeyOf(parameter)]: picked.length > 0 ? picked : [''] });
   if (!parameter.choices && !parameter.query) {
     return (
       <label class="picker" key={chosen[0]}>
