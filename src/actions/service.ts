@@ -3,6 +3,7 @@ import {
   type ConnectorContext,
   checkConnector,
   chosenBy,
+  contextOf,
   type ProjectPart,
   type Publisher,
   type Registry,
@@ -11,7 +12,6 @@ import {
 import { rateLimitOf } from '../connector/rate-limit.js';
 import type { Service } from '../connector/reload.js';
 import { redactorFor } from '../connector/secrets.js';
-import { systemClock } from '../core/clock.js';
 import { EdgehouseError, invalid } from '../core/errors.js';
 import type { Schema } from '../core/types.js';
 import { HEALTH_COLUMNS, HEALTH_RULE } from '../health/alerts.js';
@@ -43,11 +43,7 @@ export class Actions implements Service<Project> {
   }
 
   reconfigure(project: Project): Promise<void> {
-    const context: ConnectorContext = {
-      clock: this.engine.clock,
-      directory: project.files.directory,
-      publish: (publication) => this.publisher.publish(publication),
-    };
+    const context = contextOf(project, this.engine.clock, this.publisher);
     this.running = new Map(
       Object.entries(project.config.actions ?? {}).map(([name, config]) => {
         const known = this.running.get(name);
@@ -77,8 +73,7 @@ function createAction({ connectors }: Project, config: object, context: Connecto
 
 export function checkActions(trial: Trial): void {
   const { project } = trial;
-  const publish = (): Promise<void> => Promise.reject(invalid('A check sends nothing.'));
-  const context = { clock: systemClock, directory: project.files.directory, publish };
+  const context = contextOf(project);
   for (const [name, config] of Object.entries(project.config.actions ?? {})) {
     const chosen = chosenBy(project.connectors.actions, config);
     const path = ['actions', name, chosen.kind];

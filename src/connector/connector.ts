@@ -3,7 +3,8 @@
 // console and the gateway all learn of it. It holds only what is particular to its protocol. The folder of its role
 // owns the rest (retries, health, metrics, secrets and reload), built from the pieces here so that all behave alike.
 import type * as z from 'zod';
-import type { Clock } from '../core/clock.js';
+import { type Clock, systemClock } from '../core/clock.js';
+import { invalid } from '../core/errors.js';
 import type { Schema } from '../core/types.js';
 import type { Database } from '../engine/database/database.js';
 import type { BrokerConfig, NetworkConfig } from '../settings/listen.js';
@@ -46,6 +47,17 @@ export interface ConnectorContext extends Publisher {
   readonly clock: Clock;
   /** What the paths of certificates are relative to. */
   readonly directory: string;
+}
+
+/** Without a publisher, it is for a check, which sends nothing. */
+export function contextOf(
+  { files }: Pick<ProjectPart<unknown, unknown>, 'files'>,
+  clock = systemClock,
+  publisher?: Publisher,
+): ConnectorContext {
+  const publish: Publisher['publish'] = (publication) =>
+    publisher?.publish(publication) ?? Promise.reject(invalid('A check sends nothing.'));
+  return { clock, directory: files.directory, publish };
 }
 
 /** The settings beyond its own that a connector may be checked against. */

@@ -2,13 +2,13 @@ import {
   type ConnectorContext,
   checkConnector,
   chosenBy,
+  contextOf,
   type ProjectPart,
   type Publisher,
   type Registry,
   type TrialPart,
 } from '../connector/connector.js';
 import { Running, type Service } from '../connector/reload.js';
-import { systemClock } from '../core/clock.js';
 import { invalid } from '../core/errors.js';
 import type { Letter } from '../runtime/dead-letters/letters.js';
 import { DEAD_LETTERS, FORWARD_SOURCE } from '../runtime/dead-letters/table.js';
@@ -41,7 +41,7 @@ export class Forwards implements Service<Project> {
   async reconfigure(project: Project): Promise<void> {
     const { engine, running } = this;
     const configs = project.config.forward ?? [];
-    const publish: Publisher['publish'] = (publication) => this.publisher.publish(publication);
+    const context = contextOf(project, engine.clock, this.publisher);
     await running.closeAllBut(configs);
     const refused = refusedLedger(engine);
     for (const [id, { forward }] of [...refused.entries])
@@ -49,9 +49,7 @@ export class Forwards implements Service<Project> {
     for (const [index, cursor] of this.cursors.arrange(configs).entries()) {
       const config = configs[index];
       if (running.for(config)) continue;
-      running.parts.add(
-        new Forwarder(engine, config, cursor, createTarget(project, config, { clock: engine.clock, publish })),
-      );
+      running.parts.add(new Forwarder(engine, config, cursor, createTarget(project, config, context)));
     }
   }
 
@@ -68,17 +66,14 @@ export class Forwards implements Service<Project> {
   }
 }
 
-function createTarget(project: Project, config: ForwardConfig, context: Omit<ConnectorContext, 'directory'>): Target {
+function createTarget(project: Project, config: ForwardConfig, context: ConnectorContext): Target {
   const { connector, settings } = chosenBy(project.connectors.targets, config);
-  return connector.create(settings, { ...context, directory: project.files.directory, table: config.table });
+  return connector.create(settings, { ...context, table: config.table });
 }
 
 export function checkForwarding(trial: Trial): void {
   const { project } = trial;
-  const context = {
-    clock: systemClock,
-    publish: (): Promise<void> => Promise.reject(invalid('A check sends nothing.')),
-  };
+  const context = contextOf(project);
   const names = new Set<string>();
   for (const [index, config] of (project.config.forward ?? []).entries()) {
     const name = forwardNameOf(config);
