@@ -1,3 +1,5 @@
+// The library is the engine and the outbox behind a small API for programs. It checks its arguments, since JavaScript
+// has no compiler to, and gives plain values back. It opens no socket, so no connector is loaded with it.
 import type { Table as ArrowTable } from 'apache-arrow';
 import { DELIVERY_STATES, type DeliveryStatus } from '../actions/delivery.js';
 import { type DeliverySelection, Outbox } from '../actions/outbox.js';

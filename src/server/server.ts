@@ -1,3 +1,6 @@
+// The server is everything that listens: HTTP routes, WebSockets and the embedded broker, behind one set of tokens.
+// Nothing listens before the first settings, and a reload keeps each listener whose address has not changed, so that
+// its clients stay connected.
 import type { Publication, Publisher } from '../connector/connector.js';
 import type { Service } from '../connector/reload.js';
 import { EdgehouseError } from '../core/errors.js';

@@ -1,3 +1,5 @@
+// Settings are YAML or JSON, checked by zod schemas that each feature keeps beside its own code. This folder reads the
+// file, puts the environment into it, and turns a schema's complaints into plain words with a line number.
 import { type Document, isMap, isNode, isPair, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import type * as z from 'zod';
 import { EdgehouseError, invalid, messageOf } from '../core/errors.js';
