@@ -22,6 +22,8 @@ const EMPTY_VECTOR_BYTES = 64;
 /** Memory is measured again after this many rows, with each batch counting for `BATCH_WEIGHT` more. */
 const MEASURING_ROWS = 2048;
 const BATCH_WEIGHT = 32;
+/** Rules and policies have many small parts, and are measured only in one of so many times. */
+const THOROUGH_EVERY = 16;
 const HEAP_IS_FULL =
   `The lists, sets and sketches of materialized views fill ${megabytes(HEAP_SHARE_BYTES)}, a quarter of Node's heap. ` +
   'Give the views a retention policy, or raise --max-old-space-size.';
@@ -58,6 +60,8 @@ export class MemoryBudget implements BackPressure {
   readonly congestion = undefined;
   private usedBytes = 0;
   private rowsUntilMeasuring = 0;
+  private measurings = 0;
+  private ruleAndPolicyBytes = 0;
   private mustSeal = false;
 
   constructor(
@@ -69,7 +73,7 @@ export class MemoryBudget implements BackPressure {
     events.on('rows', ({ rows }, { length }) => {
       this.rowsUntilMeasuring -= length + BATCH_WEIGHT;
       const hasSealed = rows.tail.length < length && rows.length > 0;
-      if (this.rowsUntilMeasuring <= 0 || hasSealed) this.measure();
+      if (this.rowsUntilMeasuring <= 0 || hasSealed) this.measure(++this.measurings % THOROUGH_EVERY === 0);
     });
     events.on('restructured', () => this.measure());
     addGauge(metrics, 'memory_budget_bytes', 'The memory budget.', () => bytes);
@@ -87,15 +91,18 @@ export class MemoryBudget implements BackPressure {
     this.measure();
   }
 
-  measure(): void {
+  measure(isThorough = true): void {
     const { bytes, spill } = this;
     const { database, rules, intake } = this.engine;
+    if (isThorough) {
+      const policies = database.updatePolicies();
+      this.ruleAndPolicyBytes = policies.reduce((sum, policy) => sum + policy.byteLength(), rules.byteLength());
+    }
     let fixedBytes = 0;
     let heapBytes = 0;
     // These have bounds of their own. They take room from the cache, but must not keep users' rows out for good.
-    let boundedBytes = rules.byteLength();
+    let boundedBytes = this.ruleAndPolicyBytes;
     let chunkCount = 0;
-    for (const policy of database.updatePolicies()) boundedBytes += policy.byteLength();
     for (const view of database.views.values()) {
       fixedBytes += view.byteLength();
       heapBytes += view.heapBytes();
