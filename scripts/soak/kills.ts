@@ -4,6 +4,7 @@ import { inTime, scratchFolder } from '../../bench/sockets/program.js';
 import { Packets, Publisher } from '../../bench/sockets/publisher.js';
 import { launch, Server } from '../../bench/sockets/server.js';
 import { type Random, seededRandom } from '../../src/core/random.js';
+import { QueuedSubscriber } from './subscriber.js';
 
 const MESSAGES_PER_KILL = 20_000;
 const DEVICES = 100;
@@ -24,15 +25,21 @@ const SCHEMA = `
 const COUNTS = `print stored = toscalar(Raw | count), sound = toscalar(Sound | count),
   viewed = toscalar(PerDevice | summarize sum(Rows)), letters = toscalar(DeadLetters | count)`;
 
-function numberedPackets(first: number): Packets {
-  const messages = Array.from({ length: MESSAGES_PER_KILL }, (_, index) => {
+function numberedMessages(first: number): { topic: string; payload: string }[] {
+  return Array.from({ length: MESSAGES_PER_KILL }, (_, index) => {
     const [number, device] = [first + index, `device-${index % DEVICES}`];
     return {
       topic: `soak/${device}`,
       payload: JSON.stringify({ Number: number, Device: device, Check: device + number }),
     };
   });
-  return new Packets(messages, 1);
+}
+
+/** Each takes a tenth of the messages, which keeps its queue within the limit. */
+function queuedSubscribers(): QueuedSubscriber[] {
+  const topics = (tenth: number): string[] =>
+    Array.from({ length: DEVICES / 10 }, (_, at) => `soak/device-${10 * at + tenth}`);
+  return [new QueuedSubscriber('away', topics(0), false), new QueuedSubscriber('connected', topics(1), true)];
 }
 
 /** Publishes, and kills the server on the way. Gives the number of messages that the broker acknowledged. */
@@ -45,7 +52,7 @@ async function publishAndKill(server: Server, brokerUrl: string, first: number, 
     await server.program.stop('SIGKILL');
   };
   let killed: Promise<void> | undefined;
-  const sending = publisher.send(numberedPackets(first), 1000, (acknowledged) => {
+  const sending = publisher.send(new Packets(numberedMessages(first), 1), 1000, (acknowledged) => {
     if (acknowledged >= fatal) killed ??= kill();
   });
   const acknowledged = await inTime('acknowledgements', sending);
@@ -85,7 +92,10 @@ export async function killUnderLoad(
   const sources = [{ name: 'devices', mqtt: { topic: 'soak/+', url: outside?.url }, table: 'Raw' }];
   const project = scratchFolder({ 'schema.kql': SCHEMA, 'edgehouse.json': JSON.stringify({ sources }) });
   let server = await Server.start(project);
+  const subscribers = outside ? [] : queuedSubscribers();
+  for (const subscriber of subscribers) await subscriber.start(server.mqttUrl);
   let acknowledged = 0;
+  let queued = 0;
   for (let kill = 1; kill <= kills; kill++) {
     const first = acknowledged;
     acknowledged += await publishAndKill(server, outside?.url ?? server.mqttUrl, first, random);
@@ -97,12 +107,19 @@ export async function killUnderLoad(
     server = await Server.start(project);
     await expectStored(server, first, acknowledged, outside && CATCH_UP_MILLISECONDS);
     await consistentRows(server);
+    const messages = numberedMessages(first).slice(0, acknowledged - first);
+    for (const subscriber of subscribers) {
+      const owed = messages.flatMap(({ topic, payload }) => (subscriber.topics.includes(topic) ? payload : []));
+      await subscriber.expect(server.mqttUrl, owed);
+      queued += owed.length;
+    }
     if (kill % 20 === 0) console.error(`${kill} of ${kills} kills on ${kind}`);
   }
   // A later crash could have cost earlier rows.
   for (let first = 0; first < acknowledged; first += NUMBERS_PER_QUERY)
     await expectStored(server, first, Math.min(acknowledged, first + NUMBERS_PER_QUERY));
   const extra = (await consistentRows(server)) - acknowledged;
+  for (const subscriber of subscribers) subscriber.stop();
   await server.program.stop();
   await outside?.stop();
   const [all, twice] = [acknowledged, extra].map((count) => count.toLocaleString('en-US'));
@@ -110,4 +127,5 @@ export async function killUnderLoad(
     `${kills} kills on ${kind}: all ${all} acknowledged messages are stored. ` +
       `${twice} more rows were stored just before a kill cut off their acknowledgement.`,
   );
+  if (queued > 0) console.log(`Its persistent subscribers got all ${queued.toLocaleString('en-US')} that were theirs.`);
 }

@@ -80,7 +80,10 @@ export type NetworkConfig = z.infer<z.ZodObject<typeof networkKeys>>;
 
 /** How to reach an outside MQTT broker. Sources and actions share these keys. */
 export const brokerKeys = {
-  url: z.string().optional().describe('mqtt://HOST:PORT or mqtts://HOST:PORT. The default is the embedded broker.'),
+  url: z
+    .string()
+    .optional()
+    .describe('mqtt://HOST:PORT, mqtts://, or ws:// or wss:// with a path. The default is the embedded broker.'),
   version: z.literal(['3.1.1', 5]).optional().describe('The version of MQTT. The default is 3.1.1.'),
   clientId: z.string().min(1).optional().describe('The default is made once, and kept with the data.'),
   username: z.string().optional(),

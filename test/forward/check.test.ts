@@ -24,7 +24,7 @@ it.each([
   [[forwardTo('https://me:secret@cluster.example')], /cannot hold a login/],
   [[{ table: 'T' }], /exactly one of/],
   [[{ table: 'T', mqtt: { url: 'mqtt://broker.example', topic: 'up/#' } }], /cannot be empty or hold/],
-  [[{ table: 'T', mqtt: { url: 'ws://broker.example', topic: 'up' } }], /must be mqtt:/],
+  [[{ table: 'T', mqtt: { url: 'http://broker.example', topic: 'up' } }], /must be mqtt:/],
 ])('refuses %j', async (forward, message) => {
   const passing = ['.create table Passing (N: long)', '.alter-merge table Passing policy retention softdelete = 0s'];
   await expect(check({ forward }, VIEW, ...passing)).rejects.toThrow(message);

@@ -149,7 +149,7 @@ describe('settings', () => {
     [{ sources: [readingsSource({ topic: '$share/g/a' })] }, "'$share' is for an outside broker"],
     [{ sources: [readingsSource({ username: 'u' })] }, "'username' is for an outside broker"],
     [{ sources: [outside({ topic: '$share/g' })] }, '$share/GROUP/FILTER'],
-    [{ sources: [outside({ url: 'ws://127.0.0.1:1' })] }, 'MQTT over WebSocket is not supported'],
+    [{ sources: [outside({ url: 'http://127.0.0.1:1' })] }, 'or wss://HOST:PORT/PATH'],
     [{ sources: [outside({ ca: 'ca.crt' })] }, 'mqtts://'],
     [{ sources: [outside({ version: 5 }), outside({ version: '3.1.1' }, 'b')] }, "Its 'version' differs"],
     [{ sources: [outside({}), outside({ topic: '$share/g/readings/a' }, 'b')] }, 'one is shared'],

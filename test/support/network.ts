@@ -4,10 +4,11 @@ import { connect } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { connect as connectMqtt, type IClientOptions } from 'mqtt';
-import { generate, type Packet, parser } from 'mqtt-packet';
+import { generate, type ISubackPacket, type Packet, parser } from 'mqtt-packet';
 import { expect, onTestFinished, vi } from 'vitest';
 import { type ClientOptions, WebSocket } from 'ws';
 import { rowsOf } from '../../src/columns/batch.js';
+import type { Clock } from '../../src/core/clock.js';
 import { EdgehouseError } from '../../src/core/errors.js';
 import { Engine } from '../../src/runtime/engine.js';
 import type { NetworkSettings } from '../../src/server/server.js';
@@ -68,13 +69,14 @@ interface GatewayOptions extends NetworkSettings {
   readonly script?: string;
   /** The journal of an earlier gateway. This one starts with its ledgers, and with empty tables. */
   readonly after?: FakeJournal;
+  readonly clock?: Clock;
 }
 
 /** An engine with a Readings table, listening on free loopback ports until the test ends. */
-export async function startGateway({ script = READINGS, after, ...options }: GatewayOptions = {}) {
+export async function startGateway({ script = READINGS, after, clock, ...options }: GatewayOptions = {}) {
   const logged: string[] = [];
   const journal = new FakeJournal();
-  const engine = new Engine({ origin: 'test', log: (...line) => logged.push(JSON.stringify(line)) });
+  const engine = new Engine({ origin: 'test', clock, log: (...line) => logged.push(JSON.stringify(line)) });
   for (const note of after?.notes ?? []) {
     journal.append(note);
     engine.apply(note);
@@ -144,18 +146,57 @@ export async function mqttClient(url: string, options: IClientOptions = {}) {
   return Object.assign(client, { received });
 }
 
-/** A client that sends exactly the packets that it is given. */
-export async function rawMqttClient(url: string, greeting = {}) {
+type Greeting = { protocolVersion?: number } & Record<string, unknown>;
+
+/** A connection that sends exactly the packets that it is given, starting with a CONNECT. */
+export function rawMqttConnection(url: string, greeting: Greeting = {}, greetingBytes?: Buffer) {
   const socket = connect(Number(new URL(url).port), '127.0.0.1').on('error', () => {});
+  const { protocolVersion } = greeting;
   const packets: Packet[] = [];
-  const reader = parser().on('packet', (packet) => packets.push(packet));
+  const reader = parser({ protocolVersion }).on('packet', (packet) => packets.push(packet));
   socket.on('data', (chunk) => reader.parse(chunk));
   onTestFinished(() => void socket.destroy());
-  const send = (...sent: object[]) => socket.write(Buffer.concat(sent.map((packet) => generate(packet as Packet))));
-  const ids = (cmd: string) => packets.filter((packet) => packet.cmd === cmd).map(({ messageId }) => messageId);
-  send({ cmd: 'connect', clientId: 'raw', clean: true, ...greeting });
-  await vi.waitFor(() => expect(packets[0]).toMatchObject({ cmd: 'connack', returnCode: 0 }), 20_000);
-  return { socket, packets, send, ids };
+  const send = (...sent: object[]) =>
+    socket.write(Buffer.concat(sent.map((packet) => generate(packet as Packet, { protocolVersion }))));
+  const all = (cmd: string) => packets.filter((packet) => packet.cmd === cmd);
+  const ids = (cmd: string) => all(cmd).map(({ messageId }) => messageId);
+  const closed = new Promise((resolve) => socket.once('close', resolve));
+  if (greetingBytes) socket.write(greetingBytes);
+  else send({ cmd: 'connect', clientId: 'raw', clean: true, ...greeting });
+  return {
+    socket,
+    packets,
+    send,
+    all,
+    ids,
+    closed,
+    payloads: () => packets.flatMap((packet) => (packet.cmd === 'publish' ? `${packet.payload}` : [])),
+    /** Gives the SUBACK's code. */
+    async subscribe(topic: string, qos = 1, options = {}, properties?: object) {
+      const messageId = all('suback').length + 1;
+      send({ cmd: 'subscribe', messageId, properties, subscriptions: [{ topic, qos, ...options }] });
+      await eventually(() => ids('suback')).toContain(messageId);
+      return (all('suback').at(-1) as ISubackPacket).granted[0];
+    },
+    /** Resolves once the broker has handled all that was sent before. */
+    async ping() {
+      const count = all('pingresp').length;
+      send({ cmd: 'pingreq' });
+      await eventually(() => all('pingresp')).toHaveLength(count + 1);
+    },
+    async leave(more = {}) {
+      send({ cmd: 'disconnect', ...more });
+      await closed;
+    },
+  };
+}
+
+/** The same, once it has been let in. */
+export async function rawMqttClient(url: string, greeting: Greeting = {}) {
+  const client = rawMqttConnection(url, greeting);
+  const accepted = { cmd: 'connack', [greeting.protocolVersion === 5 ? 'reasonCode' : 'returnCode']: 0 };
+  await vi.waitFor(() => expect(client.packets[0]).toMatchObject(accepted), { timeout: 20_000, interval: 5 });
+  return client;
 }
 
 export function reading(n: number, qos = 1, more = {}) {

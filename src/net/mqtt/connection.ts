@@ -1,10 +1,13 @@
-import { connect, isIP, type Socket } from 'node:net';
+import { connect, isIP } from 'node:net';
+import type { Duplex } from 'node:stream';
 import { connect as connectTls } from 'node:tls';
 import { type ErrorWithReasonCode, MqttClient } from 'mqtt';
+import { createWebSocketStream, WebSocket } from 'ws';
 import { giveUp, retryLater } from '../../connector/retry.js';
 import { EdgehouseError, messageOf } from '../../core/errors.js';
 import { drained, whenClosed } from '../../runtime/flow.js';
 import { networkLimits } from '../limits.js';
+import { varintSize } from './fields.js';
 import type { MqttHost } from './host.js';
 import { Link, type Receiver } from './link.js';
 import type { Publish, QoS } from './packets.js';
@@ -14,6 +17,7 @@ import { HangUpError, SendWindow } from './window.js';
 const DEFAULT_KEEPALIVE_SECONDS = 30;
 const CONNECT_MILLISECONDS = 10_000;
 const SUBSCRIBE_MILLISECONDS = 5000;
+const EXPIRY_BYTES = 5;
 const NEVER_EXPIRES = 0xffff_ffff;
 /** The reason codes of MQTT 5 that may be due to one message: not authorized, topic invalid, too large, bad payload. */
 const REFUSALS_OF_MESSAGE = [0x87, 0x90, 0x95, 0x99];
@@ -115,9 +119,11 @@ export class Connection {
   }
 
   /** A message that still waits for its turn when the signal aborts is not sent. */
-  async publish({ topic, payload, qos, retained }: Publish, signal?: AbortSignal): Promise<void> {
+  async publish({ topic, payload, qos, retained, properties }: Publish, signal?: AbortSignal): Promise<void> {
     const { link, window, label, maxPacketBytes } = this;
-    const bytes = packetBytes(topic, payload, qos);
+    const messageExpiryInterval = properties?.expirySeconds;
+    const expiry = messageExpiryInterval === undefined ? undefined : { messageExpiryInterval };
+    const bytes = packetBytes(topic, payload, qos, expiry ? EXPIRY_BYTES : 0);
     if (bytes > maxPacketBytes)
       throw giveUp(`The broker ${label} takes packets of up to ${maxPacketBytes} bytes, and this one has ${bytes}.`);
     let isProbe = false;
@@ -126,7 +132,7 @@ export class Connection {
         this.client.publish(
           topic,
           payload,
-          { qos, retain: retained },
+          { qos, retain: retained, properties: expiry },
           (error) => link.destroyed || done(error ?? undefined),
         );
       if (qos === 0) return send(resolve);
@@ -223,13 +229,17 @@ export class Connection {
   }
 }
 
-/** As MQTT 5 counts it, with an empty list of properties. */
-function packetBytes(topic: string, payload: Buffer, qos: QoS): number {
-  const body = 2 + Buffer.byteLength(topic) + (qos > 0 ? 2 : 0) + 1 + payload.length;
-  return 1 + Math.ceil((32 - Math.clz32(body)) / 7) + body;
+/** As MQTT 5 counts it. */
+function packetBytes(topic: string, payload: Buffer, qos: QoS, propertyBytes: number): number {
+  const body = 2 + Buffer.byteLength(topic) + (qos > 0 ? 2 : 0) + 1 + propertyBytes + payload.length;
+  return 1 + varintSize(body) + body;
 }
 
-function socketFor({ address: { host, port, isSecure }, certificates }: RemotePlan): Socket {
-  if (!isSecure) return connect({ host, port });
-  return connectTls({ host, port, ...certificates, servername: isIP(host) === 0 ? host : undefined });
+function socketFor({ address: { host, port, isSecure, webSocketUrl }, certificates }: RemotePlan): Duplex {
+  if (webSocketUrl)
+    return createWebSocketStream(new WebSocket(webSocketUrl, 'mqtt', { ...certificates, perMessageDeflate: false }));
+  const socket = isSecure
+    ? connectTls({ host, port, ...certificates, servername: isIP(host) === 0 ? host : undefined })
+    : connect({ host, port });
+  return socket.setNoDelay(true).setKeepAlive(true, networkLimits.stallMilliseconds);
 }

@@ -1,4 +1,3 @@
-import type { Socket } from 'node:net';
 import { Duplex } from 'node:stream';
 import { overLimit } from '../../core/errors.js';
 import { limits } from '../../core/limits.js';
@@ -39,7 +38,7 @@ export class Link extends Duplex {
 
   constructor(
     private readonly engine: Pace & { readonly metrics: Metrics },
-    readonly socket: Socket,
+    readonly socket: Duplex,
     private readonly options: { readonly isVersion5: boolean },
   ) {
     super({ writableHighWaterMark: Number.MAX_SAFE_INTEGER });
@@ -53,7 +52,6 @@ export class Link extends Duplex {
     };
     this.channel = new Channel(engine, socket, handler, false);
     this.channel.holdUntil(this.opened.promise);
-    socket.setNoDelay(true).setKeepAlive(true, networkLimits.stallMilliseconds);
     socket.on('error', (error) => this.destroy(error));
     socket.on('close', () => this.destroy());
   }

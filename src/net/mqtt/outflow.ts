@@ -36,7 +36,10 @@ export class Outflow {
     if (socket.writableEnded || socket.destroyed) return;
     this.flush();
     socket.end();
-    setTimeout(() => socket.destroy(), networkLimits.drainMilliseconds).unref();
+    const linger = setTimeout(() => socket.destroy(), networkLimits.drainMilliseconds).unref();
+    // A slow peer that is still sending has not yet come to the last bytes.
+    const deadline = performance.now() + networkLimits.stallMilliseconds;
+    socket.on('data', () => performance.now() < deadline && linger.refresh());
   }
 
   private flush(): void {

@@ -6,22 +6,27 @@ import type { QoS } from './packets.js';
 import type { MqttSourceConfig } from './source.js';
 import { checkFilter, covering, isShared, overlaps, unshared } from './topics.js';
 
+/** Each with its usual name and port. */
 const SCHEMES = new Map([
-  ['mqtt:', false],
-  ['tcp:', false],
-  ['mqtts:', true],
-  ['ssl:', true],
+  ['mqtt:', { scheme: 'mqtt', port: 1883 }],
+  ['tcp:', { scheme: 'mqtt', port: 1883 }],
+  ['mqtts:', { scheme: 'mqtts', port: 8883 }],
+  ['ssl:', { scheme: 'mqtts', port: 8883 }],
+  ['ws:', { scheme: 'ws', port: 80 }],
+  ['wss:', { scheme: 'wss', port: 443 }],
 ]);
 
 const CONNECTION_KEYS = ['version', 'clientId', 'username', 'password', 'ca', 'cert', 'key', 'keepalive'] as const;
 
 /** An outside broker, with its URL taken apart. */
 export interface RemoteAddress extends Omit<BrokerConfig, 'url'> {
-  /** The URL without its credentials, which is safe to show. */
+  /** The URL without its credentials and its query, which is safe to show. */
   readonly label: string;
   readonly host: string;
   readonly port: number;
   readonly isSecure: boolean;
+  /** Where the WebSocket is opened, if there is one. Its query may hold a secret. */
+  readonly webSocketUrl?: string;
 }
 
 export interface RemotePlan {
@@ -33,21 +38,24 @@ export interface RemotePlan {
 /** No error quotes the URL, which may hold a password. */
 export function addressOf(config: BrokerConfig): RemoteAddress {
   const url = URL.canParse(config.url ?? '') ? new URL(config.url ?? '') : undefined;
-  const isSecure = url && SCHEMES.get(url.protocol);
-  if (!url?.hostname || isSecure === undefined || url.pathname.length > 1 || url.search || url.hash)
+  const usual = url && SCHEMES.get(url.protocol);
+  const isWebSocket = usual?.scheme.startsWith('ws');
+  if (!url?.hostname || !usual || url.hash || (!isWebSocket && (url.pathname.length > 1 || url.search)))
     throw invalid(
-      "A broker's url must be mqtt://HOST:PORT or mqtts://HOST:PORT. MQTT over WebSocket is not supported. Give a password with special characters as 'password'.",
+      "A broker's url must be mqtt://HOST:PORT, mqtts://HOST:PORT, ws://HOST:PORT/PATH or wss://HOST:PORT/PATH. Give a password with special characters as 'password'.",
     );
-  const port = Number(url.port || (isSecure ? 8883 : 1883));
+  const port = Number(url.port || usual.port);
+  const label = `${usual.scheme}://${url.hostname.toLowerCase()}:${port}${isWebSocket ? url.pathname : ''}`;
   const given = CONNECTION_KEYS.flatMap((key) => (config[key] === undefined ? [] : [[key, config[key]]]));
   return {
     ...(url.username && { username: decoded(url.username) }),
     ...(url.password && { password: decoded(url.password) }),
     ...Object.fromEntries(given),
-    label: `mqtt${isSecure ? 's' : ''}://${url.hostname.toLowerCase()}:${port}`,
+    ...(isWebSocket && { webSocketUrl: label + url.search }),
+    label,
     host: withoutBrackets(url.hostname.toLowerCase()),
     port,
-    isSecure,
+    isSecure: usual.scheme === 'mqtts' || usual.scheme === 'wss',
   };
 }
 
@@ -74,7 +82,8 @@ export function planRemote(
   directory?: string,
 ): RemotePlan {
   const { ca, cert, key, isSecure, username, password, version } = address;
-  if (!isSecure && (ca ?? cert ?? key)) throw invalid("'ca', 'cert' and 'key' need a url that starts with mqtts://.");
+  if (!isSecure && (ca ?? cert ?? key))
+    throw invalid("'ca', 'cert' and 'key' need a url that starts with mqtts:// or wss://.");
   if (!cert !== !key) throw invalid("A client certificate needs both 'cert' and 'key'.");
   if (password !== undefined && username === undefined && version !== 5)
     throw invalid("'password' needs a 'username'.");

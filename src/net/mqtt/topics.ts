@@ -1,5 +1,6 @@
 import { invalid, overLimit } from '../../core/errors.js';
 import { networkLimits } from '../limits.js';
+import { ProtocolError, Reason } from './fields.js';
 
 const LONGEST_TOPIC = 65_535;
 /** `$queue/` is EMQX's shared subscription without a group. */
@@ -10,7 +11,8 @@ const CACHE_ENTRY_LENGTH = 64;
 
 /** Throws unless a message can be published to it. */
 export function checkTopic(topic: string): void {
-  if (topic === '' || /[+#\0]/.test(topic)) throw invalid("A message's topic cannot be empty or hold +, # or NUL.");
+  if (topic === '' || /[+#\0]/.test(topic))
+    throw new ProtocolError(Reason.invalidTopic, "A message's topic cannot be empty or hold +, # or NUL.");
   checkSize(topic);
 }
 

@@ -168,6 +168,7 @@ export class Broker implements ClientHost {
     if (lostWills > 0) this.losses.add('disconnected', lostWills);
     await Promise.all(dismissed);
     await drained(Promise.all(clients.map(({ channel }) => whenClosed(channel.socket))));
+    for (const { channel } of clients) channel.socket.destroy();
   }
 
   private async durable(): Promise<void> {

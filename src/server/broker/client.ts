@@ -65,9 +65,15 @@ export class Client implements PacketHandler {
   }
 
   handle(packet: Packet): boolean {
-    if (this.conversation) return this.conversation.handle(packet);
-    this.greet(packet);
-    return true;
+    try {
+      if (this.conversation) return this.conversation.handle(packet);
+      this.greet(packet);
+      return true;
+    } catch (error) {
+      if (!(error instanceof EdgehouseError))
+        this.host.engine.log('error', `An MQTT packet failed: ${messageOf(error)}`, { stack: (error as Error).stack });
+      throw error;
+    }
   }
 
   /** Any other message was not acknowledged, so its sender still has it. */
@@ -93,7 +99,8 @@ export class Client implements PacketHandler {
     }
     // A slow client is dropped while a message is being routed, and its will must not start another round in that one.
     if (isSlow) this.conversation?.putWillOff();
-    void this.close(this.farewell(code, error instanceof ProtocolError || isSlow ? error.reason : undefined));
+    const isItsFault = error instanceof EdgehouseError && (error.kind === 'invalid' || error.kind === 'limit');
+    void this.close(this.farewell(code, isItsFault ? error.reason : undefined));
   }
 
   /** Edgehouse ends the connection for reasons of its own, so the client has not gone away and leaves no will. */

@@ -110,8 +110,10 @@ export function readConnect(packet: Packet): Greeting {
     throw malformed('the flags of its CONNECT contradict each other');
   const keepaliveSeconds = body.uint16();
   const properties = propertiesOf(body, version, CONNECT_PROPERTIES);
-  if (properties.receiveMaximum === 0 || properties.maximumPacketSize === 0)
-    throw new ProtocolError(Reason.protocolError, 'Its Receive Maximum or Maximum Packet Size is 0.');
+  if (properties.maximumPacketSize === 0)
+    throw new ProtocolError(Reason.protocolError, 'Its Maximum Packet Size is 0.');
+  // MQTT forbids this too, but a Mosquitto bridge with `max_inflight_messages 0` sends it to mean no limit.
+  if (properties.receiveMaximum === 0) properties.receiveMaximum = undefined;
   const clientId = body.text();
   const will = hasWill ? readWill(body, version, willQos as QoS, isWillRetained) : undefined;
   if (hasUser) body.text();

@@ -5,7 +5,7 @@ const AGE_UNITS = Object.entries({ days: 86_400, hours: 3600, minutes: 60 });
 /** A console may hang on a wall for all to see. The log has the addresses. */
 export function withoutUrls(text: string): string {
   return text
-    .replace(/(?<=\bbroker) mqtts?:\/\/\S+/g, '')
+    .replace(/(?<=\bbroker) (?:mqtt|ws)s?:\/\/\S+/g, '')
     .replace(/\b[a-z][a-z\d+]{1,20}:\/\/\S*[^\s.,:;]/gi, '(address)');
 }
 
