@@ -171,6 +171,21 @@ test.each([
   expect(await db.rows('T')).toEqual([{ A: 1 }]);
 });
 
+test('an edit that widens a column keeps its values, through a policy and a view', async () => {
+  const db = database();
+  const script = (type) => [
+    `.create table T (A: ${type})`,
+    `.create table Out (A: ${type})`,
+    policy('T'),
+    '.create materialized-view V on table Out { Out | summarize Sum = sum(A) }',
+  ];
+  await db.apply(...script('int'));
+  await db.run(SEED);
+  await db.apply(...script('real'));
+  await db.run('.append T <| print A = 0.5');
+  expect([await db.rows('Out'), await db.rows('V')]).toEqual([[{ A: 1 }, { A: 0.5 }], [{ Sum: 1.5 }]]);
+});
+
 test('an edit that would stall a view is refused', async () => {
   const db = database();
   const view = '.create materialized-view V on table T { T | summarize arg_max(A, *) by K }';

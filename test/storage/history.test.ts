@@ -182,6 +182,22 @@ describe.each([
   ['in memory', inMemory],
   ['on disk', openRig],
 ])('a column that widens %s', (_, open) => {
+  test.each(['long', 'real'])('to %s keeps its views equal to their queries', async (type) => {
+    const rig = await open();
+    const queries = [
+      'T | summarize sum(V), avg(V), min(V), max(V), count(), dcount(V), percentile(V, 50) by D',
+      'T | summarize arg_max(V, *) by D',
+      'T | summarize count() by V',
+    ];
+    await rig.execute('.create table T (D: string, V: int)');
+    for (const [index, query] of queries.entries())
+      await rig.execute(`.create materialized-view V${index} on table T { ${query} }`);
+    await rig.execute(".append T <| datatable (D: string, V: int) ['a', -3, 'a', 5, 'b', int(null)]");
+    await rig.execute(`.create-merge table T (V: ${type})`);
+    await rig.execute(`.append T <| datatable (D: string, V: ${type}) ['a', 5, 'a', 5000000000, 'b', 1]`);
+    for (const [index, query] of queries.entries()) expect(await rig.rows(`V${index}`)).toEqual(await rig.rows(query));
+  });
+
   test('keeps its values, and filters find them', async () => {
     let rig = await open();
     await rig.execute(`.set T <| datatable (A: int, B: int, C: long) [-2147483648, 7, 9007199254740995, int(null), int(null), long(null)]

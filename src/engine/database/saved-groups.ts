@@ -2,9 +2,10 @@ import type { Column } from '../../columns/column.js';
 import { rowRange } from '../../columns/rows.js';
 import { Vector } from '../../columns/vector.js';
 import { invalid } from '../../core/errors.js';
-import { describeSchema, type Schema, type Ticks } from '../../core/types.js';
+import { describeSchema, type ScalarType, type Schema, type Ticks } from '../../core/types.js';
 import type { AggregationState } from '../operators/aggregation.js';
 import { ROW_KEEPERS, schemaOf, type ViewLayout, type ViewPlan } from './view-plan.js';
+import { widened, widens } from './widening.js';
 
 export interface SavedLayout extends ViewLayout {
   /** For each column that was added to a view with rows: it is null in the groups last updated by this uptime. */
@@ -58,13 +59,22 @@ export function carriedOver(saved: SavedGroups, plan: ViewPlan): SavedGroups {
   const { groupCount } = saved;
   const { grouping, lookback } = plan;
   const layout = { ...plan.layout, addedColumns: addedColumns(saved, plan.layout) };
-  if (describeSchema(layout.keys) !== describeSchema(saved.layout.keys)) {
+  // Longs that became reals could fall together, and two groups cannot become one.
+  const keyFields = saved.layout.keys.map((key, index) => {
+    const type = layout.keys[index]?.type;
+    return key.type === 'int' && widens(key.type, type) ? { ...key, type } : key;
+  });
+  if (describeSchema(layout.keys) !== describeSchema(keyFields)) {
     throw invalid(`The keys of a view cannot change from ${describeSchema(saved.layout.keys)}. ${START_AGAIN}`);
   }
   const oldTypes = new Map(schemaOf(saved.layout).map(({ name, type }) => [name, type]));
   for (const { name, type } of schemaOf(layout)) {
-    if ((oldTypes.get(name) ?? type) !== type) throw invalid(`The type of '${name}' cannot change. ${START_AGAIN}`);
+    if (!keepsValues(oldTypes.get(name) ?? type, type))
+      throw invalid(`The type of '${name}' cannot change. ${START_AGAIN}`);
   }
+  const asType = (column: Column, type = column.type): Column =>
+    column.type === type ? column : widened(column, type, groupCount);
+  const keys = saved.keys.map((column, index) => asType(column, keyFields[index]?.type));
   const accumulators = layout.aggregates.map((aggregate, index): SavedAccumulator => {
     const types = grouping.aggregates[index].create().vectors.map((vector) => vector.type);
     const place = saved.layout.aggregates.findIndex(({ outputs }) =>
@@ -80,18 +90,24 @@ export function carriedOver(saved: SavedGroups, plan: ViewPlan): SavedGroups {
         // Their state is a flag and then a vector for each output.
         const kept = types.slice(1).map((type, output) => {
           const oldOutput = placeIn(old.outputs, aggregate.outputs[output]?.name);
-          return oldOutput < 0 ? Vector.missing(type, groupCount) : vectors[oldOutput + 1];
+          return oldOutput < 0 ? Vector.missing(type, groupCount) : asType(vectors[oldOutput + 1], type);
         });
         return { vectors: [vectors[0], ...kept] };
       }
-    } else if (isSameFunction && vectors.map((vector) => vector.type).join() === types.join())
-      return { vectors, objects };
+    } else if (isSameFunction && vectors.length === types.length) {
+      if (vectors.every(({ type }, place) => keepsValues(type, types[place])))
+        return { vectors: vectors.map((vector, place) => asType(vector, types[place])), objects };
+    }
     throw invalid(`The aggregate behind '${first.name}' cannot change. ${START_AGAIN}`);
   });
-  if (!lookback || saved.keys.length > layout.keys.length) return { ...saved, layout, accumulators };
+  if (!lookback || saved.keys.length > layout.keys.length) return { ...saved, layout, keys, accumulators };
   // The first row that a group takes under a new lookback joins it, whatever its time.
-  const keys = [...saved.keys, new Vector('int', groupCount)];
+  keys.push(new Vector('int', groupCount));
   return { layout, groupCount, accumulators, keys, times: [...saved.times, new Vector('datetime', groupCount)] };
+}
+
+function keepsValues(from: ScalarType, to: ScalarType): boolean {
+  return from === to || widens(from, to);
 }
 
 function addedColumns(

@@ -119,8 +119,11 @@ export class View implements Source {
     if (this.state instanceof Groups && this.state.plan.dependencies.areUnchanged()) return this;
     try {
       const view = this.altered(this.definition);
+      // A column that keeps its name can only have widened.
+      const hasSameColumns =
+        view.schema.length === this.schema.length && view.schema.every(({ name }, at) => name === this.schema[at].name);
+      if (this.definition.autoUpdateSchema || hasSameColumns) return view;
       const columns = describeSchema(view.schema);
-      if (this.definition.autoUpdateSchema || columns === describeSchema(this.schema)) return view;
       throw invalid(`Its query now gives ${columns}. Alter the view to take these columns, or set autoUpdateSchema.`);
     } catch (error) {
       const cause = error instanceof EdgehouseError ? error.reason : messageOf(error);

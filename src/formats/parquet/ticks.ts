@@ -11,7 +11,14 @@ export function toMicroseconds(ticks: Int32Array): { words: Int32Array; digits: 
   const words = new Int32Array(ticks.length);
   let digits: Uint8Array | undefined;
   for (let at = 0; at < ticks.length; at += 2) {
-    const high = Math.floor(ticks[at + 1] / 10);
+    // The rows of a batch share their time of ingestion.
+    if (at > 0 && ticks[at] === ticks[at - 2] && ticks[at + 1] === ticks[at - 1]) {
+      words[at] = words[at - 2];
+      words[at + 1] = words[at - 1];
+      if (digits) digits[at >> 1] = digits[(at >> 1) - 1];
+      continue;
+    }
+    const high = (ticks[at + 1] / 10) | 0;
     const rest = (ticks[at + 1] - high * 10) * WORD + (ticks[at] >>> 0);
     const low = Math.floor(rest / 10);
     if (rest !== low * 10) (digits ??= new Uint8Array(ticks.length >> 1))[at >> 1] = rest - low * 10;

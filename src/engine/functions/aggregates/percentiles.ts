@@ -49,7 +49,9 @@ function bindPercentiles(site: CallSite, form: Form): Aggregate {
         ? 0
         : addToTally(tally, value as Ranked, weight as number),
     finish(tally) {
-      const values = valuesAtPercents(tally, percents);
+      const values = valuesAtPercents(tally, percents).map((value) =>
+        type === 'real' && typeof value === 'bigint' ? Number(value) : value,
+      );
       return form.results === 'array' ? [values.map((value) => toDynamic(value, type))] : values;
     },
   });

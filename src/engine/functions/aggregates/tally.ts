@@ -28,6 +28,8 @@ function bytesOf(value: Ranked): number {
 
 /** A typed array sorts several times faster than a comparison function does. */
 function sorted(values: Ranked[]): ArrayLike<Ranked> {
+  // In a view whose column has widened, reals follow longs.
+  if (typeof values[0] !== typeof values.at(-1)) return values.sort(compare);
   if (typeof values[0] === 'number') return new Float64Array(values as number[]).sort();
   return typeof values[0] === 'bigint' ? new BigInt64Array(values as bigint[]).sort() : values.sort(compare);
 }
