@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { seededRandom } from '../../src/core/random.js';
 import { futureOf, randomStep, setUp, stateOf } from './scenario.js';
 import { SimulatedDisk } from './simulated-disk.js';
@@ -8,6 +8,9 @@ import { inMemory, openRig, seconds, turns } from './support.js';
 const SEEDS = Number(process.env.EDGEHOUSE_SIMULATIONS ?? 3);
 const STEPS = 40;
 const origin = 'simulation';
+
+// The intake cuts a batch short after a slow one, by the real time. Each batch draws a seed, so two runs would part ways.
+vi.spyOn(performance, 'now').mockReturnValue(0);
 
 /** Gives false if the step was refused. */
 async function attempt(step, rig) {
@@ -37,7 +40,8 @@ async function liveRun(seed) {
     const { refusal } = rig.engine;
     rig.engine.hearing.review();
     const isTaken = await attempt(step, rig);
-    // A full disk is an outage to the rules, so the uninterrupted run has to refuse, and notice, at the same steps.
+    // A full disk is an outage to the rules, so the uninterrupted run has to refuse at the same steps. Both must notice
+    // at once, as a gateway's health check would: otherwise the next entry does, and only a run on a disk has pulses.
     const count = steps.push((other) => {
       Object.defineProperty(other.engine, 'refusal', { value: refusal, configurable: true });
       other.engine.hearing.review();
