@@ -132,6 +132,11 @@ export class Dictionary {
     return this.size++;
   }
 
+  /** Makes room in `starts` for so many more entries, for a loop that writes them and then sets `size`. */
+  reserve(entries: number): void {
+    this.starts = grown(this.starts, this.size + entries);
+  }
+
   /** As `add`, for a text whose hash is known. */
   addHashed(start: number, hash: number): number {
     const code = this.add(start);

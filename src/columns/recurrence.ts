@@ -7,6 +7,7 @@ const LARGEST_BYTES = 96 * 1024 * 1024;
 const SAMPLE_SIZE = 8192;
 /** The part of a chunk's texts that must have been seen before. */
 const RECURRING_SHARE = 0.25;
+const ROWS_PER_SAMPLE = 61;
 
 /**
  * Decides whether a table's next chunk goes on with a column's dictionary. Within one chunk, the names of a million
@@ -18,13 +19,13 @@ export class Recurrence {
   private keptEntries = 0;
   private keptSamples = 0;
 
-  /** The dictionary for the chunk after one of `rows` rows. */
-  next(dictionary: Dictionary, rows: number): Dictionary {
+  /** The dictionary for the chunk after one with these codes. */
+  next(dictionary: Dictionary, codes: Int32Array): Dictionary {
     const bytes = dictionary.byteLength();
     const isSmall = bytes <= SMALL_BYTES;
     const mayRecur = !isSmall && dictionary.type !== 'dynamic' && bytes <= LARGEST_BYTES;
     const recurs =
-      mayRecur && (dictionary.size - this.keptEntries < rows * (1 - RECURRING_SHARE) || this.wasSeen(dictionary));
+      mayRecur && (this.usesKept(codes) || this.wasSeen(dictionary));
     // One that did not expect repeats may have forgotten texts, which would then be held twice for good.
     if (isSmall || (recurs && dictionary.expectsRepeats)) {
       this.keptEntries = dictionary.size;
@@ -36,6 +37,16 @@ export class Recurrence {
     // Growing to the size of the last one step by step would copy everything twice.
     if (!dictionary.expectsRepeats) next.arena.reserve(Math.ceil(dictionary.arena.length * 1.03));
     return next;
+  }
+
+  /** An id that a message gives to each of its ten rows repeats, and yet never comes again. So only old entries count. */
+  private usesKept(codes: Int32Array): boolean {
+    let [filled, kept] = [0, 0];
+    for (let row = 0; row < codes.length; row += ROWS_PER_SAMPLE) {
+      if (codes[row] > 0) filled++;
+      if (codes[row] > 0 && codes[row] < this.keptEntries) kept++;
+    }
+    return kept > filled * RECURRING_SHARE;
   }
 
   /** Whether enough of the texts that the last chunk added were in earlier chunks too. */

@@ -76,7 +76,7 @@ export class Vector implements Column {
     const next = new Vector(this.type);
     if (this.layout !== 'coded') return next;
     next.recurrence = this.recurrence ?? new Recurrence();
-    next.dictionary = next.recurrence.next(this.dictionary, length);
+    next.dictionary = next.recurrence.next(this.dictionary, this.words.subarray(0, length));
     if (next.dictionary === this.dictionary) next.recoder = this.recoder;
     return next;
   }

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { type Code, js } from '../../core/codegen.js';
-import { bodyOf, endOf } from './layout.js';
+import { bodyOf, endOf, Tag } from './layout.js';
 
 /** Runs of bytes, handled a word at a time. A word may reach past the run's end, so buffers are padded. */
 
@@ -54,20 +54,28 @@ export function isValidUtf8(view: DataView, start: number, end: number): boolean
   return (bits & 0x80808080) === 0 || isUtf8(new Uint8Array(view.buffer, view.byteOffset + start, end - start));
 }
 
-/** It starts at the end, where names that share a prefix differ. */
-export function sameBytes(left: DataView, leftAt: number, right: DataView, rightAt: number, length: number): boolean {
-  if (length < 4) return tailOf(left, leftAt + length, length) === tailOf(right, rightAt + length, length);
-  for (let offset = length - 4; offset > 0; offset -= 4) {
-    if (left.getInt32(leftAt + offset, true) !== right.getInt32(rightAt + offset, true)) return false;
+/**
+ * Whether a value equals a short text of `size` packed bytes. Eight bytes are compared as one double, which is exact
+ * because UTF-8 never spells NaN or minus zero. It starts at the end, where names that share a prefix differ.
+ */
+export function sameShortText(left: DataView, leftAt: number, right: DataView, rightAt: number, size: number): boolean {
+  if (size >= 8) {
+    for (let offset = (size - 8) | 0; offset > 0; offset = (offset - 8) | 0) {
+      if (left.getFloat64((leftAt + offset) | 0, true) !== right.getFloat64((rightAt + offset) | 0, true)) return false;
+    }
+    return left.getFloat64(leftAt, true) === right.getFloat64(rightAt, true);
   }
-  return left.getInt32(leftAt, true) === right.getInt32(rightAt, true);
+  const first = left.getInt32(leftAt, true) ^ right.getInt32(rightAt, true);
+  if (size <= 4) return first << (32 - 8 * size) === 0;
+  return first === 0 && left.getInt32(leftAt + size - 4, true) === right.getInt32(rightAt + size - 4, true);
 }
 
 /** Whether two packed values have the same bytes, as equal texts do. */
 export function sameValue(left: DataView, leftAt: number, right: DataView, rightAt: number): boolean {
-  if (left.getUint8(leftAt) !== right.getUint8(rightAt)) return false;
-  const length = endOf(left, leftAt) - leftAt;
-  return endOf(right, rightAt) - rightAt === length && sameBytes(left, leftAt, right, rightAt, length);
+  const tag = left.getUint8(leftAt);
+  if (tag !== right.getUint8(rightAt)) return false;
+  if (tag <= Tag.LongestShortText) return sameShortText(left, leftAt, right, rightAt, tag + 1);
+  return compareBodies(left, leftAt, right, rightAt) === 0;
 }
 
 /** Orders the bodies of two packed values by their bytes, which for UTF-8 is by code point. */

@@ -1,7 +1,7 @@
 import { Vector } from '../../../columns/vector.js';
 import { storeInt64 } from '../../../formats/bytes/store.js';
 import { Arena } from '../../../values/packed/arena.js';
-import { sameValue } from '../../../values/packed/bytes.js';
+import { sameShortText } from '../../../values/packed/bytes.js';
 import { endOf, kindOf, Place, Size, Tag } from '../../../values/packed/layout.js';
 import { countOf } from '../../../values/packed/members.js';
 import type { ColumnFunction } from '../../plan/scalar.js';
@@ -41,15 +41,17 @@ export function packedKeys(): ColumnFunction {
   });
 }
 
+/** It may say no where a key is long. */
 function hasKeys(view: DataView, bag: number, keys: DataView, array: number): boolean {
   const end = endOf(view, bag);
   const keysEnd = endOf(keys, array);
   let at = bag + Size.Header;
   let key = array + Size.Header;
-  while (at < end && key < keysEnd && sameValue(view, at, keys, key)) {
-    const size = endOf(keys, key) - key;
-    key += size;
-    at = endOf(view, at + size);
+  while (at < end && key < keysEnd) {
+    const size = (keys.getUint8(key) + 1) | 0;
+    if (size > Tag.LongestShortText || !sameShortText(view, at, keys, key, size)) return false;
+    key = (key + size) | 0;
+    at = endOf(view, (at + size) | 0) | 0;
   }
   return at === end && key === keysEnd;
 }

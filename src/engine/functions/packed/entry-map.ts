@@ -25,12 +25,16 @@ export function buildingFromEntries(append: (source: Arena, at: number, target: 
 function compileLoop(slots: Slots, body: Code): Loop {
   return slots.compile(js`({ words, dictionary: { starts, arena } }, length, memo, { words: codes, dictionary: target }) => {
     const { view } = arena;
+    target.reserve(length);
+    const found = target.starts;
+    let size = target.size;
     for (let row = 0; row < length; row++) {
       const code = words[row];
       if (memo[code] === 0) {
         let at = starts[code];
         ${body}
-        memo[code] = at === ${Place.Null} ? 1 : 1 + target.add(at);
+        if (at !== ${Place.Null}) { found[size] = at; target.size = size = (size + 1) | 0; }
+        memo[code] = at === ${Place.Null} ? 1 : size;
       }
       codes[row] = memo[code] - 1;
     }

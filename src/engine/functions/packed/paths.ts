@@ -4,6 +4,7 @@ import { Vector } from '../../../columns/vector.js';
 import { type Code, js, Slots } from '../../../core/codegen.js';
 import type { Path } from '../../../formats/path.js';
 import { Arena } from '../../../values/packed/arena.js';
+import { sameShortText } from '../../../values/packed/bytes.js';
 import { endOf, isText, numberAt, Place, Size, Tag } from '../../../values/packed/layout.js';
 import { itemOf, MemberFinder, memberOf, packSteps } from '../../../values/packed/members.js';
 import type { ColumnFunction } from '../../plan/scalar.js';
@@ -66,7 +67,8 @@ export function packedElement(): ColumnFunction {
   };
 
   return (args) => {
-    const { words, dictionary } = args.column(0);
+    const containers = args.column(0);
+    const { words, dictionary } = containers;
     const { starts, arena } = dictionary;
     const keys = args.column(1);
     const { length } = args;
@@ -75,7 +77,32 @@ export function packedElement(): ColumnFunction {
     for (let row = 0; row < length; row++) {
       const at = find(arena, starts[words[row]], keys, row);
       codes[row] = at === Place.Null ? 0 : target.add(at);
+      if (at !== Place.Null && keys.layout === 'coded') row = takeFollowing(containers, keys, row, length, output);
     }
     return output;
   };
+}
+
+/**
+ * Keys that came from `bag_keys` ask for a bag's members in their order. This answers the rows after one that was
+ * found, for as long as they do, and gives the last row that has its answer.
+ */
+function takeFollowing(containers: Column, keys: Column, found: number, length: number, output: Column): number {
+  const { words: bags, dictionary } = containers;
+  const { view } = dictionary.arena;
+  const bag = dictionary.starts[bags[found]];
+  if (view.getUint8(bag) < Tag.Bag) return found;
+  const { words: keyCodes, dictionary: { starts: keyStarts, arena: { view: keyView } } } = keys;
+  const { words: codes, dictionary: target } = output;
+  const end = endOf(view, bag);
+  let at = endOf(view, target.starts[codes[found]]);
+  let row = found + 1;
+  for (; row < length && at < end && bags[row] === bags[found]; row++) {
+    const key = keyStarts[keyCodes[row]];
+    const size = (keyView.getUint8(key) + 1) | 0;
+    if (size > Tag.LongestShortText || !sameShortText(keyView, key, view, at, size)) break;
+    codes[row] = target.add((at + size) | 0);
+    at = endOf(view, (at + size) | 0) | 0;
+  }
+  return row - 1;
 }
