@@ -22,6 +22,8 @@ const RECODED = js`(memo[from[rows[row]]] - 1) | 0`;
 const gather = compileRowTest<Loop<number>>(PARAMETERS, js`signs |= to[(target + row) | 0] = ${RECODED};`);
 const scatter = compileRowTest<Loop<Int32Array>>(PARAMETERS, js`signs |= to[target[row]] = ${RECODED};`);
 
+const FEW_ROWS = 16;
+
 /** New entries are taken in blocks, of which all that is read fits the processor's cache. */
 const BLOCK = 256;
 const pendingCodes = new Int32Array(BLOCK);
@@ -31,6 +33,8 @@ const pendingHashes = new Int32Array(BLOCK);
 export class Recoder {
   /** Holds our code plus one. */
   private readonly memo = new CodeMemo();
+  /** A memo is as long as its dictionary, which a column of a few rows should not pay for. */
+  private rowsWithoutMemo = FEW_ROWS;
 
   /** With `samples`, even texts that their source found unique are looked at, in case they come back after long. */
   constructor(
@@ -39,6 +43,12 @@ export class Recoder {
   ) {}
 
   gather(source: Coded, rows: Int32Array, count: number, to: Int32Array, at: number): void {
+    if (count <= this.rowsWithoutMemo) {
+      this.rowsWithoutMemo -= count;
+      this.gatherFew(source, rows, count, to, at);
+      return;
+    }
+    this.rowsWithoutMemo = 0;
     const memo = this.memo.for(source.dictionary);
     if (gather(memo, source.words, rows, count, to, at)) return;
     this.adopt(source, rows, count, memo);
@@ -50,6 +60,16 @@ export class Recoder {
     if (scatter(memo, source.words, rows, count, to, targets)) return;
     this.adopt(source, rows, count, memo);
     scatter(memo, source.words, rows, count, to, targets);
+  }
+
+  private gatherFew({ words, dictionary }: Coded, rows: Int32Array, count: number, to: Int32Array, at: number): void {
+    for (let index = 0; index < count; index++) {
+      const code = words[rows[index]];
+      let first = 0;
+      while (words[rows[first]] !== code) first++;
+      to[at + index] =
+        first < index ? to[at + first] : this.target.internPacked(dictionary.arena.view, dictionary.starts[code]);
+    }
   }
 
   private adopt({ words, dictionary }: Coded, rows: Int32Array, count: number, memo: Int32Array): void {

@@ -24,8 +24,7 @@ export class Recurrence {
     const bytes = dictionary.byteLength();
     const isSmall = bytes <= SMALL_BYTES;
     const mayRecur = !isSmall && dictionary.type !== 'dynamic' && bytes <= LARGEST_BYTES;
-    const recurs =
-      mayRecur && (this.usesKept(codes) || this.wasSeen(dictionary));
+    const recurs = mayRecur && (this.usesKept(codes) || this.wasSeen(dictionary));
     // One that did not expect repeats may have forgotten texts, which would then be held twice for good.
     if (isSmall || (recurs && dictionary.expectsRepeats)) {
       this.keptEntries = dictionary.size;

@@ -1,6 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { invalid } from '../core/errors.js';
 import type { Schema } from '../core/types.js';
+import { hashOfBytes } from '../values/packed/bytes.js';
+import { loadInput, view } from './bytes/input.js';
 import { writeCell } from './cell.js';
 import { outlineOf } from './coverage.js';
 import { CsvRecords } from './csv-records.js';
@@ -67,8 +69,17 @@ export function createFieldsDecoder(schema: Schema, options: DecoderOptions): De
 export function createTextDecoder(schema: Schema, options: DecoderOptions): Decoder {
   const rows = new RowWriter(schema, 'text', options);
   const utf8 = new TextDecoder();
+  const [first] = rows.columns;
+  const takesLinesWhole = rows.columns.length === 1 && first.field.type === 'string' && first.path[0] === 0;
+  const copiesLoneLine = takesLinesWhole && first.isStored && !first.isReshaped && !options.ignoreFirstRecord;
   return rows.messageDecoder((payload) => {
     const text = withoutTrailingNuls(payload);
+    if (copiesLoneLine && isLoneLine(text)) {
+      loadInput(text);
+      rows.coverage.fill(first);
+      first.writeText(rows.addRow(), 0, text.length, hashOfBytes(view, 0, text.length));
+      return;
+    }
     const lines = rows.columns.length === 0 ? [] : utf8.decode(text).matchAll(/[^\r\n]+/g);
     const hasBadText = rows.columns.length > 0 && !isUtf8(text);
     let count = 0;
@@ -77,6 +88,11 @@ export function createTextDecoder(schema: Schema, options: DecoderOptions): Deco
     if (!options.metadata?.size) throw invalid('The message is empty.');
     writeFields(rows, [''], false);
   });
+}
+
+/** Neither empty nor with a byte order mark. */
+function isLoneLine(text: Buffer): boolean {
+  return text.length > 0 && text[0] !== 0xef && !text.includes(0x0a) && !text.includes(0x0d);
 }
 
 function writeFields(rows: RowWriter, fields: readonly string[], hasBadText: boolean): void {

@@ -24,9 +24,13 @@ const MEASURING_ROWS = 2048;
 const BATCH_WEIGHT = 32;
 /** Rules and policies have many small parts, and are measured only in one of so many times. */
 const THOROUGH_EVERY = 16;
-const HEAP_IS_FULL =
-  `The lists, sets and sketches of materialized views fill ${megabytes(HEAP_SHARE_BYTES)}, a quarter of Node's heap. ` +
-  'Give the views a retention policy, or raise --max-old-space-size.';
+
+function fullHeapText(): string {
+  return (
+    `The lists, sets and sketches of materialized views fill ${megabytes(HEAP_SHARE_BYTES)}, a quarter of Node's heap. ` +
+    'Give the views a retention policy, or raise --max-old-space-size.'
+  );
+}
 
 /**
  * A quarter of the machine or of the process's cgroup. Data lies in buffers, outside V8's heap, but whoever limits the
@@ -122,7 +126,7 @@ export class MemoryBudget implements BackPressure {
     this.rowsUntilMeasuring = Math.max(MEASURING_ROWS, 8 * chunkCount);
     const tailAllowance = Math.max(share - viewBytes, (bytes - viewBytes) * LEAST_TAIL_SHARE, LEAST_TAIL_BYTES);
     const hasLongTails = spill && fixedBytes - viewBytes > tailAllowance;
-    if (heapBytes > HEAP_SHARE_BYTES) this.setRefusal(HEAP_IS_FULL);
+    if (heapBytes > HEAP_SHARE_BYTES) this.setRefusal(fullHeapText());
     else if (hasLongTails && this.tailsBeyond(tailAllowance).length > 0) this.sealSoon(tailAllowance / 2);
     else this.setRefusal(fixedBytes >= bytes ? this.fullText() : undefined);
   }

@@ -20,7 +20,16 @@ const CASTS = ['tobool', 'toint', 'tolong', 'toreal', 'todecimal', 'tostring', '
 const PATHS = ['X', 'X.a', 'X[0]', 'X[-1]', 'X.a.b', "X[''][1]", 'X[k]', 'X[i % 3 - 1]', 'X[X[0]]', 'X.b[k].a'];
 const EXPRESSIONS = [
   ...PATHS.flatMap((path) => [path, `gettype(${path})`, ...CASTS.map((cast) => `${cast}(${path})`)]),
-  ...['bag_keys(X)', 'bag_keys(X.a)[0]', 'array_length(X)', 'array_length(X[0])', 'isnull(X.a)', 'isempty(X.b)'],
+  ...[
+    'bag_keys(X)',
+    'bag_keys(X.a)[0]',
+    'bag_keys(X)[2]',
+    'bag_keys(X)[-1]',
+    'array_length(X)',
+    'array_length(X[0])',
+    'isnull(X.a)',
+    'isempty(X.b)',
+  ],
   ...['coalesce(X.a, X[0], X.b)', 'iff(i % 2 == 0, X, X[0])', 'strlen(tostring(X.a))', 'tostring(X[0]) == k'],
 ];
 
@@ -47,6 +56,15 @@ test('parse_json and mv-expand give what a plain parser and a plain loop give', 
     );
   });
   fc.assert(property, { seed: 2, numRuns: 60 });
+});
+
+test('keys from bag_keys find their members, in order or not', () => {
+  const property = fc.property(texts, fc.constantFrom('bag_keys(d)', 'array_reverse(bag_keys(d))'), (some, keys) => {
+    const found = (container) =>
+      rows(`${tableOf(some)} | mv-expand key = array_concat(${keys}, pack_array('a', 0)) | project ${container}[key]`);
+    expect(found('d')).toEqual(found('pack_array(d)[0]'));
+  });
+  fc.assert(property, { seed: 3, numRuns: 30 });
 });
 
 test('a dynamic compares exactly with an integer, also past 2^53', () => {
@@ -95,6 +113,11 @@ describe('a table', () => {
     expect(chunks.at(-1).summary.byteLength).toBe(4 * 65_536);
     expect(chunks.at(-1).read().column(0).dictionary.size).toBe(200_001);
     expect(rowsOf(chunks.at(-1).read(), fields)[0]).toEqual([`a device with the number ${(11 * 65_536) % 200_000}`]);
+  });
+
+  test('lets go of an id that the few rows of one message share', () => {
+    const { chunks } = filled(4 * 65_536, (row) => `a message with the number ${row >> 2}`);
+    expect(chunks.map((chunk) => chunk.read().column(0).dictionary.size)).toEqual(new Array(4).fill(16_385));
   });
 
   test('lets go of ids that never come again, chunk by chunk', () => {

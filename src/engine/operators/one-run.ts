@@ -13,6 +13,7 @@ import { Pairs } from './pairs.js';
 import { Projection } from './project.js';
 import { Sort } from './sort.js';
 import { aggregateInto, Summarize } from './summarize.js';
+import { Take } from './take.js';
 
 /**
  * A plan that does the subquery of `mv-apply` for many input rows in one run, if there is one. The hidden column, of
@@ -28,6 +29,7 @@ export function inOneRun(plan: Plan, feed: Feed): Plan | undefined {
   if (plan instanceof Filter) return over(plan.input, (input) => new Filter(input, plan.predicate, true));
   if (plan instanceof Summarize) return over(plan.input, (input) => summarizedByStamp(input, plan, feed));
   if (plan instanceof Sort) return over(plan.input, (input) => sortedByStamp(input, plan, feed));
+  if (plan instanceof Take) return over(plan.input, (input) => takenByStamp(input, plan.countOf));
   return plan instanceof Expand ? over(plan.input, (input) => expandedWithStamp(input, plan)) : undefined;
 }
 
@@ -82,13 +84,17 @@ function sortedByStamp(input: Plan, { keys, countOf }: Sort, feed: Feed): Plan {
   const column = input.schema.length;
   const whole = new Sort(input, [{ column, type: 'datetime', descending: false, nullsFirst: false }, ...keys]);
   const sort = input.rowwiseOver === feed ? sortedInPlace(whole, feed) : whole;
-  if (!countOf) return sort;
+  return countOf ? takenByStamp(sort, countOf) : sort;
+}
+
+function takenByStamp(input: Plan, countOf: (run: Run) => number): Plan {
+  const column = input.schema.length;
   const selection = new Selection();
   let chosen = new Int32Array(0);
-  return stampedPlan(sort, function* (run) {
+  return stampedPlan(input, function* (run) {
     const count = countOf(run);
     let [parent, rank] = [-1, 0];
-    for (const batch of sort.batches(run)) {
+    for (const batch of input.batches(run)) {
       const stamps = batch.length > 0 ? batch.column(column).words : chosen;
       chosen = grown(chosen, batch.length);
       let length = 0;

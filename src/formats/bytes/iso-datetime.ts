@@ -54,7 +54,8 @@ export function readIsoDatetime(
   // The point, three digits and a byte that is no digit: milliseconds, as most devices send.
   const thousandths = view.getInt32(position, true) ^ 0x3030302e;
   if ((((thousandths + 0x06060600) | thousandths) & 0xf0f0f0ff) === 0 && !isDigit(view.getUint8(position + 4))) {
-    fraction = ((thousandths >> 8) & 15) * 1_000_000 + ((thousandths >> 16) & 15) * 100_000 + (thousandths >> 24) * 10_000;
+    fraction =
+      ((thousandths >> 8) & 15) * 1_000_000 + ((thousandths >> 16) & 15) * 100_000 + (thousandths >> 24) * 10_000;
     byte = view.getUint8((position += 4));
   } else if (byte === Char.Point) {
     let digits = 0;

@@ -69,6 +69,9 @@ describe('mv-apply', () => {
     'summarize count(), max(x)',
     'top 2 by x % 3 | where x > 1 | summarize make_list(x)',
     'sort by x % 2 asc, x',
+    'sort by x % 3, x | take 2',
+    'where x > 2 | take 3 | summarize sum(x)',
+    'take 0 | count',
     'summarize n = count() by odd = x % 2 | top 1 by n',
     'mv-expand with_itemindex=i y = range(1, x) | where i != 2',
     'mv-expand y = range(2, x) to typeof(long) | summarize sum(y)',
@@ -77,7 +80,8 @@ describe('mv-apply', () => {
     'mv-apply y = pack_array(x, 1) to typeof(long) on (summarize sum(y))',
   ])('gives the same for many rows at once as one by one: %s', (subquery) => {
     const start = 'range id from 1 to 2500 step 1 | mv-apply x = range(1, id % 9) to typeof(long) on';
-    expect(rows(`${start} (${subquery})`)).toEqual(rows(`${start} (take 100 | ${subquery})`));
+    const oneByOne = 'extend before = prev(x) | project-away before';
+    expect(rows(`${start} (${subquery})`)).toEqual(rows(`${start} (${oneByOne} | ${subquery})`));
   });
 
   test('has no time of ingestion', () => {

@@ -3,7 +3,7 @@ import type { AsOperator, Expression, Operator, Source } from '../../../parser/a
 import { consumed } from '../../operators/consume.js';
 import { Filter } from '../../operators/filter.js';
 import { ordered } from '../../operators/label.js';
-import { take } from '../../operators/take.js';
+import { Take } from '../../operators/take.js';
 import type { Plan } from '../../plan/plan.js';
 import type { Binder } from '../binder.js';
 import { rowOf } from '../row.js';
@@ -62,7 +62,7 @@ const verbs: Verbs = {
   count: bindCount,
   sort: bindSort,
   top: bindSort,
-  take: (binder, input, { count }) => take(input, binder.rowCount(count)),
+  take: (binder, input, { count }) => new Take(input, binder.rowCount(count)),
   union: bindUnion,
   'mv-expand': bindMvExpand,
   'make-series': bindMakeSeries,

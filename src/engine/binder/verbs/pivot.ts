@@ -10,7 +10,7 @@ import { functions } from '../../functions/registry.js';
 import type { NamedScalar } from '../../functions/site.js';
 import { collect } from '../../operators/collect.js';
 import { columnsOf, Projection } from '../../operators/project.js';
-import { take } from '../../operators/take.js';
+import { Take } from '../../operators/take.js';
 import type { Aggregate } from '../../plan/aggregate.js';
 import type { Plan, Work } from '../../plan/plan.js';
 import { Holding, type Run } from '../../plan/run.js';
@@ -45,7 +45,7 @@ function listedKeys(input: Plan, listed: Expression, unused: NamedScalar[]): Nam
 }
 
 function* discoveredHeadings(input: Plan, heading: Scalar, run: Run): Work<string[]> {
-  const plan = take(distinctValues(input, { name: '', scalar: heading }), () => limits.columns + 1);
+  const plan = new Take(distinctValues(input, { name: '', scalar: heading }), () => limits.columns + 1);
   const headings = rowsOf(yield* collect(plan, run, new Holding(run)), plan.schema).map(([text]) => text as string);
   if (headings.length > limits.columns) throw overLimit('The number of columns', limits.columns);
   return headings.sort(compareText);

@@ -1,5 +1,5 @@
 import type { SampleDistinctOperator, SampleOperator } from '../../../parser/ast.js';
-import { take } from '../../operators/take.js';
+import { Take } from '../../operators/take.js';
 import type { Plan } from '../../plan/plan.js';
 import type { Run } from '../../plan/run.js';
 import { call } from '../../plan/scalar.js';
@@ -17,5 +17,5 @@ export function bindSample(binder: Binder, input: Plan, { count }: SampleOperato
 
 export function bindSampleDistinct(binder: Binder, input: Plan, { count, column }: SampleDistinctOperator): Plan {
   const [key] = named([bindGroupKey(binder, rowOf(input), column)]);
-  return take(distinctValues(input, key), binder.rowCount(count));
+  return new Take(distinctValues(input, key), binder.rowCount(count));
 }

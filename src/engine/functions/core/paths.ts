@@ -4,6 +4,7 @@ import type { Path, Step } from '../../../formats/path.js';
 import { type Dynamic, isArray, isBag, type Value } from '../../../values/value.js';
 import { call, columnwise, isInColumn, literal, type Scalar } from '../../plan/scalar.js';
 import { cast } from '../cast.js';
+import { packedKeyAt, packedKeys } from '../packed/containers.js';
 import { packedElement, packedPath } from '../packed/paths.js';
 import type { Tuple } from '../record.js';
 
@@ -34,6 +35,8 @@ export function element(container: Scalar, key: Scalar): Scalar {
 const paths = new WeakMap<Scalar, { readonly root: Scalar; readonly path: Path }>();
 
 function alongPath(container: Scalar, step: Step): Scalar {
+  if (container.kind === 'columnwise' && container.create === packedKeys && typeof step === 'number' && step >= 0)
+    return columnwise('dynamic', () => packedKeyAt(step), container.args);
   const { root, path: earlier } = paths.get(container) ?? { root: container, path: [] };
   const path = [...earlier, step];
   const scalar = columnwise('dynamic', () => packedPath(path), [root]);

@@ -1,11 +1,12 @@
 import { Vector } from '../../../columns/vector.js';
+import { js, Slots } from '../../../core/codegen.js';
 import { storeInt64 } from '../../../formats/bytes/store.js';
 import { Arena } from '../../../values/packed/arena.js';
 import { sameShortText } from '../../../values/packed/bytes.js';
 import { endOf, kindOf, Place, Size, Tag } from '../../../values/packed/layout.js';
 import { countOf } from '../../../values/packed/members.js';
 import type { ColumnFunction } from '../../plan/scalar.js';
-import { buildingFromEntries } from './entry-map.js';
+import { buildingFromEntries, findingInEntries } from './entry-map.js';
 
 /** `array_length`. */
 export function packedLength(): ColumnFunction {
@@ -39,6 +40,20 @@ export function packedKeys(): ColumnFunction {
     last = { target, keys };
     return keys;
   });
+}
+
+/** `bag_keys(bag)[index]`, as after `mv-expand` of a bag. The key is read where it lies. */
+export function packedKeyAt(index: number): ColumnFunction {
+  const slots = new Slots();
+  return findingInEntries(slots, js`at = ${slots.add(keyOf)}(view, at, ${index});`);
+}
+
+function keyOf(view: DataView, bag: number, index: number): number {
+  if (view.getUint8(bag) < Tag.Bag) return Place.Null;
+  const end = endOf(view, bag);
+  let at = bag + Size.Header;
+  for (let steps = index; steps > 0 && at < end; steps--) at = endOf(view, endOf(view, at));
+  return at < end ? at : Place.Null;
 }
 
 /** It may say no where a key is long. */

@@ -92,7 +92,13 @@ function takeFollowing(containers: Column, keys: Column, found: number, length: 
   const { view } = dictionary.arena;
   const bag = dictionary.starts[bags[found]];
   if (view.getUint8(bag) < Tag.Bag) return found;
-  const { words: keyCodes, dictionary: { starts: keyStarts, arena: { view: keyView } } } = keys;
+  const {
+    words: keyCodes,
+    dictionary: {
+      starts: keyStarts,
+      arena: { view: keyView },
+    },
+  } = keys;
   const { words: codes, dictionary: target } = output;
   const end = endOf(view, bag);
   let at = endOf(view, target.starts[codes[found]]);
