@@ -74,5 +74,7 @@ export function int64AsNumber(words: Int32Array, row: number): number {
 
 export function columnByteLength(column: Column, withDictionary = true): number {
   const dictionaryBytes = withDictionary && column.layout === 'coded' ? column.dictionary.byteLength() : 0;
-  return column.values.byteLength + (column.validity?.byteLength ?? 0) + dictionaryBytes;
+  // `byteLength` of the values, which are of many kinds, would be a slow call.
+  const valueBytes = column.layout === 'byte' ? column.values.length : 4 * column.words.length;
+  return valueBytes + (column.validity?.length ?? 0) + dictionaryBytes;
 }

@@ -239,7 +239,7 @@ export class Dictionary {
 
   /** Room that is reserved and not yet written takes no memory. */
   byteLength(): number {
-    return (this.ownsArena ? this.arena.length : 0) + 4 * this.size + this.hashes.byteLength + this.slots.byteLength;
+    return (this.ownsArena ? this.arena.length : 0) + 4 * (this.size + this.hashes.length + this.slots.length);
   }
 
   private unpacked(code: number): Value {

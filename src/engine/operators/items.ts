@@ -2,7 +2,7 @@ import { batchOf } from '../../columns/batch.js';
 import type { Column } from '../../columns/column.js';
 import { Vector } from '../../columns/vector.js';
 import type { ScalarType } from '../../core/types.js';
-import { endOf, Size, Tag } from '../../values/packed/layout.js';
+import { endOf, Size, Tag, writeHeader } from '../../values/packed/layout.js';
 import { countOf } from '../../values/packed/members.js';
 import type { ColumnFunction } from '../plan/scalar.js';
 import { typedItems } from './typed-items.js';
@@ -61,9 +61,10 @@ export class Items {
 
   private copyPair(view: DataView, start: number, end: number): number {
     const { arena } = this.copied.dictionary;
-    const pair = arena.open();
-    arena.appendBytes(view, start, end);
-    arena.close(pair, this.pairsAsArrays ? Tag.Array : Tag.Bag);
+    const pair = arena.length;
+    // A member always has a header's worth of bytes before it, which make room for its own.
+    arena.appendBytes(view, start - Size.Header, end);
+    writeHeader(arena.view, pair, this.pairsAsArrays ? Tag.Array : Tag.Bag, arena.length);
     return pair;
   }
 }

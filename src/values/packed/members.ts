@@ -122,8 +122,6 @@ export class MemberFinder {
   private arena: Arena | undefined;
   private container = 0;
   private end = 0;
-  /** The key after the one that was found last. Keys that came from `bag_keys` are asked for in this order. */
-  private next = 0;
   private lookups = 0;
   private keys: KeyTable | undefined;
   private items: Int32Array | undefined;
@@ -132,13 +130,6 @@ export class MemberFinder {
     const { view } = arena;
     if (view.getUint8(bag) < Tag.Bag) return Place.Null;
     this.turnTo(arena, bag);
-    const isNext = this.next < this.end && sameValue(view, this.next, keys, key);
-    const value = isNext ? endOf(view, this.next) : this.search(view, bag, keys, key);
-    if (value !== Place.Null) this.next = endOf(view, value);
-    return value;
-  }
-
-  private search(view: DataView, bag: number, keys: DataView, key: number): number {
     if (!this.isWorthIndexing()) return memberOf(view, bag, keys, key);
     if (!this.keys) (this.keys = new KeyTable(countOf(view, bag))).fill(view, bag);
     const at = this.keys.find(view, keys, key);
@@ -162,7 +153,6 @@ export class MemberFinder {
     if (arena === this.arena && container === this.container) return;
     this.arena = arena;
     this.container = container;
-    this.next = container + Size.Header;
     this.end = endOf(arena.view, container);
     this.lookups = 0;
     this.keys = this.items = undefined;

@@ -75,40 +75,39 @@ export function packedElement(): ColumnFunction {
     output.resetOver(arena, length);
     const { words: codes, dictionary: target } = output;
     for (let row = 0; row < length; row++) {
+      const isNewBag = row === 0 || words[row] !== words[row - 1];
+      if (isNewBag && keys.layout === 'coded' && (row = takeInOrder(containers, keys, row, length, output)) === length) break;
       const at = find(arena, starts[words[row]], keys, row);
       codes[row] = at === Place.Null ? 0 : target.add(at);
-      if (at !== Place.Null && keys.layout === 'coded') row = takeFollowing(containers, keys, row, length, output);
     }
     return output;
   };
 }
 
 /**
- * Keys that came from `bag_keys` ask for a bag's members in their order. This answers the rows after one that was
- * found, for as long as they do, and gives the last row that has its answer.
+ * Keys that came from `bag_keys` ask for each bag's members in their order. This answers the rows from `first` on, for
+ * as long as they do, and gives the first that does not.
  */
-function takeFollowing(containers: Column, keys: Column, found: number, length: number, output: Column): number {
+function takeInOrder(containers: Column, keys: Column, first: number, length: number, output: Column): number {
   const { words: bags, dictionary } = containers;
-  const { view } = dictionary.arena;
-  const bag = dictionary.starts[bags[found]];
-  if (view.getUint8(bag) < Tag.Bag) return found;
-  const {
-    words: keyCodes,
-    dictionary: {
-      starts: keyStarts,
-      arena: { view: keyView },
-    },
-  } = keys;
+  const { starts, arena } = dictionary;
+  const { view } = arena;
+  const { words: keyCodes, dictionary: keyEntries } = keys;
+  const { view: keyView } = keyEntries.arena;
   const { words: codes, dictionary: target } = output;
-  const end = endOf(view, bag);
-  let at = endOf(view, target.starts[codes[found]]);
-  let row = found + 1;
-  for (; row < length && at < end && bags[row] === bags[found]; row++) {
-    const key = keyStarts[keyCodes[row]];
+  let row = first;
+  for (let bag = -1, at = 0, end = 0; row < length; row++) {
+    if (starts[bags[row]] !== bag) {
+      bag = starts[bags[row]];
+      if (view.getUint8(bag) < Tag.Bag) break;
+      at = (bag + Size.Header) | 0;
+      end = (at + (view.getInt32(bag) & Size.LongestBody)) | 0;
+    }
+    const key = keyEntries.starts[keyCodes[row]];
     const size = (keyView.getUint8(key) + 1) | 0;
-    if (size > Tag.LongestShortText || !sameShortText(keyView, key, view, at, size)) break;
+    if (at >= end || size > Tag.LongestShortText || !sameShortText(keyView, key, view, at, size)) break;
     codes[row] = target.add((at + size) | 0);
     at = endOf(view, (at + size) | 0) | 0;
   }
-  return row - 1;
+  return row;
 }
