@@ -76,7 +76,8 @@ export function packedElement(): ColumnFunction {
     const { words: codes, dictionary: target } = output;
     for (let row = 0; row < length; row++) {
       const isNewBag = row === 0 || words[row] !== words[row - 1];
-      if (isNewBag && keys.layout === 'coded' && (row = takeInOrder(containers, keys, row, length, output)) === length) break;
+      if (isNewBag && keys.layout === 'coded' && (row = takeInOrder(containers, keys, row, length, output)) === length)
+        break;
       const at = find(arena, starts[words[row]], keys, row);
       codes[row] = at === Place.Null ? 0 : target.add(at);
     }
