@@ -266,7 +266,8 @@ function payloadFiller(writer: ColumnWriter, format: Format): Filler {
 function metadataFiller({ name, type }: Field, index: number, kind: string, options: DecoderOptions): Filler {
   const [natural, read] = metadataReaders.get(kind) ?? attributeReader(kind, options);
   if (type === natural) return repeating(index, read);
-  const convert = type === 'string' || type === 'dynamic' ? converter(natural, type) : undefined;
+  const isWider = type === 'string' || type === 'dynamic' || (type === 'long' && natural === 'int');
+  const convert = isWider ? converter(natural, type) : undefined;
   if (!convert) throw invalid(`The column '${name}' is ${type}, but ${kind} needs a ${natural} column.`);
   return repeating(index, (message) => convert(read(message)));
 }

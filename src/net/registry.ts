@@ -8,6 +8,8 @@ import { email } from './email/action.js';
 import { urlOrigin } from './http/origin.js';
 import { httpSource } from './http/source.js';
 import { webhook } from './http/webhook.js';
+import { kafkaSource } from './kafka/source.js';
+import { kafkaTarget } from './kafka/target.js';
 import { kustoTarget } from './kusto/target.js';
 import { mqttAction } from './mqtt/action.js';
 import { mqttSource } from './mqtt/source.js';
@@ -19,10 +21,12 @@ export const connectors = {
   sources: {
     mqtt: mqttSource,
     http: httpSource,
+    kafka: kafkaSource,
   },
   targets: {
     kusto: kustoTarget,
     mqtt: mqttTarget,
+    kafka: kafkaTarget,
   },
   origins: {
     file: fileOrigin,

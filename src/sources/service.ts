@@ -3,10 +3,11 @@ import { sleep, unlessAborted } from '../connector/deadline.js';
 import { Running, type Service } from '../connector/reload.js';
 import { type Backoff, backoffDelay, noSoonerThanAsked, retryLater } from '../connector/retry.js';
 import { ConnectorStatus } from '../connector/status.js';
+import type { CancelTimer } from '../core/clock.js';
 import { overLimit } from '../core/errors.js';
 import type { Ledger } from '../core/ledger.js';
 import { limits } from '../core/limits.js';
-import type { Ticks } from '../core/types.js';
+import { TICKS_PER_HOUR, type Ticks } from '../core/types.js';
 import type { Message } from '../formats/decoder.js';
 import { loadFormat } from '../formats/registry.js';
 import { ticksOf } from '../rules/duration.js';
@@ -58,6 +59,7 @@ class SourceRunner {
   private readonly closing = new AbortController();
   private readonly ended: Promise<void>;
   private storedMessages = 0;
+  private cancelLossTimer: CancelTimer | undefined;
 
   constructor(
     private readonly engine: Engine,
@@ -80,6 +82,8 @@ class SourceRunner {
     this.closing.abort();
     await drained(this.ended);
     this.status.report(undefined);
+    this.cancelLossTimer?.();
+    this.showPartial('loss', undefined);
   }
 
   private async keepRunning(): Promise<void> {
@@ -137,8 +141,11 @@ class SourceRunner {
         return positions.get(config.name);
       },
       store: (messages, positionAfter) => this.store(messages, positionAfter, signal),
+      keep: (position) => positions.set(config.name, position),
       durable: () => engine.durable(),
       connected: () => signal.aborted || this.worked(),
+      hindered: (cause) => this.showPartial('hindrance', cause),
+      missed: (cause) => this.missed(cause),
     };
     closing.signal.addEventListener('abort', abort);
     try {
@@ -146,6 +153,7 @@ class SourceRunner {
     } finally {
       closing.signal.removeEventListener('abort', abort);
       abort();
+      this.showPartial('hindrance', undefined);
       // The next run reads the position.
       await engine.intake.flushed();
     }
@@ -197,6 +205,23 @@ class SourceRunner {
       while (isSettled[firstWaiting]) firstWaiting++;
       if (firstWaiting === count) note();
     };
+  }
+
+  /** A problem beside that of a failing run, which a `store` does not end. */
+  private showPartial(kind: 'hindrance' | 'loss', cause: string | undefined): void {
+    const { problems, log } = this.engine;
+    const { name } = this.config;
+    const subject = `${kind} of source ${name}`;
+    if (cause === undefined) return void problems.clear(subject);
+    const text = `The source '${name}' ${kind === 'loss' ? 'has missed messages' : 'is held up'}. ${this.status.redact(cause)}`;
+    if (problems.report(subject, text, { sources: [name], isLoss: kind === 'loss' })) log('warn', text);
+  }
+
+  private missed(cause: string): void {
+    const { clock } = this.engine;
+    this.showPartial('loss', cause);
+    this.cancelLossTimer?.();
+    this.cancelLossTimer = clock.at(clock.monotonic() + TICKS_PER_HOUR, () => this.showPartial('loss', undefined));
   }
 
   private worked(): void {

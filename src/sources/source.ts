@@ -24,10 +24,16 @@ export interface SourceContext<Position> {
    * a crash neither skips a message nor stores it twice.
    */
   store(messages: readonly Message[], positionAfter?: (index: number) => Position): Promise<void>;
+  /** Logs a position that has moved with no message, as when the first start finds where to begin. */
+  keep(position: Position): void;
   /** Resolves once all that was stored would survive a power cut. Acknowledge to the far side only after it. */
   durable(): Promise<void>;
   /** The far side has answered. It ends the source's problem in health, as a `store` does. */
   connected(): void;
+  /** A part of what it reads is held up while the rest goes on. That is a problem until it gives no cause, or ends. */
+  hindered(cause: string | undefined): void;
+  /** The far side no longer has messages that were never stored. That is a problem for a while. */
+  missed(cause: string): void;
 }
 
 export interface SourceConnector<Settings = unknown, Position = unknown> extends Connector<Settings> {

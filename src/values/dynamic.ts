@@ -85,3 +85,14 @@ export function dynamicKey(value: Dynamic, depth = 0): string {
   }
   return isArray(value) ? `[${parts}]` : `{${parts.sort()}}`;
 }
+
+/** For headers and their like. A name that repeats has the list of its values. */
+export function bagOfPairs(pairs: Iterable<readonly [name: string, value: string]>): Dynamic {
+  const bag = new Map<string, string | string[]>();
+  for (const [name, value] of pairs) {
+    const earlier = bag.get(name);
+    if (Array.isArray(earlier)) earlier.push(value);
+    else bag.set(name, earlier === undefined ? value : [earlier, value]);
+  }
+  return bag;
+}

@@ -4,6 +4,7 @@ import { SMTPServer } from 'smtp-server';
 import { afterAll, onTestFinished } from 'vitest';
 import { receiver, signIn } from '../actions/support.js';
 import { between, cluster } from '../forward/support.js';
+import { frontOf, startKafka } from '../support/kafka.js';
 import { mqttClient } from '../support/network.js';
 import { startPostgres } from '../support/postgres.js';
 import { startMosquitto } from '../support/programs.js';
@@ -66,6 +67,20 @@ async function mosquitto(more: (timeout: string) => object = () => ({})): Promis
   };
 }
 
+async function kafka(more: (timeout: string) => object = () => ({})): Promise<FarSide> {
+  const mock = await startKafka();
+  const front = await frontOf(mock);
+  return {
+    port: front.port,
+    settings(port, timeout) {
+      front.advertisedPort = port;
+      return { brokers: `127.0.0.1:${port}`, topic: 'rows', ...more(timeout) };
+    },
+    offer: (N) => mock.produce('rows', [JSON.stringify({ N })], ['-p', '0']),
+    received: () => numbersIn(mock.consume('rows').map(({ payload }) => payload)),
+  };
+}
+
 async function mailServer(): Promise<FarSide> {
   const mails: string[] = [];
   const server = new SMTPServer({
@@ -121,13 +136,14 @@ const byUrl = () => httpReceiver((url) => ({ url }));
 export const farSides: Record<string, Record<string, () => Promise<FarSide>>> = {
   sources: {
     mqtt: () => mosquitto(),
+    kafka: () => kafka((timeout) => ({ from: 'earliest', timeout })),
     http: () =>
       httpFeed(
         (number) => [number],
         (port, timeout) => ({ url: urlAt(port), every: '50ms', timeout }),
       ),
   },
-  targets: { kusto, mqtt: () => mosquitto() },
+  targets: { kusto, kafka: () => kafka(), mqtt: () => mosquitto() },
   origins: {
     url: () =>
       httpFeed(

@@ -13,6 +13,13 @@ const LONG = 15;
 
 /** Throws unless the frames hold exactly `size` bytes, and never writes more. */
 export function decompressLz4(frames: Uint8Array, size: number): Uint8Array {
+  const output = decompressLz4UpTo(frames, size);
+  if (output.length !== size) throw damaged();
+  return output;
+}
+
+/** Throws if the frames hold more than `size` bytes. */
+export function decompressLz4UpTo(frames: Uint8Array, size: number): Uint8Array {
   const input = bufferOf(frames);
   const output = new Uint8Array(size);
   let [position, written] = [0, 0];
@@ -35,8 +42,7 @@ export function decompressLz4(frames: Uint8Array, size: number): Uint8Array {
     }
     if (flags & Flag.contentChecksum) take(4);
   }
-  if (written !== size) throw damaged();
-  return output;
+  return output.subarray(0, written);
 }
 
 /** As `decompressLz4`, for one block with no frame around it. */

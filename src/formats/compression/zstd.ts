@@ -16,3 +16,11 @@ export function decompressZstd(frames: Uint8Array, size: number): Uint8Array {
   if (output.length !== size) throw new Error('its ZSTD data is damaged');
   return output;
 }
+
+/** Throws unless the frames hold from one to `size` bytes. */
+export function decompressZstdUpTo(frames: Uint8Array, size: number): Uint8Array {
+  // The decoder gives nothing for any failure.
+  const output = decoder.decode(frames, size);
+  if (output.length === 0) throw new Error('its ZSTD data is damaged');
+  return output;
+}

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { brokerKeys } from '../../settings/listen.js';
 import type { SourceConfig } from '../../sources/settings.js';
 import { defineSource } from '../../sources/source.js';
+import { bagOfPairs } from '../../values/dynamic.js';
 import type { Value } from '../../values/value.js';
 import type { Properties } from './properties.js';
 
@@ -16,15 +17,8 @@ export const mqttSource = defineSource({
   describe: ({ topic }) => topic,
 });
 
-/** User properties become a bag, in which a name that repeats has the list of its values. */
 export function attributesOf({ contentType = '', userProperties }: Properties): Record<string, Value> {
-  const bag = new Map<string, string | string[]>();
-  for (const [name, value] of userProperties ?? []) {
-    const earlier = bag.get(name);
-    if (Array.isArray(earlier)) earlier.push(value);
-    else bag.set(name, earlier === undefined ? value : [earlier, value]);
-  }
-  return { contentType, userProperties: userProperties ? bag : null };
+  return { contentType, userProperties: userProperties ? bagOfPairs(userProperties) : null };
 }
 
 export type MqttSourceConfig = SourceConfig & { readonly mqtt: z.infer<typeof mqttSource.settings> };

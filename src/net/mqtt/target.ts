@@ -1,18 +1,15 @@
 import * as z from 'zod';
 import { giveUp } from '../../connector/retry.js';
-import { invalid, unknownName } from '../../core/errors.js';
+import { invalid } from '../../core/errors.js';
 import { TICKS_PER_SECOND } from '../../core/types.js';
+import { checkRowTemplate, fillRowTemplate } from '../../forward/row-template.js';
 import { defineTarget } from '../../forward/target.js';
-import { displayText } from '../../rules/template.js';
 import { brokerKeys } from '../../settings/listen.js';
 import { text } from '../../settings/text.js';
-import { parseJson } from '../../values/json.js';
-import type { Bag } from '../../values/value.js';
 import { checkPublishing, filledTopic } from './publishing.js';
 import { checkTopic } from './topics.js';
 import { HangUpError } from './window.js';
 
-const PLACEHOLDER = /\{([^{}]+)\}/g;
 /** A link can fail just as a message of a new size is under way, but hardly this often in a row. */
 const MAX_HANG_UPS = 3;
 /** It discards what one connection publishes past 100 messages a second. */
@@ -29,11 +26,9 @@ export const mqttTarget = defineTarget({
     .describe('An MQTT broker.'),
   check(settings, context) {
     const { table, subject } = context;
-    const columns = table?.schema.map(({ name }) => name);
     context.at('topic', () => {
       checkTopic(settings.topic);
-      for (const [, name] of settings.topic.matchAll(PLACEHOLDER))
-        if (columns && !columns.includes(name)) throw unknownName('column', name, columns);
+      checkRowTemplate(settings.topic, table?.schema);
     });
     for (const source of checkPublishing(settings, context)) {
       const loop = `The source '${source.name}' may take the rows of ${subject} back in. Give the forward a topic outside its filter.`;
@@ -59,8 +54,5 @@ export const mqttTarget = defineTarget({
 
 function topicFor(template: string, row: string): string {
   if (!template.includes('{')) return template;
-  const values = parseJson(row) as Bag;
-  return filledTopic((encode) =>
-    template.replace(PLACEHOLDER, (_, name) => encode(displayText(values.get(name) ?? null))),
-  );
+  return filledTopic((encode) => fillRowTemplate(template, row, encode));
 }
