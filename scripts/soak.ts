@@ -1,5 +1,6 @@
 import { parseArgs } from 'node:util';
 import { messageOf } from '../src/core/errors.js';
+import { killKafkaSource } from './soak/kafka.js';
 import { killUnderLoad } from './soak/kills.js';
 import { outgrowBudget } from './soak/memory.js';
 import { strainSmallHeap } from './soak/small-heap.js';
@@ -14,6 +15,11 @@ const parts: Record<string, () => Promise<void>> = {
   async kills() {
     await killUnderLoad('the embedded broker', kills, seed);
     await killUnderLoad('Mosquitto', kills, seed);
+  },
+  async kafka() {
+    await killKafkaSource(kills, seed);
+    // The mock cluster takes seconds over each rebalance.
+    await killKafkaSource(Math.ceil(kills / 20), seed, 'soak');
   },
   budget: outgrowBudget,
   'small-heap': strainSmallHeap,

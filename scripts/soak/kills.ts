@@ -6,14 +6,14 @@ import { launch, Server } from '../../bench/sockets/server.js';
 import { type Random, seededRandom } from '../../src/core/random.js';
 import { QueuedSubscriber } from './subscriber.js';
 
-const MESSAGES_PER_KILL = 20_000;
+export const MESSAGES_PER_KILL = 20_000;
 const DEVICES = 100;
 /** This share of the kills is followed by another, while the server starts. */
 const DOUBLE_KILLS = 0.2;
 const CATCH_UP_MILLISECONDS = 30_000;
 const NUMBERS_PER_QUERY = 500_000;
 
-const SCHEMA = `
+export const SCHEMA = `
 .create table Raw (Number: long, Device: string, Check: string)
 
 .create table Sound (Number: long, Device: string)
@@ -25,7 +25,7 @@ const SCHEMA = `
 const COUNTS = `print stored = toscalar(Raw | count), sound = toscalar(Sound | count),
   viewed = toscalar(PerDevice | summarize sum(Rows)), letters = toscalar(DeadLetters | count)`;
 
-function numberedMessages(first: number): { topic: string; payload: string }[] {
+export function numberedMessages(first: number): { topic: string; payload: string }[] {
   return Array.from({ length: MESSAGES_PER_KILL }, (_, index) => {
     const [number, device] = [first + index, `device-${index % DEVICES}`];
     return {
@@ -63,7 +63,7 @@ async function publishAndKill(server: Server, brokerUrl: string, first: number, 
 }
 
 /** An outside broker may still be sending what Edgehouse did not acknowledge. What it did, nobody sends again. */
-async function expectStored(server: Server, first: number, end: number, patience = 0): Promise<void> {
+export async function expectStored(server: Server, first: number, end: number, patience = 0): Promise<void> {
   const query = `Sound | where Number >= ${first} and Number < ${end} | summarize by Number | count`;
   for (const deadline = performance.now() + patience; ; await sleep(20)) {
     const { Count: found } = await server.firstRow<{ Count: number }>(query);
@@ -74,7 +74,7 @@ async function expectStored(server: Server, first: number, end: number, patience
 }
 
 /** Gives the rows stored, once it is sure that every one is whole, and went through the policy and the view. */
-async function consistentRows(server: Server): Promise<number> {
+export async function consistentRows(server: Server): Promise<number> {
   const counts = await server.firstRow<Record<'stored' | 'sound' | 'viewed' | 'letters', number>>(COUNTS);
   const { stored, sound, viewed, letters } = counts;
   if (sound !== stored || viewed !== stored || letters > 0)
