@@ -1,11 +1,7 @@
 import type { Chunk } from '../engine/database/chunk.js';
 import type { Database } from '../engine/database/database.js';
 import type { ChunkStore } from './chunk-store.js';
-import { MEGABYTE } from './gauge.js';
 import { chunkGroupsOf, type Spill, tailBytesOf } from './memory.js';
-
-/** Senders wait when chunks that are over their allowance take this much while they wait for their files. */
-const BACKLOG_BYTES = 16 * MEGABYTE;
 
 /** Decides which chunks stay in memory. A chunk can leave only once it has a file. */
 export class ChunkCache implements Spill {
@@ -13,6 +9,7 @@ export class ChunkCache implements Spill {
   unsavedBytes = 0;
   isBehind = false;
   private allowance = Number.POSITIVE_INFINITY;
+  private backlogBytes = 0;
   private saving: Promise<void> | undefined;
   private isClosed = false;
 
@@ -23,7 +20,7 @@ export class ChunkCache implements Spill {
     private readonly onSaved: (failure?: unknown) => void,
   ) {}
 
-  fit(allowance: number): number {
+  fit(allowance: number, backlogBytes: number): number {
     const { store } = this;
     const chunks = chunkGroupsOf(this.database).flatMap((group) =>
       group.chunks.filter((chunk) => store.isInMemory(chunk)),
@@ -33,16 +30,17 @@ export class ChunkCache implements Spill {
     if (bytes > allowance) bytes -= store.evict(chunks, bytes - allowance);
     store.room = allowance - bytes;
     this.allowance = allowance;
+    this.backlogBytes = backlogBytes;
     this.unsavedBytes = this.bytesOf(unsaved);
     for (const { rows } of this.database.tables.values()) this.unsavedBytes += tailBytesOf(rows.tail);
-    this.isBehind = bytes > allowance + BACKLOG_BYTES;
+    this.isBehind = bytes > allowance + backlogBytes;
     if (bytes > allowance && !this.isClosed) this.saving ??= this.save();
     return bytes + store.passingBytes;
   }
 
   /** To be called when chunks have got their files. */
   refit(): void {
-    this.fit(this.allowance);
+    this.fit(this.allowance, this.backlogBytes);
   }
 
   async close(): Promise<void> {

@@ -14,6 +14,8 @@ const SMALLEST_QUERY_BYTES = 64 * MEGABYTE;
 const CACHE_SHARE = 0.5;
 /** Chunks that have left the cache take about this much until they are collected. It counts for up to half the share. */
 const EVICTED_BYTES = 16 * MEGABYTE;
+/** Chunks that wait to be compressed may take this much beyond their allowance, or half the share. */
+const BACKLOG_BYTES = 16 * MEGABYTE;
 /** Tails may always take this much together, and this part of what views leave of the budget. */
 const LEAST_TAIL_BYTES = 256 * 1024;
 const LEAST_TAIL_SHARE = 0.25;
@@ -53,8 +55,11 @@ export function chunkGroupsOf({ tables }: Database): ChunkGroup[] {
 
 /** Where chunks go when memory is short. */
 export interface Spill {
-  /** Brings the chunks in memory down to an allowance, at once or soon, and gives what they take now. */
-  fit(allowance: number): number;
+  /**
+   * Brings the chunks in memory down to an allowance, at once or soon, and gives what they take now.
+   * Senders wait while more than `backlogBytes` beyond it have no file yet.
+   */
+  fit(allowance: number, backlogBytes: number): number;
 }
 
 /** Keeps tables, views and what rules and policies remember within a budget: by moving chunks to disk or, where that cannot be, by refusing rows. */
@@ -122,7 +127,7 @@ export class MemoryBudget implements BackPressure {
     const share = bytes * CACHE_SHARE;
     const heldBytes = fixedBytes + boundedBytes;
     const allowance = Math.max(0, share - Math.min(EVICTED_BYTES, share / 2) - heldBytes - intake.byteLength());
-    this.usedBytes = heldBytes + (spill?.fit(allowance) ?? 0);
+    this.usedBytes = heldBytes + (spill?.fit(allowance, Math.min(BACKLOG_BYTES, share / 2)) ?? 0);
     this.rowsUntilMeasuring = Math.max(MEASURING_ROWS, 8 * chunkCount);
     const tailAllowance = Math.max(share - viewBytes, (bytes - viewBytes) * LEAST_TAIL_SHARE, LEAST_TAIL_BYTES);
     const hasLongTails = spill && fixedBytes - viewBytes > tailAllowance;

@@ -128,7 +128,7 @@ describe('the memory budget', () => {
     const batch = numbers(50_000);
     for (let count = 0; count < 100; count++) {
       rig.ingest('T', batch);
-      await turns(10);
+      await rig.engine.congestion;
       expect(rig.metric('edgehouse_memory_data_bytes')).toBeLessThan(memoryBytes);
     }
     expect(await rig.rows('T | summarize count(), sum(N)')).toEqual([[5_000_000, 100 * 25_000 * 49_999]]);
@@ -143,7 +143,8 @@ describe('the memory budget', () => {
     });
     for (const name of names) {
       rig.ingest(name, numbers(40_000));
-      await turns(20);
+      await turns(1);
+      await rig.engine.congestion;
     }
     expect(rig.metric('edgehouse_memory_data_bytes')).toBeLessThan(memoryBytes);
     expect(await rig.count('union T*')).toBe(1_200_000);
