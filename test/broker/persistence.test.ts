@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { VirtualClock } from '../../src/core/clock.js';
 import { networkLimits } from '../../src/net/limits.js';
@@ -261,4 +262,55 @@ it('a connected subscriber may fall further behind than one that is away, and lo
   const back = await mqttClient(mqttUrl, lasting('reader'));
   await eventually(() => back.received.length).toBe(count);
   expect(back.received).toEqual(range(count).map((n) => `bulk ${n}`));
+});
+
+describe('a connected subscriber that acknowledges nothing', () => {
+  it('makes publishers wait for it only once', async () => {
+    const { mqttUrl, journal, network } = await startGateway();
+    await (await rawMqttClient(mqttUrl, lasting('frozen'))).subscribe('t');
+    await network.publish({ topic: 't', payload: 'first' });
+    const second = network.publish({ topic: 't', payload: 'second' });
+    await setImmediate();
+    expect(storedMessages(journal)).toHaveLength(2);
+    await second;
+  });
+
+  it('holds back what Edgehouse publishes while it is far behind', async () => {
+    const { mqttUrl, network } = await startGateway();
+    const slow = await rawMqttClient(mqttUrl);
+    await slow.subscribe('t');
+    await Promise.all(range(networkLimits.queuedMessages - 1).map(() => network.publish({ topic: 't', payload: 'x' })));
+    const last = network.publish({ topic: 't', payload: 'x' }).then(() => 'done');
+    expect(await Promise.race([last, quietSpell().then(() => 'waiting')])).toBe('waiting');
+    slow.send({ cmd: 'puback', messageId: 1 });
+    await last;
+  });
+
+  it('is disconnected at its limit, and told why', async () => {
+    const { mqttUrl, metrics } = await startGateway();
+    const [slow, device] = [await rawMqttClient(mqttUrl, V5), await mqttClient(mqttUrl)];
+    await slow.subscribe('t');
+    for (const _ of range(5)) await device.publishAsync('t', Buffer.alloc(2 ** 23), { qos: 1 });
+    await slow.closed;
+    expect(slow.packets.at(-1)).toMatchObject({ cmd: 'disconnect', reasonCode: 0x97 });
+    expect(await metrics()).toMatch(/slow_clients_total{protocol="mqtt"} 1\n/);
+    expect(await metrics()).toContain('edgehouse_mqtt_queued_bytes 0\n');
+  });
+
+  it('cannot fill the memory by asking for the same retained messages by many filters', async () => {
+    const { mqttUrl, network, log } = await startGateway();
+    await network.publish({ topic: range(10).join('/'), payload: Buffer.alloc(2 ** 23), retain: true });
+    const client = await rawMqttClient(mqttUrl);
+    const filterOf = (bits: number) =>
+      range(10)
+        .map((level) => ((bits >> level) & 1 ? '+' : level))
+        .join('/');
+    client.send({
+      cmd: 'subscribe',
+      messageId: 1,
+      subscriptions: range(1000).map((n) => ({ topic: filterOf(n), qos: 0 })),
+    });
+    await client.closed;
+    await eventually(log).toContain('bytes unread');
+  });
 });

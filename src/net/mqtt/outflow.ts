@@ -11,6 +11,7 @@ export class SlowClientError extends EdgehouseError {
 /** Writes to a socket once a turn. Nothing waits for it: a bounded one is destroyed when its reader falls behind. */
 export class Outflow {
   private chunks: Buffer[] = [];
+  private queuedBytes = 0;
   private stall: NodeJS.Timeout | undefined;
 
   constructor(
@@ -23,6 +24,9 @@ export class Outflow {
   /** All the chunks of a packet must come in one synchronous step, so that `send` cannot split it. */
   queue(chunk: Buffer): void {
     if (this.chunks.push(chunk) === 1) setImmediate(() => this.flush());
+    this.queuedBytes += chunk.length;
+    // One turn can bring more than the bound, as when a client asks again and again for all retained messages.
+    if (this.isBounded && this.queuedBytes > networkLimits.unsentBytes) this.flush();
   }
 
   send(packets: Buffer): void {
@@ -45,6 +49,7 @@ export class Outflow {
   private flush(): void {
     const { socket, chunks } = this;
     this.chunks = [];
+    this.queuedBytes = 0;
     if (chunks.length === 0 || !socket.writable) return;
     const { unsentBytes, stallMilliseconds } = networkLimits;
     if (this.isBounded && socket.writableLength > unsentBytes) {

@@ -152,7 +152,13 @@ export class Client implements PacketHandler {
     );
     const link = { channel: this.channel, end: () => this.end(), fail: (error: Error) => this.fail(error) };
     this.grant = grant;
-    this.conversation = new Conversation(this.host, link, { version, greeting, session, rights, ...this.peer });
+    this.conversation = new Conversation(this.host, link, {
+      version,
+      greeting,
+      session,
+      rights,
+      address: this.peer.address,
+    });
     this.watch(serverKeepalive ?? greeting.keepaliveSeconds);
     this.peer.admitted?.();
     this.conversation.start();

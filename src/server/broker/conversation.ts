@@ -244,7 +244,7 @@ export class Conversation implements Connected {
   private onSubscribe(packet: Packet): void {
     const { version, greeting, session } = this.party;
     const { id, requests } = packets.readSubscribe(packet, version);
-    const retainedSends: (() => void)[] = [];
+    const retainedSends = new Map<string, () => void>();
     const codes = requests.map(({ subscription: asked, sendsRetained }) => {
       const { filter } = asked;
       if (asked.noLocal && isShared(filter))
@@ -254,11 +254,12 @@ export class Conversation implements Connected {
       const subscription = greeting.isBridge ? { ...asked, noLocal: true, retainAsPublished: true } : asked;
       const sendRetained = this.host.sessions.subscribe(session, { subscription, sendsRetained });
       if (!sendRetained) return this.refuseFilter(filter, Reason.quotaExceeded, 'It is at a limit on subscriptions.');
-      retainedSends.push(sendRetained);
+      if (!retainedSends.has(filter)) retainedSends.set(filter, sendRetained);
       return subscription.qos;
     });
     this.reply(packets.suback(version, id, codes));
-    for (const sendRetained of retainedSends) if (session.client === this) sendRetained();
+    for (const sendRetained of retainedSends.values())
+      if (session.client === this && this.link.channel.socket.writable) sendRetained();
   }
 
   private faultOf(filter: string): [code: number, reason: string] | undefined {

@@ -177,8 +177,7 @@ export class Queue {
    */
   private save(session: number, entry: QueueEntry): void {
     const { store } = this.context;
-    if (this.outlet && this.isPrompt && entry.message.content.qos < 2)
-      store.saveEntryUnlessAcknowledged(session, entry);
+    if (this.outlet && this.isPrompt && entry.message.content.qos < 2) store.unlessAcknowledged(entry, this.saveLate);
     else store.saveEntry(session, entry);
     if (entry.qos < 2) return;
     entry.isHeld = true;
@@ -188,6 +187,12 @@ export class Queue {
     };
     store.synced().then(letGo, letGo);
   }
+
+  /** Publishers do not wait again for a subscriber that has let the grace pass. */
+  private readonly saveLate = (entry: QueueEntry): void => {
+    this.isPrompt = false;
+    if (this.storedAs !== undefined) this.context.store.saveEntry(this.storedAs, entry);
+  };
 
   private pump(): void {
     const { waiting, outlet } = this;

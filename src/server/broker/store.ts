@@ -44,9 +44,11 @@ export interface StoredSession extends SessionRecord {
   readonly entries: QueueEntry[];
 }
 
-/** Entries that are written unless they are acknowledged first, each with its session's number. */
+type SaveEntry = (entry: QueueEntry) => void;
+
+/** Entries that are saved unless they are acknowledged first. */
 interface Grace {
-  readonly entries: Map<QueueEntry, number>;
+  readonly entries: Map<QueueEntry, SaveEntry>;
   readonly over: Signal;
   readonly timer: NodeJS.Timeout;
 }
@@ -149,9 +151,10 @@ export class Store {
     });
   }
 
-  saveEntryUnlessAcknowledged(session: number, entry: QueueEntry): void {
+  /** Calls `save` unless the entry is removed within the grace. Until then, `safe` waits. */
+  unlessAcknowledged(entry: QueueEntry, save: SaveEntry): void {
     this.openGrace ??= this.startGrace();
-    this.openGrace.entries.set(entry, session);
+    this.openGrace.entries.set(entry, save);
     this.graceOf.set(entry, this.openGrace);
   }
 
@@ -212,9 +215,9 @@ export class Store {
     if (!this.graces.delete(grace)) return;
     if (this.openGrace === grace) this.openGrace = undefined;
     clearTimeout(grace.timer);
-    for (const [entry, session] of grace.entries) {
+    for (const [entry, save] of grace.entries) {
       this.graceOf.delete(entry);
-      this.saveEntry(session, entry);
+      save(entry);
     }
     grace.over.resolve();
   }
