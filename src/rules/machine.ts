@@ -105,9 +105,13 @@ export class Machine implements Member {
 
   fireThrough(uptime: Ticks): void {
     const { timers, scene, horizon } = this;
+    const { outage } = this.outlet;
     while (timers.isDue(uptime)) {
+      // An outage is told by the first timer that it excuses, so one that was put off must not fire before its turn.
+      const isUntold = outage.cause !== undefined && outage.notice === 'unneeded';
+      const through = isUntold ? (timers.earliest() ?? uptime) : uptime;
       const id = timers.take();
-      scene.moveTo(id, uptime);
+      scene.moveTo(id, through);
       horizon[0] = horizon[1] = scene.clock[0];
       if (this.plan.policy.expireAfter !== undefined) this.expire(id, this.plan.policy.expireAfter);
       this.catchUp(id);

@@ -257,6 +257,12 @@ describe('an outage of the gateway', () => {
     expect(gateway.hear(true).send(103, 1).wait(110).seen).toEqual(['@10', 'dead@106']);
   });
 
+  test('is told at the first deadline, also when several have passed', () => {
+    const gateway = new Gateway([{ when: { noPresenceOfData: '10s' } }]).send(0, 1).send(1, { Device: 'b' }).send(3, 1);
+    gateway.hear(false).second = 30;
+    expect(gateway.wait(30).seen).toEqual(['@11']);
+  });
+
   test('that is short and delays nothing is not reported', () => {
     const gateway = new Gateway([{ when: { noPresenceOfData: '10s' } }])
       .send(0, 1)

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { expect, test, vi } from 'vitest';
+import { beforeEach, expect, test, vi } from 'vitest';
 import { seededRandom } from '../../src/core/random.js';
 import { futureOf, randomStep, setUp, stateOf } from './scenario.js';
 import { SimulatedDisk } from './simulated-disk.js';
@@ -10,7 +10,7 @@ const STEPS = 40;
 const origin = 'simulation';
 
 // The intake cuts a batch short after a slow one, by the real time. Each batch draws a seed, so two runs would part ways.
-vi.spyOn(performance, 'now').mockReturnValue(0);
+beforeEach(() => void vi.spyOn(performance, 'now').mockReturnValue(0));
 
 /** Gives false if the step was refused. */
 async function attempt(step, rig) {
