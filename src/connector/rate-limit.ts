@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { Clock } from '../core/clock.js';
+import { Serial } from '../core/serial.js';
 import type { Ticks } from '../core/types.js';
 import { durationSchema, ticksOf } from '../rules/duration.js';
 import { sleep } from './deadline.js';
@@ -63,7 +64,7 @@ export class Quota {
   /** The most items of one send. */
   readonly maxItems: number;
   private readonly bucket: TokenBucket;
-  private lastSend: Promise<unknown> = Promise.resolve();
+  private readonly sends = new Serial();
 
   constructor(
     { count, per }: RateLimit,
@@ -79,12 +80,10 @@ export class Quota {
   /** Calls `send` once the quota has room for so many items, and earlier sends have ended. */
   spend<T>(items: number, signal: AbortSignal, send: () => Promise<T>): Promise<T> {
     const { bucket, clock } = this;
-    const sent = this.lastSend.then(async () => {
+    return this.sends.run(async () => {
       const wait = bucket.readyAt(items) - clock.monotonic();
       if (wait > 0n) await sleep(clock, wait, signal);
       return send().finally(() => bucket.take(items));
     });
-    this.lastSend = sent.catch(() => {});
-    return sent;
   }
 }

@@ -6,6 +6,7 @@ import { EdgehouseError, messageOf } from '../core/errors.js';
 import type { Log } from '../health/log.js';
 import { errorReply, HttpError } from '../server/http/errors.js';
 import type { Route } from '../server/http/router.js';
+import { jsonRoute } from '../server/http/router.js';
 
 export const RELOAD_PATH = '/api/reload';
 
@@ -13,13 +14,8 @@ export const RELOAD_PATH = '/api/reload';
 type Reload = () => Promise<readonly string[]>;
 
 export function reloadRoute(reload: Reload): Route {
-  return {
-    method: 'POST',
-    path: RELOAD_PATH,
-    role: 'admin',
-    outlivesListener: true,
-    handle: async (exchange) => exchange.sendJson({ warnings: await reload() }),
-  };
+  const route = jsonRoute('POST', RELOAD_PATH, 'admin', async () => ({ warnings: await reload() }));
+  return { ...route, outlivesListener: true };
 }
 
 /**

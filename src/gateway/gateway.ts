@@ -6,9 +6,11 @@ import { Actions, checkActions } from '../actions/service.js';
 import { chosenBy } from '../connector/connector.js';
 import type { Service } from '../connector/reload.js';
 import { EdgehouseError, messageOf, unknownName } from '../core/errors.js';
+import { Serial } from '../core/serial.js';
 import { checkForwarding, Forwards } from '../forward/service.js';
 import type { Log } from '../health/log.js';
 import { mqttSourcesAmong } from '../net/mqtt/source.js';
+import type { NetworkSettings } from '../net/tls.js';
 import { applyRules, applyScripts } from '../project/apply.js';
 import { type ProjectCheck, tryProject } from '../project/check.js';
 import type { ProjectFiles } from '../project/files.js';
@@ -22,19 +24,19 @@ import type { Engine } from '../runtime/engine.js';
 import type { InletOptions } from '../runtime/inlet.js';
 import { openEngine } from '../runtime/open.js';
 import { checkDashboards } from '../server/console/dashboards.js';
-import { allConsoleRoutes } from '../server/console/index.js';
+import { consoleRoutes } from '../server/console/routes.js';
 import { shownRule } from '../server/console/written.js';
+import { planNetwork } from '../server/plan.js';
 import { actionRoutes } from '../server/routes/actions.js';
 import { deadLetterRoutes } from '../server/routes/dead-letters.js';
-import { checkNetwork, createNetwork, type Network, type NetworkSettings } from '../server/server.js';
+import { Network } from '../server/server.js';
 import { Sources } from '../sources/service.js';
 import { inletOptionsOf } from '../sources/settings.js';
 import type { SourceConnector } from '../sources/source.js';
 import { defaultMemoryBytes } from '../storage/memory.js';
 import { memoryBytesOf } from '../storage/settings.js';
 import { reloadRoute } from './control.js';
-import { checkHealth, startHealth } from './health.js';
-import { reloadProblem } from './reload-problem.js';
+import { checkHealth, reloadProblem, startHealth } from './health.js';
 
 export interface GatewayOptions {
   /** Without it, everything is in memory. */
@@ -87,7 +89,7 @@ export function gatewayChecks(options: GatewayOptions = {}): ProjectCheck[] {
   const checkListeners: ProjectCheck = (trial) => {
     const { project } = trial;
     const reads = [['listen'], ['tokens'], ['sources']];
-    trial.at(['listen'], () => checkNetwork(networkSettingsOf(project, options)), project.configFile, reads);
+    trial.at(['listen'], () => planNetwork(networkSettingsOf(project, options)), project.configFile, reads);
     checkTokenTables(trial);
   };
   return [
@@ -118,7 +120,7 @@ export class Gateway {
   /** All but those of MQTT, which the network serves. */
   private readonly sources: Sources;
   /** Reloads and the close wait for one another. */
-  private lastChange: Promise<unknown> = Promise.resolve();
+  private readonly changes = new Serial();
   private readonly closing = new AbortController();
   /** As the project had it at the start. */
   private readonly memoryBytes: number | undefined;
@@ -129,7 +131,7 @@ export class Gateway {
     private readonly options: GatewayOptions,
   ) {
     this.memoryBytes = memoryBytesOf(project.config);
-    this.network = createNetwork(engine, (rule) => shownRule(this.project, rule));
+    this.network = new Network(engine, (rule) => shownRule(this.project, rule));
     this.references = new References(engine);
     this.actions = new Actions(engine, this.network);
     this.forwards = new Forwards(engine, this.network);
@@ -174,7 +176,7 @@ export class Gateway {
   tryReload(onFailure?: (cause: string) => void): Promise<string[]> {
     const { engine, network, references, options } = this;
     const { signal } = this.closing;
-    return this.inTurn(async () => {
+    return this.changes.run(async () => {
       signal.throwIfAborted();
       let project: Project | undefined;
       try {
@@ -199,7 +201,7 @@ export class Gateway {
   close(): Promise<void> {
     const { engine, network } = this;
     this.closing.abort(new EdgehouseError('unavailable', 'Edgehouse is shutting down.'));
-    return this.inTurn(async () => {
+    return this.changes.run(async () => {
       try {
         await Promise.all([network.closeHttp(), this.sources.close(), this.references.close()]);
         engine.pause();
@@ -223,7 +225,7 @@ export class Gateway {
     await actions.reconfigure(project);
     await this.define(trial, preloads, signal);
     await forwards.reconfigure(project);
-    const routes = [
+    network.routes.push(
       ...actionRoutes(engine, this.outbox),
       ...deadLetterRoutes(
         engine,
@@ -231,9 +233,8 @@ export class Gateway {
         (letter) => forwards.resend(letter),
       ),
       reloadRoute(() => this.reload()),
-      ...allConsoleRoutes(this),
-    ];
-    for (const route of routes) network.addRoute(route);
+      ...consoleRoutes(this),
+    );
     services.push(startHealth(engine, project, this.outbox));
     await network.reconfigure(networkSettingsOf(project, options));
     engine.resume();
@@ -278,11 +279,5 @@ export class Gateway {
     }
     if (problems.report('restart', NEEDS_RESTART)) log('warn', NEEDS_RESTART);
     return [NEEDS_RESTART];
-  }
-
-  private inTurn<T>(change: () => Promise<T>): Promise<T> {
-    const done = this.lastChange.then(change);
-    this.lastChange = done.catch(() => {});
-    return done;
   }
 }

@@ -1,12 +1,15 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Outbox } from '../actions/outbox.js';
 import type { Service } from '../connector/reload.js';
 import { Alarm } from '../core/alarm.js';
-import { invalid, unknownName } from '../core/errors.js';
+import { invalid, messageOf, unknownName } from '../core/errors.js';
 import { TICKS_PER_SECOND } from '../core/types.js';
 import { HEALTH_RULE, HealthAlerts } from '../health/alerts.js';
+import { WITHHELD_REASON } from '../health/rule-checkup.js';
 import type { ProjectCheck } from '../project/check.js';
 import type { Project } from '../project/load.js';
 import type { Engine } from '../runtime/engine.js';
+import { withoutExcerpts } from '../server/console/problems.js';
 import { shownRule } from '../server/console/written.js';
 
 const REVIEW_INTERVAL = TICKS_PER_SECOND;
@@ -48,4 +51,15 @@ export function startHealth(engine: Engine, project: Project, outbox: Outbox): S
       alerts.close();
     },
   };
+}
+
+/** The cause of a failed reload, as every reader may see it. `project` is absent if the files could not be loaded. */
+export function reloadProblem(error: unknown, project: Project | undefined): string {
+  const reason = withoutExcerpts(messageOf(error));
+  const secretive = project?.rules.find(({ definition, file, path }) => {
+    const { written, used } = file.settingAt(path);
+    return reason.includes(`Rule '${definition.name}'`) && !isDeepStrictEqual(written, used);
+  });
+  const shown = secretive ? `The rule '${secretive.definition.name}' has an error. ${WITHHELD_REASON}` : reason;
+  return `The project was not reloaded, and may not start as it is. ${shown}`;
 }

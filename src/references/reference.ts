@@ -4,6 +4,7 @@ import { redactorFor } from '../connector/secrets.js';
 import { EdgehouseError, invalid, messageOf } from '../core/errors.js';
 import type { Ledger } from '../core/ledger.js';
 import { limits } from '../core/limits.js';
+import { Serial } from '../core/serial.js';
 import { findMapping } from '../engine/commands/mappings.js';
 import type { ChunkList } from '../engine/database/chunk-list.js';
 import type { Table } from '../engine/database/table.js';
@@ -17,7 +18,7 @@ import { retentionHolds } from '../storage/retention.js';
 import { dateFromDatetime } from '../values/datetime.js';
 import type { Bookmark, Origin, Version } from './origin.js';
 import type { ReferenceConfig } from './settings.js';
-import { gatherRows, SwapQueue, whenIndexed } from './swap.js';
+import { gatherRows, whenIndexed } from './swap.js';
 
 const REFERENCES_LEDGER = 'references';
 
@@ -72,7 +73,7 @@ export class Reference {
     readonly config: ReferenceConfig,
     readonly origin: Origin,
     /** References that may refresh at the same time share one. */
-    private readonly swaps = new SwapQueue(),
+    private readonly swaps = new Serial(),
   ) {
     this.notes = engine.ledger(REFERENCES_LEDGER);
     // Retention, such as the database's, must not empty a table whose version is old but current.

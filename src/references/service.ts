@@ -1,19 +1,19 @@
 import type { TrialPart } from '../connector/connector.js';
 import type { Service } from '../connector/reload.js';
 import { Running } from '../connector/reload.js';
+import { Serial } from '../core/serial.js';
 import type { Engine } from '../runtime/engine.js';
 import { createOrigin, type ReferencesProject as Project } from './origin.js';
 import { Preloads } from './preloads.js';
 import { hasVersion, keepOnlyReferences, Reference, settingsDigest } from './reference.js';
 import { Refresher } from './refresher.js';
 import type { ReferenceConfig } from './settings.js';
-import { SwapQueue } from './swap.js';
 
 type Trial = TrialPart<Project>;
 
 /** The reference tables of a running gateway. */
 export class References implements Service<Project> {
-  private readonly swaps = new SwapQueue();
+  private readonly swaps = new Serial();
   private readonly running = new Running<ReferenceConfig, Refresher>();
 
   constructor(private readonly engine: Engine) {

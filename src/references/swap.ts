@@ -2,6 +2,7 @@ import type { Batch } from '../columns/batch.js';
 import { EdgehouseError, overLimit } from '../core/errors.js';
 import { limits } from '../core/limits.js';
 import { seededRandom } from '../core/random.js';
+import type { Serial } from '../core/serial.js';
 import { ChunkList } from '../engine/database/chunk-list.js';
 import type { Database } from '../engine/database/database.js';
 import { Stamp } from '../engine/database/staging.js';
@@ -37,20 +38,16 @@ export async function gatherRows(
   return rows;
 }
 
-/** Large swaps in one database go one by one, since each indexes the others' rows too. */
-export class SwapQueue {
-  last: Promise<unknown> | undefined;
-}
-
 /**
  * Indexes new rows in turns, for the policies and views that join their table. Then calls back with a function
- * that swaps the rows in at once, between two batches.
+ * that swaps the rows in at once, between two batches. Large swaps take turns in `queue`, since each indexes the
+ * others' rows too.
  */
 export async function whenIndexed(
   database: Database,
   table: Table,
   rows: ChunkList,
-  { queue, signal }: { readonly queue: SwapQueue; readonly signal: AbortSignal },
+  { queue, signal }: { readonly queue: Serial; readonly signal: AbortSignal },
   use: (swap: () => void) => void,
 ): Promise<void> {
   const swapWith = (twins: readonly Twin[]) => (): void => {
@@ -60,11 +57,7 @@ export async function whenIndexed(
   };
   // The next batch can index a few rows itself.
   if (rows.length <= limits.batchRows) return use(swapWith([]));
-  const swap = Promise.allSettled([queue.last]).then(async () =>
-    use(swapWith(await indexedTwins(database, table, rows, signal))),
-  );
-  queue.last = swap;
-  return swap;
+  return queue.run(async () => use(swapWith(await indexedTwins(database, table, rows, signal))));
 }
 
 async function indexedTwins(database: Database, table: Table, rows: ChunkList, signal: AbortSignal): Promise<Twin[]> {

@@ -25,45 +25,21 @@ import { QueryGate } from './query-gate.js';
 import { type RulePresenter, ruleRoutes } from './routes/rules.js';
 import { statusRoutes } from './routes/status.js';
 
-export type { NetworkSettings, Route };
-
-export interface Network extends Service<NetworkSettings>, Publisher {
-  readonly httpUrl: string;
-  /** Absent when the embedded broker is off. */
-  readonly mqttUrl: string | undefined;
-  /** Those of all brokers. */
-  readonly unmatched: UnmatchedTopics;
-  addRoute(route: Route): void;
-  /** Throws if an address cannot be had, and changes nothing. */
-  tryAddresses(settings: NetworkSettings): Promise<void>;
-  /** Answers the requests under way and takes no more. Publishing goes on until `close`. */
-  closeHttp(): Promise<void>;
-}
-
-/** Throws what a start would refuse, without listening. */
-export function checkNetwork(settings: NetworkSettings): void {
-  planNetwork(settings);
-}
-
-/**
- * A network that takes routes, and listens only from its first `reconfigure`.
- * A broker that listened before its sources were in place would acknowledge messages and store none.
- */
-export function createNetwork(engine: Engine, presentRule: RulePresenter = (rule) => rule): Network {
-  return new RunningNetwork(engine, presentRule);
-}
-
 interface Setup {
   readonly settings: NetworkSettings;
   readonly plan: NetworkPlan;
   readonly sources: readonly OpenSource[];
 }
 
-/** Each MQTT library is loaded only when a setting or a message calls for it. */
-class RunningNetwork implements Network {
+/**
+ * It takes routes, and listens only from its first `reconfigure`: a broker that listened before its sources were in
+ * place would acknowledge messages and store none. MQTT's code is loaded only when a setting or a message calls for it.
+ */
+export class Network implements Service<NetworkSettings>, Publisher {
   readonly gate = new QueryGate();
   readonly routes: Route[];
   readonly receipts: Receipts;
+  /** Those of all brokers. */
   readonly unmatched: UnmatchedTopics;
   private http: HttpServer | undefined;
   mqtt: BrokerService | undefined;
@@ -74,7 +50,7 @@ class RunningNetwork implements Network {
 
   constructor(
     readonly engine: Engine,
-    presentRule: RulePresenter,
+    presentRule: RulePresenter = (rule) => rule,
   ) {
     this.routes = [...kustoRoutes(engine, this.gate), ...statusRoutes(engine), ...ruleRoutes(engine, presentRule)];
     this.receipts = new Receipts(engine);
@@ -90,12 +66,9 @@ class RunningNetwork implements Network {
     return this.http?.listener.url ?? '';
   }
 
+  /** Absent when the embedded broker is off. */
   get mqttUrl(): string | undefined {
     return this.mqtt?.listener.url;
-  }
-
-  addRoute(route: Route): void {
-    this.routes.push(route);
   }
 
   async publish(publication: Publication): Promise<void> {
@@ -111,6 +84,7 @@ class RunningNetwork implements Network {
     else await (await this.loadRemotes()).publish(publication, message, this.setup?.settings.directory);
   }
 
+  /** Throws if an address cannot be had, and changes nothing. */
   async tryAddresses(settings: NetworkSettings): Promise<void> {
     const { http, mqtt } = planNetwork(settings);
     const ownPorts = [this.http?.listener.port, this.mqtt?.listener.port];
@@ -134,6 +108,7 @@ class RunningNetwork implements Network {
     }
   }
 
+  /** Answers the requests under way and takes no more. Publishing goes on until `close`. */
   closeHttp(): Promise<void> {
     this.httpClosed ??= this.http?.close() ?? Promise.resolve();
     return this.httpClosed;

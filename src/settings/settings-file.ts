@@ -12,6 +12,7 @@ export function allOf(errors: readonly EdgehouseError[]): EdgehouseError {
 }
 
 const VARIABLE = /\$(\$?)\{([A-Za-z_]\w*)\}/g;
+const READS_ENVIRONMENT = /(?<!\$)\$\{[A-Za-z_]\w*\}/;
 
 /** A YAML or JSON file whose errors name their line. They never quote it, since it may hold a secret. */
 export class SettingsFile {
@@ -19,6 +20,7 @@ export class SettingsFile {
   private readonly lines = new LineCounter();
   /** By node, since paths shift when a faulty entry is left out. */
   private readonly unsetByNode = new Map<unknown, EdgehouseError>();
+  private contents: { readonly written: unknown; readonly used: unknown } | undefined;
 
   constructor(
     readonly name: string,
@@ -84,6 +86,14 @@ export class SettingsFile {
     return error;
   }
 
+  /** A setting before and after the environment was put into it. Call it once the file has been read. */
+  settingAt(path: KeyPath): { written: unknown; used: unknown } {
+    const whole = (this.contents ??= { written: this.unsubstituted(), used: this.data() });
+    const part = (data: unknown): unknown =>
+      path.reduce((outer, key) => (outer as Record<string, unknown> | undefined)?.[String(key)], data);
+    return { written: part(whole.written), used: part(whole.used) };
+  }
+
   /** Those of the map under a key at the top. */
   keysAt(key: string): string[] {
     const node = this.document.get(key);
@@ -128,6 +138,16 @@ export class SettingsFile {
     } catch (error) {
       throw this.errorAt(path, error);
     }
+  }
+
+  private unsubstituted(): unknown {
+    const copy = this.document.clone();
+    visit(copy, {
+      Scalar(_, node) {
+        if (READS_ENVIRONMENT.test(node.source ?? '')) node.value = node.source;
+      },
+    });
+    return copy.toJS();
   }
 
   private data(): unknown {

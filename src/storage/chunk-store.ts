@@ -1,6 +1,7 @@
 import type { Batch } from '../columns/batch.js';
 import type { Column } from '../columns/column.js';
 import { EdgehouseError } from '../core/errors.js';
+import { Serial } from '../core/serial.js';
 import { Chunk, type ChunkSummary } from '../engine/database/chunk.js';
 import type { ReadRange } from '../formats/parquet/reader.js';
 import { encodeParquet } from '../formats/parquet/writer.js';
@@ -48,7 +49,7 @@ export class ChunkStore {
   /** Chunks that are about to join a table. */
   private readonly expected = new Set<ChunkGroup>();
   private uses = 0;
-  private changing: Promise<unknown> = Promise.resolve();
+  private readonly changes = new Serial();
   /** Kept even without room, since a reader that goes on bit by bit asks for the same chunk again. */
   private lastRead: { readonly saved: Saved; readonly rows: ChunkRows } | undefined;
 
@@ -121,7 +122,7 @@ export class ChunkStore {
 
   /** Writes the chunks that have no file yet. Once it resolves, every file would survive a power cut. */
   save(groups: readonly ChunkGroup[]): Promise<void> {
-    return this.inTurn(async () => {
+    return this.changes.run(async () => {
       for (const { name, chunks } of groups) {
         for (const chunk of chunks) if (!this.saved.has(chunk)) await this.write(name, chunk);
       }
@@ -165,10 +166,10 @@ export class ChunkStore {
   /** Removes files, and then the folders that are left empty. */
   async remove(numbers: readonly number[]): Promise<void> {
     for (const number of numbers) {
-      await this.inTurn(() => this.files.remove(number));
+      await this.changes.run(() => this.files.remove(number));
       this.faults.delete(number);
     }
-    await this.inTurn(() => this.files.removeEmptyFolders());
+    await this.changes.run(() => this.files.removeEmptyFolders());
   }
 
   /** Moves the files of tables that were renamed to their new folders. */
@@ -180,14 +181,8 @@ export class ChunkStore {
         .flatMap((file) => (!file || isArrow(file) ? [] : file.number));
       return files.strayedFrom(name, numbers).map((number) => ({ name, number }));
     });
-    for (const { name, number } of strays) await this.inTurn(() => files.bringHome(name, number));
-    if (strays.length > 0) await this.inTurn(() => files.sync().then(() => files.removeEmptyFolders()));
-  }
-
-  private inTurn(change: () => Promise<void>): Promise<void> {
-    const done = this.changing.then(change);
-    this.changing = done.catch(() => {});
-    return done;
+    for (const { name, number } of strays) await this.changes.run(() => files.bringHome(name, number));
+    if (strays.length > 0) await this.changes.run(() => files.sync().then(() => files.removeEmptyFolders()));
   }
 
   private async write(table: string, chunk: Chunk): Promise<void> {

@@ -58,7 +58,7 @@ export async function start(actions: object, { rule = {}, dataDir = undefined as
   const service = new Actions(engine, network);
   await service.reconfigure(project);
   const { outbox } = service;
-  for (const route of actionRoutes(engine, outbox)) network.addRoute(route);
+  for (const route of actionRoutes(engine, outbox)) network.routes.push(route);
   applyRules(engine, project);
   const inlet = engine.inlet({ source: 'test', table: 'Readings', format: 'json' });
   let closing: Promise<void> | undefined;

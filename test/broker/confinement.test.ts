@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { Gateway } from '../../src/gateway/gateway.js';
 import { folder } from '../../src/project/files.js';
-import { checkNetwork } from '../../src/server/server.js';
+import { planNetwork } from '../../src/server/plan.js';
 import { ReservedTopics } from '../../src/server/topic-rights.js';
 import {
   eventually,
@@ -218,7 +218,7 @@ describe('in a project', () => {
     await expect(serve({ tokens: [token('a', 'read', { tables: ['Reading'] })] })).rejects.toThrow(
       "Did you mean 'Readings'?",
     );
-    const check = (role: string, lists: object) => () => checkNetwork({ tokens: [token('a', role, lists)] });
+    const check = (role: string, lists: object) => () => planNetwork({ tokens: [token('a', role, lists)] });
     expect(check('admin', { publish: ['a'] })).toThrow("'admin' may do everything");
     expect(check('ingest', { publish: ['a/{clientid}'] })).toThrow('can be {clientId}');
     expect(check('ingest', { publish: ['a#'] })).toThrow("In the token 'a': 'a#' is not a topic filter");

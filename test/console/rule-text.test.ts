@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { withRule } from '../../src/server/console/rule-text.js';
+import { withRule } from '../../src/server/console/save-rule.js';
 import { SettingsFile } from '../../src/settings/settings-file.js';
 
 const RULE = { name: 'hot', table: 'T', property: 'C', when: { isAbove: 80 }, actions: ['ops'] };

@@ -3,7 +3,7 @@ import { get } from 'node:http';
 import { get as getSecurely } from 'node:https';
 import { describe, expect, it } from 'vitest';
 import * as z from 'zod';
-import { checkNetwork } from '../../src/server/server.js';
+import { planNetwork } from '../../src/server/plan.js';
 import { networkKeys } from '../../src/settings/listen.js';
 import {
   eventually,
@@ -36,13 +36,13 @@ function statusOf(url: string, options: object) {
 
 describe('settings', () => {
   it.each(['0.0.0.0:1', '[::]:1', '192.0.2.1:1', 'gateway.example:1'])('need tokens to listen on %s', (address) => {
-    expect(() => checkNetwork({ listen: { http: address } })).toThrow("Add 'tokens'");
-    expect(() => checkNetwork({ listen: { mqtt: address } })).toThrow("Add 'tokens'");
-    expect(() => checkNetwork({ listen: { http: address, mqtt: `${address}0` }, tokens })).not.toThrow();
+    expect(() => planNetwork({ listen: { http: address } })).toThrow("Add 'tokens'");
+    expect(() => planNetwork({ listen: { mqtt: address } })).toThrow("Add 'tokens'");
+    expect(() => planNetwork({ listen: { http: address, mqtt: `${address}0` }, tokens })).not.toThrow();
   });
 
   it.each(['127.0.0.2:1', '[::1]:1', 'localhost:1'])('need none on %s', (http) => {
-    expect(() => checkNetwork({ listen: { http } })).not.toThrow();
+    expect(() => planNetwork({ listen: { http } })).not.toThrow();
   });
 
   it('never quote a secret that they refuse', () => {
@@ -50,7 +50,7 @@ describe('settings', () => {
     expect(error?.message).toContain('at least 16');
     expect(error?.message).not.toContain('hunter2');
     for (const url of ['mqtt://u:hunter2/x@127.0.0.1', 'mqtt://u:hunter2%@127.0.0.1', 'u:hunter2@127.0.0.1'])
-      expect(() => checkNetwork({ sources: [readingsSource({ url })] })).toThrow(/^(?!.*hunter2).*url/);
+      expect(() => planNetwork({ sources: [readingsSource({ url })] })).toThrow(/^(?!.*hunter2).*url/);
   });
 });
 

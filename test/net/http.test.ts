@@ -1,5 +1,6 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { checkNetwork, createNetwork } from '../../src/server/server.js';
+import { planNetwork } from '../../src/server/plan.js';
+import { Network } from '../../src/server/server.js';
 import {
   eventually,
   LOOPBACK,
@@ -46,7 +47,7 @@ describe('status', () => {
 describe('routes', () => {
   it('can be added, and a bug in one is a 500 that shows nothing of it', async () => {
     const { url, network, log, post } = await startGateway();
-    network.addRoute({
+    network.routes.push({
       method: 'GET',
       path: '/things/:name',
       role: 'public',
@@ -154,7 +155,7 @@ describe('settings', () => {
     [{ sources: [outside({ version: 5 }), outside({ version: '3.1.1' }, 'b')] }, "Its 'version' differs"],
     [{ sources: [outside({}), outside({ topic: '$share/g/readings/a' }, 'b')] }, 'one is shared'],
   ])('refuse %j', (settings, reason) => {
-    expect(() => checkNetwork(settings)).toThrow(reason);
+    expect(() => planNetwork(settings)).toThrow(reason);
   });
 
   it('name a port that is taken, and leave nothing listening', async () => {
@@ -194,9 +195,9 @@ it('acknowledges nothing, by any way in, when the sync fails', async () => {
 });
 
 it('listens only from its first settings, with the routes that it was given before', async () => {
-  const network = createNetwork((await startGateway()).engine);
+  const network = new Network((await startGateway()).engine);
   onTestFinished(() => network.close());
-  network.addRoute({ method: 'GET', path: '/', role: 'public', handle: (exchange) => exchange.sendJson('here') });
+  network.routes.push({ method: 'GET', path: '/', role: 'public', handle: (exchange) => exchange.sendJson('here') });
   expect(network.mqttUrl).toBeUndefined();
   await expect(network.publish({ topic: 'a', payload: '' })).rejects.toMatchObject({ kind: 'unavailable' });
   await network.reconfigure({ listen: LOOPBACK });

@@ -123,7 +123,7 @@ describe('queries', () => {
     function* pieces() {
       for (; made < 1000; made++) yield ' '.repeat(100_000);
     }
-    network.addRoute({
+    network.routes.push({
       method: 'POST',
       path: '/long',
       role: 'read',

@@ -3,7 +3,7 @@ import { type AddressInfo, createServer } from 'node:net';
 import { generate, type Packet, parser } from 'mqtt-packet';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { networkLimits } from '../../src/net/limits.js';
-import { checkNetwork } from '../../src/server/server.js';
+import { planNetwork } from '../../src/server/plan.js';
 import { eventually, mqttClient, quietSpell, range, readingsSource, startGateway } from '../support/network.js';
 
 async function start(options = {}) {
@@ -104,7 +104,7 @@ describe('an outside broker', () => {
   });
 
   it('is needed for a $queue/ filter, which must not be empty', () => {
-    const check = (mqtt: object) => () => checkNetwork({ sources: [readingsSource(mqtt)] });
+    const check = (mqtt: object) => () => planNetwork({ sources: [readingsSource(mqtt)] });
     expect(check({ topic: '$queue/a' })).toThrow("'$queue' is for an outside broker");
     expect(check({ topic: '$queue/', url: 'mqtt://127.0.0.1' })).toThrow('$queue/FILTER');
   });

@@ -1,8 +1,9 @@
+import type { NetworkSettings } from '../../src/net/tls.js';
 import type { Engine } from '../../src/runtime/engine.js';
-import { createNetwork, type Network, type NetworkSettings } from '../../src/server/server.js';
+import { Network } from '../../src/server/server.js';
 
 export async function startNetwork(engine: Engine, settings: NetworkSettings): Promise<Network> {
-  const network = createNetwork(engine);
+  const network = new Network(engine);
   await network.reconfigure(settings);
   return network;
 }

@@ -11,7 +11,6 @@ import type { DashboardConfig, ParameterConfig, TileConfig } from '../../setting
 import type { KeyPath } from '../../settings/mistakes.js';
 import { converter } from '../../values/convert.js';
 import type { Dashboard, Parameter, ScopedQuery, Tile } from './api.js';
-import { settingAt } from './written.js';
 
 const COLUMNS = 12;
 
@@ -75,7 +74,7 @@ export function dashboardsOf(config: Config): Dashboard[] {
 }
 
 function checkIsPublic({ project }: Trial, path: KeyPath): void {
-  const { written, used } = settingAt(project.configFile, path);
+  const { written, used } = project.configFile.settingAt(path);
   if (written !== used)
     throw invalid("This query is sent to every reader's browser, so it cannot read the environment.");
 }

@@ -1,6 +1,6 @@
 import type { Outbox } from '../../actions/outbox.js';
 import { type Connector, chosenBy, type Registry } from '../../connector/connector.js';
-import { EdgehouseError, messageOf } from '../../core/errors.js';
+import { attempt } from '../../core/errors.js';
 import type { Database } from '../../engine/database/database.js';
 import type { UpdatePolicy } from '../../engine/database/update-policy.js';
 import { prepareQuery } from '../../engine/query.js';
@@ -13,7 +13,7 @@ import type { KeyPath } from '../../settings/mistakes.js';
 import type { Pipeline, PipelineNode } from './api.js';
 import type { ConsoleHost } from './host.js';
 import { problemsOf, withoutUrls } from './problems.js';
-import { settingAt, shownRule } from './written.js';
+import { shownRule } from './written.js';
 
 type Problems = ReadonlyMap<string, string>;
 type Feed = Readonly<Record<'source' | 'table', string>>;
@@ -81,7 +81,7 @@ function storesAmong(names: Iterable<string>, { tables, views }: Database, excep
 
 /** Which source writes to which table. */
 function feedsOf({ metrics }: Engine, { sources = [] }: Config): Feed[] {
-  const messages = [...metrics.all()].find(({ name }) => name === 'edgehouse_messages_total');
+  const messages = metrics.named('edgehouse_messages_total');
   const seen = Array.from(messages?.samples() ?? [], ({ labels: { source, table } }) => ({ source, table }));
   return [
     ...sources.map(({ name, table }) => ({ source: name, table })),
@@ -97,7 +97,7 @@ function sourceNode(name: string, detail: string, counts: Counts): PipelineNode 
 
 /** A connector is given its settings as they were written, since the environment may hold secrets. */
 function described({ configFile }: Project, registry: Registry<Connector>, path: KeyPath): string {
-  const { kind, connector, settings } = chosenBy(registry, settingAt(configFile, path).written as object);
+  const { kind, connector, settings } = chosenBy(registry, configFile.settingAt(path).written as object);
   return connector.describe?.(settings) ?? kind;
 }
 
@@ -151,30 +151,20 @@ function tableNodes(
   }));
 }
 
-/** The names that a query reads or, if it does not bind, why. */
-function readsOf(bind: () => ReadonlySet<string>): { names: Iterable<string>; problem?: string } {
-  try {
-    return { names: bind() };
-  } catch (error) {
-    if (!(error instanceof EdgehouseError)) throw error;
-    return { names: [], problem: messageOf(error) };
-  }
-}
-
 function policyNodes(problems: Problems, database: Database, counts: Counts): PipelineNode[] {
   return database.updatePolicies().map((policy) => {
     const { source, target, entry } = policy;
-    const { names, problem } = readsOf(() => policy.prepared().session.names);
+    const prepared = attempt(() => policy.prepared());
     return {
       id: policyId(policy),
       kind: 'policy',
       name: /^\s*(\w+)\s*(\(\s*\))?\s*$/.exec(entry.Query)?.[1] ?? `Into ${target.name}`,
       detail: entry.IsTransactional ? 'transactional' : '',
       inputs: [storeId(source.name)],
-      lookups: storesAmong(names, database, source.name),
+      lookups: prepared instanceof Error ? [] : storesAmong(prepared.session.names, database, source.name),
       passed: counts('rows', 'table', source.name),
       errors: counts('policy_failures', 'table', target.name),
-      problem: problem ?? problems.get(`policy ${target.name}`),
+      problem: prepared instanceof Error ? prepared.message : problems.get(`policy ${target.name}`),
     };
   });
 }
@@ -200,8 +190,10 @@ const ruleInputs = new WeakMap<RuleDefinition, string[]>();
 function inputsOf(definition: RuleDefinition, database: Database): string[] {
   const { table, query = '' } = definition;
   if (table !== undefined) return [storeId(table)];
-  const bind = (): ReadonlySet<string> => prepareQuery({ text: query }, { catalog: database }).session.names;
-  const inputs = ruleInputs.get(definition) ?? storesAmong(readsOf(bind).names, database);
+  const known = ruleInputs.get(definition);
+  if (known) return known;
+  const prepared = attempt(() => prepareQuery({ text: query }, { catalog: database }));
+  const inputs = prepared instanceof Error ? [] : storesAmong(prepared.session.names, database);
   ruleInputs.set(definition, inputs);
   return inputs;
 }

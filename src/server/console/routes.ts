@@ -1,18 +1,21 @@
 import { basename } from 'node:path';
 import * as z from 'zod';
+import { Serial } from '../../core/serial.js';
 import { ruleSchema } from '../../rules/definition.js';
 import type { Exchange } from '../http/exchange.js';
 import type { Route } from '../http/router.js';
+import { jsonRoute } from '../http/router.js';
 import { QueryGate } from '../query-gate.js';
 import type { Session } from './api.js';
 import { dashboardsOf } from './dashboards.js';
 import { downloadSchema, sendDownload } from './download.js';
 import { entitiesOf, findingsIn, functionHelp } from './editing.js';
 import type { ConsoleHost } from './host.js';
+import { pageRoutes } from './pages.js';
 import { pipelineOf } from './pipeline.js';
 import { previewRule } from './preview.js';
 import { problemTexts } from './problems.js';
-import { ruleSaver } from './save-rule.js';
+import { saveRule } from './save-rule.js';
 
 const textSchema = z.strictObject({ text: z.string() });
 
@@ -26,19 +29,11 @@ function sessionOf({ engine, project }: ConsoleHost, { grant }: Exchange): Sessi
   };
 }
 
-function answering(
-  method: Route['method'],
-  path: string,
-  role: Route['role'],
-  answer: (exchange: Exchange) => unknown,
-): Route {
-  return { method, path, role, handle: async (exchange) => exchange.sendJson(await answer(exchange)) };
-}
-
+/** They read the host's project on each request, so a reload has nothing to change here. */
 export function consoleRoutes(host: ConsoleHost): Route[] {
   const { engine } = host;
   const gate = new QueryGate();
-  const saveRule = ruleSaver(host);
+  const saves = new Serial();
 
   const download = async (exchange: Exchange): Promise<void> => {
     const request = await exchange.json(downloadSchema);
@@ -46,25 +41,27 @@ export function consoleRoutes(host: ConsoleHost): Route[] {
   };
 
   return [
-    answering('GET', '/api/session', 'read', (exchange) => sessionOf(host, exchange)),
-    answering('GET', '/api/dashboard', 'read', () => ({
+    ...pageRoutes,
+    jsonRoute('GET', '/api/session', 'read', (exchange) => sessionOf(host, exchange)),
+    jsonRoute('GET', '/api/dashboard', 'read', () => ({
       now: Date.now(),
       dashboards: dashboardsOf(host.project.config),
     })),
-    answering('GET', '/api/saved-queries', 'read', () => ({ queries: host.project.config.savedQueries ?? [] })),
-    answering('GET', '/api/pipeline', 'read', () => pipelineOf(host)),
-    answering('GET', '/api/schema', 'read', () => ({ entities: entitiesOf(engine.database) })),
-    answering('GET', '/api/functions', 'read', () => ({ functions: functionHelp() })),
-    answering('POST', '/api/check', 'read', async (exchange) =>
+    jsonRoute('GET', '/api/saved-queries', 'read', () => ({ queries: host.project.config.savedQueries ?? [] })),
+    jsonRoute('GET', '/api/pipeline', 'read', () => pipelineOf(host)),
+    jsonRoute('GET', '/api/schema', 'read', () => ({ entities: entitiesOf(engine.database) })),
+    jsonRoute('GET', '/api/functions', 'read', () => ({ functions: functionHelp() })),
+    jsonRoute('POST', '/api/check', 'read', async (exchange) =>
       findingsIn(await exchange.json(textSchema), engine.database),
     ),
     { method: 'POST', path: '/api/download', role: 'read', handle: download },
-    answering('POST', '/api/preview', 'admin', async (exchange) => {
+    jsonRoute('POST', '/api/preview', 'admin', async (exchange) => {
       const rule = await exchange.json(ruleSchema);
       return gate.run(exchange.signal, () => previewRule(engine, rule, exchange.signal));
     }),
-    answering('POST', '/api/rules', 'admin', async (exchange) => ({
-      file: await saveRule(await exchange.json(ruleSchema)),
-    })),
+    jsonRoute('POST', '/api/rules', 'admin', async (exchange) => {
+      const rule = await exchange.json(ruleSchema);
+      return { file: await saves.run(() => saveRule(host, rule)) };
+    }),
   ];
 }

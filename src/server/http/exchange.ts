@@ -6,8 +6,9 @@ import { gunzip } from 'node:zlib';
 import type * as z from 'zod';
 import { invalid, messageOf, overLimit } from '../../core/errors.js';
 import { limits } from '../../core/limits.js';
+import { Serial } from '../../core/serial.js';
 import { networkLimits } from '../../net/limits.js';
-import { readJson } from '../../settings/json.js';
+import { checked, readJson } from '../../settings/json.js';
 import type { Grant } from '../access.js';
 import { HttpError } from './errors.js';
 
@@ -16,6 +17,9 @@ export type PathParameters = ReadonlyMap<string, string>;
 const JSON_TYPE = 'application/json; charset=utf-8';
 /** UTF-16 units of a long reply that are written between two pauses. */
 const WRITE_LENGTH = 64 * 1024;
+
+/** One body is inflated at a time, since its size is not known until then and the disk needs the same threads. */
+const inflating = new Serial();
 
 export interface ExchangeContext {
   readonly url: URL;
@@ -74,6 +78,10 @@ export class Exchange {
     return readJson(new TextDecoder().decode(await this.body()) || '{}', schema, 'The request');
   }
 
+  query<T>(schema: z.ZodType<T>): T {
+    return checked(Object.fromEntries(this.search), schema, 'The query string');
+  }
+
   send(type: string, body: string | Uint8Array, status = 200): void {
     this.response.writeHead(status, { 'content-type': type, 'content-length': Buffer.byteLength(body) }).end(body);
   }
@@ -113,24 +121,14 @@ export class Exchange {
   }
 
   private async inflate(body: Buffer): Promise<Buffer> {
-    const inflated = await inTurn(() => promisify(gunzip)(body, { maxOutputLength: limits.messageBytes })).catch(
-      (error) => {
+    const inflated = await inflating
+      .run(() => promisify(gunzip)(body, { maxOutputLength: limits.messageBytes }))
+      .catch((error) => {
         throw error instanceof RangeError ? tooLarge() : invalid(`The body is not valid gzip: ${messageOf(error)}.`);
-      },
-    );
+      });
     this.hold(inflated.length);
     return inflated;
   }
-}
-
-let inflating: Promise<unknown> = Promise.resolve();
-
-/** One body is inflated at a time, since its size is not known until then and the disk needs the same threads. */
-function inTurn(work: () => Promise<Buffer>): Promise<Buffer> {
-  const result = inflating.then(work);
-  const forget = (): void => {};
-  inflating = result.then(forget, forget);
-  return result;
 }
 
 function tooLarge(): HttpError {

@@ -16,6 +16,16 @@ export interface Route {
   handle(exchange: Exchange): void | Promise<void>;
 }
 
+/** A route that replies with what `answer` gives, as JSON. */
+export function jsonRoute(
+  method: Route['method'],
+  path: string,
+  role: Route['role'],
+  answer: (exchange: Exchange) => unknown,
+): Route {
+  return { method, path, role, handle: async (exchange) => exchange.sendJson(await answer(exchange)) };
+}
+
 /** Undefined if the path does not fit the pattern. */
 export function matchPath(pattern: string, path: string): PathParameters | undefined {
   const wanted = pattern.split('/');

@@ -1,12 +1,11 @@
 import * as z from 'zod';
 import { DELIVERY_STATES } from '../../actions/delivery.js';
 import type { DeliverySelection, Outbox } from '../../actions/outbox.js';
-import { invalid, unknownName } from '../../core/errors.js';
+import { invalid } from '../../core/errors.js';
 import type { Engine } from '../../runtime/engine.js';
-import { checked } from '../../settings/json.js';
-import { HttpError } from '../http/errors.js';
-import type { Exchange } from '../http/exchange.js';
 import type { Route } from '../http/router.js';
+import { jsonRoute } from '../http/router.js';
+import { ruleNamed } from './rules.js';
 
 const LONGEST_LIST = 1000;
 
@@ -17,45 +16,25 @@ const listingSchema = selectionSchema.extend({
 });
 
 export function actionRoutes(engine: Engine, outbox: Outbox): Route[] {
-  const test = async (exchange: Exchange): Promise<void> => {
-    const name = exchange.parameter('name');
-    const names = engine.rules.list().map((rule) => rule.name);
-    if (!names.includes(name)) throw new HttpError(404, unknownName('rule', name, names).message);
-    const alert = engine.rules.sampleAlert(name, engine.moment());
-    if (alert.actions.length === 0) throw invalid(`The rule '${name}' has no actions to test.`);
-    exchange.sendJson({ alert: alert.id, outcomes: await outbox.test(alert) });
-  };
-
-  const list = (exchange: Exchange): void => {
-    const { state, limit, ...selection } = checked(
-      Object.fromEntries(exchange.search),
-      listingSchema,
-      'The query string',
-    );
-    const states = state ? [state] : DELIVERY_STATES;
-    exchange.sendJson({ deliveries: states.flatMap((each) => outbox.deliveries(each, selection, limit)) });
-  };
-
-  const changing = (verb: string, change: (selection: DeliverySelection) => object): Route => ({
-    method: 'POST',
-    path: `/api/deliveries/${verb}`,
-    role: 'admin',
-    async handle(exchange) {
+  const changing = (verb: string, change: (selection: DeliverySelection) => object): Route =>
+    jsonRoute('POST', `/api/deliveries/${verb}`, 'admin', async (exchange) => {
       const result = change(await exchange.json(selectionSchema));
       await engine.durable();
-      exchange.sendJson(result);
-    },
-  });
+      return result;
+    });
 
   return [
-    { method: 'POST', path: '/api/rules/:name/test', role: 'admin', handle: test },
-    {
-      method: 'GET',
-      path: '/api/actions',
-      role: 'read',
-      handle: (exchange) => exchange.sendJson({ actions: outbox.actions() }),
-    },
-    { method: 'GET', path: '/api/deliveries', role: 'read', handle: list },
+    jsonRoute('POST', '/api/rules/:name/test', 'admin', async (exchange) => {
+      const alert = engine.rules.sampleAlert(ruleNamed(engine, exchange).name, engine.moment());
+      if (alert.actions.length === 0) throw invalid(`The rule '${alert.rule}' has no actions to test.`);
+      return { alert: alert.id, outcomes: await outbox.test(alert) };
+    }),
+    jsonRoute('GET', '/api/actions', 'read', () => ({ actions: outbox.actions() })),
+    jsonRoute('GET', '/api/deliveries', 'read', (exchange) => {
+      const { state, limit, ...selection } = exchange.query(listingSchema);
+      const states = state ? [state] : DELIVERY_STATES;
+      return { deliveries: states.flatMap((each) => outbox.deliveries(each, selection, limit)) };
+    }),
     changing('retry', (selection) => ({ retried: outbox.retry(selection) })),
     changing('discard', (selection) => ({ discarded: outbox.discard(selection) })),
   ];

@@ -11,10 +11,9 @@ import { Retry } from '../../runtime/dead-letters/retry.js';
 import type { Engine } from '../../runtime/engine.js';
 import type { InletOptions } from '../../runtime/inlet.js';
 import { requestSettingsSchema } from '../../runtime/request-inlets.js';
-import { checked } from '../../settings/json.js';
 import { formatIsoDatetime } from '../../values/datetime.js';
-import type { Exchange } from '../http/exchange.js';
 import type { Route } from '../http/router.js';
+import { jsonRoute } from '../http/router.js';
 
 const LONGEST_LIST = 1000;
 const LISTED_PAYLOAD_LENGTH = 1000;
@@ -40,21 +39,16 @@ export function deadLetterRoutes(
   sources: () => readonly InletOptions[],
   resend: (letter: Letter) => Promise<void>,
 ): Route[] {
-  const list = async (exchange: Exchange): Promise<void> => {
-    const search = Object.fromEntries(exchange.search);
-    const { after, limit, ...selection } = checked(search, listingSchema, 'The query string');
-    exchange.sendJson({ letters: await listLetters(engine, BigInt(after), limit, selection) });
-  };
-
-  const retry = async (exchange: Exchange): Promise<void> => {
-    const { source, table, ids, mapping, ignoreFirstRecord, ...settings } = await exchange.json(retrySchema);
-    const request = { source, table, ids, mapping, ignoreFirstRecord, settings };
-    exchange.sendJson(await new Retry(engine, sources(), request, resend).run());
-  };
-
   return [
-    { method: 'GET', path: '/api/dead-letters', role: 'read', handle: list },
-    { method: 'POST', path: '/api/dead-letters/retry', role: 'admin', handle: retry },
+    jsonRoute('GET', '/api/dead-letters', 'read', async (exchange) => {
+      const { after, limit, ...selection } = exchange.query(listingSchema);
+      return { letters: await listLetters(engine, BigInt(after), limit, selection) };
+    }),
+    jsonRoute('POST', '/api/dead-letters/retry', 'admin', async (exchange) => {
+      const { source, table, ids, mapping, ignoreFirstRecord, ...settings } = await exchange.json(retrySchema);
+      const request = { source, table, ids, mapping, ignoreFirstRecord, settings };
+      return new Retry(engine, sources(), request, resend).run();
+    }),
   ];
 }
 

@@ -4,11 +4,11 @@ import type { Ticks } from '../../core/types.js';
 import { durationSchema, ticksOf } from '../../rules/duration.js';
 import type { RuleStatus } from '../../rules/status.js';
 import type { Engine } from '../../runtime/engine.js';
-import { checked } from '../../settings/json.js';
 import { formatIsoDatetime, parseDatetime } from '../../values/datetime.js';
 import { HttpError } from '../http/errors.js';
 import type { Exchange } from '../http/exchange.js';
 import type { Route } from '../http/router.js';
+import { jsonRoute } from '../http/router.js';
 
 const LONGEST_PAGE = 10_000;
 
@@ -26,44 +26,19 @@ export type RulePresenter = (rule: RuleStatus) => RuleStatus;
 export function ruleRoutes(engine: Engine, present: RulePresenter): Route[] {
   const described = (rule: RuleStatus): object => withDates(present(rule));
 
-  const named = (exchange: Exchange): RuleStatus => {
-    const name = exchange.parameter('name');
-    const rules = new Map(engine.rules.list().map((rule) => [rule.name, rule]));
-    const rule = rules.get(name);
-    if (!rule) throw new HttpError(404, unknownName('rule', name, rules.keys()).message);
-    return rule;
-  };
-
-  const reading = (path: string, read: (exchange: Exchange) => unknown): Route => ({
-    method: 'GET',
-    path: `/api/rules${path}`,
-    role: 'read',
-    handle: (exchange) => exchange.sendJson(read(exchange)),
-  });
-
-  const changing = <Body>(
-    verb: string,
-    schema: z.ZodType<Body>,
-    change: (name: string, body: Body) => void,
-  ): Route => ({
-    method: 'POST',
-    path: `/api/rules/:name/${verb}`,
-    role: 'admin',
-    async handle(exchange) {
+  const changing = <Body>(verb: string, schema: z.ZodType<Body>, change: (name: string, body: Body) => void): Route =>
+    jsonRoute('POST', `/api/rules/:name/${verb}`, 'admin', async (exchange) => {
       const body = await exchange.json(schema);
-      const { name } = named(exchange);
-      change(name, body);
+      change(ruleNamed(engine, exchange).name, body);
       await engine.durable();
-      exchange.sendJson(described(named(exchange)));
-    },
-  });
+      return described(ruleNamed(engine, exchange));
+    });
 
   return [
-    reading('', () => ({ rules: engine.rules.list().map(described) })),
-    reading('/:name', (exchange) => described(named(exchange))),
-    reading('/:name/objects', (exchange) => {
-      const paging = checked(Object.fromEntries(exchange.search), pagingSchema, 'The query string');
-      const { total, objects } = engine.rules.objects(named(exchange).name, paging);
+    jsonRoute('GET', '/api/rules', 'read', () => ({ rules: engine.rules.list().map(described) })),
+    jsonRoute('GET', '/api/rules/:name', 'read', (exchange) => described(ruleNamed(engine, exchange))),
+    jsonRoute('GET', '/api/rules/:name/objects', 'read', (exchange) => {
+      const { total, objects } = engine.rules.objects(ruleNamed(engine, exchange).name, exchange.query(pagingSchema));
       return { total, objects: objects.map((object) => ({ ...object, lastSeen: dateText(object.lastSeen) })) };
     }),
     changing('stop', emptySchema, (name) => engine.changeRules((rules) => rules.stop(name))),
@@ -75,6 +50,15 @@ export function ruleRoutes(engine: Engine, present: RulePresenter): Route[] {
       changing(verb, objectSchema, (rule, { object }) => engine.operateRule({ verb, rule, object })),
     ),
   ];
+}
+
+/** The one in the route's `:name`. */
+export function ruleNamed(engine: Engine, exchange: Exchange): RuleStatus {
+  const name = exchange.parameter('name');
+  const rules = new Map(engine.rules.list().map((rule) => [rule.name, rule]));
+  const rule = rules.get(name);
+  if (!rule) throw new HttpError(404, unknownName('rule', name, rules.keys()).message);
+  return rule;
 }
 
 function endOf({ for: duration, until }: z.infer<typeof silenceSchema>, now: Ticks): Ticks {
