@@ -1,8 +1,7 @@
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import { invalid, messageOf } from '../core/errors.js';
-import { JSON_SCHEMA_NAME, jsonSchemaText } from '../project/json-schema.js';
+import { join } from 'node:path';
+import { JSON_SCHEMA_NAME } from '../project/json-schema.js';
 import { CONFIG_NAMES } from '../project/load.js';
+import { writeNewProject } from './new-project.js';
 import { plainLog } from './terminal.js';
 
 const CONFIG = `# yaml-language-server: $schema=${JSON_SCHEMA_NAME}
@@ -64,22 +63,8 @@ export function initCommand(directory: string): void {
     [CONFIG_NAMES[0], CONFIG],
     ['schema.kql', SCRIPT],
     [join('tests', 'too-hot.yaml'), TEST],
-    [JSON_SCHEMA_NAME, jsonSchemaText()],
   ]);
-  const isThere = (name: string): boolean => existsSync(join(directory, name));
-  const taken = [...new Set([...CONFIG_NAMES, ...files.keys()])].filter(isThere);
-  if (taken.length > 0) throw invalid(`${directory} has ${taken.join(', ')} already. Nothing was written.`);
-  if (!isThere('.gitignore')) files.set('.gitignore', '.edgehouse/\n');
-  for (const [name, text] of files) {
-    const path = join(directory, name);
-    try {
-      mkdirSync(dirname(path), { recursive: true });
-      writeFileSync(path, text, { flag: 'wx' });
-    } catch (error) {
-      throw invalid(`Cannot write ${path}: ${messageOf(error)}.`);
-    }
-    process.stdout.write(`${path}\n`);
-  }
+  writeNewProject(directory, files);
   plainLog(
     'info',
     `

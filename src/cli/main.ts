@@ -85,6 +85,14 @@ projectCommand('test', "run a project's tests on a virtual clock")
 addBenchCommand(program);
 
 program
+  .command('import')
+  .description("make a project of a Fabric workspace's Git export")
+  .argument('<from>', 'a folder of the export, or one exported dashboard')
+  .argument('<dir>', "the new project's folder. Any .kql files in it give the tables that the export lacks")
+  .option('--database <name>', 'the KQL database, if the export has several')
+  .action(async (from, directory, options) => (await import('./import.js')).importCommand(from, directory, options));
+
+program
   .command('export')
   .description('print the schema as a Kusto script, or the rules for Fabric Activator')
   .argument('[dir]', 'the project\'s folder (default: ".")')

@@ -84,7 +84,7 @@ export function loadProject(files: ProjectFiles, options: LoadOptions = {}): Pro
         return [];
       }
     });
-  const scripts = config.database ?? names.filter((name) => /^[^.].*\.kql$/i.test(name));
+  const scripts = config.database ?? scriptsAmong(names);
   const parsed = fromFiles('database', scripts, (name, text) => [parseScriptFile({ name, text })]);
   const commands = parsed.flatMap((script) => flattened(script.commands));
   const passedOver = parsed.map((script) => script.queries).filter((queries) => queries.length > 0);
@@ -102,6 +102,11 @@ export function loadProject(files: ProjectFiles, options: LoadOptions = {}): Pro
     config.references?.map(({ table }, index) => [table, configFile.unsetUnder(['references', index])]),
   );
   return { files, configFile, config, connectors, commands, passedOver, rules, actionNames, unsetOrigins };
+}
+
+/** Those that a project runs if it lists none. */
+export function scriptsAmong(names: readonly string[]): string[] {
+  return names.filter((name) => /^[^.].*\.kql$/i.test(name)).sort();
 }
 
 function openConfig(files: ProjectFiles, names: readonly string[]): SettingsFile {

@@ -31,6 +31,11 @@ const MARKUP = /\{(\{[^{}]*\})\}|@(@)|\{([^{}"':]+)\}|(?<![\p{L}\p{N}_])@([\p{L}
 const FORMATTED = /(?<!\{)\{([^{}"':]+):[^{}\s]+\}/g;
 const REST_OF_DOMAIN = /^[\w-]*\.\p{L}/u;
 
+/** The template that gives this text. */
+export function asTemplate(text: string): string {
+  return text.replace(/\{[^{}]*\}|@(?=@)|(?<![\p{L}\p{N}_])@/gu, (markup) => (markup === '@' ? '@@' : `{${markup}}`));
+}
+
 /** A column hides a built-in placeholder of the same name. Throws for a placeholder that is neither. */
 export function compileTemplate(text: string, columns: Iterable<string>): Template {
   const known = new Map(builtIn);

@@ -1,7 +1,7 @@
 import type { Alert } from '../alert.js';
 import type { RuleDefinition } from '../definition.js';
 import { compileTemplate } from '../template.js';
-import { type Row, row, scalars } from './format.js';
+import { NOBODY, type Row, row, scalars } from './format.js';
 
 export interface Recipients {
   readonly to: readonly string[];
@@ -79,7 +79,7 @@ export function bindingOf(rule: RuleDefinition, fields: Fields, email: Recipient
   ];
   const locale = scalars({ messageLocale: 'en-us' });
   if (email.to.length === 0) {
-    return row('TeamsMessage', [...locale, list('recipients', teams ? [text(teams)] : []), ...body], 'TeamsBinding');
+    return row('TeamsMessage', [...locale, list('recipients', [text(teams ?? NOBODY)]), ...body], 'TeamsBinding');
   }
   const addresses = [list('sentTo', email.to.map(text)), list('copyTo', email.cc.map(text)), list('bCCTo', [])];
   return row('EmailMessage', [...locale, ...addresses, content('subject', rule.subject), ...body], 'EmailBinding');

@@ -1,5 +1,5 @@
-import { quoteString } from '../../parser/quote.js';
 import type { Conditions, Range, RuleDefinition } from '../definition.js';
+import { CONDITION_FORMS, insideTest, SIGNS, STATE_OF, SUMMARIES } from './conditions.js';
 import { Inexpressible, millisecondsOf, type Row, row, scalars, timeSpan, type ValueType } from './format.js';
 
 /** The value that a rule watches. */
@@ -17,25 +17,21 @@ export interface Detection {
 
 type Name = keyof Conditions;
 type Constant = string | number | boolean;
+type Detector<Operand> = (operand: Operand, watched: Watched, name: Name) => Detection;
 
-/** Each condition on a change, with the one on a state that makes the same test. */
-const STATE_OF: Partial<Record<Name, Name>> = {
-  increasesAbove: 'isAbove',
-  decreasesBelow: 'isBelow',
-  increasesToOrAbove: 'isAboveOrEqualTo',
-  decreasesToOrBelow: 'isBelowOrEqualTo',
-  entersRange: 'isInsideRange',
-  leavesRange: 'isOutsideRange',
-  changesTo: 'isEqualTo',
-  changesFrom: 'isNotEqualTo',
-  becomesTrue: 'isTrue',
-  becomesFalse: 'isFalse',
-};
+/** `values` are its arguments, or the operand of a condition that has just one. */
+function conditionRow(name: Name, type: ValueType | undefined, values: Constant | readonly object[] = []): Row {
+  const form = CONDITION_FORMS.find((each) => each.name === name && each.type === type);
+  if (!form) throw new Inexpressible(`Activator has no '${name}' for such a value.`);
+  const { kind, op, operand = '' } = form;
+  const given = typeof values === 'object' ? values : scalars({ [operand]: values });
+  return row(kind, [...(op ? scalars({ op }) : []), ...given], form.row);
+}
 
-function logical(isChange: boolean, value: boolean): Row {
-  return isChange
-    ? row('LogicalBecomes', scalars({ op: value ? 'BecomesTrue' : 'BecomesFalse' }))
-    : row('LogicalValueCondition', scalars({ op: 'IsEqual', value }));
+/** Waits for a bool to have a value, or to change to it if the condition `name` waits for a change. */
+function logical(name: Name, value: boolean): Row {
+  if (name in STATE_OF) return conditionRow(value ? 'becomesTrue' : 'becomesFalse', 'Logical');
+  return conditionRow(value ? 'isTrue' : 'isFalse', 'Logical', scalars({ value }));
 }
 
 /** The number of a threshold that is one, also in quotes, and that a double holds exactly. */
@@ -46,26 +42,19 @@ function numberIn(operand: Constant): number | undefined {
     : undefined;
 }
 
-function beyond(sign: string, words: string): (operand: Constant, watched: Watched, isChange: boolean) => Detection {
-  return (operand, { type, kql }, isChange) => {
-    const value = numberIn(operand);
-    if (type !== 'Number' || value === undefined)
-      return { row: logical(isChange, true), test: `${kql} ${sign} (${operand})` };
-    if (isChange) return { row: row('NumberBecomes', scalars({ op: `Becomes${words}`, value })) };
-    return { row: row('NumberValueCondition', scalars({ op: `Is${words}`, threshold: value })) };
-  };
-}
+const beyond: Detector<Constant> = (operand, { type, kql }, name) => {
+  const value = numberIn(operand);
+  if (type === 'Number' && value !== undefined) return { row: conditionRow(name, type, value) };
+  return { row: logical(name, true), test: `${kql} ${SIGNS[STATE_OF[name] ?? name]} (${operand})` };
+};
 
-function ranged(isInside: boolean): (range: Range, watched: Watched, isChange: boolean) => Detection {
-  return ({ includeLow = true, includeHigh = true, ...ends }, { type, kql }, isChange) => {
-    const [low, high] = [numberIn(ends.low), numberIn(ends.high)];
-    if (type !== 'Number' || low === undefined || high === undefined) {
-      const test = `${kql} ${includeLow ? '>=' : '>'} (${ends.low}) and ${kql} ${includeHigh ? '<=' : '<'} (${ends.high})`;
-      return { row: logical(isChange, isInside), test };
-    }
-    const [state, change] = isInside ? ['IsInsideRange', 'EntersRange'] : ['IsOutsideRange', 'LeavesRange'];
-    const values = scalars({ op: isChange ? change : state, low, includeLow, high, includeHigh });
-    return { row: row(isChange ? 'NumberEntersOrLeavesRange' : 'NumberRangeCondition', values) };
+function ranged(isInside: boolean): Detector<Range> {
+  return (range, { type, kql }, name) => {
+    const { includeLow = true, includeHigh = true } = range;
+    const [low, high] = [numberIn(range.low), numberIn(range.high)];
+    if (type !== 'Number' || low === undefined || high === undefined)
+      return { row: logical(name, isInside), test: insideTest(kql, range) };
+    return { row: conditionRow(name, type, scalars({ low, includeLow, high, includeHigh })) };
   };
 }
 
@@ -75,79 +64,73 @@ function constantOf(operand: Constant, { type }: Watched): string | number {
   throw new Inexpressible('Activator compares only texts, and numbers that a double holds.');
 }
 
-function equal(isEqual: boolean): (operand: Constant, watched: Watched, isChange: boolean) => Detection {
-  return (operand, watched, isChange) => {
-    if (watched.type === 'Logical')
-      return { row: logical(isChange, /^(?:true|1)$/i.test(String(operand)) === isEqual) };
+function equal(isEqual: boolean): Detector<Constant> {
+  return (operand, watched, name) => {
+    if (watched.type === 'Logical') return { row: logical(name, /^(?:true|1)$/i.test(String(operand)) === isEqual) };
     const value = constantOf(operand, watched);
     // To Activator an empty text is no value at all.
-    if (value === '') return { row: logical(isChange, isEqual), test: `${watched.kql} == ${quoteString(value)}` };
-    if (isChange)
-      return { row: row(`${watched.type}Changes`, scalars({ op: isEqual ? 'ChangesTo' : 'ChangesFrom', value })) };
-    const key = watched.type === 'Number' ? 'threshold' : 'value';
-    return {
-      row: row(`${watched.type}ValueCondition`, scalars({ op: isEqual ? 'IsEqualTo' : 'IsNotEqualTo', [key]: value })),
-    };
+    if (value === '') return { row: logical(name, isEqual), test: `${watched.kql} == ""` };
+    return { row: conditionRow(name, watched.type, value) };
   };
 }
 
-function trend(op: string): (operand: Constant, watched: Watched) => Detection {
-  return (operand, { type }) => {
-    const inPercent = String(operand).includes('%');
-    const offset = inPercent ? numberIn(String(operand).replace('%', '').trim()) : numberIn(operand);
-    if (type !== 'Number' || offset === undefined)
-      throw new Inexpressible('Activator measures only a number against a fixed amount.');
-    return { row: row('NumberTrendsBy', scalars({ op, offset, inPercent }), 'NumberTrends') };
-  };
-}
+const trend: Detector<Constant> = (operand, { type }, name) => {
+  const inPercent = String(operand).includes('%');
+  const offset = inPercent ? numberIn(String(operand).replace('%', '').trim()) : numberIn(operand);
+  if (type !== 'Number' || offset === undefined)
+    throw new Inexpressible('Activator measures only a number against a fixed amount.');
+  return { row: conditionRow(name, type, scalars({ offset, inPercent })) };
+};
 
-function truth(value: boolean): (operand: true, watched: Watched, isChange: boolean) => Detection {
-  return (_, { type, kql }, isChange) => ({
-    row: logical(isChange, value),
+function truth(value: boolean): Detector<true> {
+  return (_, { type, kql }, name) => ({
+    row: logical(name, value),
     test: type === 'Logical' ? undefined : `tobool(${kql})`,
   });
 }
 
-type Detector<Operand> = (operand: Operand, watched: Watched, isChange: boolean) => Detection;
-
 const states: { readonly [Key in Name]?: Detector<Conditions[Key]> } = {
-  isAbove: beyond('>', 'GreaterThan'),
-  isBelow: beyond('<', 'LessThan'),
-  isAboveOrEqualTo: beyond('>=', 'GreaterThanOrEqualTo'),
-  isBelowOrEqualTo: beyond('<=', 'LessThanOrEqualTo'),
+  isAbove: beyond,
+  isBelow: beyond,
+  isAboveOrEqualTo: beyond,
+  isBelowOrEqualTo: beyond,
   isInsideRange: ranged(true),
   isOutsideRange: ranged(false),
   isEqualTo: equal(true),
   isNotEqualTo: equal(false),
   isTrue: truth(true),
   isFalse: truth(false),
-  everyEvent: () => ({ row: logical(false, true), test: 'true' }),
+  everyEvent: () => ({ row: logical('isTrue', true), test: 'true' }),
 };
 
 const others: typeof states = {
-  changes(operand, watched) {
+  changes(operand, watched, name) {
     if (operand === true) {
       if (watched.type === undefined) throw new Inexpressible('Activator follows only numbers, texts and bools.');
-      return { row: row('AnyValueChange', scalars({ op: 'Changes' })) };
+      return { row: conditionRow(name, undefined) };
     }
     const values = scalars({ oldValue: constantOf(operand.from, watched), newValue: constantOf(operand.to, watched) });
-    return { row: row(`${watched.type}ChangesFromTo`, values, `${watched.type}Changes`) };
+    return { row: conditionRow(name, watched.type, values) };
   },
-  increasesBy: trend('IncreasesByAtLeast'),
-  decreasesBy: trend('DecreasesByAtLeast'),
-  changesBy: trend('ChangesByAtLeast'),
-  firstSeen: () => ({ row: row('OnFirstHeartbeat', []), test: 'true' }),
-  noPresenceOfData: (duration) => ({ row: row('NoHeartbeat', [timeSpan('duration', duration)]), test: 'true' }),
+  increasesBy: trend,
+  decreasesBy: trend,
+  changesBy: trend,
+  firstSeen: (_, __, name) => ({ row: conditionRow(name, undefined), test: 'true' }),
+  noPresenceOfData: (duration, _, name) => ({
+    row: conditionRow(name, undefined, [timeSpan('duration', duration)]),
+    test: 'true',
+  }),
 };
 
 /** With `andStays`, a change and its state are the same rule, and Activator takes only the state. */
 export function detectionOf({ when = {}, andStays }: RuleDefinition, watched: Watched): Detection {
   const [[name, operand]] = Object.entries(when) as [Name, never][];
-  const state = states[STATE_OF[name] ?? name];
-  if (state) return state(operand, watched, name in STATE_OF && andStays === undefined);
+  const stateName = STATE_OF[name] ?? name;
+  const state = states[stateName];
+  if (state) return state(operand, watched, andStays === undefined ? name : stateName);
   const other = others[name];
   if (!other || andStays !== undefined) throw new Inexpressible(`Activator has no '${name}' that stays.`);
-  return other(operand, watched, true);
+  return other(operand, watched, name);
 }
 
 export function occurrenceOf({ andStays, everyNthTime }: RuleDefinition): Row {
@@ -162,8 +145,6 @@ export function occurrenceOf({ andStays, everyNthTime }: RuleDefinition): Row {
     throw new Inexpressible("Activator counts only inside a window, and 'everyNthTime' has no 'within'.");
   return row('ForNthTime', [...scalars({ n }), timeSpan('duration', within)], 'OccurrenceOption');
 }
-
-const SUMMARIES = { average: 'Average', minimum: 'Min', maximum: 'Max', sum: 'Sum', count: 'Count' };
 
 export function summaryOf({ summarize }: RuleDefinition): Row[] {
   if (!summarize) return [];

@@ -7,6 +7,7 @@ import { bindingOf, type Fields, type Recipients } from './binding.js';
 import { occurrenceOf, summaryOf } from './detection.js';
 import { type Feed, feedOf, schemaOf, valueTypeOf } from './feed.js';
 import {
+  CONTAINER_NAME,
   type Entity,
   guidOf,
   Inexpressible,
@@ -61,7 +62,7 @@ const MISSING_KEYS = [
 export function toReflex(rules: readonly RuleDefinition[], options: ReflexOptions): Reflex {
   const container = guidOf(options.itemId);
   const entities: Entity[] = [
-    { uniqueIdentifier: container, type: 'container-v1', payload: { name: 'Edgehouse', type: 'kqlQueries' } },
+    { uniqueIdentifier: container, type: 'container-v1', payload: { name: CONTAINER_NAME, type: 'kqlQueries' } },
   ];
   const [refusals, notes]: Remark[][] = [[], []];
   for (const rule of rules) {
@@ -224,6 +225,7 @@ class Translation {
     const shouldRun = email.to.length > 0 || teams !== undefined;
     for (const action of actions)
       if (!emails.has(action)) this.notes.push(`the action '${action}' is not carried over.`);
+    if (this.rule.severity !== undefined) this.notes.push("its 'severity' is not carried over.");
     if (!shouldRun)
       this.notes.push('it is stopped, as it has nobody to notify. Name someone with --teams, or in Fabric.');
     const all = { ...steps, ActStep: [bindingOf(this.rule, fields, email, teams)] };

@@ -50,7 +50,7 @@ function enclosed(kql: string): string {
 }
 
 /** Activator has one id for an object, so a slash within a value is escaped, to keep different lists apart. */
-function objectIdOf(columns: readonly string[]): string {
+export function objectIdOf(columns: readonly string[]): string {
   const texts = columns.map((column) => `tostring(${quoteName(column)})`);
   if (texts.length < 2) return texts[0] ?? '"all"';
   const escaped = texts.map((text) => `replace_string(replace_string(${text}, "%", "%25"), "/", "%2F")`);

@@ -17,8 +17,14 @@ export interface Row {
 
 export type ValueType = 'Number' | 'Text' | 'Logical';
 
-/** Thrown for a rule that Activator has no way to say. The message gives the reason. */
+/** Thrown for a rule that the other side has no way to say. The message gives the reason. */
 export class Inexpressible extends Error {}
+
+/** Holds the rules that `export` writes. */
+export const CONTAINER_NAME = 'Edgehouse';
+
+/** Activator requires a recipient, also of a rule that is stopped. No mail can reach this one. */
+export const NOBODY = 'nobody@example.invalid';
 
 const TEMPLATE_VERSION = '1.2.4';
 
@@ -35,6 +41,14 @@ export function scalars(values: Readonly<Record<string, string | number | boolea
 
 export function millisecondsOf(duration: string): number {
   return Number(ticksOf(duration)) / Number(TICKS_PER_MILLISECOND);
+}
+
+const UNITS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000 };
+
+/** In the largest unit that leaves it whole. */
+export function durationOf(milliseconds: number): string {
+  const [unit, size] = Object.entries(UNITS).find(([, each]) => milliseconds % each === 0) ?? ['ms', 1];
+  return `${milliseconds / size}${unit}`;
 }
 
 export function timeSpan(name: string, duration: string): object {
