@@ -17,7 +17,10 @@ const tileSchema = z
     description: z.string().optional().describe('Shown when the pointer is over the title.'),
     query: query.optional().describe("KQL. Its 'render' chooses the chart, and a single value is shown large."),
     markdown: z.string().optional().describe('Text to show in place of a query.'),
-    visual: z.literal('multistat').optional().describe('Shows each row, or each column of one row, as a large value.'),
+    visual: z
+      .enum(['multistat', 'markdown'])
+      .optional()
+      .describe('Shows each row, or each column of one row, as a large value. Or shows the first column as Markdown.'),
     every: durationSchema.optional().describe("How often it is refreshed. The default is the dashboard's, or 2s."),
     at: z
       .tuple([cells, z.int().min(1).max(1000)])

@@ -159,7 +159,11 @@ test('a query rule sends its email on each row, and names the action that it los
 });
 
 test('a rule with nobody to notify is exported stopped', () => {
-  const { rule, notes } = exported({ when: { isAbove: 1 } });
+  const { rule, notes, steps } = exported({ when: { isAbove: 1 } });
+  expect(steps.ActStep[0].arguments[1]).toMatchObject({
+    name: 'recipients',
+    values: [{ value: 'nobody@example.invalid' }],
+  });
   expect([rule.settings.shouldRun, notes.length]).toEqual([false, 1]);
 });
 

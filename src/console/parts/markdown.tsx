@@ -3,6 +3,7 @@ import { Lexer, type MarkedToken, type Token, type Tokens } from 'marked';
 import { type ComponentChildren, h, type VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
 
+const MAX_LENGTH = 20_000;
 const SAFE_LINK = /^(?:https?:\/\/|mailto:|#\/)/i;
 const ENTITIES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', nbsp: '\u00a0', deg: '°' };
 const WRAPPERS: Record<string, string> = {
@@ -75,5 +76,10 @@ function nodesOf(tokens: readonly Token[]): ComponentChildren {
 }
 
 export function Markdown({ text }: { text: string }): VNode {
-  return <div class="markdown">{useMemo(() => nodesOf(Lexer.lex(text)), [text])}</div>;
+  return (
+    <div class="markdown">
+      {useMemo(() => nodesOf(Lexer.lex(text.slice(0, MAX_LENGTH))), [text])}
+      {text.length > MAX_LENGTH && <p class="muted">The rest is not shown.</p>}
+    </div>
+  );
 }

@@ -21,7 +21,7 @@ const ON_ONE_LINE = [
 ];
 /** In a block or a comment these would not be read back as they are, or would pass for a pasting mistake. */
 const NEEDS_ESCAPES = /[^\P{Cc}\n\t]|[\p{Cs}\u00a0\u2028\u2029\u3000\ufeff]|^\s+$/u;
-const OPTIONS = { lineWidth: 0, doubleQuotedAsJSON: true, flowCollectionPadding: true } as const;
+const OPTIONS = { lineWidth: 0, doubleQuotedAsJSON: true } as const;
 
 function documentOf(content: object, readsEnvironment: boolean): Document {
   const document = new Document(content, { aliasDuplicateObjects: false, merge: true });
@@ -43,6 +43,12 @@ function documentOf(content: object, readsEnvironment: boolean): Document {
   return document;
 }
 
+/** The library leaves these as they are. They stand only in double quotes, where an escape can take their place. */
+function textOf(document: Document): string {
+  const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return document.toString(OPTIONS).replace(/[\x7f-\xa0\u2028\u2029\u3000\ufeff]/g, escaped);
+}
+
 export function configText(config: Config, rules: readonly Rule[]): string {
   const document = documentOf(config, false);
   const sections = document.contents as YAMLMap<Node>;
@@ -60,11 +66,6 @@ export function configText(config: Config, rules: readonly Rule[]): string {
     const rule = (document.get('rules') as YAMLSeq).items[index];
     if (isNode(rule)) rule.comment = ` actions: [${name}]`;
   }
-  const unfinished =
-    names.size === 0
-      ? ''
-      : `\n${documentOf({ actions }, true)
-          .toString(OPTIONS)
-          .replace(/^(?=.)/gm, '# ')}`;
-  return document.toString(OPTIONS) + unfinished;
+  const unfinished = names.size === 0 ? '' : `\n${textOf(documentOf({ actions }, true)).replace(/^(?=.)/gm, '# ')}`;
+  return textOf(document) + unfinished;
 }

@@ -206,7 +206,9 @@ class Translation {
     const columns = [...new Set([source.columns?.value, source.columns?.label])].flatMap((name) =>
       name ? quoteName(name) : [],
     );
-    return source.columns?.value ? `${orElse(() => withoutRender(text), text)}\n| project ${columns.join(', ')}` : text;
+    const given = orElse(() => this.prepare(text).fixed?.[0].plan.schema.map(({ name }) => quoteName(name)), undefined);
+    if (!source.columns?.value || String(given) === String(columns)) return text;
+    return `${orElse(() => withoutRender(text), text)}\n| project ${columns.join(', ')}`;
   }
 
   private checkedName(name: string): string {

@@ -4,11 +4,12 @@ import * as z from 'zod';
 import { invalid, overLimit, unsupported } from '../../core/errors.js';
 import type { Schema } from '../../core/types.js';
 import { quoteName } from '../../parser/quote.js';
+import { schemaOf } from '../../rules/reflex/feed.js';
 import { readJson } from '../../settings/json.js';
 import { readText } from '../files.js';
 import type { Config } from '../schema.js';
 import { belongsElsewhere, type Context, unusedName } from './context.js';
-import { pathText, type Stage, stageOf, typeOf } from './operators.js';
+import { pathText, type Stage, stageOf, typeOf, widened } from './operators.js';
 import { runScript } from './script.js';
 import type { Item } from './workspace.js';
 
@@ -69,8 +70,9 @@ function columnList(schema: Schema): string {
   return schema.map(({ name, type }) => `${quoteName(name)}: ${type}`).join(', ');
 }
 
+/** Those that were seen in a sample. A field that had only whole numbers there may have a fraction later. */
 export function recordedColumns({ inputSchemas }: StreamNode): Schema {
-  return (inputSchemas?.[0]?.schema?.columns ?? []).map(({ name, type }) => ({ name, type: typeOf(type) }));
+  return (inputSchemas?.[0]?.schema?.columns ?? []).map(({ name, type }) => ({ name, type: widened(typeOf(type)) }));
 }
 
 export class Eventstream {
@@ -106,7 +108,7 @@ export class Eventstream {
   /** Makes a table with these fields of what reaches a destination. A name with dots is a nested field. */
   async addTable(destination: StreamNode, schema: Schema, retention: string): Promise<string> {
     const ways = this.waysTo(destination);
-    const table = this.unusedEntity(`${this.item.name}_events`);
+    const table = this.unusedEntity(`${this.item.name}_watched`);
     await this.define(
       `.create-merge table ${table} (${columnList(schema)})`,
       `.alter-merge table ${table} policy retention softdelete = ${retention}`,
@@ -131,7 +133,7 @@ export class Eventstream {
       report.add(
         'To do',
         `the table '${table}'`,
-        'No script defines it, so it has the columns that the Eventstream saw in a sample. Check their types.',
+        'No script defines it, so it has the columns that the Eventstream saw in a sample, with every number a real. Check their types.',
       );
     }
     const mapping = database.table(table).settings.mappings.find(({ name }) => name === mappingRuleName);
@@ -204,13 +206,6 @@ export class Eventstream {
     pathOf: (column: string) => string[],
   ): Promise<string> {
     const { schema } = this.context.database.table(table);
-    const given = stages.findLast(({ gives }) => gives)?.gives;
-    const outputs = schema.map(({ name, type }) => {
-      const [column, ...path] = pathOf(name);
-      const empty = type === 'string' ? '""' : `${type}(null)`;
-      const value = given && !given.includes(column) ? empty : `to${type}(${pathText(column, path)})`;
-      return `${quoteName(name)} = ${value}`;
-    });
     const wanted = schema.map(({ name }) => pathOf(name)[0]);
     // What follows a change of fields reads only what that gives.
     const change = stages.findIndex(({ gives }) => gives);
@@ -223,11 +218,20 @@ export class Eventstream {
       type: ARRIVAL_COLUMNS.includes(name) ? 'datetime' : 'dynamic',
     }));
     const raw = this.unusedEntity(`${table}_messages`);
+    await this.define(`.create-merge table ${raw} (${columnList(columns)})`);
+    const pipeline = [raw, ...stages.map(({ kql }) => kql)];
+    const given = schemaOf(pipeline.join('\n| '), this.context.database);
+    const outputs = schema.map(({ name, type }) => {
+      const [column, ...path] = pathOf(name);
+      const field = given.find((each) => each.name === column);
+      if (field?.type === type && path.length === 0) return quoteName(name);
+      const empty = type === 'string' ? '""' : `${type}(null)`;
+      return `${quoteName(name)} = ${field ? `to${type}(${pathText(column, path)})` : empty}`;
+    });
+    if (columnList(given) !== columnList(schema)) pipeline.push(`project\n        ${outputs.join(',\n        ')}`);
     const transform = this.unusedEntity(`${table}_from_messages`);
-    const pipeline = [raw, ...stages.map(({ kql }) => kql), `project\n        ${outputs.join(',\n        ')}`];
     const policy = [{ IsEnabled: true, Source: raw, Query: `${transform}()`, IsTransactional: true }];
     await this.define(
-      `.create-merge table ${raw} (${columnList(columns)})`,
       `.create-or-alter function ${transform}() {\n    ${pipeline.join('\n    | ')}\n}`,
       `.alter-merge table ${quoteName(table)} policy update @'${JSON.stringify(policy)}'`,
       `.alter-merge table ${raw} policy retention softdelete = 0s`,

@@ -26,7 +26,11 @@ export function typeOf(streamType: string | null | undefined): ScalarType {
   return TYPES.get(streamType?.toLowerCase() ?? '') ?? 'dynamic';
 }
 
-export function converted(kql: string, type: ScalarType): string {
+export function widened(type: ScalarType): ScalarType {
+  return type === 'long' ? 'real' : type;
+}
+
+function converted(kql: string, type: ScalarType): string {
   return type === 'dynamic' ? kql : `to${type}(${kql})`;
 }
 
@@ -108,7 +112,7 @@ function filter(properties: unknown): Stage {
     if (test) return `${test}(${field})`;
     if (!sign || !value) throw unsupported(`The filter '${operatorType}'`);
     if ('columnName' in value) throw unsupported('A filter that compares two fields');
-    const type = typeOf(value.dataType).replace('long', 'real') as ScalarType;
+    const type = widened(typeOf(value.dataType));
     const comparison = `${converted(field, type)} ${sign} ${operandText(value)}`;
     // An Eventstream's comparison with a missing field is never true.
     return sign.startsWith('!') ? `isnotnull(${field}) and ${comparison}` : comparison;

@@ -93,6 +93,10 @@ export function visualOf(type: string, text: string, options: Options, schema: S
   const first = (fits: (field: Schema[number]) => boolean): string | undefined => column(schema?.find(fits)?.name);
 
   if (type === 'table') return { query };
+  if (type === 'markdown') {
+    const source = column(options.xColumn);
+    return { query: then(source !== undefined && `project ${source}`), visual: 'markdown' };
+  }
   if (type === 'card') {
     const value = schema?.length === 1 ? undefined : column(options.multiStat__valueColumn);
     const isSingle = value !== undefined || schema?.length === 1;

@@ -23,7 +23,7 @@ export interface Tile {
   readonly description?: string;
   readonly query?: ScopedQuery;
   readonly markdown?: string;
-  readonly visual?: 'multistat';
+  readonly visual?: 'multistat' | 'markdown';
   /** Between two refreshes. */
   readonly milliseconds: number;
   readonly at?: readonly [column: number, row: number];

@@ -56,6 +56,7 @@ function Content({ result, tile: { unit, visual } }: { result: Result; tile: Til
   const { columns, rows } = result;
   if (rows.length === 0) return <Empty title="Nothing yet" />;
   if (visual === 'multistat') return <Stats result={result} unit={unit} />;
+  if (visual === 'markdown') return <Markdown text={rows.map(([cell]) => cellText(cell)).join('\n\n')} />;
   if (asksForChart(result)) return <Chart result={result} unit={unit} />;
   if (rows.length === 1 && columns.length === 1) return <Headline cell={rows[0][0]} unit={unit} />;
   if (!FEED_COLUMNS.every((wanted) => columns.some(({ name }) => name === wanted))) return <Grid result={result} />;

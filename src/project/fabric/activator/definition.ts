@@ -61,15 +61,12 @@ class Translation {
         ...condition,
         property: WRITTEN_AMOUNT.exec(written)?.slice(1).join('').replace(/^1$/, '') || undefined,
       };
-    // A rule passes over nulls by itself. The first of these filters is on its value.
-    const nullTests = events.filters.filter((filter) => trigger.isOurs && /^isnotnull\(.*\)$/s.test(filter)).slice(-2);
-    const ownTest = nullTests.at(-1) === `isnotnull(${quoteName(watched ?? '')})` ? nullTests.at(-1) : undefined;
-    const property =
-      condition.property ?? (ownTest && nullTests.at(-2)?.slice('isnotnull('.length, -1)) ?? this.plainValue();
-    const filters = [
-      ...events.filters.filter((filter) => filter !== ownTest && (!ownTest || filter !== `isnotnull(${property})`)),
-      ...this.filters(),
-    ];
+    // `export` puts a rule's own filter in parentheses, and then drops nulls, first of its value. A rule drops them itself.
+    const [nullTests, given] = [true, false].map((wanted) =>
+      events.filters.filter((filter) => wanted === (trigger.isOurs && filter.startsWith('isnotnull('))),
+    );
+    const property = condition.property ?? nullTests.at(-2)?.slice('isnotnull('.length, -1) ?? this.plainValue();
+    const filters = [...given, ...this.filters()];
     const isIngestionTime = computed.get(timeField ?? '') === 'ingestion_time()';
     if (timeField !== undefined && computed.has(timeField) && !isIngestionTime)
       this.notes.push(`It goes by the time of ingestion, as '${timeField}' is no column of the table.`);
@@ -155,7 +152,9 @@ class Translation {
     const needsConversion = wanted !== undefined && wanted !== valueTypeOf(schema, field) && !this.trigger.isOurs;
     const typed = needsConversion ? `${CONVERSIONS[wanted]}(${given})` : given;
     const fallback = this.trigger.defaults.get(field);
-    return fallback === undefined ? typed : `coalesce(${typed}, ${literalOf(fallback)})`;
+    if (fallback === undefined) return typed;
+    if (typeof fallback === 'number') return `coalesce(todouble(${given}), real(${fallback}))`;
+    return `coalesce(${typed}, ${literalOf(fallback)})`;
   }
 
   /** `export` gives a rule with no message one of its object and its value. These are that message's fields. */

@@ -55,7 +55,7 @@ function takenApart(
       const terms = piecesOf(rest, 'or').length > 1 ? [rest] : piecesOf(rest, 'and');
       const others = terms.filter((term) => !mentions(term, window));
       if (terms.some((term) => !others.includes(term) && piecesOf(unwrapped(term), 'or').length > 1)) return undefined;
-      filters.push(...others.map(unwrapped));
+      filters.push(...others);
       continue;
     }
     for (const column of piecesOf(rest, ',').filter((piece) => !/^\w+$/.test(piece))) {

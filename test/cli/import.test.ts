@@ -1,0 +1,53 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { folderWith, useCli } from '../support/cli.js';
+
+const { run } = useCli();
+
+const SCRIPT = '.create-merge table Readings (Celsius:real)';
+const DASHBOARD = JSON.stringify({
+  title: '../../Ovens',
+  tiles: [
+    { title: 'Rows\x1b[2J', visualType: 'heatmap', query: 'Readings', layout: { x: 0, y: 0, width: 6, height: 3 } },
+  ],
+});
+
+test('import writes a project that passes check, and will not write over it', async () => {
+  const from = folderWith({
+    'A.KQLDatabase/DatabaseSchema.kql': SCRIPT,
+    'B.KQLDashboard/RealTimeDashboard.json': DASHBOARD,
+  });
+  const directory = join(folderWith(), 'new');
+  const { code, stderr } = await run(['import', from, directory]);
+  expect(code).toBe(0);
+  expect(stderr).toContain("Changed: the tile 'Rows\\u001b[2J'. It shows its rows");
+  expect(stderr).toContain(readFileSync(join(directory, 'import-report.txt'), 'utf8'));
+  expect(await run(['check', directory])).toMatchObject({ code: 0, stderr: '' });
+  expect(await run(['import', from, directory])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('Nothing was written'),
+  });
+  const taken = folderWith({ 'schema.kql': '// mine' });
+  expect((await run(['import', from, taken])).code).toBe(1);
+  expect(readdirSync(taken)).toEqual(['schema.kql']);
+});
+
+test("one dashboard is imported on the folder's own scripts", async () => {
+  const directory = folderWith({ 'tables.kql': SCRIPT, 'ovens.json': DASHBOARD });
+  const { code, stderr } = await run(['import', join(directory, 'ovens.json'), directory]);
+  expect([code, stderr]).toEqual([0, expect.not.stringContaining('does not run')]);
+});
+
+test.each([
+  ['.', 'has no KQL database'],
+  ['gone', 'it does not exist'],
+  ['notes.json', "wrong at 'tiles'"],
+])('import of %s says what is wrong, and writes nothing', async (name, reason) => {
+  const from = folderWith({ 'notes.json': '{}' });
+  expect(await run(['import', join(from, name), join(from, 'new')])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining(reason),
+  });
+  expect(readdirSync(from)).toEqual(['notes.json']);
+});
