@@ -92,6 +92,23 @@ test('a large value that many rows share is held once, and indexed', () => {
   ).toEqual([[5_000_050_000, 100_000]]);
 });
 
+test('a long key is looked for in a small bag, however near the end of its buffer that lies', () => {
+  const key = 'k'.repeat(120);
+  for (let padding = 0; padding < 300; padding += 20) {
+    const bags = `datatable(d: dynamic, k: string) [
+      dynamic({"${key}": "${'x'.repeat(padding)}"}), '${key}', dynamic({"a": 1}), '${key}']`;
+    expect(rows(`${bags} | project strlen(tostring(d[k])), bag_keys(d)`)).toEqual([
+      [padding, [key]],
+      [0, ['a']],
+    ]);
+  }
+});
+
+test('parse_json keeps a text whose many brackets are never closed', () => {
+  const texts = "range x from 1 to 127 step 1 | extend s = strcat(strrep('[', 128 - x), 1)";
+  expect(rows(`${texts} | summarize countif(tostring(parse_json(s)) == s)`)).toEqual([[127]]);
+});
+
 describe('a table', () => {
   const fields = [{ id: 0, name: 'Name', type: 'string' }];
   const moment = { now: 0n, uptime: 0n };

@@ -56,14 +56,17 @@ function summarizedByStamp(input: Plan, summarize: Summarize, feed: Feed): Plan 
 /** Up to this many items for each input row are sorted by insertion. */
 const FEW_ITEMS = 32;
 
-/** Where the items are one batch, it is sorted as it is, and columns that nothing reads later are never copied. */
+/**
+ * Sorts each batch by itself, so that columns which nothing reads later are never copied. That is right only while all
+ * the items of an input row are in one batch. A query cannot promise that, as it cuts batches into slices.
+ */
 function sortedInPlace(whole: Sort, feed: Feed): Plan {
   const ordering = compileOrdering(whole.keys);
   const selection = new Selection();
   let order = new Int32Array(0);
   return stampedPlan(whole, function* (run) {
     const [items, ...more] = feed.snapshot().batches(0, []);
-    if (more.length > 0 || hasLongRun(items.column(feed.schema.length).words, items.length)) {
+    if (run.task || more.length > 0 || hasLongRun(items.column(feed.schema.length).words, items.length)) {
       yield* whole.batches(run);
       return;
     }

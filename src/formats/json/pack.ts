@@ -9,6 +9,8 @@ import { Byte, isFalse, skipSpace, Word } from './scan.js';
 
 /** No JSON packs to more than this many times its bytes. `1e9` does, and so does a byte that becomes U+FFFD. */
 const MOST_GROWTH = 3;
+/** Brackets that are never closed grow more: each is one byte, and takes a whole header. */
+const UNCLOSED_BYTES = limits.valueDepth * Size.Header;
 
 enum Bits {
   /** Of a key's hash. */
@@ -177,7 +179,7 @@ const packAt = overInput(({ bytes, view }) => {
 
 /** Appends the value at a position of the input, and gives the position after it, or `NOT_JSON`. */
 export function packJson(position: number, arena: Arena, takesNotFinite: boolean): number {
-  arena.reserve(MOST_GROWTH * (input.length - position) + 32);
+  arena.reserve(MOST_GROWTH * (input.length - position) + UNCLOSED_BYTES);
   return packAt(position, arena, takesNotFinite);
 }
 

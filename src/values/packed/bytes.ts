@@ -56,7 +56,8 @@ export function isValidUtf8(view: DataView, start: number, end: number): boolean
 
 /**
  * Whether a value equals a short text of `size` packed bytes. Eight bytes are compared as one double, which is exact
- * because UTF-8 never spells NaN or minus zero. It starts at the end, where names that share a prefix differ.
+ * because UTF-8 never spells NaN or minus zero. It starts at the end, where names that share a prefix differ,
+ * so the caller must know that both sides have `size` bytes to read.
  */
 export function sameShortText(left: DataView, leftAt: number, right: DataView, rightAt: number, size: number): boolean {
   if (size >= 8) {

@@ -69,6 +69,8 @@ describe('mv-apply', () => {
     'summarize count(), max(x)',
     'top 2 by x % 3 | where x > 1 | summarize make_list(x)',
     'sort by x % 2 asc, x',
+    'extend text = strcat(x, id) | top 1 by text',
+    "where strcat(x, id) !endswith '7' | sort by x desc | summarize make_list(x)",
     'sort by x % 3, x | take 2',
     'where x > 2 | take 3 | summarize sum(x)',
     'take 0 | count',

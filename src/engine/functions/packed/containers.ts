@@ -56,7 +56,7 @@ function keyOf(view: DataView, bag: number, index: number): number {
   return at < end ? at : Place.Null;
 }
 
-/** It may say no where a key is long. */
+/** Whether a bag's keys are exactly the texts in `array`. It may say no where a key is long, which only costs a copy. */
 function hasKeys(view: DataView, bag: number, keys: DataView, array: number): boolean {
   const end = endOf(view, bag);
   const keysEnd = endOf(keys, array);
@@ -64,7 +64,7 @@ function hasKeys(view: DataView, bag: number, keys: DataView, array: number): bo
   let key = array + Size.Header;
   while (at < end && key < keysEnd) {
     const size = (keys.getUint8(key) + 1) | 0;
-    if (size > Tag.LongestShortText || !sameShortText(view, at, keys, key, size)) return false;
+    if (at + size > end || size > Tag.LongestShortText || !sameShortText(view, at, keys, key, size)) return false;
     key = (key + size) | 0;
     at = endOf(view, (at + size) | 0) | 0;
   }

@@ -106,7 +106,7 @@ function takeInOrder(containers: Column, keys: Column, first: number, length: nu
     }
     const key = keyEntries.starts[keyCodes[row]];
     const size = (keyView.getUint8(key) + 1) | 0;
-    if (at >= end || size > Tag.LongestShortText || !sameShortText(keyView, key, view, at, size)) break;
+    if (at + size > end || size > Tag.LongestShortText || !sameShortText(keyView, key, view, at, size)) break;
     codes[row] = target.add((at + size) | 0);
     at = endOf(view, (at + size) | 0) | 0;
   }
