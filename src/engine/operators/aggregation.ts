@@ -1,12 +1,11 @@
-import { type Batch, batchOf, Selection } from '../../columns/batch.js';
+import { type Batch, batchOf } from '../../columns/batch.js';
 import { type Column, columnByteLength } from '../../columns/column.js';
 import { grown } from '../../columns/int-arrays.js';
 import { KeyIndex } from '../../columns/key-index.js';
-import { rowRange } from '../../columns/rows.js';
 import { piecesOfBytes } from '../../columns/sizes.js';
 import { type ColumnKernel, Computed, compileColumn, RowFilter } from '../codegen/kernels.js';
 import { Meter } from '../codegen/meter.js';
-import type { Accumulator, Aggregate } from '../plan/aggregate.js';
+import type { Accumulator, AccumulatorState, Aggregate } from '../plan/aggregate.js';
 import type { Holding, Run } from '../plan/run.js';
 import type { Scalar } from '../plan/scalar.js';
 import { Slicer } from '../plan/slices.js';
@@ -49,7 +48,7 @@ export class Grouping {
 export interface AggregationState {
   readonly groupCount: number;
   readonly keys: readonly Column[];
-  readonly accumulators: readonly { readonly vectors: readonly Column[]; readonly objects?: readonly unknown[] }[];
+  readonly accumulators: readonly AccumulatorState[];
 }
 
 /** Groups and their aggregates so far. A query reads it once at the end, and a view keeps adding to it. */
@@ -65,28 +64,6 @@ export class Aggregation {
     this.index = grouping.keys.length > 0 ? new KeyIndex(grouping.keys.map((key) => key.type)) : undefined;
     this.accumulators = grouping.aggregates.map((aggregate) => aggregate.create());
     this.reserve();
-  }
-
-  /** An aggregation with the given groups of a state, or all of them, numbered in that order. */
-  static from(
-    grouping: Grouping,
-    state: AggregationState,
-    groups = rowRange(state.groupCount).subarray(0, state.groupCount),
-  ): Aggregation {
-    const aggregation = new Aggregation(grouping);
-    const count = groups.length;
-    const chosen = new Selection().of(batchOf(state.keys, state.groupCount), groups, count);
-    aggregation.index?.assign(
-      state.keys.map((_, key) => chosen.column(key)),
-      count,
-    );
-    aggregation.reserve();
-    aggregation.accumulators.forEach(({ vectors, objects }, place) => {
-      const saved = state.accumulators[place];
-      for (const [index, vector] of vectors.entries()) vector.appendRows(saved.vectors[index], groups, count, 0);
-      if (objects) for (const group of groups) objects.push(saved.objects?.[group]);
-    });
-    return aggregation;
   }
 
   get groupCount(): number {
@@ -109,6 +86,20 @@ export class Aggregation {
     }
     holding?.resize(this.byteLength(), this.heapBytes());
     return groups;
+  }
+
+  /** Adds groups that were made of later rows, and takes over their objects. Gives the group of each, as `add` does. */
+  merge({ groupCount: count, keys, accumulators }: AggregationState): Int32Array {
+    const groups = this.index?.assign(keys.slice(0, this.grouping.keys.length), count) ?? new Int32Array(count);
+    this.reserve();
+    for (const [place, accumulator] of this.accumulators.entries())
+      accumulator.merge?.(groups, accumulators[place], count, this.groupCount);
+    return groups;
+  }
+
+  /** The group of each of these keys, or -1. Valid until the next call. */
+  find(keys: readonly Column[], count: number): Int32Array {
+    return this.index?.find(keys, count) ?? new Int32Array(count);
   }
 
   /** Makes sure that there are groups with these keys, even if no row is added to them. */

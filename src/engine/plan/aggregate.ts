@@ -12,6 +12,19 @@ export interface Aggregate {
   /** With the names that Kusto gives them when the query gives none. */
   readonly outputs: Schema;
   create(): Accumulator;
+  /** A shorter form of one of its `objects`, for a view to store. */
+  readonly packing?: Packing<unknown>;
+}
+
+export interface Packing<State> {
+  pack(state: State): unknown;
+  unpack(packed: unknown): State;
+}
+
+/** The state of an accumulator, with a row for each group. */
+export interface AccumulatorState {
+  readonly vectors: readonly Column[];
+  readonly objects?: readonly unknown[];
 }
 
 /**
@@ -25,6 +38,11 @@ export interface Accumulator {
   readonly objects?: unknown[];
   /** Row `i` of the arguments belongs to group `groups[i]`. */
   add(groups: Int32Array, args: Batch, groupCount: number): void;
+  /**
+   * Adds states that were made of later rows than its own: row `i` of `count` belongs to group `groups[i]`. It takes
+   * over their objects. Every aggregate that a view may use has it.
+   */
+  merge?(groups: Int32Array, states: AccumulatorState, count: number, groupCount: number): void;
   /** A column for each output, valid until the next `add`. */
   results(groupCount: number): Column[];
   /** An estimate for `objects`. */

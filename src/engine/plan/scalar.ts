@@ -2,7 +2,7 @@ import type { Batch } from '../../columns/batch.js';
 import type { Column } from '../../columns/column.js';
 import type { Code } from '../../core/codegen.js';
 import { overLimit } from '../../core/errors.js';
-import type { ScalarType } from '../../core/types.js';
+import type { ScalarType, Ticks } from '../../core/types.js';
 import { missingValue, type Value } from '../../values/value.js';
 import type { Run } from './run.js';
 
@@ -61,6 +61,8 @@ interface Traits {
   /** It has a window function, and needs its whole input as one batch. */
   readonly isWindowed: boolean;
   readonly depth: number;
+  /** Set for a datetime that is the start of a bin of this size. */
+  readonly binSize?: Ticks;
 }
 
 function node(description: ScalarNode, type: ScalarType, args: readonly Scalar[] = []): Scalar {

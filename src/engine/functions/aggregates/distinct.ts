@@ -8,7 +8,7 @@ import { aggregate, type FunctionRecord } from '../record.js';
 import { type CallSite, expectArgumentCount } from '../site.js';
 import { conditional, resultName } from './conditional.js';
 import { folding } from './fold.js';
-import { estimate, observe, registerBitsOf } from './hyperloglog.js';
+import { estimate, mergeRegisters, observe, registerBitsOf } from './hyperloglog.js';
 
 const EXACT_DCOUNT = 50_000;
 /** Below the size at which a JavaScript Set fails. */
@@ -36,14 +36,26 @@ function addEstimating(state: Distinct, key: SetKey, registerCount: number): num
     return 0;
   }
   if (seen.size < EXACT_DCOUNT || seen.has(key)) return remember(seen, key);
-  const registers = new Uint8Array(registerCount);
-  let bytes = registerCount;
-  for (const known of seen) {
-    observe(registers, known);
-    bytes -= 24 + heapBytesOf(known);
+  return useRegisters(state, seen.add(key), new Uint8Array(registerCount));
+}
+
+/** Puts the keys into the registers, which become the state. */
+function useRegisters(state: Distinct, keys: Set<SetKey>, registers: Uint8Array): number {
+  let bytes = registers.length;
+  for (const key of keys) {
+    observe(registers, key);
+    bytes -= 24 + heapBytesOf(key);
   }
-  observe(registers, key);
   state.seen = registers;
+  return bytes;
+}
+
+function mergeEstimating(state: Distinct, { seen: later }: Distinct, registerCount: number): number {
+  const { seen } = state;
+  let bytes = 0;
+  if (later instanceof Set) for (const key of later) bytes += addEstimating(state, key, registerCount);
+  else if (seen instanceof Set) bytes = useRegisters(state, seen, later);
+  else mergeRegisters(seen, later);
   return bytes;
 }
 
@@ -65,6 +77,7 @@ const dcount = aggregate({
       outputs: [{ name: resultName(site), type: 'long' }],
       start: () => ({ seen: new Set() }),
       add: (state, value) => (value === null ? 0 : addEstimating(state, setKey(value as Dynamic), 1 << bits)),
+      merge: (state, later) => mergeEstimating(state, later, 1 << bits),
       finish: ({ seen }) => [BigInt(seen instanceof Set ? seen.size : Math.max(EXACT_DCOUNT + 1, estimate(seen)))],
     });
   },

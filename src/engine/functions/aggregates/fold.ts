@@ -3,7 +3,7 @@ import { type Column, valueAt } from '../../../columns/column.js';
 import { Vector } from '../../../columns/vector.js';
 import type { Schema } from '../../../core/types.js';
 import type { Value } from '../../../values/value.js';
-import type { Accumulator, Aggregate } from '../../plan/aggregate.js';
+import type { Accumulator, AccumulatorState, Aggregate, Packing } from '../../plan/aggregate.js';
 import type { Scalar } from '../../plan/scalar.js';
 
 /** An aggregate as plain functions of one group's state, which is plain data: see `Accumulator.objects`. */
@@ -13,26 +13,26 @@ export interface Fold<State> {
   start(): State;
   /** Changes the state, and gives the bytes by which it grew. Null arguments are passed too. */
   add(state: State, ...values: Value[]): number;
+  /** Adds a state that was made of later rows, and gives the bytes by which this one grew. A view needs it. */
+  merge?(state: State, later: State): number;
+  readonly packing?: Packing<State>;
   /** A value for each output. It must not share anything that `add` will change. */
   finish(state: State): Value[];
 }
 
-const BYTES_PER_STATE = 96;
+/** An object with two short arrays, or a Map or a Set, as V8 first makes them. */
+const BYTES_PER_STATE = 256;
 
 class FoldAccumulator<State> implements Accumulator {
   readonly vectors = [];
   readonly objects: (State | undefined)[] = [];
   private grownBytes = 0;
-  /** The states from here on were put in from outside, and have not been counted. */
-  private counted = 0;
 
   constructor(private readonly fold: Fold<State>) {}
 
   add(groups: Int32Array, args: Batch, groupCount: number): void {
     const { fold, objects } = this;
-    this.countRestored();
     while (objects.length < groupCount) objects.push(undefined);
-    this.counted = objects.length;
     const columns = fold.args.map((_, index) => args.column(index));
     for (let row = 0; row < args.length; row++) {
       const state = (objects[groups[row]] ??= fold.start());
@@ -40,6 +40,21 @@ class FoldAccumulator<State> implements Accumulator {
         columns.length === 1
           ? fold.add(state, valueAt(columns[0], row))
           : fold.add(state, ...columns.map((column) => valueAt(column, row)));
+    }
+  }
+
+  merge(groups: Int32Array, states: AccumulatorState, count: number, groupCount: number): void {
+    const { fold, objects } = this;
+    while (objects.length < groupCount) objects.push(undefined);
+    for (let row = 0; row < count; row++) {
+      const later = states.objects?.[row] as State | undefined;
+      if (later === undefined) continue;
+      const state = objects[groups[row]];
+      if (state === undefined) {
+        objects[groups[row]] = later;
+        this.grownBytes += bytesOf(later);
+      } else if (fold.merge) this.grownBytes += fold.merge(state, later);
+      else throw new Error('The states of this aggregate cannot be merged.');
     }
   }
 
@@ -53,12 +68,7 @@ class FoldAccumulator<State> implements Accumulator {
   }
 
   objectBytes(): number {
-    this.countRestored();
     return this.objects.length * BYTES_PER_STATE + this.grownBytes;
-  }
-
-  private countRestored(): void {
-    for (; this.counted < this.objects.length; this.counted++) this.grownBytes += bytesOf(this.objects[this.counted]);
   }
 }
 
@@ -73,5 +83,5 @@ function bytesOf(state: unknown): number {
 }
 
 export function folding<State>(fold: Fold<State>): Aggregate {
-  return { args: fold.args, outputs: fold.outputs, create: () => new FoldAccumulator(fold) };
+  return { args: fold.args, outputs: fold.outputs, packing: fold.packing, create: () => new FoldAccumulator(fold) };
 }

@@ -9,7 +9,7 @@ import { argumentsAs } from '../signature.js';
 import { unsignedHash } from '../text/hashes.js';
 import { conditional, resultName } from './conditional.js';
 import { folding } from './fold.js';
-import { estimate, RANK_BITS, REGISTER_BITS, registerBitsOf } from './hyperloglog.js';
+import { estimate, mergeRegisters, RANK_BITS, REGISTER_BITS, registerBitsOf } from './hyperloglog.js';
 
 const DEFAULT_BITS = 14;
 const BYTES_PER_HASH = 48;
@@ -55,11 +55,7 @@ function mergeSketch(sketch: Sketch, other: Sketch): number {
     throw invalid('Results of hll() with different accuracies cannot be merged.');
   const before = bytesOf(sketch);
   if (other.seen instanceof Set) for (const hash of other.seen) addHash(sketch, hash);
-  else {
-    const registers = toRegisters(sketch);
-    for (let index = 0; index < registers.length; index++)
-      registers[index] = Math.max(registers[index], other.seen[index]);
-  }
+  else mergeRegisters(toRegisters(sketch), other.seen);
   return bytesOf(sketch) - before;
 }
 
@@ -129,6 +125,8 @@ const hll = aggregate({
       outputs: [{ name: resultName(site), type: 'dynamic' }],
       start: () => emptySketch(bits),
       add: (sketch, hash) => (hash === null ? 0 : addHash(sketch, hash as bigint)),
+      // A group keeps the accuracy that it began with, even if its view has been altered since.
+      merge: (sketch, later) => mergeSketch(sketch, isEmpty(sketch) ? later : { ...later, bits: sketch.bits }),
       finish: (sketch) => [writeSketch(sketch)],
     });
   },

@@ -42,6 +42,14 @@ export function observe(registers: Uint8Array, key: SetKey): void {
   registers[register] = Math.max(registers[register], Math.clz32(hash(key, 0x68e31da4)) + 1);
 }
 
+/** The two differ in length only where a view's accuracy was altered. The result is then at least as high as it should be. */
+export function mergeRegisters(registers: Uint8Array, other: Uint8Array): void {
+  for (let index = 0; index < Math.max(registers.length, other.length); index++) {
+    const place = index & (registers.length - 1);
+    registers[place] = Math.max(registers[place], other[index & (other.length - 1)]);
+  }
+}
+
 /** What the empty registers add to the harmonic sum, for the share of them that is empty. */
 function emptyTerm(share: number): number {
   let sum = share;

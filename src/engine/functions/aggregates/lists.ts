@@ -19,10 +19,11 @@ interface Collector<State> {
   start(): State;
   /** Gives the bytes by which the state grew. */
   add(state: State, value: Dynamic, cap: number): number;
+  merge(state: State, later: State, cap: number): number;
   finish(state: State): Dynamic;
 }
 
-function collecting<State>(site: CallSite, prefix: string, { start, add, finish }: Collector<State>): Aggregate {
+function collecting<State>(site: CallSite, prefix: string, { start, add, merge, finish }: Collector<State>): Aggregate {
   const [value, maxSize] = argumentsAs(site, ['any', 'integer?']);
   const defaultCap = ['makelist', 'makeset', 'make_dictionary'].includes(site.name)
     ? OLD_DEFAULT_CAP
@@ -36,6 +37,7 @@ function collecting<State>(site: CallSite, prefix: string, { start, add, finish 
     outputs: [{ name: resultName(site, prefix), type: 'dynamic' }],
     start,
     add: (state, item) => add(state, item as Dynamic, cap),
+    merge: (state, later) => merge(state, later, cap),
     finish: (state) => [finish(state)],
   });
 }
@@ -63,21 +65,30 @@ function keepFirst<Key>(entries: Map<Key, Dynamic>, key: Key, item: Dynamic, cap
   return BYTES_PER_ENTRY + heapBytesOf(item);
 }
 
-const list: Collector<Dynamic[]> = { start: () => [], add: byElement(append), finish: (items) => items.slice() };
+function keepFirstOfAll<Key>(entries: Map<Key, Dynamic>, later: Iterable<[Key, Dynamic]>, cap: number): number {
+  let bytes = 0;
+  for (const [key, item] of later) bytes += keepFirst(entries, key, item, cap);
+  return bytes;
+}
+
+const list: Collector<Dynamic[]> = {
+  start: () => [],
+  add: byElement(append),
+  merge: byElement(append),
+  finish: (items) => items.slice(),
+};
 
 const set: Collector<Map<SetKey, Dynamic>> = {
   start: () => new Map(),
   add: byElement((members, item, cap) => keepFirst(members, setKey(item), item, cap)),
+  merge: keepFirstOfAll,
   finish: (members) => [...members.values()],
 };
 
 const bag: Collector<Map<string, Dynamic>> = {
   start: () => new Map(),
-  add(entries, value, cap) {
-    let bytes = 0;
-    if (isBag(value)) for (const [key, item] of value) bytes += keepFirst(entries, key, item, cap);
-    return bytes;
-  },
+  add: (entries, value, cap) => (isBag(value) ? keepFirstOfAll(entries, value, cap) : 0),
+  merge: keepFirstOfAll,
   finish: (entries) => new Map(entries),
 };
 

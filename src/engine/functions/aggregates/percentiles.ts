@@ -9,7 +9,7 @@ import { resolve } from '../signature.js';
 import { type CallSite, constantOf, expectArgumentCount } from '../site.js';
 import { resultName } from './conditional.js';
 import { folding } from './fold.js';
-import { addToTally, emptyTally, type Ranked, valuesAtPercents } from './tally.js';
+import { addToTally, emptyTally, mergeTally, type Ranked, tallyPacking, valuesAtPercents } from './tally.js';
 
 const RANKED_TYPES: readonly ScalarType[] = ['long', 'real', 'decimal', 'datetime', 'timespan', 'bool', 'string'];
 
@@ -48,6 +48,8 @@ function bindPercentiles(site: CallSite, form: Form): Aggregate {
       value === null || Number.isNaN(value) || !(Number(weight) > 0)
         ? 0
         : addToTally(tally, value as Ranked, weight as number),
+    merge: mergeTally,
+    packing: tallyPacking,
     finish(tally) {
       const values = valuesAtPercents(tally, percents).map((value) =>
         type === 'real' && typeof value === 'bigint' ? Number(value) : value,

@@ -1,6 +1,7 @@
 import type { Decimal } from '../../../values/decimal.js';
 import { compareCoded } from '../../../values/order.js';
 import { heapBytesOf } from '../../../values/tree-budget.js';
+import type { Packing } from '../../plan/aggregate.js';
 
 export type Ranked = boolean | number | bigint | string | Decimal;
 
@@ -79,6 +80,20 @@ export function addToTally(tally: Tally, value: Ranked, weight: number): number 
   const isFull = tally.values.push(value) >= 2 * tally.settled + LEAST_UNSETTLED;
   return bytesOf(value) - (isFull ? settle(tally) : 0);
 }
+
+/** Gives the bytes by which the tally grew. */
+export function mergeTally(tally: Tally, { values, weights }: Tally): number {
+  return values.reduce((bytes: number, value, index) => bytes + addToTally(tally, value, weights[index]), 0);
+}
+
+/** The values and, unless they are all one, the weights. */
+export const tallyPacking: Packing<Tally> = {
+  pack: ({ values, weights }) => (weights.every((weight) => weight === 1) ? [values] : [values, weights]),
+  unpack(packed) {
+    const [values, weights = values.map(() => 1)] = packed as [Ranked[], number[]?];
+    return { values, weights, settled: 0 };
+  },
+};
 
 /** By nearest rank, and null when the tally is empty. */
 export function valuesAtPercents(tally: Tally, percents: readonly number[]): (Ranked | null)[] {

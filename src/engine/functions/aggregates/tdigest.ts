@@ -78,6 +78,7 @@ export const tdigestFunctions: FunctionRecord[] = [
           (typeof value === 'bigint' || Number.isFinite(value)) && Number(weight) > 0
             ? addToDigest(digest, value as number | bigint, weight as number)
             : 0,
+        merge: mergeDigest,
         finish: (digest) => [writeDigest(digest)],
       });
     },

@@ -1,4 +1,4 @@
-import type { Batch } from '../../../columns/batch.js';
+import { type Batch, batchOf } from '../../../columns/batch.js';
 import type { Column, Values } from '../../../columns/column.js';
 import { Vector } from '../../../columns/vector.js';
 import { type Code, compileRowLoop, forEachRow, js, Slots } from '../../../core/codegen.js';
@@ -6,7 +6,7 @@ import { limits } from '../../../core/limits.js';
 import type { Field, ScalarType } from '../../../core/types.js';
 import { Decimal } from '../../../values/decimal.js';
 import type { Value } from '../../../values/value.js';
-import type { Accumulator, Aggregate } from '../../plan/aggregate.js';
+import type { Accumulator, AccumulatorState, Aggregate } from '../../plan/aggregate.js';
 import type { Scalar } from '../../plan/scalar.js';
 import { cast } from '../cast.js';
 import { asCondition } from '../core/comparison.js';
@@ -56,6 +56,10 @@ class Count implements Accumulator {
     else countRows(counts, groups, length);
   }
 
+  merge(groups: Int32Array, states: AccumulatorState, count: number): void {
+    addReals(this.vectors[0].values, groups, count, states.vectors[0].values);
+  }
+
   results(groupCount: number): Column[] {
     const counts = this.vectors[0].values as Float64Array;
     const result = new Vector('long', groupCount);
@@ -82,6 +86,10 @@ class Sum implements Accumulator {
     else (sums as BigInt64Array)[0] += totalOfLongs(words, args.length);
   }
 
+  merge(groups: Int32Array, states: AccumulatorState, count: number, groupCount: number): void {
+    this.add(groups, batchOf(states.vectors, count), groupCount);
+  }
+
   results(): Column[] {
     return this.vectors;
   }
@@ -98,6 +106,10 @@ class Average implements Accumulator {
       addReals(sums, groups, args.length, values);
       countSetBits(counts, groups, args.length, validity);
     }
+  }
+
+  merge(groups: Int32Array, states: AccumulatorState, count: number): void {
+    for (const [index, { values }] of this.vectors.entries()) addReals(values, groups, count, states.vectors[index].values);
   }
 
   results(groupCount: number): Column[] {
@@ -119,6 +131,11 @@ function exactTotal(value: Scalar, output: Field, finish: (sum: Decimal, count: 
         total.sum = total.sum.plus(addend as Decimal);
         total.count++;
       }
+      return 0;
+    },
+    merge(total, later) {
+      total.sum = total.sum.plus(later.sum);
+      total.count += later.count;
       return 0;
     },
     finish: ({ sum, count }) => [finish(sum, count)],

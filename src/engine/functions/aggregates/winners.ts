@@ -1,11 +1,12 @@
-import type { Batch } from '../../../columns/batch.js';
+import { type Batch, batchOf, Selection } from '../../../columns/batch.js';
 import { type Column, isClearCode, layoutOf } from '../../../columns/column.js';
 import { grown } from '../../../columns/int-arrays.js';
+import { rowRange } from '../../../columns/rows.js';
 import { Vector } from '../../../columns/vector.js';
 import { type Code, forEachRow, js, Slots } from '../../../core/codegen.js';
 import { invalid } from '../../../core/errors.js';
 import type { ScalarType } from '../../../core/types.js';
-import type { Accumulator, Aggregate } from '../../plan/aggregate.js';
+import type { Accumulator, AccumulatorState, Aggregate } from '../../plan/aggregate.js';
 import { type AggregateFunction, aggregate, type Documented, type FunctionRecord } from '../record.js';
 import { type CallSite, expectArgumentCount } from '../site.js';
 import { conditional, resultName } from './conditional.js';
@@ -100,6 +101,19 @@ class Winner implements Accumulator {
       kept[index].scatter(args.column(index), winningRows, changedGroups, changed);
       kept[index].compact(groupCount);
     }
+  }
+
+  /** The winner of some rows stands for them all. */
+  merge(groups: Int32Array, { vectors: [held, ...kept] }: AccumulatorState, count: number, groupCount: number): void {
+    const rows = rowRange(count)
+      .subarray(0, count)
+      .filter((row) => held.values[row] !== Held.nothing);
+    const winners = new Selection().of(batchOf(kept, count), rows, rows.length);
+    this.add(
+      rows.map((row) => groups[row]),
+      winners,
+      groupCount,
+    );
   }
 
   results(groupCount: number): Column[] {

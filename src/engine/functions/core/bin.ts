@@ -1,6 +1,6 @@
 import { js } from '../../../core/codegen.js';
 import { invalid } from '../../../core/errors.js';
-import type { ScalarType } from '../../../core/types.js';
+import type { ScalarType, Ticks } from '../../../core/types.js';
 import type { Decimal } from '../../../values/decimal.js';
 import type { Dynamic } from '../../../values/value.js';
 import { call, type Inline, inline, literal, type Scalar } from '../../plan/scalar.js';
@@ -35,13 +35,19 @@ function floorDecimal(value: Decimal, size: Decimal): Decimal | null {
 /** Rounds down to a multiple of the size, which has the value's type or, for a datetime, is a timespan. */
 export function bin(value: Scalar, size: Scalar): Scalar {
   if (value.type === 'decimal') return call('decimal', floorDecimal, [value, size]);
-  const isPositive = size.kind === 'literal' && Number(size.value) > 0;
-  if (value.type === 'datetime' && isPositive) return inline('datetime', floorDatetime, [value, size]);
+  const binSize = binSizeOf(value, size);
+  if (binSize) return { ...inline('datetime', floorDatetime, [value, size]), binSize };
   return inline(value.type, value.type === 'real' ? floorReal : floorLong, [value, size]);
 }
 
 export function binAt(value: Scalar, size: Scalar, fixedPoint: Scalar): Scalar {
-  return arithmetic('+', fixedPoint, bin(arithmetic('-', value, fixedPoint), size));
+  const start = arithmetic('+', fixedPoint, bin(arithmetic('-', value, fixedPoint), size));
+  return { ...start, binSize: binSizeOf(value, size) };
+}
+
+/** Only for a datetime, and a size that is constant and positive. */
+function binSizeOf({ type }: Scalar, size: Scalar): Ticks | undefined {
+  return type === 'datetime' && size.kind === 'literal' && Number(size.value) > 0 ? (size.value as Ticks) : undefined;
 }
 
 /** The number of whole steps from one value up to another, rounded down. */
