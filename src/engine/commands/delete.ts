@@ -9,6 +9,7 @@ import { rowOf } from '../binder/row.js';
 import { Chunk } from '../database/chunk.js';
 import { readAs } from '../database/chunk-list.js';
 import type { Database } from '../database/database.js';
+import { EVERYWHERE, type Span, unionOf } from '../database/sealed/position.js';
 import { Table } from '../database/table.js';
 import { View } from '../database/view.js';
 import { Projection } from '../operators/project.js';
@@ -140,10 +141,11 @@ export async function deleteRecords(
   const predicate = await finishInTurns(Predicate.of(database, entity, command), pacing);
   const survivors = entity instanceof Table ? new Survivors(entity, predicate) : undefined;
   if (survivors) await finishInTurns(survivors.prepare(), pacing);
+  const spans = entity instanceof View ? await finishInTurns(spansToDelete(entity, predicate), pacing) : [];
   if (find() !== entity) return deleteRecords(database, command, pacing);
 
   let count = 0;
-  if (entity instanceof View) count = deleteFromView(database, entity, predicate, isTrial);
+  if (entity instanceof View) count = deleteFromView(database, entity, predicate, spans, isTrial);
   else if (survivors) {
     const { rows } = entity;
     if (predicate.spared(rows.tail).includes(0)) rows.seal();
@@ -157,9 +159,23 @@ export async function deleteRecords(
   return resultOf('RecordsMatchPredicate:long', [[BigInt(count)]]);
 }
 
-function deleteFromView(database: Database, view: View, predicate: Predicate, isTrial: boolean): number {
-  const spared = [...view.snapshot().batches(0, [])].flatMap((batch) => [...predicate.spared(batch)]);
-  const count = spared.filter((flag) => flag === 0).length;
-  if (!isTrial && view.remove((row) => spared[row] === 0) > 0) database.host.restructured();
+/** Where a view has rows to remove. Only these are then read in one turn. */
+function* spansToDelete(view: View, predicate: Predicate): Work<Span[]> {
+  if (!view.rows || view.layers.length === 0) return [EVERYWHERE];
+  const spans: Span[] = [];
+  let low = EVERYWHERE.low;
+  for (const slice of view.rows.withHot(() => true).slices(EVERYWHERE)) {
+    if (predicate.spared(slice.shown()).includes(0)) spans.push({ low, high: slice.high });
+    low = slice.high + 1n;
+    yield PAUSE;
+  }
+  return unionOf(spans);
+}
+
+function deleteFromView(database: Database, view: View, predicate: Predicate, spans: Span[], isTrial: boolean): number {
+  // One that cannot be read says why.
+  if (view.fault !== undefined) view.snapshot().batches(0, []);
+  const count = view.rows?.remove((rows) => predicate.spared(rows), spans, isTrial) ?? 0;
+  if (count > 0 && !isTrial) database.host.restructured();
   return count;
 }

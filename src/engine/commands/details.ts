@@ -1,5 +1,6 @@
 import type { Value } from '../../values/value.js';
 import type { Database } from '../database/database.js';
+import { bytesOf } from '../database/sealed/piece.js';
 import type { Table } from '../database/table.js';
 import type { View } from '../database/view.js';
 import type { ResultTable } from '../query.js';
@@ -46,10 +47,10 @@ export function tableDetails(database: Database, tables: readonly Table[]): Resu
 }
 
 export function viewDetails(database: Database, views: readonly View[]): ResultTable {
-  const rows = views.map((view) => [
-    ...sharedValues(database, view, Math.min(view.length, 1), view.byteLength(), view.length),
-    null,
-    null,
-  ]);
+  const rows = views.map((view) => {
+    const pieces = view.layers.flat();
+    const extents = pieces.length + Math.min(view.saved().groupCount, 1);
+    return [...sharedValues(database, view, extents, view.byteLength() + bytesOf(pieces), view.length), null, null];
+  });
   return resultOf(`MaterializedViewName ${SHARED_COLUMNS} ${EXTENT_TIMES}`, rows);
 }

@@ -13,10 +13,9 @@ import type { Database } from '../database/database.js';
 import { textOf } from '../database/definition-text.js';
 import { View } from '../database/view.js';
 import type { ViewDefinition } from '../database/view-plan.js';
-import { finishInTurns, type Pacing } from '../plan/pacing.js';
-import { finish } from '../plan/plan.js';
+import type { Pacing } from '../plan/pacing.js';
 import type { ResultTable } from '../query.js';
-import { Backfill } from './backfill.js';
+import { backfill } from './backfill.js';
 import { change } from './change.js';
 import { checkNewName, configure, tableNamed, viewNamed, withoutBlanks } from './entities.js';
 import { Properties } from './properties.js';
@@ -132,25 +131,20 @@ export async function defineView(
     if (!replacesTable(database, name, view)) checkNewName(database, name, 'view');
     return view;
   };
-  let view = create();
-  if (backfills) {
-    let backfill = new Backfill(database, view);
-    await finishInTurns(backfill.work(), pacing);
-    if (backfill.isStale()) backfill = new Backfill(database, create());
-    finish(backfill.work());
-    view = backfill.view;
-  }
-  const hadTable = database.tables.has(name.text);
-  change(database, () => {
-    database.tables.delete(name.text);
-    database.views.set(name.text, view);
-    configure(view, properties.description());
-  });
-  if (hadTable) {
+  const install = (view: View): void => {
+    const hadTable = database.tables.has(name.text);
+    change(database, () => {
+      database.tables.delete(name.text);
+      database.views.set(name.text, view);
+      configure(view, properties.description());
+    });
+    if (!hadTable) return;
     database.host.warn(
       `The materialized view '${name.text}' took the place of an empty table of that name. Kusto refuses this: drop the table first.`,
     );
-  }
+  };
+  if (backfills) await backfill(database, create, install, pacing);
+  else install(create());
   return viewList(database, [database.view(name.text)]);
 }
 

@@ -1,6 +1,7 @@
-import type { Batch } from '../../columns/batch.js';
+import { type Batch, pieces } from '../../columns/batch.js';
 import type { Moment } from '../../core/clock.js';
-import { unknownName } from '../../core/errors.js';
+import { messageOf, unknownName } from '../../core/errors.js';
+import { limits } from '../../core/limits.js';
 import { type Random, seededRandom } from '../../core/random.js';
 import type { Message, Misfit } from '../../formats/decoder.js';
 import type { Lambda } from '../../parser/ast.js';
@@ -10,11 +11,13 @@ import { QueryLog } from '../plan/query-log.js';
 import { QueryMemory } from '../plan/query-memory.js';
 import { Run } from '../plan/run.js';
 import type { Commit, IngestionFailure } from './commit.js';
+import { SEALING_IN_MEMORY } from './sealed/piece.js';
 import { type Route, Staging, Stamp } from './staging.js';
 import { StagingLimits } from './staging-limits.js';
 import { type EntitySettings, NO_SETTINGS, type Table } from './table.js';
 import { UpdatePolicy } from './update-policy.js';
 import type { View } from './view.js';
+import { sealLargest } from './view-rows.js';
 
 export interface StoredFunction {
   readonly name: string;
@@ -35,6 +38,9 @@ export interface DatabaseHost {
 }
 
 const KEPT_FAILURES = 1000;
+/** Views are measured after this many rows, with each batch counting for `BATCH_WEIGHT` more. */
+const MEASURING_ROWS = 2048;
+const BATCH_WEIGHT = 32;
 
 /** Tables, functions and views, and the way that a batch takes through them. */
 export class Database implements Catalog {
@@ -51,6 +57,11 @@ export class Database implements Catalog {
   onCaution: Catalog['onCaution'];
   /** Those that were asked of it, for `.show queries`. */
   readonly queries = new QueryLog();
+  /** The views that are being backfilled, and are not yet among `views`. */
+  readonly backfilling = new Set<View>();
+  /** Told when views have new pieces. It resolves once storage has caught up with them. */
+  onSealed: (() => Promise<void>) | undefined;
+  private rowsUntilMeasuring = 0;
   private policies: UpdatePolicy[] = [];
   private readonly routes = new Map<Table, Route>();
   private readonly reportedFaults = new WeakSet<View>();
@@ -60,6 +71,7 @@ export class Database implements Catalog {
   constructor(
     readonly host: DatabaseHost,
     readonly queryMemory = new QueryMemory(),
+    readonly sealing = SEALING_IN_MEMORY,
   ) {}
 
   table(name: string): Table {
@@ -132,10 +144,27 @@ export class Database implements Catalog {
       if (keepsRows) table.rows.append(batch, moment);
     }
     for (const { table, batch } of writes) {
-      for (const view of this.routeOf(table).views) this.feed(view, batch, run, moment);
+      const { views } = this.routeOf(table);
+      if (views.length === 0) continue;
+      for (const piece of batch.length <= limits.chunkRows ? [batch] : pieces(batch)) {
+        for (const view of views) this.feed(view, piece, run, moment);
+        this.rowsUntilMeasuring -= piece.length + BATCH_WEIGHT;
+        if (this.rowsUntilMeasuring <= 0) void this.fitViews(moment);
+      }
     }
     for (const failure of failures) this.recordFailure(failure);
     return run;
+  }
+
+  /** Seals the groups that have gone quiet, and then those of the largest views until the rest fit. */
+  fitViews({ uptime }: Moment): Promise<void> | undefined {
+    this.rowsUntilMeasuring = MEASURING_ROWS;
+    const all = [...this.views.values(), ...this.backfilling].flatMap(({ rows }) => rows ?? []);
+    const before = all.map(({ sealed }) => sealed);
+    for (const rows of all) rows.sealQuiet(uptime);
+    sealLargest(all, ({ hot }) => hot.groupBytes(), this.sealing.hotBytes);
+    sealLargest(all, ({ hot }) => hot.heapBytes(), this.sealing.heapBytes);
+    return all.some(({ sealed }, index) => sealed !== before[index]) ? this.onSealed?.() : undefined;
   }
 
   recordFailure(failure: IngestionFailure): void {
@@ -151,14 +180,19 @@ export class Database implements Catalog {
   }
 
   private feed(view: View, batch: Batch, run: Run, moment: Moment): void {
-    const known = view.length;
+    const known = view.deduplicates ? view.saved().groupCount : 0;
     view.add(batch, run, moment);
     if (view.gap) this.reportFault(view);
     if (!view.deduplicates) return;
-    for (const child of this.viewsOn(view.name)) {
-      if (view.gap && !view.gap.since) child.gap ??= view.gap;
-      else if (view.length > known) this.feed(child, view.rowsFrom(known), run, moment);
+    const children = [...this.views.values(), ...this.backfilling].filter(({ sourceName }) => sourceName === view.name);
+    let gap = view.gap?.since ? undefined : view.gap;
+    try {
+      const rows = !gap && children.length > 0 && view.saved().groupCount > known && view.rows?.newRowsFrom(known);
+      if (rows && rows.length > 0) for (const child of children) this.feed(child, rows, run, moment);
+    } catch (error) {
+      gap = { cause: `It could not tell which rows of '${view.name}' are new: ${messageOf(error)}` };
     }
+    for (const child of children) child.gap ??= gap;
   }
 
   /** Gives a mended view the rows that came while its query did not work, if its source has lost none since. */
@@ -171,6 +205,7 @@ export class Database implements Catalog {
     const moment = this.host.moment();
     for (const batch of rows.snapshot().batches(since.length, [])) {
       this.feed(view, batch, new Run(moment.now, this.host.random), moment);
+      void this.fitViews(moment);
     }
   }
 

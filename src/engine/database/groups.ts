@@ -4,7 +4,6 @@ import { rowRange } from '../../columns/rows.js';
 import { packedSizeAt } from '../../columns/sizes.js';
 import { Vector } from '../../columns/vector.js';
 import type { Moment } from '../../core/clock.js';
-import { overLimit } from '../../core/errors.js';
 import { limits } from '../../core/limits.js';
 import type { Ticks } from '../../core/types.js';
 import { heapBytesAt } from '../../values/tree-budget.js';
@@ -13,41 +12,51 @@ import { KeptResults } from '../plan/cached.js';
 import { storedFields } from '../plan/plan.js';
 import type { Run } from '../plan/run.js';
 import { Lookback } from './lookback.js';
-import type { SavedGroups, SavedLayout } from './saved-groups.js';
+import { chosenGroups, type SavedGroups, shownColumn, timeVectors } from './saved-groups.js';
+import { type Layer, LayerWriter, type SealingLimits, sliceRowsOf } from './sealed/piece.js';
+import type { SealedGroups } from './sealed/sealed-groups.js';
+import type { StateColumns } from './sealed/state-columns.js';
 import { schemaOf, type ViewPlan } from './view-plan.js';
 
-export const MAX_VIEW_ROWS = 10_000_000;
-
-/** The rows of a view, as they are kept up to date. */
+/** The hot groups of a view: those that it keeps in memory, and adds its source's rows to. */
 export class Groups {
+  readonly plan: ViewPlan;
   private readonly aggregation: Aggregation;
   private readonly lookback: Lookback | undefined;
-  private readonly layout: SavedLayout;
   /** An update counts as no sooner than this uptime, so that it follows each added column even on a clock that stands. */
   private readonly soonestUpdate: Ticks = 0n;
-  private readonly kept = new KeptResults();
   /** As in `SavedGroups`. */
-  private readonly times = [new Vector('datetime'), new Vector('timespan')];
+  private readonly times: Vector[];
 
-  /** Starts with the chosen groups of a state that suits the plan, or all of them. */
+  /** Takes over groups that suit the plan. Those that differ only in the era of a removed lookback become one. */
   constructor(
-    readonly plan: ViewPlan,
-    saved?: SavedGroups,
-    chosen?: Int32Array,
+    readonly stored: StateColumns,
+    saved: SavedGroups,
+    private readonly kept = new KeptResults(),
   ) {
-    const { grouping, lookback } = plan;
-    this.layout = saved?.layout ?? plan.layout;
-    for (const { after } of this.layout.addedColumns ?? [])
+    const { grouping, lookback } = (this.plan = stored.plan);
+    for (const { after } of stored.layout.addedColumns ?? [])
       if (after >= this.soonestUpdate) this.soonestUpdate = after + 1n;
-    this.aggregation = saved ? Aggregation.from(grouping, saved, chosen) : new Aggregation(grouping);
-    this.lookback = lookback && new Lookback(grouping, lookback.period, lookback.time);
-    if (lookback) this.times.push(new Vector('datetime'));
-    const count = chosen?.length ?? saved?.groupCount ?? 0;
+    const { groupCount } = saved;
+    this.aggregation = new Aggregation(grouping);
+    const groups = this.aggregation.merge(saved);
+    this.times = timeVectors(lookback !== undefined);
     this.times.forEach((times, index) => {
       times.reserve(this.count);
-      if (saved) times.appendRows(saved.times[index], chosen ?? rowRange(count), count, 0);
+      times.scatter(saved.times[index], rowRange(groupCount), groups, groupCount);
     });
-    this.lookback?.resume(this.aggregation.state().keys, this.times[2], count);
+    this.lookback = lookback && new Lookback(grouping, lookback.period, lookback.time);
+    this.lookback?.resume(this.keys, this.times[2], this.count);
+  }
+
+  /** With the era, if there is a lookback. */
+  get keys(): readonly Column[] {
+    return this.aggregation.state().keys;
+  }
+
+  /** The uptime of each group's last update. */
+  get uptimes(): BigInt64Array {
+    return (this.times[1].values as BigInt64Array).subarray(0, this.count);
   }
 
   get count(): number {
@@ -77,7 +86,7 @@ export class Groups {
   }
 
   /** Whether any row can have changed. If it throws, the groups are in no known state. */
-  add(batch: Batch, run: Run, moment: Moment): boolean {
+  add(batch: Batch, run: Run, moment: Moment, sealed: SealedGroups): boolean {
     const { feed, input, deduplicates } = this.plan;
     const countBefore = this.count;
     let hasRows = false;
@@ -86,9 +95,8 @@ export class Groups {
     for (const rows of input.batches(run)) {
       if (rows.length === 0) continue;
       hasRows = true;
-      const keyed = this.lookback?.withEras(rows, storedFields(input).length, run) ?? rows;
+      const keyed = this.lookback?.withEras(rows, storedFields(input).length, run, sealed) ?? rows;
       this.touch(this.aggregation.add(keyed, run), rows.length, moment);
-      if (this.count > MAX_VIEW_ROWS) throw overLimit('The number of rows in a materialized view', MAX_VIEW_ROWS);
     }
     run.kept = undefined;
     return deduplicates && this.plan.layout.keys.length > 0 ? this.count > countBefore : hasRows;
@@ -96,38 +104,72 @@ export class Groups {
 
   /** The view's columns and then the time of each row's last update. Valid until the next `add`. */
   columns(): Column[] {
-    const { layout, lookback } = this.plan;
+    const { layout } = this.stored;
     const results = this.aggregation.results();
-    const placeOf = (index: number): number => (lookback && index >= layout.keys.length ? index + 1 : index);
-    const columns = schemaOf(layout).map(({ name }, index) => this.shown(name, results.column(placeOf(index))));
+    const placeOf = (index: number): number => (this.lookback && index >= layout.keys.length ? index + 1 : index);
+    const columns = schemaOf(layout).map(({ name }, index) =>
+      shownColumn(layout, name, results.column(placeOf(index)), this.times[1], this.count),
+    );
     return [...columns, this.times[0]];
   }
 
-  updatedAt(group: number): Moment {
-    return { now: this.times[0].values[group] as bigint, uptime: this.times[1].values[group] as bigint };
+  /** The groups that pass a test. The one row of a view without keys is there before any update, and never passes. */
+  where(passes: (group: number) => boolean): Int32Array {
+    const dates = this.times[0].values;
+    return rowRange(this.count)
+      .subarray(0, this.count)
+      .filter((group) => dates[group] !== 0n && passes(group));
+  }
+
+  /** The group of each of these keys, or -1. Valid until the next call. */
+  find(keys: readonly Column[], count: number): Int32Array {
+    return this.aggregation.find(keys, count);
+  }
+
+  /** The other groups, which take over from these. */
+  without(groups: Int32Array): Groups {
+    const isGone = new Uint8Array(this.count);
+    for (const group of groups) isGone[group] = 1;
+    const kept = this.where((group) => isGone[group] === 0);
+    return new Groups(this.stored, chosenGroups(this.saved(), kept), this.kept);
+  }
+
+  /** A copy of some groups, as pieces. */
+  layerOf(groups: Int32Array, limits: SealingLimits): Layer {
+    const { stored } = this;
+    const saved = this.saved();
+    const keys = saved.keys.map((key) => new Vector(key.type).gather(key, groups, groups.length));
+    const { hashes, compare } = stored.positionsOf(keys, groups.length);
+    const order = rowRange(groups.length).slice(0, groups.length).sort(compare);
+    const writer = new LayerWriter(stored, limits);
+    const step = sliceRowsOf(this.count, this.groupBytes(), limits);
+    for (let start = 0, end = 0; start < order.length; start = end) {
+      end = Math.min(start + step, order.length);
+      while (end < order.length && compare(order[end - 1], order[end]) === 0) end++;
+      const places = order.subarray(start, end);
+      const chosen = chosenGroups(saved, places.map((place) => groups[place]));
+      writer.add(stored.rowsOf(chosen, places.map((place) => hashes[place])));
+    }
+    return writer.finish();
   }
 
   /** Not a copy: valid until the next `add`. */
   saved(): SavedGroups {
-    return { ...this.aggregation.state(), layout: this.layout, times: this.times };
+    return { ...this.aggregation.state(), layout: this.stored.layout, times: this.times };
+  }
+
+  /** The part of `byteLength` that sealing can free. */
+  groupBytes(): number {
+    const timeBytes = this.times.length * this.times[0].words.byteLength;
+    return this.aggregation.byteLength() + timeBytes + (this.lookback?.byteLength() ?? 0);
   }
 
   byteLength(): number {
-    const timeBytes = this.times.length * this.times[0].words.byteLength;
-    return this.aggregation.byteLength() + timeBytes + (this.lookback?.byteLength() ?? 0) + this.kept.byteLength();
+    return this.groupBytes() + this.kept.byteLength();
   }
 
   heapBytes(): number {
     return this.aggregation.heapBytes();
-  }
-
-  /** As in Kusto, a column that was added is null until its group takes a row. A count would otherwise claim 0. */
-  private shown(name: string, column: Column): Column {
-    const added = this.layout.addedColumns?.find((each) => each.name === name);
-    if (!added) return column;
-    const uptimes = this.times[1].values as BigInt64Array;
-    const rows = Int32Array.from({ length: this.count }, (_, group) => (uptimes[group] > added.after ? group : -1));
-    return new Vector(column.type).gather(column, rows, rows.length, true);
   }
 
   private touch(groups: Int32Array, length: number, { now, uptime }: Moment): void {

@@ -5,6 +5,7 @@ import type { IngestionFailure } from './commit.js';
 import { Database, type DatabaseHost } from './database.js';
 import { lambdaText, parseLambda } from './definition-text.js';
 import { copyOfGroups, type SavedGroups } from './saved-groups.js';
+import type { Layer } from './sealed/piece.js';
 import { type Capacity, type EntitySettings, Table, type TableSettings } from './table.js';
 import { type Gap, View } from './view.js';
 import type { ViewDefinition } from './view-plan.js';
@@ -35,6 +36,7 @@ export interface ViewImage {
   readonly definition: ViewDefinition;
   readonly settings: EntitySettings;
   readonly groups: SavedGroups;
+  readonly layers: readonly Layer[];
   readonly gap?: Gap;
   readonly lastRun?: Moment;
 }
@@ -64,8 +66,8 @@ export function imageOf(database: Database): DatabaseImage {
       ...(lambda.isView && { isView: true }),
     })),
     views: [...database.views.values()].map((view) => {
-      const { definition, settings, gap, lastRun } = view;
-      return { definition, settings, gap, lastRun, groups: copyOfGroups(view.saved()) };
+      const { definition, settings, gap, lastRun, layers } = view;
+      return { definition, settings, gap, lastRun, layers, groups: copyOfGroups(view.saved()) };
     }),
     failures: [...database.failures],
   };
@@ -73,7 +75,7 @@ export function imageOf(database: Database): DatabaseImage {
 
 /**
  * Puts an image's state into a new database, and tells its host nothing. The image's tables replace those of the same
- * name. Nothing is validated: a definition that does not work fails when it is used, as it did before.
+ * name, and the views take over its objects. Nothing is validated: a definition that does not work fails when it is used, as it did before.
  */
 export function restoreImage(database: Database, image: DatabaseImage): void {
   database.settings = image.settings;
@@ -87,8 +89,8 @@ export function restoreImage(database: Database, image: DatabaseImage): void {
   for (const { text, isView = false, ...rest } of image.functions) {
     database.functions.set(rest.name, { ...rest, lambda: { ...parseLambda(rest.name, text), isView } });
   }
-  for (const { definition, groups, settings, gap, lastRun } of image.views) {
-    const view = View.unbound(database, definition, copyOfGroups(groups));
+  for (const { definition, groups, layers, settings, gap, lastRun } of image.views) {
+    const view = View.unbound(database, definition, groups, layers);
     database.views.set(definition.name, Object.assign(view, { settings, gap, lastRun }));
   }
   for (const failure of image.failures) database.recordFailure(failure);
@@ -104,7 +106,7 @@ export function emptyCopyOf(database: Database, host: DatabaseHost): Database {
   }
   for (const stored of database.functions.values()) copy.functions.set(stored.name, stored);
   for (const view of database.views.values()) {
-    const empty = View.unbound(copy, view.definition, copyOfGroups({ ...withoutObjects(view.saved()), groupCount: 0 }));
+    const empty = View.unbound(copy, view.definition, copyOfGroups({ ...withoutObjects(view.saved()), groupCount: 0 }), []);
     copy.views.set(view.name, Object.assign(empty, { settings: view.settings }));
   }
   copy.relink();

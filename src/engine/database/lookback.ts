@@ -7,10 +7,13 @@ import { type ColumnKernel, compileColumn } from '../codegen/kernels.js';
 import type { Grouping } from '../operators/aggregation.js';
 import type { Run } from '../plan/run.js';
 import type { Scalar } from '../plan/scalar.js';
+import type { Piece } from './sealed/piece.js';
+import type { SealedGroups } from './sealed/sealed-groups.js';
 
 /**
  * Splits each key's rows into eras: a row that comes more than the period after the key's latest starts a new one.
  * The era is the last key of the grouping, so each is a row of the view. A time of zero is one that is not known.
+ * It knows the keys of the hot groups, and looks others up in the pieces that are recent enough to matter.
  */
 export class Lookback {
   private readonly index: KeyIndex;
@@ -44,18 +47,22 @@ export class Lookback {
   }
 
   /** The batch with each row's era as its column `place`. */
-  withEras(batch: Batch, place: number, run: Run): Batch {
+  withEras(batch: Batch, place: number, run: Run, sealed: SealedGroups): Batch {
     const { length } = batch;
     const keys = this.keyKernels.map((kernel) => kernel(batch, run));
-    const ids = this.idsOf(keys, length);
+    const known = this.index.size;
+    const ids = this.idsOf(keys, length).slice(0, length);
     const times = this.timeKernel(batch, run).values as BigInt64Array;
+    // A new era must not take the number of a sealed one, also in a piece that is not read.
+    const lastSealedEra = sealed.lastEra;
+    if (lastSealedEra >= 0 && this.index.size > known) this.recall(known, times.subarray(0, length), sealed);
     const latest = this.latest.values as BigInt64Array;
     const eras = this.eras.words;
     this.rowEras.reserve(length);
     this.rowTimes.reserve(length);
     for (let row = 0; row < length; row++) {
       const id = ids[row];
-      if (latest[id] !== 0n && times[row] - latest[id] > this.period) eras[id]++;
+      if (latest[id] !== 0n && times[row] - latest[id] > this.period) eras[id] = Math.max(eras[id], lastSealedEra) + 1;
       if (times[row] > latest[id]) latest[id] = times[row];
       this.rowEras.words[row] = eras[id];
       this.rowTimes.values[row] = latest[id];
@@ -65,6 +72,27 @@ export class Lookback {
 
   byteLength(): number {
     return this.index.byteLength() + this.eras.words.byteLength + this.latest.words.byteLength;
+  }
+
+  /** Learns the last era of the keys from `firstNew` on, where a row at one of these times could still join it. */
+  private recall(firstNew: number, times: BigInt64Array, sealed: SealedGroups): void {
+    const { columns } = sealed;
+    const { size, keys } = this.index;
+    const earliest = times.reduce((least, time) => (time < least ? time : least));
+    const isRecent = ({ lookback }: Piece): boolean =>
+      !lookback || lookback.latest.least === 0n || earliest - lookback.latest.most <= this.period;
+    const eras = this.eras.words.fill(-1, firstNew, size);
+    for (const rows of sealed.rowsWith(keys, firstNew, size, isRecent)) {
+      const stored = columns.keysIn(rows);
+      const ids = this.index.find(stored.slice(0, -1), rows.length);
+      const [storedEras, latest] = [stored[stored.length - 1].words, rows.column(columns.timePlaces[2]).values];
+      for (let row = 0; row < rows.length; row++) {
+        if (ids[row] < firstNew || storedEras[row] < eras[ids[row]]) continue;
+        eras[ids[row]] = storedEras[row];
+        this.latest.values[ids[row]] = latest[row];
+      }
+    }
+    for (let id = firstNew; id < size; id++) if (eras[id] < 0) eras[id] = sealed.lastEra + 1;
   }
 
   private idsOf(keys: readonly Column[], count: number): Int32Array {

@@ -4,27 +4,58 @@ import { Vector } from '../../columns/vector.js';
 import { invalid } from '../../core/errors.js';
 import { describeSchema, type ScalarType, type Schema, type Ticks } from '../../core/types.js';
 import type { AggregationState } from '../operators/aggregation.js';
+import type { AccumulatorState, Aggregate } from '../plan/aggregate.js';
 import { ROW_KEEPERS, schemaOf, type ViewLayout, type ViewPlan } from './view-plan.js';
-import { widened, widens } from './widening.js';
+
+/** A sealed column keeps its id when its view is altered, so that no piece need be written again. */
+export interface ColumnIds {
+  /** The place of the key by which pieces are sorted first, or -1. It never changes. */
+  readonly timeKey: number;
+  /** For each aggregate, those of its state. */
+  readonly states: readonly (readonly number[])[];
+  /** Only with a lookback. The era's latest time has the next id. */
+  readonly era?: number;
+  /** The first that was never used. */
+  readonly next: number;
+}
 
 export interface SavedLayout extends ViewLayout {
   /** For each column that was added to a view with rows: it is null in the groups last updated by this uptime. */
   readonly addedColumns?: readonly { readonly name: string; readonly after: Ticks }[];
+  /** Absent in format 1. */
+  readonly ids?: ColumnIds;
 }
 
-/** All that a view holds, as columns of `groupCount` rows and plain data. */
+export type PlacedLayout = SavedLayout & { readonly ids: ColumnIds };
+export type PlacedGroups = SavedGroups & { readonly layout: PlacedLayout };
+
+/** A view's hot groups, as columns of `groupCount` rows and plain data. */
 export interface SavedGroups extends AggregationState {
   readonly layout: SavedLayout;
   /** The `now` and the `uptime` at which each group last took a row and, with a lookback, the latest time in it. */
   readonly times: readonly Column[];
 }
 
-type SavedAccumulator = AggregationState['accumulators'][number];
-
 /** It shares the dictionary, whose entries never change, and so copies no text. */
 export function copyOfColumns(columns: readonly Column[], length: number): Column[] {
   const rows = rowRange(length);
   return columns.map((column) => new Vector(column.type).gather(column, rows, length));
+}
+
+/** Some of the groups, in this order. It shares their objects. */
+export function chosenGroups({ layout, keys, accumulators, times }: SavedGroups, groups: Int32Array): SavedGroups {
+  const chosen = (columns: readonly Column[]): Column[] =>
+    columns.map((column) => new Vector(column.type).gather(column, groups, groups.length));
+  return {
+    layout,
+    groupCount: groups.length,
+    keys: chosen(keys),
+    times: chosen(times),
+    accumulators: accumulators.map(({ vectors, objects }) => ({
+      vectors: chosen(vectors),
+      objects: objects && Array.from(groups, (group) => objects[group]),
+    })),
+  };
 }
 
 /** A copy that later batches leave alone. */
@@ -54,73 +85,117 @@ function copyOfState(state: unknown): unknown {
 
 const START_AGAIN = 'Drop the view, and create it again with backfill=true.';
 
-/** The groups as another query needs them. Columns are matched by name, and a new aggregate starts empty. */
-export function carriedOver(saved: SavedGroups, plan: ViewPlan): SavedGroups {
+/** The types of the columns in which an aggregate's state is sealed. Objects take one, of their bytes. */
+export function stateTypesOf(aggregate: Aggregate): ScalarType[] {
+  const { vectors, objects } = aggregate.create();
+  return objects ? ['string'] : vectors.map(({ type }) => type);
+}
+
+/** No groups, not even the one of a view without keys. */
+export function noGroupsOf({ layout, grouping, lookback }: ViewPlan): SavedGroups {
+  return {
+    layout,
+    groupCount: 0,
+    keys: grouping.keys.map(({ type }) => new Vector(type)),
+    times: timeVectors(lookback !== undefined),
+    accumulators: grouping.aggregates.map((aggregate) => aggregate.create()),
+  };
+}
+
+export function timeVectors(hasLookback: boolean): Vector[] {
+  return [new Vector('datetime'), new Vector('timespan'), ...(hasLookback ? [new Vector('datetime')] : [])];
+}
+
+/**
+ * The groups as another query needs them. Columns are matched by name, and a new aggregate starts empty.
+ * `lastSealedUpdate` is absent if the view has no sealed groups.
+ */
+export function carriedOver(saved: SavedGroups, plan: ViewPlan, lastSealedUpdate?: Ticks): PlacedGroups {
   const { groupCount } = saved;
-  const { grouping, lookback } = plan;
-  const layout = { ...plan.layout, addedColumns: addedColumns(saved, plan.layout) };
-  // Longs that became reals could fall together, and two groups cannot become one.
-  const keyFields = saved.layout.keys.map((key, index) => {
-    const type = layout.keys[index]?.type;
-    return key.type === 'int' && widens(key.type, type) ? { ...key, type } : key;
-  });
-  if (describeSchema(layout.keys) !== describeSchema(keyFields)) {
+  const { grouping, lookback, layout: wanted } = plan;
+  if (describeSchema(wanted.keys) !== describeSchema(saved.layout.keys)) {
     throw invalid(`The keys of a view cannot change from ${describeSchema(saved.layout.keys)}. ${START_AGAIN}`);
   }
   const oldTypes = new Map(schemaOf(saved.layout).map(({ name, type }) => [name, type]));
-  for (const { name, type } of schemaOf(layout)) {
-    if (!keepsValues(oldTypes.get(name) ?? type, type))
-      throw invalid(`The type of '${name}' cannot change. ${START_AGAIN}`);
+  for (const { name, type } of schemaOf(wanted)) {
+    if ((oldTypes.get(name) ?? type) !== type) throw invalid(`The type of '${name}' cannot change. ${START_AGAIN}`);
   }
-  const asType = (column: Column, type = column.type): Column =>
-    column.type === type ? column : widened(column, type, groupCount);
-  const keys = saved.keys.map((column, index) => asType(column, keyFields[index]?.type));
-  const accumulators = layout.aggregates.map((aggregate, index): SavedAccumulator => {
+  const origins = wanted.aggregates.map((aggregate, index) => originOf(aggregate, grouping.aggregates[index], saved));
+  const accumulators = origins.map((origin, index): AccumulatorState => {
     const types = grouping.aggregates[index].create().vectors.map((vector) => vector.type);
-    const place = saved.layout.aggregates.findIndex(({ outputs }) =>
-      aggregate.outputs.some(({ name }) => placeIn(outputs, name) >= 0),
-    );
-    if (place < 0) return { vectors: types.map((type) => new Vector(type, groupCount)) };
-    const old = saved.layout.aggregates[place];
-    const { vectors, objects } = saved.accumulators[place];
-    const [first] = aggregate.outputs;
-    const isSameFunction = old.function === aggregate.function;
-    if (isSameFunction && ROW_KEEPERS.includes(old.function)) {
-      if (old.function === 'take_any' || old.outputs[0].name === first.name) {
-        // Their state is a flag and then a vector for each output.
-        const kept = types.slice(1).map((type, output) => {
-          const oldOutput = placeIn(old.outputs, aggregate.outputs[output]?.name);
-          return oldOutput < 0 ? Vector.missing(type, groupCount) : asType(vectors[oldOutput + 1], type);
-        });
-        return { vectors: [vectors[0], ...kept] };
-      }
-    } else if (isSameFunction && vectors.length === types.length) {
-      if (vectors.every(({ type }, place) => keepsValues(type, types[place])))
-        return { vectors: vectors.map((vector, place) => asType(vector, types[place])), objects };
-    }
-    throw invalid(`The aggregate behind '${first.name}' cannot change. ${START_AGAIN}`);
+    if (!origin) return { vectors: types.map((type) => new Vector(type, groupCount)) };
+    const { vectors, objects } = saved.accumulators[origin.place];
+    return { vectors: types.map((type, at) => vectors[origin.columns[at]] ?? Vector.missing(type, groupCount)), objects };
   });
-  if (!lookback || saved.keys.length > layout.keys.length) return { ...saved, layout, keys, accumulators };
+  const layout = {
+    ...wanted,
+    addedColumns: addedColumns(saved, wanted, lastSealedUpdate),
+    ids: idsFor(plan, origins, saved.layout.ids),
+  };
+  if (!lookback || saved.keys.length > layout.keys.length) return { ...saved, layout, accumulators };
   // The first row that a group takes under a new lookback joins it, whatever its time.
-  keys.push(new Vector('int', groupCount));
+  const keys = [...saved.keys, new Vector('int', groupCount)];
   return { layout, groupCount, accumulators, keys, times: [...saved.times, new Vector('datetime', groupCount)] };
 }
 
-function keepsValues(from: ScalarType, to: ScalarType): boolean {
-  return from === to || widens(from, to);
+/** The old aggregate whose state a new one takes and, for each column of that state, the old column or -1. */
+interface Origin {
+  readonly place: number;
+  readonly columns: readonly number[];
+}
+
+function originOf(
+  { function: name, outputs }: ViewLayout['aggregates'][number],
+  aggregate: Aggregate,
+  saved: SavedGroups,
+): Origin | undefined {
+  const place = saved.layout.aggregates.findIndex((old) => outputs.some((output) => placeIn(old.outputs, output.name) >= 0));
+  if (place < 0) return undefined;
+  const old = saved.layout.aggregates[place];
+  const typesOf = ({ vectors }: AccumulatorState): string => vectors.map(({ type }) => type).join();
+  if (old.function === name && ROW_KEEPERS.includes(name)) {
+    // Their state is a flag and then a vector for each output.
+    const columns = outputs.map((output) => placeIn(old.outputs, output.name)).map((at) => (at < 0 ? at : at + 1));
+    if (name === 'take_any' || columns[0] === 1) return { place, columns: [0, ...columns] };
+  } else if (old.function === name && typesOf(saved.accumulators[place]) === typesOf(aggregate.create()))
+    return { place, columns: [...stateTypesOf(aggregate).keys()] };
+  throw invalid(`The aggregate behind '${outputs[0].name}' cannot change. ${START_AGAIN}`);
+}
+
+function idsFor(plan: ViewPlan, origins: readonly (Origin | undefined)[], old: ColumnIds | undefined): ColumnIds {
+  const { layout, grouping, lookback, binSizes } = plan;
+  let next = old?.next ?? 1;
+  const states = grouping.aggregates.map((aggregate, index) => {
+    const origin = origins[index];
+    return stateTypesOf(aggregate).map((_, at) => (origin && old?.states[origin.place][origin.columns[at]]) ?? next++);
+  });
+  const era = lookback && (old?.era ?? next);
+  const binKey = binSizes.findIndex((size) => size !== undefined);
+  const timeKey = old?.timeKey ?? (binKey < 0 ? layout.keys.findIndex(({ type }) => type === 'datetime') : binKey);
+  return { timeKey, states, era, next: era === next ? next + 2 : next };
 }
 
 function addedColumns(
   { layout: old, times, groupCount }: SavedGroups,
   layout: ViewLayout,
+  lastSealedUpdate: Ticks | undefined,
 ): SavedLayout['addedColumns'] {
   const oldSchema = schemaOf(old);
   return schemaOf(layout).flatMap(({ name }) => {
-    if (groupCount === 0 || placeIn(oldSchema, name) >= 0)
-      return old.addedColumns?.find((added) => added.name === name) ?? [];
-    const uptimes = (times[1].values as BigInt64Array).subarray(0, groupCount);
-    return { name, after: uptimes.toSorted()[groupCount - 1] };
+    if (placeIn(oldSchema, name) >= 0) return old.addedColumns?.find((added) => added.name === name) ?? [];
+    let after = lastSealedUpdate;
+    for (const uptime of (times[1].values as BigInt64Array).subarray(0, groupCount))
+      if (after === undefined || uptime > after) after = uptime;
+    return after === undefined ? [] : { name, after };
   });
+}
+
+/** As in Kusto, a column that was added is null until its group takes a row. A count would otherwise claim 0. */
+export function shownColumn(layout: SavedLayout, name: string, column: Column, uptimes: Column, count: number): Column {
+  const added = layout.addedColumns?.find((each) => each.name === name);
+  if (!added) return column;
+  const rows = Int32Array.from({ length: count }, (_, group) => (uptimes.values[group] > added.after ? group : -1));
+  return new Vector(column.type).gather(column, rows, count, true);
 }
 
 function placeIn(schema: Schema, name: string | undefined): number {

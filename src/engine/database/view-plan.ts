@@ -7,6 +7,8 @@ import type { Session } from '../binder/session.js';
 import type { AggregateFunction } from '../functions/record.js';
 import { functions } from '../functions/registry.js';
 import { Grouping } from '../operators/aggregation.js';
+import { Filter } from '../operators/filter.js';
+import { Projection } from '../operators/project.js';
 import { Scan } from '../operators/scan.js';
 import { Summarize } from '../operators/summarize.js';
 import { finish, type Plan, storedFields } from '../plan/plan.js';
@@ -47,6 +49,8 @@ export interface ViewPlan {
   readonly grouping: Grouping;
   readonly layout: ViewLayout;
   readonly lookback?: { readonly period: Ticks; readonly time: Scalar };
+  /** For each key of the layout that is a `bin()` of a datetime, the size. */
+  readonly binSizes: readonly (Ticks | undefined)[];
   /** It is a `take_any(*)`: a row never changes once it is there, so other views can build on it. */
   readonly deduplicates: boolean;
   /** False when nothing that it computes can throw. */
@@ -109,6 +113,7 @@ export function planView(stored: Catalog, definition: ViewDefinition, body: Body
     grouping,
     layout,
     lookback,
+    binSizes: keys.map((key) => binSizeOf(key, input)),
     deduplicates,
     canFail: !(input instanceof Scan) || hasCall(grouping.scalars) || collectsDynamics(grouping),
     names: session.names,
@@ -152,6 +157,13 @@ function lookbackTime({ input, grouping }: Summarize, layout: ViewLayout, { look
   const time: Scalar | undefined = [...grouping.keys, ...origins][names.indexOf(lookbackColumn)];
   if (time?.type !== 'datetime') throw invalid(`The lookback_column '${lookbackColumn}' must be a datetime.`);
   return time;
+}
+
+/** It follows a column back through `where`, `extend` and `project`. */
+function binSizeOf(scalar: Scalar | undefined, input: Plan): Ticks | undefined {
+  if (scalar?.kind !== 'column') return scalar?.binSize;
+  if (input instanceof Filter) return binSizeOf(scalar, input.input);
+  return input instanceof Projection ? binSizeOf(input.columns[scalar.index]?.scalar, input.input) : undefined;
 }
 
 function hasCall(scalars: readonly Scalar[]): boolean {

@@ -1,6 +1,5 @@
-import { type Batch, batchOf, pieces, slice } from '../../columns/batch.js';
+import type { Batch } from '../../columns/batch.js';
 import { columnByteLength } from '../../columns/column.js';
-import { rowRange } from '../../columns/rows.js';
 import type { Moment } from '../../core/clock.js';
 import { EdgehouseError, invalid, messageOf } from '../../core/errors.js';
 import { describeSchema, type Schema } from '../../core/types.js';
@@ -8,20 +7,24 @@ import type { Body } from '../../parser/ast.js';
 import type { Catalog } from '../binder/catalog.js';
 import type { Run } from '../plan/run.js';
 import type { Snapshot, Source } from '../plan/source.js';
+import type { Chunk } from './chunk.js';
 import type { ChunkList } from './chunk-list.js';
-import { Groups } from './groups.js';
-import { carriedOver, copyOfColumns, type SavedGroups } from './saved-groups.js';
+import { noGroupsOf, type SavedGroups } from './saved-groups.js';
+import { type Layer, lengthOf, type SealingLimits } from './sealed/piece.js';
 import { type EntitySettings, NO_SETTINGS, type Table } from './table.js';
 import type { Twin } from './twin.js';
 import { planView, schemaOf, type ViewDefinition, type ViewPlan } from './view-plan.js';
+import { ViewRows } from './view-rows.js';
 
 interface ViewCatalog extends Catalog {
   readonly views: ReadonlyMap<string, View>;
+  readonly sealing: SealingLimits;
 }
 
 /** The state of a view whose query no longer works. */
 interface Stalled {
   readonly saved: SavedGroups;
+  readonly layers: readonly Layer[];
   readonly cause: string;
 }
 
@@ -55,24 +58,26 @@ export class View implements Source {
   gap: Gap | undefined;
   /** When it last took a batch. */
   lastRun: Moment | undefined;
-  private current: Snapshot | undefined;
+  /** The pieces of a merge that is under way. They need files too. */
+  merging: Layer = [];
 
   private constructor(
     private readonly catalog: ViewCatalog,
     readonly definition: ViewDefinition,
-    private state: Groups | Stalled,
+    private state: ViewRows | Stalled,
   ) {
     this.schema = schemaOf(this.saved().layout);
   }
 
   /** An empty view. */
   static create(catalog: ViewCatalog, definition: ViewDefinition, body?: Body): View {
-    return new View(catalog, definition, new Groups(checkedPlan(catalog, definition, body)));
+    const plan = checkedPlan(catalog, definition, body);
+    return new View(catalog, definition, new ViewRows(plan, noGroupsOf(plan), [], catalog.sealing));
   }
 
   /** A view that waits for `rebound`. */
-  static unbound(catalog: ViewCatalog, definition: ViewDefinition, saved: SavedGroups): View {
-    return new View(catalog, definition, { saved, cause: '' });
+  static unbound(catalog: ViewCatalog, definition: ViewDefinition, saved: SavedGroups, layers: readonly Layer[]): View {
+    return new View(catalog, definition, { saved, layers, cause: '' });
   }
 
   get name(): string {
@@ -83,13 +88,27 @@ export class View implements Source {
     return this.definition.sourceName;
   }
 
+  /** Absent while its query does not work. */
+  get rows(): ViewRows | undefined {
+    return this.state instanceof ViewRows ? this.state : undefined;
+  }
+
+  get layers(): readonly Layer[] {
+    return this.state instanceof ViewRows ? this.state.sealed.layers : this.state.layers;
+  }
+
+  get chunks(): Chunk[] {
+    return [...this.layers.flat(), ...this.merging].map(({ chunk }) => chunk);
+  }
+
+  /** At least its number of rows: a group that was sealed, and took more rows, counts twice until its parts are merged. */
   get length(): number {
-    return this.state instanceof Groups ? this.state.count : this.state.saved.groupCount;
+    return this.saved().groupCount + lengthOf(this.layers);
   }
 
   /** Why its query cannot run, if it cannot. */
   get stall(): string | undefined {
-    return this.state instanceof Groups ? undefined : this.state.cause;
+    return this.state instanceof ViewRows ? undefined : this.state.cause;
   }
 
   /** Why it cannot be read, if it cannot. */
@@ -100,23 +119,23 @@ export class View implements Source {
 
   /** Whether other views can build on it. */
   get deduplicates(): boolean {
-    return this.state instanceof Groups && this.state.plan.deduplicates && this.state.plan.layout.keys.length > 0;
+    return this.state instanceof ViewRows && this.state.plan.deduplicates && this.state.plan.layout.keys.length > 0;
   }
 
   /** The stored things that its query names. */
   get names(): ReadonlySet<string> {
-    return this.state instanceof Groups ? this.state.plan.names : new Set([this.sourceName]);
+    return this.state instanceof ViewRows ? this.state.plan.names : new Set([this.sourceName]);
   }
 
   /** The same rows under another definition. Throws if it cannot have them. */
   altered(definition: ViewDefinition, body?: Body): View {
     const plan = checkedPlan(this.catalog, definition, body);
-    return this.succeededBy(definition, new Groups(plan, carriedOver(this.saved(), plan)));
+    return this.succeededBy(definition, new ViewRows(plan, this.saved(), this.layers, this.catalog.sealing));
   }
 
   /** The view for the definitions as they are now: this one, unless something that it names has changed. */
   rebound(): View {
-    if (this.state instanceof Groups && this.state.plan.dependencies.areUnchanged()) return this;
+    if (this.state instanceof ViewRows && this.state.plan.dependencies.areUnchanged()) return this;
     try {
       const view = this.altered(this.definition);
       // A column that keeps its name can only have widened.
@@ -127,14 +146,15 @@ export class View implements Source {
       throw invalid(`Its query now gives ${columns}. Alter the view to take these columns, or set autoUpdateSchema.`);
     } catch (error) {
       const cause = error instanceof EdgehouseError ? error.reason : messageOf(error);
-      return cause === this.stall ? this : this.succeededBy(this.definition, { saved: this.saved(), cause });
+      if (cause === this.stall) return this;
+      return this.succeededBy(this.definition, { saved: this.saved(), layers: this.layers, cause });
     }
   }
 
   /** Of the part before its `summarize`. Nothing unless it joins the table. */
   twinFor(table: Table): Twin | undefined {
     const { state, catalog } = this;
-    if (!(state instanceof Groups) || !this.names.has(table.name)) return undefined;
+    if (!(state instanceof ViewRows) || !this.names.has(table.name)) return undefined;
     const { feed, input, names } = checkedPlan(catalog, this.definition);
     const sources = [...names].flatMap((name) => catalog.tables.get(name) ?? []);
     return { plan: input, subqueries: [], sources, takeOver: () => void Object.assign(state.plan, { feed, input }) };
@@ -142,7 +162,7 @@ export class View implements Source {
 
   /** Throws if the query fails on a batch, while there is still time to refuse it. */
   rehearse(batch: Batch, run: Run): void {
-    if (this.state instanceof Groups && this.state.plan.canFail && !this.gap) this.state.rehearse(batch, run);
+    if (this.state instanceof ViewRows && this.state.plan.canFail && !this.gap) this.state.hot.rehearse(batch, run);
   }
 
   /** Told before a batch joins its source. A view that cannot take it remembers the place, to catch up from there. */
@@ -153,84 +173,44 @@ export class View implements Source {
   /** Takes a batch of the source, with its time of ingestion. It is too late to refuse it, so this never throws. */
   add(batch: Batch, run: Run, moment: Moment): void {
     if (this.gap) return;
-    if (!(this.state instanceof Groups)) {
+    if (!(this.state instanceof ViewRows)) {
       this.gap = { cause: MISSED_ROWS };
       return;
     }
     try {
-      if (this.state.add(batch, run, moment)) this.current = undefined;
+      this.state.add(batch, run, moment);
       this.lastRun = moment;
     } catch (error) {
       this.gap = { cause: `It could not take a batch: ${messageOf(error)}` };
-      this.state = new Groups(this.state.plan);
-      this.current = undefined;
+      const { plan } = this.state;
+      this.state = new ViewRows(plan, { ...noGroupsOf(plan), layout: this.saved().layout }, this.layers, this.catalog.sealing);
     }
   }
 
-  /** The rows from `start` on, as a view over this one takes them. Valid until the next `add`. */
-  rowsFrom(start: number): Batch {
-    const { state, length } = this;
-    return state instanceof Groups && start < length
-      ? slice(batchOf(state.columns(), length), start, length)
-      : batchOf([], 0);
-  }
-
-  /** The first reader after a change pays for a copy. Ingestion never does. */
+  /** It never costs ingestion anything. */
   snapshot(): Snapshot {
-    const { fault, state, length } = this;
-    if (fault !== undefined || !(state instanceof Groups)) {
-      const batches = (): never => {
-        throw new EdgehouseError('failed', `The materialized view '${this.name}' cannot be read. ${fault}`);
-      };
-      return { lineage: {}, length, batches };
-    }
-    if (this.current) return this.current;
-    const rows = batchOf(copyOfColumns(state.columns().slice(0, -1), length), length);
-    this.current = { lineage: rows, length, batches: (firstRow) => pieces(rows, firstRow) };
-    return this.current;
+    const { fault, rows, length } = this;
+    if (fault === undefined && rows) return rows.snapshot();
+    const batches = (): never => {
+      throw new EdgehouseError('failed', `The materialized view '${this.name}' cannot be read. ${fault}`);
+    };
+    return { lineage: {}, length, batches };
   }
 
-  /** Removes the rows whose last update is too old, and gives their number. Call `restructured` if there were any. */
-  expire(isExpired: (moment: Moment) => boolean): number {
-    const { state } = this;
-    if (!(state instanceof Groups)) return 0;
-    return this.remove((row) => {
-      const moment = state.updatedAt(row);
-      // The one row of a view without keys is there before any update.
-      return moment.now !== 0n && isExpired(moment);
-    });
-  }
-
-  /** Gives the number of rows that went. The query must be working. */
-  remove(isUnwanted: (row: number) => boolean): number {
-    const { state, length } = this;
-    const kept = rowRange(length)
-      .subarray(0, length)
-      .filter((row) => !isUnwanted(row));
-    if (kept.length === length || !(state instanceof Groups)) return 0;
-    this.state = new Groups(state.plan, state.saved(), kept);
-    this.current = undefined;
-    return length - kept.length;
-  }
-
-  /** Not a copy: valid until the next `add`. */
+  /** Its hot groups. Not a copy: valid until the next `add`. */
   saved(): SavedGroups {
-    return this.state instanceof Groups ? this.state.saved() : this.state.saved;
+    return this.state instanceof ViewRows ? this.state.hot.saved() : this.state.saved;
   }
 
+  /** What it takes in memory, but for its chunks. */
   byteLength(): number {
-    if (this.state instanceof Groups) return this.state.byteLength();
+    if (this.state instanceof ViewRows) return this.state.hot.byteLength();
     const { keys, accumulators, times } = this.state.saved;
     const columns = [...keys, ...times, ...accumulators.flatMap(({ vectors }) => vectors)];
     return columns.reduce((bytes, column) => bytes + columnByteLength(column), 0);
   }
 
-  /** The part of `byteLength` that is objects. */
-  heapBytes(): number {
-    return this.state instanceof Groups ? this.state.heapBytes() : 0;
-  }
-
-  private succeededBy(definition: ViewDefinition, state: Groups | Stalled): View {
+  private succeededBy(definition: ViewDefinition, state: ViewRows | Stalled): View {
     const { settings, gap, lastRun } = this;
     return Object.assign(new View(this.catalog, definition, state), { settings, gap, lastRun });
   }

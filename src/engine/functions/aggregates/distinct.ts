@@ -55,7 +55,7 @@ function mergeEstimating(state: Distinct, { seen: later }: Distinct, registerCou
   let bytes = 0;
   if (later instanceof Set) for (const key of later) bytes += addEstimating(state, key, registerCount);
   else if (seen instanceof Set) bytes = useRegisters(state, seen, later);
-  else mergeRegisters(seen, later);
+  else state.seen = mergeRegisters(seen, later);
   return bytes;
 }
 

@@ -59,6 +59,16 @@ function mergeSketch(sketch: Sketch, other: Sketch): number {
   return bytesOf(sketch) - before;
 }
 
+/** Where a view's accuracy has been altered, the lower one holds. */
+function mergeStates(sketch: Sketch, later: Sketch): number {
+  const bits = Math.min(sketch.bits, later.bits);
+  for (const each of [sketch, later]) {
+    if (each.bits > bits && !(each.seen instanceof Set)) each.seen = mergeRegisters(new Uint8Array(1 << bits), each.seen);
+    each.bits = bits;
+  }
+  return mergeSketch(sketch, later);
+}
+
 function writeSketch({ bits, seen }: Sketch): Dynamic {
   const header = [BigInt(mostHashes(bits)), BigInt(bits)];
   return seen instanceof Set
@@ -125,8 +135,7 @@ const hll = aggregate({
       outputs: [{ name: resultName(site), type: 'dynamic' }],
       start: () => emptySketch(bits),
       add: (sketch, hash) => (hash === null ? 0 : addHash(sketch, hash as bigint)),
-      // A group keeps the accuracy that it began with, even if its view has been altered since.
-      merge: (sketch, later) => mergeSketch(sketch, isEmpty(sketch) ? later : { ...later, bits: sketch.bits }),
+      merge: mergeStates,
       finish: (sketch) => [writeSketch(sketch)],
     });
   },

@@ -19,14 +19,14 @@ export function registerBitsOf(site: CallSite): number {
 }
 
 /** MurmurHash3's finaliser. */
-function mix(word: number): number {
+export function mix(word: number): number {
   const first = Math.imul(word ^ (word >>> 16), 0x85ebca6b);
   const second = Math.imul(first ^ (first >>> 13), 0xc2b2ae35);
   return second ^ (second >>> 16);
 }
 
-/** Saved views hold registers, so this hash must never change. */
-function hash(key: SetKey, seed: number): number {
+/** Saved views hold registers, and are sorted by it, so this hash must never change. */
+export function hashOfKey(key: SetKey, seed: number): number {
   if (typeof key !== 'string') {
     real[0] = Number(key) + 0;
     return mix(mix(seed ^ realWords[0]) ^ realWords[1]);
@@ -38,16 +38,18 @@ function hash(key: SetKey, seed: number): number {
 
 /** The number of registers is a power of two. */
 export function observe(registers: Uint8Array, key: SetKey): void {
-  const register = hash(key, 0x2545f491) & (registers.length - 1);
-  registers[register] = Math.max(registers[register], Math.clz32(hash(key, 0x68e31da4)) + 1);
+  const register = hashOfKey(key, 0x2545f491) & (registers.length - 1);
+  registers[register] = Math.max(registers[register], Math.clz32(hashOfKey(key, 0x68e31da4)) + 1);
 }
 
-/** The two differ in length only where a view's accuracy was altered. The result is then at least as high as it should be. */
-export function mergeRegisters(registers: Uint8Array, other: Uint8Array): void {
-  for (let index = 0; index < Math.max(registers.length, other.length); index++) {
-    const place = index & (registers.length - 1);
-    registers[place] = Math.max(registers[place], other[index & (other.length - 1)]);
+/** Changes one of the two, and gives it. They differ in length where a view's accuracy was altered: the lower holds. */
+export function mergeRegisters(first: Uint8Array, second: Uint8Array): Uint8Array {
+  const [merged, other] = first.length <= second.length ? [first, second] : [second, first];
+  for (let index = 0; index < other.length; index++) {
+    const place = index & (merged.length - 1);
+    merged[place] = Math.max(merged[place], other[index]);
   }
+  return merged;
 }
 
 /** What the empty registers add to the harmonic sum, for the share of them that is empty. */
