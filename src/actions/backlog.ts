@@ -2,7 +2,7 @@ import { ByteReader, ByteWriter } from '../core/bytes.js';
 import { Fifo } from '../core/fifo.js';
 import type { Ledger } from '../core/ledger.js';
 import type { Alert } from '../rules/alert.js';
-import { readData, writeData } from '../storage/data-codec.js';
+import { readData, writeData } from '../values/data-codec.js';
 import { type Delivery, deliveryOf, fullnessOf, type Note } from './delivery.js';
 
 export const NOTES_LEDGER = 'outbox';

@@ -142,7 +142,7 @@ export function checkConnector(
   return trial.at([...path, kind], () =>
     connector.check?.(settings, {
       subject,
-      table: table === undefined ? undefined : trial.database.tables.get(table),
+      table: table === undefined ? undefined : (trial.database.tables.get(table) ?? trial.database.views.get(table)),
       directory: files.directory,
       config,
       warn: (message) => trial.warnings.push(message),

@@ -122,3 +122,12 @@ export class ByteReader {
     return this.at - count;
   }
 }
+
+/** A signed 32-bit number as one that is small, and so a short varint, when it is near zero. */
+export function zigzag(value: number): number {
+  return (value << 1) ^ (value >> 31);
+}
+
+export function unzigzag(code: number): number {
+  return (code >>> 1) ^ -(code & 1);
+}

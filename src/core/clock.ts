@@ -94,3 +94,7 @@ export class VirtualClock implements Clock {
     }
   }
 }
+
+export function clamped(pause: Ticks, shortest: Ticks, longest: Ticks): Ticks {
+  return pause < shortest ? shortest : pause < longest ? pause : longest;
+}

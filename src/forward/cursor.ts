@@ -5,6 +5,7 @@ import type { Table } from '../engine/database/table.js';
 import type { Snapshot } from '../engine/plan/source.js';
 import type { Engine } from '../runtime/engine.js';
 import type { RetentionHold } from '../storage/retention.js';
+import type { RowCursor } from './row-cursor.js';
 
 /** The first unsent row. It is a retention hold as it stands, so the two cannot disagree. */
 export interface Position extends RetentionHold {
@@ -20,9 +21,9 @@ export interface CursorHost {
 }
 
 /** How far a forward has come in its table. It follows the rows through every command. */
-export class Cursor {
-  /** The first unsent rows that are under way. */
+export class Cursor implements RowCursor {
   taken = 0;
+  onGrown: (() => void) | undefined;
   private seen: TableSnapshot | undefined;
 
   constructor(
@@ -41,7 +42,26 @@ export class Cursor {
     return this.seen ? this.seen.table.rows.appended - this.position.firstRow : 0;
   }
 
-  /** At most `count` of the rows after those taken. They are valid in this turn. */
+  get backlog(): number {
+    return this.unsent;
+  }
+
+  get name(): string {
+    return this.position.table;
+  }
+
+  get schema(): Schema | undefined {
+    return this.table?.schema;
+  }
+
+  get problem(): string | undefined {
+    const { table, position } = this;
+    if (!table) return `The table '${position.configured}' no longer exists.`;
+    if (table.name !== position.configured)
+      return `The table '${position.configured}' is now '${table.name}'. Change the forward's 'table'.`;
+    return this.engine.database.keepsRows(table) ? undefined : keepsNoRows(table);
+  }
+
   peek(count: number): { schema: Schema; rows: Batch } | undefined {
     this.skipGone();
     const waiting = this.unsent - this.taken;
@@ -51,7 +71,6 @@ export class Cursor {
     return { schema: this.table.schema, rows: slice(rows, 0, Math.min(count, rows.length)) };
   }
 
-  /** Passes the rows that were taken, but for the last `remaining`. */
   settle(remaining: number): void {
     const count = this.taken - remaining;
     if (count <= 0) return;
@@ -60,7 +79,6 @@ export class Cursor {
     this.returnToConfigured();
   }
 
-  /** A row that was taken will be passed unsent. */
   refused(): void {
     this.host.refused();
   }
@@ -72,6 +90,7 @@ export class Cursor {
   /** Call after rows were added to the table. */
   grown(): void {
     this.see(this.table);
+    this.onGrown?.();
   }
 
   /** Call in the turn of every change other than that. */
@@ -139,6 +158,10 @@ export class Cursor {
     // An old snapshot would keep in memory the chunks that retention now lets go.
     this.see(this.table);
   }
+}
+
+export function keepsNoRows({ name }: Table): string {
+  return `'${name}' keeps no rows (softdelete = 0s), so none can be forwarded. Give it a period such as 1m.`;
 }
 
 /** A table's rows at one moment. */

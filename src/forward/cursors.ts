@@ -1,8 +1,13 @@
+import { BEGINNING } from '../engine/database/finished-windows.js';
 import type { Counter } from '../health/metrics.js';
+import { finishedAfterOf } from '../rules/table-plan.js';
 import type { Engine } from '../runtime/engine.js';
 import { retentionHolds } from '../storage/retention.js';
+import { type WindowMark, windowMarks } from '../storage/window-marks.js';
 import { Cursor, type Position } from './cursor.js';
+import type { RowCursor } from './row-cursor.js';
 import { type ForwardConfig, forwardNameOf } from './settings.js';
+import { WindowCursor } from './window-cursor.js';
 
 const HOLDER = 'forward ';
 
@@ -12,6 +17,7 @@ const HOLDER = 'forward ';
  */
 export class Cursors {
   private readonly byName = new Map<string, Cursor>();
+  private readonly windowsByName = new Map<string, WindowCursor>();
   private readonly skipped: Counter;
 
   constructor(private readonly engine: Engine) {
@@ -24,7 +30,11 @@ export class Cursors {
       name: 'edgehouse_forward_unsent_rows',
       help: 'Rows that wait to be forwarded.',
       type: 'gauge',
-      samples: () => Array.from(this.byName, ([forward, { unsent }]) => ({ labels: { forward }, value: unsent })),
+      samples: () =>
+        [...this.byName, ...this.windowsByName].map(([forward, { backlog }]) => ({
+          labels: { forward },
+          value: backlog,
+        })),
     });
     for (const [holder, position] of retentionHolds(engine).entries) {
       if (holder.startsWith(HOLDER)) this.open(holder.slice(HOLDER.length), position as Position);
@@ -37,8 +47,64 @@ export class Cursors {
     });
   }
 
-  /** A cursor for each forward, in order. One that no forward has any more goes to a new one on its table, or ends. */
-  arrange(configs: readonly ForwardConfig[]): Cursor[] {
+  /** A cursor for each forward, in order. */
+  arrange(configs: readonly ForwardConfig[]): RowCursor[] {
+    const isOfView = ({ table }: ForwardConfig): boolean => this.engine.database.views.has(table);
+    const ofViews = this.arrangeWindows(configs.filter(isOfView));
+    const ofTables = this.arrangeTables(configs.filter((config) => !isOfView(config)));
+    return configs.flatMap((config): RowCursor[] => (isOfView(config) ? ofViews : ofTables).splice(0, 1));
+  }
+
+  /** A mark that no forward has any more goes to a new one on its view, or ends. */
+  private arrangeWindows(configs: readonly ForwardConfig[]): WindowCursor[] {
+    const { engine, windowsByName } = this;
+    const marks = windowMarks(engine);
+    const isKept = (name: string, { view, finishedAfter }: WindowMark): boolean =>
+      configs.some(
+        (config) =>
+          forwardNameOf(config) === name && config.table === view && finishedAfterOf(config) === finishedAfter,
+      );
+    const spare = [...marks.entries].filter(
+      ([key, mark]) => key.startsWith(HOLDER) && !isKept(key.slice(HOLDER.length), mark),
+    );
+    for (const [key] of spare) {
+      windowsByName.get(key.slice(HOLDER.length))?.close();
+      windowsByName.delete(key.slice(HOLDER.length));
+      marks.delete(key);
+    }
+    const cursors = configs.map((config) => {
+      const name = forwardNameOf(config);
+      const known = windowsByName.get(name);
+      if (known) return known;
+      const stored = marks.get(HOLDER + name);
+      const inherited = stored ? -1 : spare.findIndex(([, { view }]) => view === config.table);
+      const mark = stored ?? this.firstMarkOf(config, inherited < 0 ? undefined : spare.splice(inherited, 1)[0][1]);
+      const cursor = new WindowCursor(engine, HOLDER + name, mark, () =>
+        this.skip(name, 1, 'refused', 'see DeadLetters'),
+      );
+      if (!stored) cursor.save(mark);
+      windowsByName.set(name, cursor);
+      return cursor;
+    });
+    for (const [key, { view }] of spare)
+      engine.log(
+        'warn',
+        `The forward '${key.slice(HOLDER.length)}' no longer reads '${view}'. Its unsent windows will not be sent.`,
+      );
+    return cursors;
+  }
+
+  /** Under a shorter `finishedAfter` an inherited mark goes back in time, so that it passes no window unsent. */
+  private firstMarkOf(config: ForwardConfig, inherited: WindowMark | undefined): WindowMark {
+    const finishedAfter = finishedAfterOf(config);
+    const names = { view: config.table, finishedAfter };
+    if (!inherited) return { ...names, since: config.backfill ? BEGINNING : this.engine.moment() };
+    const shift = finishedAfter < inherited.finishedAfter ? finishedAfter - inherited.finishedAfter : 0n;
+    return { ...names, since: { now: inherited.since.now + shift, uptime: inherited.since.uptime + shift } };
+  }
+
+  /** A cursor that no forward has any more goes to a new one on its table, or ends. */
+  private arrangeTables(configs: readonly ForwardConfig[]): Cursor[] {
     const isFor = ({ position }: Cursor, { table }: ForwardConfig): boolean =>
       position.table === table || position.configured === table;
     const spare = [...this.byName].filter(

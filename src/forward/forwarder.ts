@@ -6,7 +6,6 @@ import { Alarm } from '../core/alarm.js';
 import { messageOf, overLimit } from '../core/errors.js';
 import { limits } from '../core/limits.js';
 import type { Ticks } from '../core/types.js';
-import type { Table } from '../engine/database/table.js';
 import { listed } from '../formats/names.js';
 import type { Sample } from '../health/metrics.js';
 import { ticksOf } from '../rules/duration.js';
@@ -14,17 +13,17 @@ import { type Letter, lastLetterId } from '../runtime/dead-letters/letters.js';
 import { FORWARD_SOURCE } from '../runtime/dead-letters/table.js';
 import type { Engine } from '../runtime/engine.js';
 import { drained } from '../runtime/flow.js';
-import type { Cursor } from './cursor.js';
 import { deliver } from './deliver.js';
 import { FarColumns } from './far-columns.js';
 import { RefusedRows } from './refused.js';
+import type { RowCursor } from './row-cursor.js';
 import { type SendLimits, takeRows } from './rows.js';
 import { type ForwardConfig, forwardNameOf, MAX_FORWARD_BYTES } from './settings.js';
 import type { RowResults, Target } from './target.js';
 
 const BACKOFF: Backoff = { firstSeconds: 1, longestSeconds: 60 };
 
-/** Sends one table's rows. It holds only those under way. */
+/** Sends one table's rows, or one view's finished windows. It holds only those under way. */
 export class Forwarder {
   readonly name: string;
   private readonly limits: SendLimits;
@@ -36,9 +35,6 @@ export class Forwarder {
   private readonly sentRows: Sample;
   private readonly failedSends: Sample;
   private readonly stopping = new AbortController();
-  private readonly onRows = (table: Table): void => {
-    if (table === this.cursor.table) this.schedule();
-  };
   private readonly onRestructured = (): void => {
     this.report();
     this.schedule();
@@ -50,7 +46,7 @@ export class Forwarder {
   constructor(
     private readonly engine: Engine,
     readonly config: ForwardConfig,
-    readonly cursor: Cursor,
+    readonly cursor: RowCursor,
     private readonly target: Target,
   ) {
     const { metrics, clock, events } = engine;
@@ -65,7 +61,7 @@ export class Forwarder {
     this.farColumns = new FarColumns(target, {
       clock,
       closing: this.stopping.signal,
-      ownColumns: () => cursor.table?.schema.map((column) => column.name) ?? [],
+      ownColumns: () => cursor.schema?.map((column) => column.name) ?? [],
       changed: () => this.report(),
       unknown: (error) => {
         const reason = this.status.redact(messageOf(error));
@@ -79,7 +75,8 @@ export class Forwarder {
       .for(labels);
     this.notBefore = clock.monotonic();
     this.alarm = new Alarm(clock, () => this.start());
-    events.on('rows', this.onRows).on('restructured', this.onRestructured);
+    cursor.onGrown = () => this.schedule();
+    events.on('restructured', this.onRestructured);
     this.onRestructured();
   }
 
@@ -100,7 +97,7 @@ export class Forwarder {
   async close(): Promise<void> {
     this.isClosing = true;
     this.alarm.cancel();
-    this.engine.events.off('rows', this.onRows).off('restructured', this.onRestructured);
+    this.engine.events.off('restructured', this.onRestructured);
     await drained(this.finish());
     this.stopping.abort();
     await Promise.all([this.running, this.refused.close()]);
@@ -185,7 +182,7 @@ export class Forwarder {
   private keepAsLetter(row: string, reason: string): bigint {
     const { intake, database } = this.engine;
     const message = { payload: Buffer.from(row).subarray(0, limits.messageBytes) };
-    const origin = { source: FORWARD_SOURCE + this.name, table: this.cursor.position.table, format: 'json', message };
+    const origin = { source: FORWARD_SOURCE + this.name, table: this.cursor.name, format: 'json', message };
     // With nothing else waiting, this letter is the last.
     intake.flush();
     intake.deadLetter({ ...origin, reason, isStored: false });
@@ -209,15 +206,7 @@ export class Forwarder {
   }
 
   private report(): void {
-    this.status.report(this.tableProblem() ?? this.status.reason ?? this.columnsProblem());
-  }
-
-  private tableProblem(): string | undefined {
-    const { table, position } = this.cursor;
-    if (!table) return `The table '${position.configured}' no longer exists.`;
-    if (table.name !== position.configured)
-      return `The table '${position.configured}' is now '${table.name}'. Change the forward's 'table'.`;
-    return this.engine.database.keepsRows(table) ? undefined : keepsNoRows(table);
+    this.status.report(this.cursor.problem ?? this.status.reason ?? this.columnsProblem());
   }
 
   private columnsProblem(): string | undefined {
@@ -225,8 +214,4 @@ export class Forwarder {
     if (missing.length === 0) return undefined;
     return `The far table lacks ${listed(missing, (name) => `'${name}'`)}, so rows arrive without those values. Add what it lacks, or name a 'mapping'.`;
   }
-}
-
-export function keepsNoRows({ name }: Table): string {
-  return `'${name}' keeps no rows (softdelete = 0s), so none can be forwarded. Give it a period such as 1m.`;
 }

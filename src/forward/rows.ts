@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { EdgehouseError, overLimit } from '../core/errors.js';
 import { jsonObjects } from '../formats/text-encoders.js';
-import type { Cursor } from './cursor.js';
+import type { RowCursor } from './row-cursor.js';
 
 /** Rows that are written as text between two pauses for ingestion. */
 const STEP_ROWS = 512;
@@ -23,7 +23,7 @@ export interface TakenRows {
 }
 
 /** Takes the next rows of a cursor. */
-export async function takeRows(cursor: Cursor, { maxRows, maxBytes, maxRowBytes }: SendLimits): Promise<TakenRows> {
+export async function takeRows(cursor: RowCursor, { maxRows, maxBytes, maxRowBytes }: SendLimits): Promise<TakenRows> {
   const rows: string[] = [];
   const endBefore = (row: string, { reason }: EdgehouseError): TakenRows => {
     if (rows.length > 0) return { rows, isFull: true };
@@ -51,7 +51,7 @@ export async function takeRows(cursor: Cursor, { maxRows, maxBytes, maxRowBytes 
 }
 
 /** A value can be too long or too deep to write. A disk that cannot be read is no fault of the row's. */
-function nextTexts(cursor: Cursor, count: number): string[] | EdgehouseError {
+function nextTexts(cursor: RowCursor, count: number): string[] | EdgehouseError {
   const next = cursor.peek(count);
   try {
     return next ? jsonObjects(next.schema, next.rows) : [];

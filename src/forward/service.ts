@@ -10,11 +10,13 @@ import {
 } from '../connector/connector.js';
 import { Running, type Service } from '../connector/reload.js';
 import { invalid } from '../core/errors.js';
+import { checkWindowed } from '../engine/database/finished-windows.js';
 import type { Letter } from '../runtime/dead-letters/letters.js';
 import { DEAD_LETTERS, FORWARD_SOURCE } from '../runtime/dead-letters/table.js';
 import type { Engine } from '../runtime/engine.js';
+import { keepsNoRows } from './cursor.js';
 import { Cursors } from './cursors.js';
-import { Forwarder, keepsNoRows } from './forwarder.js';
+import { Forwarder } from './forwarder.js';
 import { refusedLedger } from './refused.js';
 import { type ForwardConfig, forwardNameOf } from './settings.js';
 import type { Target, TargetConnector } from './target.js';
@@ -84,13 +86,21 @@ export function checkForwarding(trial: Trial): void {
       names.add(name);
     });
     trial.at([...path, 'table'], () => checkTable(trial, config.table));
+    trial.at([...path, 'finishedAfter'], () => {
+      if (config.finishedAfter !== undefined && trial.database.tables.has(config.table))
+        throw invalid(`'finishedAfter' is for a view's windows, and '${config.table}' is a table.`);
+    });
     if (trial.at([...path, chosen.kind], () => createTarget(project, config, context)))
       checkConnector(trial, path, chosen, { subject: `the forward '${name}'`, table: config.table });
   }
 }
 
 function checkTable({ database, project }: Trial, name: string): void {
-  if (database.views.has(name)) throw invalid(`'${name}' is a view, whose rows change. Forward its source table.`);
+  const view = database.views.get(name);
+  if (view) {
+    checkWindowed(view, 'Forward its source table.');
+    return;
+  }
   const table = database.table(name);
   if (name === DEAD_LETTERS) throw invalid(`${DEAD_LETTERS} takes the rows that a forward gives up, and stays here.`);
   if (!database.keepsRows(table)) throw invalid(keepsNoRows(table));

@@ -9,7 +9,10 @@ export const MAX_FORWARD_BYTES = 4_000_000;
 /** The keys of every forward, besides its target's. */
 export const forwardKeys = {
   name: text.optional().describe("For logs and metrics. The default is the table's."),
-  table: z.string().describe('The table whose new rows are sent.'),
+  table: z.string().describe('The table whose new rows are sent, or the view whose finished windows are.'),
+  finishedAfter: durationSchema
+    .optional()
+    .describe("For a view: how long after a window's end, and its last change, it is sent. The default is 1m."),
   backfill: z.boolean().optional().describe('At the first start, also sends the rows that the table has already.'),
   every: durationSchema.optional().describe('The pause between sends while nothing is backed up. The default is 1s.'),
   timeout: durationSchema.optional().describe('How long one send may take. The default is 2m.'),

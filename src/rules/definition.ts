@@ -58,7 +58,10 @@ export type Range = z.infer<typeof range>;
 const keys = z.strictObject({
   name: text.max(200).describe('The name of the rule, which its alerts carry.'),
   description: z.string().optional().describe('A note for people.'),
-  table: text.optional().describe('The table whose new rows the rule watches.'),
+  table: text.optional().describe('The table whose new rows the rule watches, or the view whose finished windows.'),
+  finishedAfter: durationSchema
+    .optional()
+    .describe("For a view: how long after a window's end, and its last change, it is finished. Default: 1m."),
   query: text.optional().describe('In place of a table: a KQL query, each of whose rows is an alert.'),
   every: durationSchema.optional().describe('How often the query runs. Default: 5m.'),
   where: text.optional().describe('A KQL condition. Other rows do not exist for this rule.'),
@@ -120,6 +123,7 @@ const keys = z.strictObject({
 export type RuleDefinition = z.infer<typeof keys>;
 
 const TABLE_KEYS = [
+  'finishedAfter',
   'where',
   'timeColumn',
   'summarize',

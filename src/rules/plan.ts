@@ -44,7 +44,7 @@ export function planRule(given: RuleDefinition, catalog: Catalog): RulePlan {
   const table = planTable(definition, catalog);
   const stateKey = JSON.stringify([behaviour, table.group.key, table.previousType]);
   const cadence = expectedObjectsOf(definition, catalog);
-  return { definition, stateKey, wording: table.wording, reads: [table.group.table], table, cadence };
+  return { definition, stateKey, wording: table.wording, reads: [definition.table ?? ''], table, cadence };
 }
 
 /** A copy with its keys in the schema's order, so that equal definitions have equal JSON. */

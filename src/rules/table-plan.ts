@@ -1,7 +1,9 @@
 import { invalid, unknownName } from '../core/errors.js';
-import { isNumeric, type ScalarType, type Schema } from '../core/types.js';
+import { isNumeric, type ScalarType, type Schema, type Ticks } from '../core/types.js';
 import type { Catalog } from '../engine/binder/catalog.js';
 import { columnIndex } from '../engine/binder/row.js';
+import { checkWindowed, DEFAULT_FINISHED_AFTER } from '../engine/database/finished-windows.js';
+import { View } from '../engine/database/view.js';
 import { bindExpression } from '../engine/expressions.js';
 import { cast } from '../engine/functions/cast.js';
 import { asCondition } from '../engine/functions/core/comparison.js';
@@ -18,6 +20,7 @@ import {
   withoutNaN,
 } from './conditions.js';
 import { DEFAULT_MAX_OBJECTS, type RuleDefinition } from './definition.js';
+import { ticksOf } from './duration.js';
 import { type Policy, policyOf } from './policy.js';
 import { atKey } from './rule-error.js';
 import { bindSplit } from './split.js';
@@ -29,6 +32,7 @@ const MAX_CELLS = 32_000_000;
 /** Which rows a rule sees and how they are split and dated. Rules with equal keys share this work. */
 export interface GroupPlan {
   readonly key: string;
+  /** A table's name, or the stream of a view's windows. */
   readonly table: string;
   readonly schema: Schema;
   readonly filter?: Scalar;
@@ -60,6 +64,7 @@ type Bind = (text: string) => Scalar;
 
 export function planTable(definition: RuleDefinition, catalog: Catalog): TablePlan {
   const schema = atKey(definition, ['table'], () => tableSchema(definition.table ?? '', catalog));
+  const table = atKey(definition, ['finishedAfter'], () => streamOf(definition, catalog));
   const bind: Bind = (text) => {
     const index = schema.findIndex((field) => field.name === text);
     return index < 0
@@ -74,7 +79,7 @@ export function planTable(definition: RuleDefinition, catalog: Catalog): TablePl
   const isFirstAChange = policy.firesOnFirst && definition.when?.changes === true;
   return {
     definition,
-    group: planGroup(definition, schema, bind, (window?.panes ?? 0) + policy.datedOccurrences),
+    group: planGroup(definition, table, schema, bind, (window?.panes ?? 0) + policy.datedOccurrences),
     wording: bindWording(definition, schema, situationOf(definition, describeCondition(name, operand))),
     policy,
     // The verdict passes over NaN by itself, so a column is copied only where its values are kept.
@@ -91,8 +96,26 @@ export function planTable(definition: RuleDefinition, catalog: Catalog): TablePl
 function tableSchema(name: string, catalog: Catalog): Schema {
   const table = catalog.tables.get(name);
   if (table) return table.schema;
-  if (catalog.views.has(name)) throw invalid(`'${name}' is a view. Watch its source table, or use a 'query' rule.`);
-  throw unknownName('table', name, catalog.tables.keys());
+  const view = catalog.views.get(name);
+  if (!view) throw unknownName('table', name, [...catalog.tables.keys(), ...catalog.views.keys()]);
+  if (view instanceof View) checkWindowed(view, "Watch its source table, or use a 'query' rule.");
+  return view.schema;
+}
+
+/** The name under which rules are given a view's windows. No table can have it. */
+export function windowStreamOf(view: string, finishedAfter: Ticks): string {
+  return `${view}/${finishedAfter}`;
+}
+
+export function finishedAfterOf({ finishedAfter }: Pick<RuleDefinition, 'finishedAfter'>): Ticks {
+  return finishedAfter === undefined ? DEFAULT_FINISHED_AFTER : ticksOf(finishedAfter);
+}
+
+function streamOf(definition: RuleDefinition, catalog: Catalog): string {
+  const { table = '', finishedAfter } = definition;
+  if (catalog.views.has(table)) return windowStreamOf(table, finishedAfterOf(definition));
+  if (finishedAfter !== undefined) throw invalid(`'finishedAfter' is for a view's windows, and '${table}' is a table.`);
+  return table;
 }
 
 function situationOf({ property, summarize, andStays, when }: RuleDefinition, condition: string): string {
@@ -101,8 +124,8 @@ function situationOf({ property, summarize, andStays, when }: RuleDefinition, co
   return [subject, condition, andStays && `for ${andStays}`].filter(Boolean).join(' ');
 }
 
-function planGroup(definition: RuleDefinition, schema: Schema, bind: Bind, cells: number): GroupPlan {
-  const { table = '', where, splitColumn, timeColumn, maxObjects = DEFAULT_MAX_OBJECTS } = definition;
+function planGroup(definition: RuleDefinition, table: string, schema: Schema, bind: Bind, cells: number): GroupPlan {
+  const { where, splitColumn, timeColumn, maxObjects = DEFAULT_MAX_OBJECTS } = definition;
   const filter = atKey(definition, ['where'], () => (where ? asCondition(bind(where), "'where'") : undefined));
   const splits = bindSplit(definition, schema).map((index) => splitOf(schema, index));
   const time = atKey(definition, ['timeColumn'], () => (timeColumn ? timeIndex(schema, timeColumn) : undefined));

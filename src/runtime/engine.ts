@@ -16,6 +16,7 @@ import { narrowed } from '../engine/binder/catalog.js';
 import { executeCommand } from '../engine/commands/execute.js';
 import type { Chunk } from '../engine/database/chunk.js';
 import { Database } from '../engine/database/database.js';
+import type { SealingLimits } from '../engine/database/sealed/piece.js';
 import { finishInTurns, type Pacing } from '../engine/plan/pacing.js';
 import type { Work } from '../engine/plan/plan.js';
 import { LoggedQuery } from '../engine/plan/query-log.js';
@@ -42,6 +43,7 @@ import { Intake, type Settled } from './intake.js';
 import { Recorder } from './recorder.js';
 import { ScheduledQueries } from './scheduled-queries.js';
 import { addNewColumns } from './upgrade.js';
+import { WindowRules } from './window-rules.js';
 
 export interface EngineOptions {
   readonly clock?: Clock;
@@ -53,6 +55,7 @@ export interface EngineOptions {
   readonly uptime?: Ticks;
   /** The memory that all running queries may hold together. */
   readonly queryBytes?: number;
+  readonly sealing?: SealingLimits;
 }
 
 export interface QueryOptions extends Pacing {
@@ -105,6 +108,7 @@ export class Engine implements StorageHost {
         warn: (message) => this.log('warn', message),
       },
       new QueryMemory(options.queryBytes),
+      options.sealing,
     );
     this.checkup = startCheckup(this);
     this.counts = new EngineMetrics(this);
@@ -160,6 +164,7 @@ export class Engine implements StorageHost {
       this.rules.rebind();
       journal.restructured();
     }
+    new WindowRules(this).arrange();
     // Not at once: an alert that this raised would come before the actions are there.
     if (this.rules.unheard.size > 0) this.hearing.reviewSoon();
     this.setAlarm();

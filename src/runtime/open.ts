@@ -1,12 +1,14 @@
 import { resolve } from 'node:path';
 import { invalid } from '../core/errors.js';
+import { SEALING_IN_MEMORY, type SealingLimits } from '../engine/database/sealed/piece.js';
 import { type Disk, nodeDisk } from '../storage/disk.js';
 import { DataFolder } from '../storage/folder.js';
 import { megabytes } from '../storage/gauge.js';
-import { defaultMemoryBytes, MemoryBudget, queryBytesOf } from '../storage/memory.js';
+import { defaultMemoryBytes, MemoryBudget, queryBytesOf, sealingOf } from '../storage/memory.js';
 import { recover } from '../storage/recovery.js';
 import { Retention } from '../storage/retention.js';
 import { SMALLEST_MEMORY_BYTES } from '../storage/settings.js';
+import { ViewKeeper } from '../storage/view-keeper.js';
 import { DeadLetterRetention } from './dead-letters/retention.js';
 import { Engine, type EngineOptions } from './engine.js';
 
@@ -18,6 +20,8 @@ export interface OpenOptions extends Pick<EngineOptions, 'clock' | 'random' | 'l
   readonly disk?: Disk;
   /** Lets a short simulation meet checkpoints that a long log brings about. */
   readonly checkpointWork?: number;
+  /** Lets a short test meet the sealing of views. */
+  readonly sealing?: Partial<SealingLimits>;
 }
 
 /** A running engine, with whatever the folder held. */
@@ -27,22 +31,30 @@ export async function openEngine(options: OpenOptions = {}): Promise<Engine> {
     throw invalid(`The memory budget is in bytes, and must be at least ${megabytes(SMALLEST_MEMORY_BYTES)}.`);
   }
   if (dataDir === '') throw invalid('The data folder has an empty name. Leave it out to keep everything in memory.');
-  const settings = { clock, random, log, origin, queryBytes: queryBytesOf(memoryBytes) };
+  const sealing = { ...(dataDir === undefined ? SEALING_IN_MEMORY : sealingOf(memoryBytes)), ...options.sealing };
+  const settings = { clock, random, log, origin, sealing, queryBytes: queryBytesOf(memoryBytes) };
   const { engine, journal } =
     dataDir === undefined
       ? { engine: new Engine(settings), journal: undefined }
       : await recover(new DataFolder(disk, resolve(dataDir)), (stored) => new Engine({ ...settings, ...stored }));
   if (journal) journal.checkpointWork = options.checkpointWork;
+  // The views may have been stored under a larger budget, or by a release that kept them whole in memory.
+  void engine.database.fitViews(engine.moment());
   const memory = new MemoryBudget(engine, memoryBytes, journal?.cache);
   engine.start(journal, memory);
   journal?.review();
   journal?.compactor.start();
   engine.problems.watch(() => (memory.refusal === undefined ? [] : [['memory', memory.refusal]]));
   new DeadLetterRetention(engine, dataDir === undefined ? undefined : () => disk.space(resolve(dataDir)));
-  new Retention(engine, (bytes) => {
+  const removed = (bytes: number): void => {
     memory.measure();
     journal?.expired(bytes);
-  });
+  };
+  const added = (): Promise<void> | undefined => {
+    memory.measure();
+    return journal?.congestion;
+  };
+  new Retention(engine, new ViewKeeper(engine, { added, removed }), removed);
   engine.metrics.add({
     name: 'edgehouse_late_rows_total',
     help: "Rows that were older than their object's newest, and so counted only as presence.",

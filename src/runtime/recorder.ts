@@ -2,8 +2,10 @@ import { pieces } from '../columns/batch.js';
 import type { Moment } from '../core/clock.js';
 import { Ledger } from '../core/ledger.js';
 import { limits } from '../core/limits.js';
+import { seededRandom } from '../core/random.js';
 import type { Ticks } from '../core/types.js';
 import type { Commit } from '../engine/database/commit.js';
+import { Run } from '../engine/plan/run.js';
 import type { Alert } from '../rules/alert.js';
 import type { StorageHost } from '../storage/host.js';
 import { type Entry, type Journal, NO_JOURNAL } from '../storage/journal.js';
@@ -75,6 +77,12 @@ export class Recorder {
         this.raiseOnTime(this.host.rules.applyResult(rule, schema, rows, moment, isExcused), moment);
         break;
       }
+      case 'windows': {
+        const { stream, rows, moment } = entry;
+        const run = new Run(moment.now, seededRandom(Number(BigInt.asIntN(32, moment.uptime))));
+        this.raiseOnTime(this.host.rules.process(stream, rows, moment, run), moment);
+        break;
+      }
       case 'operation':
         this.raiseOnTime(this.host.rules.operate(entry.operation, entry.moment), entry.moment);
         break;
@@ -91,7 +99,7 @@ export class Recorder {
         keepLastRows(this.host.database.table(entry.table).rows, entry.keptRows);
         break;
       case 'viewExpiry':
-        this.host.database.view(entry.view).expire(({ uptime }) => uptime <= entry.through);
+        this.host.database.view(entry.view).rows?.expire(entry.through, entry.span);
         break;
       case 'pulse':
         this.lastUptime = entry.moment.uptime;

@@ -4,12 +4,13 @@ import { Dictionary } from '../columns/dictionary.js';
 import { CodeMemo } from '../columns/per-dictionary.js';
 import { Vector } from '../columns/vector.js';
 import type { ByteReader, ByteWriter } from '../core/bytes.js';
+import { unzigzag, zigzag } from '../core/bytes.js';
 import type { ScalarType, Schema } from '../core/types.js';
+import { readData } from '../values/data-codec.js';
 import type { Arena } from '../values/packed/arena.js';
 import { endOf, Place } from '../values/packed/layout.js';
 import type { Value } from '../values/value.js';
-import { readData } from './data-codec.js';
-import { Deltas, unzigzag, zigzag } from './deltas.js';
+import { Deltas } from './deltas.js';
 
 /** Past either size a column starts a new dictionary, which bounds the memory of the writer and of the reader. */
 const DICTIONARY_ENTRIES = 65_536;

@@ -58,11 +58,3 @@ export class Deltas {
     this.high = high;
   }
 }
-
-export function zigzag(value: number): number {
-  return (value << 1) ^ (value >> 31);
-}
-
-export function unzigzag(code: number): number {
-  return (code >>> 1) ^ -(code & 1);
-}

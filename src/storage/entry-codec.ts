@@ -5,8 +5,8 @@ import type { Commit, IngestionFailure, Write } from '../engine/database/commit.
 import type { Database } from '../engine/database/database.js';
 import { Stamp } from '../engine/database/staging.js';
 import type { Table } from '../engine/database/table.js';
+import { readData, readList, writeData } from '../values/data-codec.js';
 import { BatchReader, BatchWriter } from './batch-codec.js';
-import { readData, readList, writeData } from './data-codec.js';
 import { Deltas } from './deltas.js';
 import type { StorageHost } from './host.js';
 import type { Entry } from './journal.js';
@@ -54,7 +54,7 @@ export class EntryWriter {
       out.text(entry.ledger);
       out.text(entry.key);
       writeData(out, entry.value);
-    } else if (entry.kind !== 'result') writeData(out, entry);
+    } else if (!('schema' in entry)) writeData(out, entry);
     else {
       const schema = entry.schema.map(({ name, type }) => ({ name, type }));
       writeData(out, { ...entry, schema, rows: undefined });
@@ -104,7 +104,7 @@ export class EntryReader {
     if (tag === COMMIT) return { kind: 'commit', commit: this.readCommit(from) };
     if (tag === NOTE) return { kind: 'note', ledger: from.text(), key: from.text(), value: readData(from) };
     const entry = readData(from) as Entry;
-    return entry.kind === 'result' ? { ...entry, rows: new BatchReader(entry.schema).read(from) } : entry;
+    return 'schema' in entry ? { ...entry, rows: new BatchReader(entry.schema).read(from) } : entry;
   }
 
   private readCommit(from: ByteReader): Commit {

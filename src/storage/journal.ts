@@ -4,6 +4,7 @@ import type { LedgerNote } from '../core/ledger.js';
 import type { Schema, Ticks } from '../core/types.js';
 import type { Chunk } from '../engine/database/chunk.js';
 import type { Commit } from '../engine/database/commit.js';
+import type { Span } from '../engine/database/sealed/position.js';
 import type { Alert } from '../rules/alert.js';
 import type { Operation, Unheard } from '../rules/rule-engine.js';
 
@@ -22,6 +23,14 @@ export type Entry =
       /** Rows were left out that only an outage of the gateway brought about. */
       readonly isExcused?: boolean;
     }
+  /** These windows of a view finished. The rows end with the time of their last change. */
+  | {
+      readonly kind: 'windows';
+      readonly stream: string;
+      readonly schema: Schema;
+      readonly rows: Batch;
+      readonly moment: Moment;
+    }
   /** Someone began or ended a silence, or acknowledged an alarm. */
   | { readonly kind: 'operation'; readonly operation: Operation; readonly moment: Moment }
   /** What the gateway cannot hear from now on. */
@@ -32,8 +41,8 @@ export type Entry =
   | { readonly kind: 'seal'; readonly table: string }
   /** Retention left a table only its last rows. */
   | { readonly kind: 'tableExpiry'; readonly table: string; readonly keptRows: number }
-  /** Retention removed the rows of a view that were last updated at this uptime or before. */
-  | { readonly kind: 'viewExpiry'; readonly view: string; readonly through: Ticks }
+  /** Retention removed the rows of a view that were last updated at this uptime or before: all, or those of a span. */
+  | { readonly kind: 'viewExpiry'; readonly view: string; readonly through: Ticks; readonly span?: Span }
   /** Only time passed. */
   | { readonly kind: 'pulse'; readonly moment: Moment }
   | LedgerNote;

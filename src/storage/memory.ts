@@ -3,7 +3,7 @@ import { getHeapStatistics } from 'node:v8';
 import type { BatchBuilder } from '../columns/builder.js';
 import { limits } from '../core/limits.js';
 import type { Database } from '../engine/database/database.js';
-import { HEAP_SHARE_BYTES } from '../engine/plan/query-memory.js';
+import { bytesOf, SEALING_IN_MEMORY, type SealingLimits } from '../engine/database/sealed/piece.js';
 import type { ChunkGroup } from './chunk-store.js';
 import { addGauge, MEGABYTE, megabytes } from './gauge.js';
 import type { StorageHost } from './host.js';
@@ -26,13 +26,10 @@ const MEASURING_ROWS = 2048;
 const BATCH_WEIGHT = 32;
 /** Rules and policies have many small parts, and are measured only in one of so many times. */
 const THOROUGH_EVERY = 16;
-
-function fullHeapText(): string {
-  return (
-    `The lists, sets and sketches of materialized views fill ${megabytes(HEAP_SHARE_BYTES)}, a quarter of Node's heap. ` +
-    'Give the views a retention policy, or raise --max-old-space-size.'
-  );
-}
+/** The hot groups of views take this part of the budget, up to a size that is sealed without a long stall. */
+const HOT_SHARE = 1 / 8;
+const MOST_HOT_BYTES = 64 * MEGABYTE;
+const QUIET_BYTES = 2 * MEGABYTE;
 
 /**
  * A quarter of the machine or of the process's cgroup. Data lies in buffers, outside V8's heap, but whoever limits the
@@ -48,9 +45,22 @@ export function queryBytesOf(budget: number): number {
   return Math.min(Math.max(budget / 2, SMALLEST_QUERY_BYTES), limits.queryBytes);
 }
 
+/** When views seal their groups, where a disk takes the pieces. */
+export function sealingOf(budget: number): SealingLimits {
+  return { ...SEALING_IN_MEMORY, hotBytes: Math.min(budget * HOT_SHARE, MOST_HOT_BYTES), quietBytes: QUIET_BYTES };
+}
+
+/** The name of the folder of a view's pieces. They hold states and not rows, so it must not look like a table's. */
+export function piecesNameOf(view: string): string {
+  return `${view}-states`;
+}
+
 /** Every chunk that needs a file. */
-export function chunkGroupsOf({ tables }: Database): ChunkGroup[] {
-  return [...tables.values()].map(({ name, rows }) => ({ name, chunks: rows.chunks }));
+export function chunkGroupsOf({ tables, views, backfilling }: Database): ChunkGroup[] {
+  return [
+    ...[...tables.values()].map(({ name, rows }) => ({ name, chunks: rows.chunks })),
+    ...[...views.values(), ...backfilling].map(({ name, chunks }) => ({ name: piecesNameOf(name), chunks })),
+  ];
 }
 
 /** Where chunks go when memory is short. */
@@ -108,13 +118,13 @@ export class MemoryBudget implements BackPressure {
       this.ruleAndPolicyBytes = policies.reduce((sum, policy) => sum + policy.byteLength(), rules.byteLength());
     }
     let fixedBytes = 0;
-    let heapBytes = 0;
     // These have bounds of their own. They take room from the cache, but must not keep users' rows out for good.
     let boundedBytes = this.ruleAndPolicyBytes;
     let chunkCount = 0;
     for (const view of database.views.values()) {
-      fixedBytes += view.byteLength();
-      heapBytes += view.heapBytes();
+      const pieces = view.layers.flat();
+      chunkCount += pieces.length;
+      fixedBytes += view.byteLength() + (spill ? 0 : bytesOf(pieces));
     }
     const viewBytes = fixedBytes;
     for (const { rows, capacity } of database.tables.values()) {
@@ -131,8 +141,7 @@ export class MemoryBudget implements BackPressure {
     this.rowsUntilMeasuring = Math.max(MEASURING_ROWS, 8 * chunkCount);
     const tailAllowance = Math.max(share - viewBytes, (bytes - viewBytes) * LEAST_TAIL_SHARE, LEAST_TAIL_BYTES);
     const hasLongTails = spill && fixedBytes - viewBytes > tailAllowance;
-    if (heapBytes > HEAP_SHARE_BYTES) this.setRefusal(fullHeapText());
-    else if (hasLongTails && this.tailsBeyond(tailAllowance).length > 0) this.sealSoon(tailAllowance / 2);
+    if (hasLongTails && this.tailsBeyond(tailAllowance).length > 0) this.sealSoon(tailAllowance / 2);
     else this.setRefusal(fixedBytes >= bytes ? this.fullText() : undefined);
   }
 
@@ -160,7 +169,7 @@ export class MemoryBudget implements BackPressure {
 
   private fullText(): string {
     const remedy = this.spill
-      ? 'Materialized views stay in memory: give them a retention policy, or raise `memory`.'
+      ? 'It holds the indexes of the tables that views join, and views that do not work. Raise `memory`.'
       : 'Set a retention policy, raise `memory`, or keep the data on disk.';
     return `The memory budget of ${megabytes(this.bytes)} is full. ${remedy}`;
   }

@@ -1,4 +1,5 @@
 import { Alarm } from '../core/alarm.js';
+import { clamped } from '../core/clock.js';
 import { TICKS_PER_MINUTE, TICKS_PER_SECOND, type Ticks } from '../core/types.js';
 import type { StorageHost } from './host.js';
 
@@ -52,8 +53,4 @@ export class Pulse {
     if (!this.hasRetention) return lastUptime + longest;
     return lastUptime + clamped((lastUptime - this.uptimeAtStart) / 2n, FIRST_PAUSE, longest);
   }
-}
-
-function clamped(pause: Ticks, shortest: Ticks, longest: Ticks): Ticks {
-  return pause < shortest ? shortest : pause < longest ? pause : longest;
 }

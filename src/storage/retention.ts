@@ -1,10 +1,13 @@
 import { Alarm } from '../core/alarm.js';
 import type { Ledger } from '../core/ledger.js';
 import { TICKS_PER_MILLISECOND, TICKS_PER_MINUTE, type Ticks } from '../core/types.js';
+import { FinishedWindows } from '../engine/database/finished-windows.js';
 import type { Table } from '../engine/database/table.js';
 import type { View } from '../engine/database/view.js';
 import type { Counter } from '../health/metrics.js';
 import type { StorageHost } from './host.js';
+import { expiredRows, type ViewKeeper } from './view-keeper.js';
+import { windowMarks } from './window-marks.js';
 
 /** A row outlives its period by at most this part of it, since rows go a chunk at a time. */
 const GRAINS_PER_PERIOD = 16n;
@@ -39,12 +42,13 @@ export class Retention {
 
   constructor(
     private readonly engine: StorageHost,
+    private readonly keeper: ViewKeeper,
     /** Told about how much memory the rows took. */
     private readonly onExpired: (bytes: number) => void,
   ) {
-    const { clock, events, metrics } = engine;
+    const { clock, events } = engine;
     this.alarm = new Alarm(clock, () => this.pass());
-    this.expired = metrics.counter('edgehouse_expired_rows_total', 'Rows that a retention policy removed.');
+    this.expired = expiredRows(engine);
     this.lastPass = engine.lastUptime;
     events.on('rows', () => this.isIdle && this.schedule());
     events.on('restructured', () => {
@@ -114,26 +118,25 @@ export class Retention {
 
   private expireView(view: View, period: Ticks, uptime: Ticks): void {
     if (uptime < (this.viewsDue.get(view) ?? 0n) || view.stall !== undefined) return;
-    const oldest = oldestUpdate(view) ?? uptime + 1n;
+    const oldest = view.rows?.oldestUpdate() ?? uptime + 1n;
     if (oldest + period > uptime) {
       this.viewsDue.set(view, oldest + period);
       return;
     }
     this.viewsDue.set(view, uptime + grainOf(period));
-    const { length, name } = view;
-    const bytes = view.byteLength();
-    this.engine.record({ kind: 'viewExpiry', view: name, through: uptime - period });
-    this.expired.for({ table: name }).value += length - view.length;
-    this.onExpired(Math.max(0, bytes - view.byteLength()));
+    const through = this.unheldThrough(view, uptime - period);
+    if (oldest <= through) this.keeper.expire(view, through);
   }
-}
 
-function oldestUpdate(view: View): Ticks | undefined {
-  const { groupCount, times } = view.saved();
-  const [dates, uptimes] = times.map(({ values }) => values as BigInt64Array);
-  let oldest = -1;
-  for (let row = 0; row < groupCount; row++) {
-    if (dates[row] !== 0n && (oldest < 0 || uptimes[row] < uptimes[oldest])) oldest = row;
+  /** Finished windows that a forward has yet to send stay. */
+  private unheldThrough({ name, rows }: View, due: Ticks): Ticks {
+    let through = due;
+    for (const { view, finishedAfter, since } of windowMarks(this.engine).entries.values()) {
+      if (view !== name || rows?.binSize === undefined) continue;
+      const windows = new FinishedWindows(rows, finishedAfter);
+      const unheld = windows.lastUnheldUpdate(since);
+      if (unheld < through && windows.spansBetween(since, this.engine.moment()).length > 0) through = unheld;
+    }
+    return through;
   }
-  return oldest < 0 ? undefined : uptimes[oldest];
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { type Batch, batchOf, slice } from '../columns/batch.js';
 import { BatchBuilder } from '../columns/builder.js';
 import type { Column } from '../columns/column.js';
@@ -6,12 +7,14 @@ import type { Schema, Ticks } from '../core/types.js';
 import type { Chunk, ChunkSummary, StoredField } from '../engine/database/chunk.js';
 import type { DatabaseImage, TableImage, ViewImage } from '../engine/database/image.js';
 import type { SavedGroups } from '../engine/database/saved-groups.js';
+import type { PieceSummary } from '../engine/database/sealed/piece.js';
 import type { SavedRules } from '../rules/saved.js';
+import { readData, readList, writeData } from '../values/data-codec.js';
 import { BatchReader, BatchWriter } from './batch-codec.js';
 import type { ChunkFile } from './chunk-rows.js';
 import type { ChunkStore } from './chunk-store.js';
-import { readData, readList, writeData } from './data-codec.js';
 import type { LogPosition } from './log-writer.js';
+import { piecesNameOf } from './memory.js';
 
 /** All that a checkpoint holds. The engine's later work leaves it alone. */
 export interface State {
@@ -51,20 +54,26 @@ export class StateWriter {
 
   private *table({ chunks, tail, ...rest }: TableImage): Writing {
     yield* this.data(rest);
-    let fields: readonly StoredField[] | undefined;
-    yield* this.list(chunks, (chunk) => {
-      const { summary } = chunk;
-      const hasSameFields = summary.fields === fields;
-      fields = summary.fields;
-      return this.data([hasSameFields ? { ...summary, fields: undefined } : summary, this.store.fileOf(chunk)]);
-    });
+    yield* this.chunks(chunks);
     const columns = Array.from({ length: rest.columns.length + 1 }, (_, index) => tail.column(index));
     yield* this.columns(columns, tail.length);
   }
 
-  private *view({ groups: { keys, times, accumulators, ...shape }, ...rest }: ViewImage): Writing {
+  private chunks(chunks: readonly Chunk[]): Writing {
+    let fields: readonly StoredField[] | undefined;
+    return this.list(chunks, (chunk) => {
+      const { summary } = chunk;
+      const hasSameFields = isDeepStrictEqual(summary.fields, fields);
+      fields = summary.fields;
+      return this.data([hasSameFields ? { ...summary, fields: undefined } : summary, this.store.fileOf(chunk)]);
+    });
+  }
+
+  private *view({ groups: { keys, times, accumulators, ...shape }, layers, ...rest }: ViewImage): Writing {
     const { groupCount } = shape;
-    yield* this.data([rest, shape]);
+    const summaries = layers.map((layer) => layer.map(({ chunk, ...summary }): PieceSummary => summary));
+    yield* this.data([rest, shape, summaries]);
+    for (const layer of layers) yield* this.chunks(layer.map(({ chunk }) => chunk));
     yield* this.columns(keys, groupCount);
     yield* this.columns(times, groupCount);
     yield* this.list(accumulators, (accumulator) => this.accumulator(accumulator, groupCount));
@@ -129,24 +138,37 @@ export class StateReader {
 
   private table(): TableImage {
     const rest = this.data<Omit<TableImage, 'chunks' | 'tail'>>();
+    return { ...rest, chunks: this.chunks(rest.name).flatMap((chunk) => chunk ?? []), tail: this.rows() };
+  }
+
+  /** A chunk whose file was given up is absent. */
+  private chunks(folder: string): (Chunk | undefined)[] {
     let fields: readonly StoredField[] = [];
-    const chunks = this.list((): Chunk | [] => {
+    return this.list(() => {
       const [summary, file] = this.data<[ChunkSummary, ChunkFile]>();
       fields = summary.fields ?? fields;
-      return this.store.restore(rest.name, { ...summary, fields }, file) ?? [];
+      return this.store.restore(folder, { ...summary, fields }, file);
     });
-    return { ...rest, chunks: chunks.flat(), tail: this.rows() };
   }
 
   private view(): ViewImage {
-    const [rest, shape] = this.data<[Omit<ViewImage, 'groups'>, Pick<SavedGroups, 'layout' | 'groupCount'>]>();
+    // Format 1 has no layers.
+    const [rest, shape, summaries = []] =
+      this.data<
+        [Omit<ViewImage, 'groups' | 'layers'>, Pick<SavedGroups, 'layout' | 'groupCount'>, PieceSummary[][]?]
+      >();
+    const layers = summaries
+      .map((layer) =>
+        this.chunks(piecesNameOf(rest.definition.name)).flatMap((chunk, at) => (chunk ? { ...layer[at], chunk } : [])),
+      )
+      .filter((layer) => layer.length > 0);
     const keys = this.rows().vectors;
     const times = this.rows().vectors;
     const accumulators = this.list(() => ({
       vectors: this.rows().vectors,
       objects: this.data<boolean>() ? this.items() : undefined,
     }));
-    return { ...rest, groups: { ...shape, keys, times, accumulators } };
+    return { ...rest, layers, groups: { ...shape, keys, times, accumulators } };
   }
 
   private rows(): BatchBuilder {

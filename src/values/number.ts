@@ -54,3 +54,12 @@ export function formatReal(value: number): string {
   if (Object.is(value, -0)) return '-0.0';
   return Number.isInteger(value) && Math.abs(value) < 1e21 ? `${value}.0` : String(value);
 }
+
+/** `Math.min`, for bigints. */
+export function lesser(first: bigint, second: bigint): bigint {
+  return first - second < 0n ? first : second;
+}
+
+export function greater(first: bigint, second: bigint): bigint {
+  return first - second > 0n ? first : second;
+}

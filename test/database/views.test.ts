@@ -139,7 +139,8 @@ ${view('T | summarize Last = max(At), count() by Key', 'lookback=1d, lookback_co
     await site.ingest('T', 'a,1,1', 'b,1,1');
     site.wait('1h');
     await site.ingest('T', 'b,2,1');
-    expect(site.database.view('V').expire(({ uptime }) => uptime < site.uptime)).toBe(1);
+    site.database.view('V').rows.expire(site.uptime - 1n);
+    expect(site.rows('V | project Key')).toEqual([['b']]);
     await site.ingest('T', 'a,3,1', 'b,3,1');
     expect(site.rows('V')).toEqual([
       ['b', [1, 2, 3]],

@@ -164,14 +164,14 @@ describe('the memory budget', () => {
     expect(await rig.count('T')).toBe(1000);
   });
 
-  test('refuses rows when views alone fill it, until they are dropped', async () => {
+  test('refuses rows when views fill it and there is no disk, until they are dropped', async () => {
     const script = '.create table T (N: long)\n.create materialized-view V on table T { T | summarize count() by N }';
-    const rig = await prepared(openRig, script, { memoryBytes });
+    const rig = await prepared(inMemory, script, { memoryBytes });
     for (let count = 0; !rig.engine.refusal && count < 1_000_000; count += 10_000) {
       rig.ingest('T', numbers(10_000, count));
       await turns(2);
     }
-    expect(rig.engine.refusal).toMatch(/Materialized views stay in memory/);
+    expect(rig.engine.refusal).toMatch(/keep the data on disk/);
     await rig.execute('.drop materialized-view V');
     expect(rig.engine.refusal).toBeUndefined();
   });

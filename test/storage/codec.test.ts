@@ -4,7 +4,7 @@ import { rowsOf } from '../../src/columns/batch.js';
 import { BatchBuilder } from '../../src/columns/builder.js';
 import { ByteReader, ByteWriter } from '../../src/core/bytes.js';
 import { BatchReader, BatchWriter } from '../../src/storage/batch-codec.js';
-import { readData, writeData } from '../../src/storage/data-codec.js';
+import { readData, writeData } from '../../src/values/data-codec.js';
 import { decimal, dynamic, long, text } from '../support/values.js';
 
 const readerOf = (out) => new ByteReader(out.bytes.subarray(0, out.length));

@@ -147,8 +147,16 @@ export class Groups {
       end = Math.min(start + step, order.length);
       while (end < order.length && compare(order[end - 1], order[end]) === 0) end++;
       const places = order.subarray(start, end);
-      const chosen = chosenGroups(saved, places.map((place) => groups[place]));
-      writer.add(stored.rowsOf(chosen, places.map((place) => hashes[place])));
+      const chosen = chosenGroups(
+        saved,
+        places.map((place) => groups[place]),
+      );
+      writer.add(
+        stored.rowsOf(
+          chosen,
+          places.map((place) => hashes[place]),
+        ),
+      );
     }
     return writer.finish();
   }

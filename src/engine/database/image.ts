@@ -106,7 +106,12 @@ export function emptyCopyOf(database: Database, host: DatabaseHost): Database {
   }
   for (const stored of database.functions.values()) copy.functions.set(stored.name, stored);
   for (const view of database.views.values()) {
-    const empty = View.unbound(copy, view.definition, copyOfGroups({ ...withoutObjects(view.saved()), groupCount: 0 }), []);
+    const empty = View.unbound(
+      copy,
+      view.definition,
+      copyOfGroups({ ...withoutObjects(view.saved()), groupCount: 0 }),
+      [],
+    );
     copy.views.set(view.name, Object.assign(empty, { settings: view.settings }));
   }
   copy.relink();

@@ -3,6 +3,7 @@ import type { Column } from '../../columns/column.js';
 import { KeyIndex } from '../../columns/key-index.js';
 import { Vector } from '../../columns/vector.js';
 import type { Ticks } from '../../core/types.js';
+import { lesser } from '../../values/number.js';
 import { type ColumnKernel, compileColumn } from '../codegen/kernels.js';
 import type { Grouping } from '../operators/aggregation.js';
 import type { Run } from '../plan/run.js';
@@ -76,13 +77,21 @@ export class Lookback {
 
   /** Learns the last era of the keys from `firstNew` on, where a row at one of these times could still join it. */
   private recall(firstNew: number, times: BigInt64Array, sealed: SealedGroups): void {
-    const { columns } = sealed;
-    const { size, keys } = this.index;
-    const earliest = times.reduce((least, time) => (time < least ? time : least));
+    const { size } = this.index;
+    const earliest = times.reduce(lesser);
     const isRecent = ({ lookback }: Piece): boolean =>
       !lookback || lookback.latest.least === 0n || earliest - lookback.latest.most <= this.period;
-    const eras = this.eras.words.fill(-1, firstNew, size);
-    for (const rows of sealed.rowsWith(keys, firstNew, size, isRecent)) {
+    const eras = this.eras.words.fill(-1, firstNew, size).subarray(firstNew, size);
+    this.learn(firstNew, sealed, isRecent);
+    // Any row joins an era whose time is not known, unless that has been followed by another since.
+    if (eras.some((era, at) => era >= 0 && this.latest.values[firstNew + at] === 0n)) this.learn(firstNew, sealed);
+    for (const [at, era] of eras.entries()) if (era < 0) eras[at] = sealed.lastEra + 1;
+  }
+
+  private learn(firstNew: number, sealed: SealedGroups, isOfUse?: (piece: Piece) => boolean): void {
+    const { columns } = sealed;
+    const eras = this.eras.words;
+    for (const rows of sealed.rowsWith(this.index.keys, firstNew, this.index.size, isOfUse)) {
       const stored = columns.keysIn(rows);
       const ids = this.index.find(stored.slice(0, -1), rows.length);
       const [storedEras, latest] = [stored[stored.length - 1].words, rows.column(columns.timePlaces[2]).values];
@@ -92,7 +101,6 @@ export class Lookback {
         this.latest.values[ids[row]] = latest[row];
       }
     }
-    for (let id = firstNew; id < size; id++) if (eras[id] < 0) eras[id] = sealed.lastEra + 1;
   }
 
   private idsOf(keys: readonly Column[], count: number): Int32Array {

@@ -6,6 +6,7 @@ import { describeSchema, type ScalarType, type Schema, type Ticks } from '../../
 import type { AggregationState } from '../operators/aggregation.js';
 import type { AccumulatorState, Aggregate } from '../plan/aggregate.js';
 import { ROW_KEEPERS, schemaOf, type ViewLayout, type ViewPlan } from './view-plan.js';
+import { widened, widens } from './widening.js';
 
 /** A sealed column keeps its id when its view is altered, so that no piece need be written again. */
 export interface ColumnIds {
@@ -113,28 +114,43 @@ export function timeVectors(hasLookback: boolean): Vector[] {
 export function carriedOver(saved: SavedGroups, plan: ViewPlan, lastSealedUpdate?: Ticks): PlacedGroups {
   const { groupCount } = saved;
   const { grouping, lookback, layout: wanted } = plan;
-  if (describeSchema(wanted.keys) !== describeSchema(saved.layout.keys)) {
+  // Longs that became reals could fall together, and their groups would lie at other positions.
+  const keyFields = saved.layout.keys.map((key, index) => {
+    const type = wanted.keys[index]?.type;
+    return key.type === 'int' && widens(key.type, type) ? { ...key, type } : key;
+  });
+  if (describeSchema(wanted.keys) !== describeSchema(keyFields)) {
     throw invalid(`The keys of a view cannot change from ${describeSchema(saved.layout.keys)}. ${START_AGAIN}`);
   }
   const oldTypes = new Map(schemaOf(saved.layout).map(({ name, type }) => [name, type]));
   for (const { name, type } of schemaOf(wanted)) {
-    if ((oldTypes.get(name) ?? type) !== type) throw invalid(`The type of '${name}' cannot change. ${START_AGAIN}`);
+    if (!keepsValues(oldTypes.get(name) ?? type, type))
+      throw invalid(`The type of '${name}' cannot change. ${START_AGAIN}`);
   }
+  const asType = (column: Column, type = column.type): Column =>
+    column.type === type ? column : widened(column, type, groupCount);
+  const keys = saved.keys.map((column, index) => asType(column, keyFields[index]?.type));
   const origins = wanted.aggregates.map((aggregate, index) => originOf(aggregate, grouping.aggregates[index], saved));
   const accumulators = origins.map((origin, index): AccumulatorState => {
-    const types = grouping.aggregates[index].create().vectors.map((vector) => vector.type);
+    const { create, packing } = grouping.aggregates[index];
+    const types = create().vectors.map((vector) => vector.type);
     if (!origin) return { vectors: types.map((type) => new Vector(type, groupCount)) };
     const { vectors, objects } = saved.accumulators[origin.place];
-    return { vectors: types.map((type, at) => vectors[origin.columns[at]] ?? Vector.missing(type, groupCount)), objects };
+    const columns = origin.columns.map((at) => vectors[at]);
+    return {
+      vectors: types.map((type, at) => (columns[at] ? asType(columns[at], type) : Vector.missing(type, groupCount))),
+      // Unpacking widens the values in them.
+      objects: packing ? objects?.map((state) => state && packing.unpack(packing.pack(state))) : objects,
+    };
   });
   const layout = {
     ...wanted,
     addedColumns: addedColumns(saved, wanted, lastSealedUpdate),
     ids: idsFor(plan, origins, saved.layout.ids),
   };
-  if (!lookback || saved.keys.length > layout.keys.length) return { ...saved, layout, accumulators };
+  if (!lookback || saved.keys.length > layout.keys.length) return { ...saved, layout, keys, accumulators };
   // The first row that a group takes under a new lookback joins it, whatever its time.
-  const keys = [...saved.keys, new Vector('int', groupCount)];
+  keys.push(new Vector('int', groupCount));
   return { layout, groupCount, accumulators, keys, times: [...saved.times, new Vector('datetime', groupCount)] };
 }
 
@@ -149,17 +165,24 @@ function originOf(
   aggregate: Aggregate,
   saved: SavedGroups,
 ): Origin | undefined {
-  const place = saved.layout.aggregates.findIndex((old) => outputs.some((output) => placeIn(old.outputs, output.name) >= 0));
+  const place = saved.layout.aggregates.findIndex((old) =>
+    outputs.some((output) => placeIn(old.outputs, output.name) >= 0),
+  );
   if (place < 0) return undefined;
   const old = saved.layout.aggregates[place];
-  const typesOf = ({ vectors }: AccumulatorState): string => vectors.map(({ type }) => type).join();
+  const [oldVectors, vectors] = [saved.accumulators[place].vectors, aggregate.create().vectors];
+  const fits =
+    oldVectors.length === vectors.length && oldVectors.every(({ type }, at) => keepsValues(type, vectors[at].type));
   if (old.function === name && ROW_KEEPERS.includes(name)) {
     // Their state is a flag and then a vector for each output.
     const columns = outputs.map((output) => placeIn(old.outputs, output.name)).map((at) => (at < 0 ? at : at + 1));
     if (name === 'take_any' || columns[0] === 1) return { place, columns: [0, ...columns] };
-  } else if (old.function === name && typesOf(saved.accumulators[place]) === typesOf(aggregate.create()))
-    return { place, columns: [...stateTypesOf(aggregate).keys()] };
+  } else if (old.function === name && fits) return { place, columns: [...stateTypesOf(aggregate).keys()] };
   throw invalid(`The aggregate behind '${outputs[0].name}' cannot change. ${START_AGAIN}`);
+}
+
+function keepsValues(from: ScalarType, to: ScalarType): boolean {
+  return from === to || widens(from, to);
 }
 
 function idsFor(plan: ViewPlan, origins: readonly (Origin | undefined)[], old: ColumnIds | undefined): ColumnIds {

@@ -7,7 +7,7 @@ import type { Snapshot } from '../plan/source.js';
 import { Groups } from './groups.js';
 import { carriedOver, copyOfColumns, type SavedGroups } from './saved-groups.js';
 import type { Layer, SealingLimits } from './sealed/piece.js';
-import { EVERYWHERE, type Span } from './sealed/position.js';
+import { EVERYWHERE, meet, type Span } from './sealed/position.js';
 import { SealedGroups } from './sealed/sealed-groups.js';
 import { StateColumns, UPDATE_UPTIME } from './sealed/state-columns.js';
 import type { ViewPlan } from './view-plan.js';
@@ -24,6 +24,8 @@ export type Spare = (rows: Batch) => Uint8Array;
 export class ViewRows {
   hot: Groups;
   sealed: SealedGroups;
+  /** The rows that `expire` has removed. */
+  expiredCount = 0;
   private current: Snapshot | undefined;
   /** What the hot groups took when too few of them were quiet. */
   private busyBytes = 0;
@@ -96,7 +98,12 @@ export class ViewRows {
   /** Seals most groups, the least recently updated. Gives false if there are none. */
   sealOldest(): boolean {
     const uptimes = this.hot.uptimes.toSorted();
-    return this.seal(this.hotThrough(uptimes[Math.floor(uptimes.length * (1 - KEPT_SHARE))]));
+    return this.sealThrough(uptimes[Math.floor(uptimes.length * (1 - KEPT_SHARE))]);
+  }
+
+  /** Seals the groups that were last updated at this uptime or before. */
+  sealThrough(uptime: Ticks): boolean {
+    return this.seal(this.hotThrough(uptime));
   }
 
   /** Puts layers with the same groups in place of its own. */
@@ -106,13 +113,15 @@ export class ViewRows {
   }
 
   /**
-   * Removes the rows that were last updated at this uptime or before, in a span or everywhere, and gives their number.
+   * Removes the rows that were last updated at this uptime or before, in a span or everywhere.
    * The outcome does not depend on which groups are sealed, so the log can repeat it.
    */
-  expire(through: Ticks, span?: Span): number {
-    const old = this.hotThrough(through);
-    if (!span && this.sealed.length === 0) return this.dropHot(old);
-    this.seal(old);
+  expire(through: Ticks, span?: Span): void {
+    if (!span && this.sealed.length === 0) {
+      this.expiredCount += this.dropHot(this.hotThrough(through));
+      return;
+    }
+    this.sealThrough(through);
     const { hot, sealed } = this;
     const hasHot = hot.where(() => true).length > 0;
     const { layers, count } = sealed.without([span ?? EVERYWHERE], (slice) => {
@@ -122,7 +131,26 @@ export class ViewRows {
       return Uint8Array.from({ length: slice.length }, (_, row) => Number(isLive(row)));
     });
     if (count > 0) this.useLayers(layers);
-    return count;
+    this.expiredCount += count;
+  }
+
+  /** Throws if a piece in the span cannot be read. */
+  checkReadable(span: Span): void {
+    for (const piece of this.sealed.pieces.filter((each) => meet(each, span))) {
+      const rows = piece.chunk.read();
+      for (const index of piece.chunk.summary.fields.keys()) rows.column(index);
+    }
+  }
+
+  /** The uptime of the oldest update in it, or of a part of a group. Absent without rows. */
+  oldestUpdate(): Ticks | undefined {
+    const { uptimes } = this.hot;
+    let oldest: Ticks | undefined;
+    for (const group of this.hot.where(() => true))
+      if (oldest === undefined || uptimes[group] < oldest) oldest = uptimes[group];
+    for (const { updates } of this.sealed.pieces)
+      if (oldest === undefined || updates.least < oldest) oldest = updates.least;
+    return oldest;
   }
 
   /** Gives the number of rows that are not spared and, unless it is a trial, removes them. The spans cover them all. */

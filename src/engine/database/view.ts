@@ -183,7 +183,12 @@ export class View implements Source {
     } catch (error) {
       this.gap = { cause: `It could not take a batch: ${messageOf(error)}` };
       const { plan } = this.state;
-      this.state = new ViewRows(plan, { ...noGroupsOf(plan), layout: this.saved().layout }, this.layers, this.catalog.sealing);
+      this.state = new ViewRows(
+        plan,
+        { ...noGroupsOf(plan), layout: this.saved().layout },
+        this.layers,
+        this.catalog.sealing,
+      );
     }
   }
 

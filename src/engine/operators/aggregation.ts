@@ -90,6 +90,7 @@ export class Aggregation {
 
   /** Adds groups that were made of later rows, and takes over their objects. Gives the group of each, as `add` does. */
   merge({ groupCount: count, keys, accumulators }: AggregationState): Int32Array {
+    if (count === 0) return new Int32Array(0);
     const groups = this.index?.assign(keys.slice(0, this.grouping.keys.length), count) ?? new Int32Array(count);
     this.reserve();
     for (const [place, accumulator] of this.accumulators.entries())

@@ -1,5 +1,6 @@
 import { type Column, valueAt } from '../../../columns/column.js';
 import type { Ticks } from '../../../core/types.js';
+import { greater, lesser } from '../../../values/number.js';
 import { hashOfKey, mix } from '../../functions/aggregates/hyperloglog.js';
 
 /**
@@ -30,8 +31,8 @@ export function timeOf(position: Position): Ticks {
 /** It is empty, with `low` above `high`, if they do not meet. */
 export function overlapOf(first: Span, second: Span): Span {
   return {
-    low: first.low > second.low ? first.low : second.low,
-    high: first.high < second.high ? first.high : second.high,
+    low: greater(first.low, second.low),
+    high: lesser(first.high, second.high),
   };
 }
 
@@ -87,15 +88,17 @@ export class Positions {
   /** As for `sort`. It makes no bigint. */
   readonly compare = (left: number, right: number): number => {
     const words = this.times?.words;
-    const byTime = words && (words[2 * left + 1] - words[2 * right + 1] || (words[2 * left] >>> 0) - (words[2 * right] >>> 0));
+    const byTime =
+      words && (words[2 * left + 1] - words[2 * right + 1] || (words[2 * left] >>> 0) - (words[2 * right] >>> 0));
     return byTime || (this.hashes[left] >>> 0) - (this.hashes[right] >>> 0);
   };
 }
 
+/** A value that an `int` can hold is its own hash, so a key that widens keeps its position. */
 function hasherOf(key: Column): (row: number) => number {
   const { layout, values, words } = key;
-  if (layout === 'int64') return (row) => mix(words[2 * row + 1]) ^ words[2 * row];
-  if (layout === 'float64') return (row) => (Number.isNaN(values[row]) ? 0 : hashOfKey(values[row], 0));
+  if (layout === 'int64') return (row) => mix(words[2 * row + 1] ^ (words[2 * row] >> 31)) ^ words[2 * row];
+  if (layout === 'float64') return (row) => hashOfReal(values[row] as number);
   if (layout !== 'coded') return (row) => values[row] as number;
   const byCode = new Map<number, number>();
   return (row) => {
@@ -103,4 +106,8 @@ function hasherOf(key: Column): (row: number) => number {
     if (hash === undefined) byCode.set(words[row], (hash = hashOfKey(String(valueAt(key, row)), 0)));
     return hash;
   };
+}
+
+function hashOfReal(value: number): number {
+  return value === (value | 0) || Number.isNaN(value) ? value | 0 : hashOfKey(value, 0);
 }

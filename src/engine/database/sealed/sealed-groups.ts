@@ -5,7 +5,16 @@ import { rowRange } from '../../../columns/rows.js';
 import type { Ticks } from '../../../core/types.js';
 import type { ValueRange } from '../../plan/source.js';
 import { type Layer, lengthOf, type Piece, pieceOf, type SealingLimits, sliceRowsOf } from './piece.js';
-import { EVERYWHERE, firstPassing, meet, overlapOf, type Position, type Positions, type Span, spanOfTimes } from './position.js';
+import {
+  EVERYWHERE,
+  firstPassing,
+  meet,
+  overlapOf,
+  type Position,
+  type Positions,
+  type Span,
+  spanOfTimes,
+} from './position.js';
 import { type Part, Slice } from './slice.js';
 import type { StateColumns } from './state-columns.js';
 
@@ -167,7 +176,9 @@ export class SealedGroups {
     }
     if (count === 0) return { layers: this.layers, count };
     const thinned = (layer: Layer): Layer =>
-      layer.some((piece) => removed.has(piece)) ? layer.flatMap((piece) => this.restOf(piece, removed.get(piece))) : layer;
+      layer.some((piece) => removed.has(piece))
+        ? layer.flatMap((piece) => this.restOf(piece, removed.get(piece)))
+        : layer;
     return { layers: this.layers.map(thinned).filter((layer) => layer.length > 0), count };
   }
 

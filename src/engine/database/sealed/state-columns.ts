@@ -40,7 +40,8 @@ export class StateColumns {
   ) {
     const ids = (this.ids = layout.ids);
     const fields: StoredField[] = [];
-    const add = (name: string, type: ScalarType, id = -1 - fields.length): number => fields.push({ name, type, id }) - 1;
+    const add = (name: string, type: ScalarType, id = -1 - fields.length): number =>
+      fields.push({ name, type, id }) - 1;
     add('$Hash', 'int');
     const updatePlaces = [add('$Updated', 'datetime'), add('$UpdatedUptime', 'timespan')];
     const keyPlaces = layout.keys.map(({ name, type }) => add(name, type));
@@ -98,7 +99,7 @@ export class StateColumns {
   }
 
   columnsOf(place: number, { vectors, objects }: AccumulatorState): readonly Column[] {
-    if (!objects) return vectors;
+    if (!objects) return vectors.map((vector) => (vector.type === 'bool' ? asBits(vector) : vector));
     const { packing } = this.plan.grouping.aggregates[place];
     const texts = objects.map((state) => {
       if (state === undefined) return '';
@@ -123,4 +124,10 @@ export class StateColumns {
     });
     return { vectors: [], objects };
   }
+}
+
+/** A row keeper counts in its flag, of which a merge needs only whether it is set. A file has one bit for it. */
+function asBits(flags: Column): Column {
+  const values = (flags.values as Uint8Array).map((flag) => Math.min(flag, 1));
+  return { ...flags, values, words: new Int32Array(values.buffer) };
 }

@@ -63,7 +63,8 @@ function mergeSketch(sketch: Sketch, other: Sketch): number {
 function mergeStates(sketch: Sketch, later: Sketch): number {
   const bits = Math.min(sketch.bits, later.bits);
   for (const each of [sketch, later]) {
-    if (each.bits > bits && !(each.seen instanceof Set)) each.seen = mergeRegisters(new Uint8Array(1 << bits), each.seen);
+    if (each.bits > bits && !(each.seen instanceof Set))
+      each.seen = mergeRegisters(new Uint8Array(1 << bits), each.seen);
     each.bits = bits;
   }
   return mergeSketch(sketch, later);

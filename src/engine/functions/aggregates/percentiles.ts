@@ -49,7 +49,7 @@ function bindPercentiles(site: CallSite, form: Form): Aggregate {
         ? 0
         : addToTally(tally, value as Ranked, weight as number),
     merge: mergeTally,
-    packing: tallyPacking,
+    packing: tallyPacking(type === 'real'),
     finish(tally) {
       const values = valuesAtPercents(tally, percents).map((value) =>
         type === 'real' && typeof value === 'bigint' ? Number(value) : value,

@@ -86,14 +86,16 @@ export function mergeTally(tally: Tally, { values, weights }: Tally): number {
   return values.reduce((bytes: number, value, index) => bytes + addToTally(tally, value, weights[index]), 0);
 }
 
-/** The values and, unless they are all one, the weights. */
-export const tallyPacking: Packing<Tally> = {
-  pack: ({ values, weights }) => (weights.every((weight) => weight === 1) ? [values] : [values, weights]),
-  unpack(packed) {
-    const [values, weights = values.map(() => 1)] = packed as [Ranked[], number[]?];
-    return { values, weights, settled: 0 };
-  },
-};
+/** The values and, unless they are all one, the weights. Reals may have been longs when they were packed. */
+export function tallyPacking(isReal: boolean): Packing<Tally> {
+  return {
+    pack: ({ values, weights }) => (weights.every((weight) => weight === 1) ? [values] : [values, weights]),
+    unpack(packed) {
+      const [values, weights = values.map(() => 1)] = packed as [Ranked[], number[]?];
+      return { values: isReal ? values.map(Number) : values, weights, settled: 0 };
+    },
+  };
+}
 
 /** By nearest rank, and null when the tally is empty. */
 export function valuesAtPercents(tally: Tally, percents: readonly number[]): (Ranked | null)[] {

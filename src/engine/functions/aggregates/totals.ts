@@ -109,7 +109,8 @@ class Average implements Accumulator {
   }
 
   merge(groups: Int32Array, states: AccumulatorState, count: number): void {
-    for (const [index, { values }] of this.vectors.entries()) addReals(values, groups, count, states.vectors[index].values);
+    for (const [index, { values }] of this.vectors.entries())
+      addReals(values, groups, count, states.vectors[index].values);
   }
 
   results(groupCount: number): Column[] {

@@ -1,7 +1,6 @@
-import type { ByteReader, ByteWriter } from '../core/bytes.js';
-import { Decimal } from '../values/decimal.js';
-import { RowBag, Tagged, type TaggedType, type ValueOf } from '../values/value.js';
-import { unzigzag, zigzag } from './deltas.js';
+import { type ByteReader, type ByteWriter, unzigzag, zigzag } from '../core/bytes.js';
+import { Decimal } from './decimal.js';
+import { RowBag, Tagged, type TaggedType, type ValueOf } from './value.js';
 
 /** These numbers are part of the stored format. */
 enum Tag {
