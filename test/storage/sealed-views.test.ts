@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { VirtualClock } from '../../src/core/clock.js';
 import { TICKS_PER_MINUTE } from '../../src/core/types.js';
 import { functions } from '../../src/engine/functions/registry.js';
 import { NOW } from '../support/kql.js';
@@ -25,7 +26,7 @@ async function rigWith(script, options = { sealing: EAGER }) {
 
 async function restarted(rig, more = {}) {
   await rig.engine.durable();
-  const next = await rig.afterPowerCut(more);
+  const next = await rig.afterPowerCut({ clock: new VirtualClock(rig.clock.now()), ...more });
   await rig.engine.close();
   return next;
 }
