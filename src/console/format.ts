@@ -32,3 +32,15 @@ export function timeText(time: string | number): string {
   if (Number.isNaN(date.getTime())) return '';
   return (date.toDateString() === new Date().toDateString() ? clock : calendar).format(date);
 }
+
+const AGE_UNITS = [
+  ['d', 86_400_000],
+  ['h', 3_600_000],
+  ['min', 60_000],
+] as const;
+
+/** In the largest unit of which there are two. */
+export function ageText(milliseconds: number): string {
+  const [unit, size] = AGE_UNITS.find(([, each]) => milliseconds >= 2 * each) ?? ['s', 1000];
+  return `${Math.max(0, Math.floor(milliseconds / size))} ${unit}`;
+}

@@ -63,6 +63,8 @@ export interface QueryOptions extends Pacing {
   readonly maxRows?: number;
   /** The only tables and views that exist for it. */
   readonly tables?: readonly string[];
+  /** Told how long a query that succeeded kept the thread busy. */
+  onCost?(milliseconds: number): void;
 }
 
 /** The database and its rules on a clock. Live runs, replay and rule tests are all this, on other inputs. */
@@ -252,6 +254,7 @@ export class Engine implements StorageHost {
       const run = this.runAt(now, query);
       const results = await this.inTurns(logged.measuring(resultsOf(query, run, options.maxRows), run), options);
       logged.resultRows = results.reduce((sum, { rows }) => sum + rows.length, 0);
+      options.onCost?.(logged.busyMilliseconds);
       return results;
     });
   }

@@ -104,6 +104,14 @@ describe('/live', () => {
     await eventually(() => engine.events.listenerCount('rows')).toBe(0);
   });
 
+  it('gives the result that is asked for with its cost, and answers a ping', async () => {
+    const { ask, heard } = await live();
+    await ask({ id: 1, query: 'print 1; print 2', result: 1 }, { id: 2, ping: true });
+    await eventually(() => heard(1)).toMatchObject([{ rows: [[2]] }]);
+    expect(heard(1)[0].milliseconds).toBeGreaterThan(0);
+    expect(heard(2)).toEqual([{ id: 2, pong: true }]);
+  });
+
   it('follows a change of columns, and says when the table has gone', async () => {
     const { ask, post, heard, rowsHeard, engine } = await live();
     await ask({ id: 1, table: 'Readings' });
@@ -119,6 +127,7 @@ describe('/live', () => {
     [{ id: 1, query: 'Readings | whre' }, 'whre'],
     [{ id: 1, query: 'print 1', every: '1ms' }, 'at least 100ms'],
     [{ id: 1, query: 'print 1', every: 5 }, 'with its unit'],
+    [{ id: 1, query: 'print 1', result: 1 }, 'no result number 1'],
     [{ id: 1 }, "'table', or 'query'"],
     [{ table: 'Readings' }, "at 'id'"],
   ])('answers %j with an error, and goes on', async (request, reason) => {

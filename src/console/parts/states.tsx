@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useErrorBoundary } from 'preact/hooks';
-import { RequestError } from '../server/http.js';
+import { isAway } from '../server/http.js';
 import type { Watched } from '../server/watch.js';
 
 export function Loading(): VNode {
@@ -49,7 +49,6 @@ interface LoadedProps<T> {
 
 /** A lost connection leaves the last value in view, under the page's banner. Any other error takes its place. */
 export function Loaded<T>({ from: { value, error }, children }: LoadedProps<T>): ComponentChildren {
-  const isAway = error instanceof RequestError && (error.status === 0 || error.status > 500);
-  if (value !== undefined && (!error || isAway)) return children(value);
+  if (value !== undefined && (!error || isAway(error))) return children(value);
   return error ? <Problem error={error} /> : <Loading />;
 }

@@ -13,17 +13,13 @@ export interface LiveResult extends Result {
   readonly rest: number;
 }
 
-/** The values of a query's parameters. They are read for each run, and another key starts afresh. */
-interface LiveParameters {
+/** The rest of a question. It is read for each run, and another key starts afresh. */
+interface Details {
   readonly key: string;
-  read(): Question['parameters'];
+  read(): Omit<Question, 'query'>;
 }
 
-export function useLiveQuery(
-  query: string | undefined,
-  every = 2000,
-  parameters?: LiveParameters,
-): Watched<LiveResult> {
+export function useLiveQuery(query: string | undefined, every = 2000, details?: Details): Watched<LiveResult> {
   const lastCost = useRef(0);
   useEffect(() => {
     if (query === undefined) return;
@@ -31,9 +27,9 @@ export function useLiveQuery(
     lastCost.current = 0;
     return () => void liveQueries--;
   }, [query]);
-  return useWatched(query && `${parameters?.key} ${query}`, async (signal) => {
-    const [result, cost] = await askLive({ query: query ?? '', parameters: parameters?.read() }, signal);
-    // One slow answer may be a hiccup. Two in a row are the query's doing, or a busy server's.
+  return useWatched(query && `${details?.key} ${query}`, async (signal) => {
+    const { milliseconds: cost, ...result } = await askLive({ query: query ?? '', ...details?.read() }, signal);
+    // One slow answer may be a hiccup. Two in a row are the query's doing.
     const rest = Math.max(every, (Math.min(cost, lastCost.current) * liveQueries) / SHARE_OF_SERVER);
     lastCost.current = cost;
     return [{ ...result, rest }, rest];

@@ -1,16 +1,18 @@
 import type { VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
 import type { Session } from '../../server/console/api.js';
+import { timeText } from '../format.js';
 import { SetAlertDialog } from '../pages/set-alert/dialog.js';
+import { Age } from '../parts/age.js';
 import { Contained, Loading, Problem } from '../parts/states.js';
 import { RequestError } from '../server/http.js';
 import { token } from '../server/token.js';
-import { usePoll } from '../server/watch.js';
+import { oldestStale, usePoll } from '../server/watch.js';
 import { useStore } from '../store.js';
 import { Header } from './header.js';
 import { pages } from './pages.js';
 import { linkTo, useRoute } from './route.js';
-import { IsAdmin } from './session.js';
+import { IsAdmin, UserName } from './session.js';
 import { SignIn } from './sign-in.js';
 
 export function App(): VNode {
@@ -31,6 +33,22 @@ function openByDigit(event: KeyboardEvent): void {
   if (page && !isTyping && !event.ctrlKey && !event.metaKey && !event.altKey) location.hash = linkTo(page.path);
 }
 
+function StaleNotice({ isConnected }: { isConnected: boolean }): VNode | null {
+  const since = useStore(oldestStale);
+  if (isConnected && since === undefined) return null;
+  return (
+    <p class={`banner pinned ${isConnected ? 'warn' : 'bad'}`} role="status">
+      {isConnected ? 'Some of this page is not live.' : 'Edgehouse is not answering.'}{' '}
+      {since !== undefined && (
+        <>
+          The oldest data here is <Age since={since} /> old, from {timeText(since)}.
+        </>
+      )}{' '}
+      Trying again…
+    </p>
+  );
+}
+
 function Console({ session, isConnected }: { session: Session; isConnected: boolean }): VNode {
   const route = useRoute();
   const page = pages.find(({ path }) => path === route.page) ?? pages[session.hasDashboard ? 0 : 1];
@@ -44,21 +62,21 @@ function Console({ session, isConnected }: { session: Session; isConnected: bool
   return (
     <IsAdmin.Provider value={session.isAdmin}>
       <Header session={session} current={page} isConnected={isConnected} />
+      <StaleNotice isConnected={isConnected} />
       <div class="banners" role="status">
-        {isConnected ? (
+        {isConnected &&
           session.problems.map((problem) => (
             <p key={problem} class="banner warn">
               {problem}
             </p>
-          ))
-        ) : (
-          <p class="banner bad">Edgehouse is not answering. This is the last that it showed. Trying again…</p>
-        )}
+          ))}
       </div>
       <main class={isConnected ? '' : 'stale'}>
         <h1 class="unseen">{page.title}</h1>
         <Contained key={page.path}>
-          <page.Content />
+          <UserName.Provider value={session.user ?? ''}>
+            <page.Content />
+          </UserName.Provider>
         </Contained>
       </main>
       <SetAlertDialog />

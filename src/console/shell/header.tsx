@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import type { Session } from '../../server/console/api.js';
 import { IconButton } from '../parts/icon.js';
 import { signOut } from '../server/token.js';
+import { oldestStale } from '../server/watch.js';
 import { useStore } from '../store.js';
 import { type Page, pages } from './pages.js';
 import { linkTo } from './route.js';
@@ -15,6 +16,8 @@ interface HeaderProps {
 
 export function Header({ session, current, isConnected }: HeaderProps): VNode {
   const isDark = useStore(theme) === 'dark';
+  const isStale = useStore(oldestStale) !== undefined;
+  const [tone, status] = !isConnected ? ['bad', 'Disconnected'] : isStale ? ['warn', 'Delayed'] : ['good', 'Live'];
   return (
     <header class="top">
       <div class="brand">
@@ -35,7 +38,7 @@ export function Header({ session, current, isConnected }: HeaderProps): VNode {
         ))}
       </nav>
       <div class="row">
-        <span class={`status ${isConnected ? 'good' : 'bad'}`}>{isConnected ? 'Live' : 'Disconnected'}</span>
+        <span class={`status ${tone}`}>{status}</span>
         <IconButton
           icon={isDark ? 'sun' : 'moon'}
           label={isDark ? 'Light theme' : 'Dark theme'}

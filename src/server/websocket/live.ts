@@ -25,7 +25,9 @@ const requestSchema = z.strictObject({
   table: z.string().optional(),
   query: z.string().optional(),
   parameters: z.record(z.string(), z.string()).optional(),
+  result: z.int().min(0).optional(),
   every: durationSchema.optional(),
+  ping: z.literal(true).optional(),
   cancel: z.literal(true).optional(),
 });
 
@@ -72,38 +74,37 @@ export class LiveSession {
     }
   }
 
-  private async serve(
-    { id, table, query, parameters = {}, every, cancel }: Request,
-    signal: AbortSignal,
-  ): Promise<void> {
+  private async serve(request: Request, signal: AbortSignal): Promise<void> {
+    const { id, table, query, every, cancel, ping } = request;
     if (cancel) return void this.subscriptions.delete(id);
+    // A browser cannot send the protocol's own pings.
+    if (ping) return this.peer.send(JSON.stringify({ id, pong: true }));
     if (this.subscriptions.size > networkLimits.liveSubscriptions)
       throw overLimit('The number of subscriptions', networkLimits.liveSubscriptions);
-    if (query !== undefined && table === undefined)
-      return this.repeat(id, query, new Map(Object.entries(parameters)), every, signal);
+    if (query !== undefined && table === undefined) return this.repeat(query, request, signal);
     if (table !== undefined && query === undefined && every === undefined) return this.follow(id, table, signal);
-    throw invalid("A request has 'table', or 'query' with an optional 'every', or 'cancel'.");
+    throw invalid("A request has 'table', or 'query' with an optional 'every', or 'cancel' or 'ping'.");
   }
 
   /** The next run waits until the last result has left, so a slow client gets fewer results and no backlog. */
-  private async repeat(
-    id: Id,
-    text: string,
-    parameters: ReadonlyMap<string, string>,
-    every: string | undefined,
-    signal: AbortSignal,
-  ): Promise<void> {
+  private async repeat(text: string, request: Request, signal: AbortSignal): Promise<void> {
+    const { id, every, result: index = 0 } = request;
+    const parameters = new Map(Object.entries(request.parameters ?? {}));
     const interval = every === undefined ? undefined : Number(ticksOf(every) / TICKS_PER_MILLISECOND);
     const { liveIntervalMilliseconds: shortest, liveResultRows: maxRows } = networkLimits;
     if (interval !== undefined && interval < shortest) throw invalid(`'every' must be at least ${shortest}ms.`);
     while (this.peer.isOpen) {
       const start = performance.now();
       const message = await this.gate.run(signal, async (sent) => {
-        const [result] = await this.engine.query(
+        let cost = 0;
+        const onCost = (milliseconds: number): void => void (cost = milliseconds);
+        const { caller, tables } = this;
+        const results = await this.engine.query(
           { text },
-          { parameters, signal, maxRows, sent, caller: this.caller, tables: this.tables },
+          { parameters, signal, maxRows, sent, caller, tables, onCost },
         );
-        return messageText(id, result, signal);
+        if (index >= results.length) throw invalid(`The query has no result number ${index}. The first is 0.`);
+        return messageText(id, results[index], signal, cost);
       });
       await this.send(message);
       if (interval === undefined) return;
@@ -147,11 +148,16 @@ export class LiveSession {
   }
 }
 
-async function messageText(id: Id, result: ResultTable, signal: AbortSignal): Promise<string> {
+/** A query's message tells its `cost` in milliseconds, with that of writing the message added. */
+async function messageText(id: Id, result: ResultTable, signal: AbortSignal, cost?: number): Promise<string> {
   const { schema, rows, visualization } = result;
   let text = '';
+  let writing = 0;
+  let resumed = performance.now();
   for (const piece of rowPieces(schema, rows)) {
+    writing += performance.now() - resumed;
     if (text !== '') await setImmediate();
+    resumed = performance.now();
     text += piece;
     if (text.length > networkLimits.liveMessageBytes)
       throw overLimit('The size of a message', networkLimits.liveMessageBytes);
@@ -160,5 +166,6 @@ async function messageText(id: Id, result: ResultTable, signal: AbortSignal): Pr
   const columns = JSON.stringify(schema.map(({ name }) => name));
   const types = JSON.stringify(schema.map(({ type }) => type));
   const render = visualization ? `,"visualization":${toJsonText(visualizationOf(result))}` : '';
-  return `{"id":${JSON.stringify(id)},"columns":${columns},"types":${types},"rows":[${text}]${render}}`;
+  const spent = cost === undefined ? '' : `,"milliseconds":${(cost + writing).toFixed(3)}`;
+  return `{"id":${JSON.stringify(id)},"columns":${columns},"types":${types},"rows":[${text}]${render}${spent}}`;
 }

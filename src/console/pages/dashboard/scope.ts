@@ -26,5 +26,5 @@ export function valuesFor({ parameters }: ScopedQuery, scope: Scope): Values | u
 export function useScopedQuery(query: ScopedQuery | undefined, every: number, scope: Scope): Watched<LiveResult> {
   const text = query && valuesFor(query, scope) && query.declaration + query.text;
   const key = JSON.stringify(query?.parameters.map(({ name }) => (isTime(name) ? scope.range : scope.values[name])));
-  return useLiveQuery(text, every, { key, read: () => query && valuesFor(query, scope) });
+  return useLiveQuery(text, every, { key, read: () => ({ parameters: query && valuesFor(query, scope) }) });
 }

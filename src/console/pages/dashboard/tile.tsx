@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import type { Tile } from '../../../server/console/api.js';
 import { asksForChart, Chart } from '../../charts/chart.js';
 import { numberText } from '../../format.js';
+import { Age } from '../../parts/age.js';
 import { Feed } from '../../parts/feed.js';
 import { Icon } from '../../parts/icon.js';
 import { Markdown } from '../../parts/markdown.js';
@@ -84,6 +85,7 @@ export function TileCard({ tile, columns, scope }: { tile: Tile; columns: number
     height,
   } = tile;
   const live = useScopedQuery(query, milliseconds, scope);
+  const { staleSince } = live;
   const rest = live.value?.rest ?? 0;
   const values = query && valuesFor(query, scope);
   return (
@@ -103,6 +105,11 @@ export function TileCard({ tile, columns, scope }: { tile: Tile; columns: number
           <h2 class="clipped" title={description}>
             {title}
           </h2>
+          {staleSince !== undefined && (
+            <span class="pill warn">
+              <Age since={staleSince} /> old
+            </span>
+          )}
           {rest > milliseconds + NOTICED_MILLISECONDS && (
             <small title="It is refreshed less often, so that ingestion keeps its speed.">
               every {Math.round(rest / 1000)} s
@@ -120,7 +127,7 @@ export function TileCard({ tile, columns, scope }: { tile: Tile; columns: number
           )}
         </header>
       )}
-      <div class="content">
+      <div class={staleSince === undefined ? 'content' : 'content stale'}>
         <Contained>
           {markdown === undefined ? (
             <Loaded from={live}>{(result) => <Content result={result} tile={tile} />}</Loaded>
