@@ -161,7 +161,7 @@ describe('a dashboard', () => {
     [
       'map',
       { map__longitudeColumn: 'Limit', map__latitudeColumn: 'Celsius' },
-      'Readings\n| project Longitude = todouble(Limit), Latitude = todouble(Celsius)\n| render scatterchart with (kind = map)',
+      'Readings\n| project Longitude = todouble(Limit), Latitude = todouble(Celsius), Label = tostring(Device)\n| render scatterchart with (kind = map)',
     ],
     ['plotly', {}, 'Readings'],
   ])('draws a %s', async (visualType, visualOptions, query) => {
@@ -169,6 +169,16 @@ describe('a dashboard', () => {
       tiles: [{ visualType, visualOptions, layout, query: 'Readings\r\n| render piechart; // old' }],
     });
     expect([draft, tiles]).toMatchObject([undefined, [{ query, at: [3, 1], width: 9, height: 7 }]]);
+  });
+
+  test('finds the GeoJSON points of a map', async () => {
+    const query =
+      'Readings | summarize N = count() by Cell = geo_point_to_s2cell(Limit, Celsius) | project P = geo_s2cell_to_central_point(Cell), N';
+    const { tiles, draft } = await dashboard({ tiles: [{ visualType: 'map', layout, query }] });
+    expect(draft).toBeUndefined();
+    expect(tiles?.[0].query).toContain(
+      'Longitude = todouble(P.coordinates[0]), Latitude = todouble(P.coordinates[1]), Value = todouble(N)',
+    );
   });
 
   test('keeps its pages, parameters and base queries, and a tile that does not run', async () => {

@@ -118,7 +118,7 @@ class Translation {
             given.findIndex(({ id }) => id === tile.pageId),
           )
         ];
-      const subject = `the tile '${tile.title ?? ''}'${pages.length > 1 ? ` on '${title}'` : ''}`;
+      const subject = `the tile ${tile.title ? `'${tile.title}'` : `in row ${tile.layout.y + 1}`}${pages.length > 1 ? ` on '${title}'` : ''}`;
       await context.report.orLeaveOut(subject, () => {
         if (tiles.length === dashboardLimits.tiles) throw invalid(`A page holds ${dashboardLimits.tiles} tiles.`);
         tiles.push(this.tileOf(tile, subject));

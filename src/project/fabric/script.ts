@@ -33,6 +33,7 @@ function asComment(text: string): string {
 
 /** The script with its commands in an order that loads, and then, as comments, those that are refused. */
 export async function importScript(script: string, { database, report }: Context): Promise<string> {
+  if (!/^[ \t]*\./m.test(script)) report.add('To do', 'the script', 'It has no commands.');
   const kept: string[] = [];
   let waiting = commandsIn(script.replaceAll('\r\n', '\n')).map((text) => ({ text, reason: '' }));
   for (let round = 0, before = Infinity; round < MAX_ROUNDS && waiting.length < before; round++) {

@@ -43,14 +43,6 @@ export function millisecondsOf(duration: string): number {
   return Number(ticksOf(duration)) / Number(TICKS_PER_MILLISECOND);
 }
 
-const UNITS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000 };
-
-/** In the largest unit that leaves it whole. */
-export function durationOf(milliseconds: number): string {
-  const [unit, size] = Object.entries(UNITS).find(([, each]) => milliseconds % each === 0) ?? ['ms', 1];
-  return `${milliseconds / size}${unit}`;
-}
-
 export function timeSpan(name: string, duration: string): object {
   return { name, type: 'timeSpan', value: millisecondsOf(duration) };
 }

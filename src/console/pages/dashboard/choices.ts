@@ -1,4 +1,5 @@
 // What a viewer has chosen lives in the address, so that a link or a wall display opens on the same view.
+import { MILLISECONDS_IN } from '../../../core/duration-text.js';
 import type { Field } from '../../../core/types.js';
 import { quoteName, quoteString } from '../../../parser/quote.js';
 import type { Parameter, ScopedQuery } from '../../../server/console/api.js';
@@ -9,19 +10,13 @@ export type TimeRange = { readonly last: number } | { readonly from: number; rea
 /** The text of each parameter, as `/live` takes it. */
 export type Values = Readonly<Record<string, string>>;
 
-const UNITS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
-const LONGEST = 36_500 * UNITS.d;
-
-export function durationText(milliseconds: number): string {
-  const [unit, size] = Object.entries(UNITS).find(([, each]) => milliseconds % each === 0) ?? ['ms', 1];
-  return `${milliseconds / size}${unit}`;
-}
+const LONGEST = 36_500 * MILLISECONDS_IN.d;
 
 export function timeRangeIn(address: URLSearchParams, usual: number): TimeRange {
   const [from, to] = ['from', 'to'].map((key) => Date.parse(address.get(key) ?? ''));
   if (!Number.isNaN(from + to)) return { from, to };
   const [, count, unit] = /^(\d+)(d|h|ms|m|s)$/.exec(address.get('last') ?? '') ?? [];
-  return { last: Math.min(Number(count) * UNITS[unit as keyof typeof UNITS], LONGEST) || usual };
+  return { last: Math.min(Number(count) * MILLISECONDS_IN[unit as keyof typeof MILLISECONDS_IN], LONGEST) || usual };
 }
 
 export function boundsOf(range: TimeRange, now: number): [from: number, to: number] {

@@ -1,10 +1,11 @@
 import type { VNode } from 'preact';
 import { useEffect, useId, useState } from 'preact/hooks';
+import { durationText } from '../../../core/duration-text.js';
 import type { Choice, Parameter } from '../../../server/console/api.js';
 import { counted } from '../../format.js';
 import { cellText, type Result } from '../../results/result.js';
 import { changeAddress } from '../../shell/route.js';
-import { addressKeyOf, boundsOf, durationText } from './choices.js';
+import { addressKeyOf, boundsOf } from './choices.js';
 import { type Scope, useScopedQuery } from './scope.js';
 
 const MINUTE = 60_000;

@@ -1,11 +1,11 @@
 // What a rule of Activator's reads, in our terms. A source's query that only filters and extends one table is taken
 // apart, so that the rule can watch that table row by row. Any other query is run on a cadence, as Activator runs it.
+import { durationText } from '../../../core/duration-text.js';
 import type { Schema } from '../../../core/types.js';
 import type { Catalog } from '../../../engine/binder/catalog.js';
 import { mentions, piecesOf, unwrapped, withNamesReplaced, withoutRender } from '../../../parser/pieces.js';
 import { quoteName } from '../../../parser/quote.js';
 import { schemaOf } from '../../../rules/reflex/feed.js';
-import { durationOf } from '../../../rules/reflex/format.js';
 import type { ReadEntity } from './trigger.js';
 
 export interface TableEvents {
@@ -69,7 +69,7 @@ function takenApart(
 
 export function eventsOfQuery({ payload }: ReadEntity, catalog: Catalog): Events {
   const text = payload.query?.queryString ?? '';
-  const every = durationOf((payload.runSettings?.executionIntervalInSeconds ?? DEFAULT_SECONDS) * 1000);
+  const every = durationText((payload.runSettings?.executionIntervalInSeconds ?? DEFAULT_SECONDS) * 1000);
   const window = windowOf(payload);
   if (window.length < 2) return { query: text.trim(), schema: schemaOf(text, catalog), every };
   const statements = piecesOf(withoutRender(text), ';').filter((statement) => !/^declare\s/.test(statement));

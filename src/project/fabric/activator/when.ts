@@ -1,4 +1,5 @@
 // A condition of Activator's as one of ours: the inverse of rules/reflex/detection.ts.
+import { durationText } from '../../../core/duration-text.js';
 import { parseExpression } from '../../../parser/parse.js';
 import { quoteString } from '../../../parser/quote.js';
 import type { RuleDefinition } from '../../../rules/definition.js';
@@ -10,7 +11,7 @@ import {
   STATE_OF,
   SUMMARIES,
 } from '../../../rules/reflex/conditions.js';
-import { durationOf, Inexpressible } from '../../../rules/reflex/format.js';
+import { Inexpressible } from '../../../rules/reflex/format.js';
 import type { Constant, Term, Trigger } from './trigger.js';
 
 type Ends = { low: string | number; high: string | number; includeLow?: boolean; includeHigh?: boolean };
@@ -50,7 +51,7 @@ function numberIn(term: Term, name: string): number {
 }
 
 function durationIn(term: Term, name: string): string {
-  return durationOf(numberIn(term, name));
+  return durationText(numberIn(term, name));
 }
 
 export function conditionOf(term: Term, property: string | undefined, kqlOf: KqlOf): Condition {
