@@ -67,6 +67,12 @@ export class Outbox {
     return this.select(action).flatMap((queue) => queue.list(state, alert, limit));
   }
 
+  /** Gives a look-up of an alert's deliveries, for use within one request. */
+  byAlert(): (id: string) => DeliveryStatus[] {
+    const lookups = Array.from(this.queues.values(), (queue) => queue.byAlert());
+    return (id) => lookups.flatMap((lookup) => lookup(id) ?? []);
+  }
+
   retry({ action, alert }: DeliverySelection): number {
     return this.select(action).reduce((count, queue) => count + queue.retry(alert), 0);
   }

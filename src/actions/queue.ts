@@ -213,7 +213,16 @@ export class Queue implements AttemptListener {
       .filter(({ status }) => status.state === state && (id === undefined || status.alert === id))
       .reverse()
       .slice(0, limit)
-      .map(({ status, time, digest }) => ({ ...status, time: formatIsoDatetime(time), digest }));
+      .map(pastStatusOf);
+  }
+
+  byAlert(): (id: string) => DeliveryStatus | undefined {
+    const { pending, failed } = this.backlog;
+    const history = new Map(Array.from(this.history, (past) => [past.status.alert, past]));
+    return (id) => {
+      const [queued, past] = [pending.get(id) ?? failed.get(id), history.get(id)];
+      return queued ? statusOf(queued, failed.has(id) ? 'failed' : 'pending') : past && pastStatusOf(past);
+    };
   }
 
   /** Keeps `engine.problems` up to date, and logs only when the state changes. */
@@ -328,6 +337,10 @@ export class Queue implements AttemptListener {
         return `The action '${name}' gave up on ${alertCount(backlog.failed.size)}. ${lastError}`.trim();
     }
   }
+}
+
+function pastStatusOf({ status, time, digest }: PastDelivery): DeliveryStatus {
+  return { ...status, time: formatIsoDatetime(time), digest };
 }
 
 function alertCount(count: number): string {

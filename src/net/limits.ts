@@ -57,4 +57,6 @@ export const networkLimits = {
   /** The latest topics that nothing took, and how much of each one's last payload is kept. */
   unmatchedTopics: 100,
   unmatchedSampleBytes: 256,
+  /** Of each, as much is kept to suggest a table from. */
+  unmatchedPayloadBytes: 16 * 1024,
 } as const;

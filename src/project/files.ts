@@ -18,8 +18,8 @@ export interface ProjectFiles {
   /** The names of the files at its top, or in a folder of it. */
   list(folder?: string): string[];
   read(path: string): string;
-  /** Replaces a file whole, or not at all. */
-  write(path: string, text: string): void;
+  /** Replaces a file whole, or not at all. Without a `mode`, it keeps the one that it has. */
+  write(path: string, text: string, mode?: number): void;
 }
 
 const MAX_FILE_BYTES = 16 * 1024 * 1024;
@@ -52,12 +52,13 @@ export function readText(path: string): string {
 }
 
 /** A link stays a link, and a file that holds secrets stays as private as it was. */
-function writeText(path: string, text: string): void {
+function writeText(path: string, text: string, wantedMode?: number): void {
   const target = existsSync(path) ? realpathSync(path) : path;
   const draft = `${target}.new`;
   try {
     rmSync(draft, { force: true });
-    writeFileSync(draft, text, { flag: 'wx', flush: true, mode: statSync(target, { throwIfNoEntry: false })?.mode });
+    const mode = wantedMode ?? statSync(target, { throwIfNoEntry: false })?.mode;
+    writeFileSync(draft, text, { flag: 'wx', flush: true, mode });
     renameSync(draft, target);
   } catch (error) {
     const { code = 'the disk failed' } = error as NodeJS.ErrnoException;
@@ -71,6 +72,6 @@ export function folder(path: string): ProjectFiles {
     directory,
     list: (inner = '') => reading(join(path, inner), () => readdirSync(join(directory, inner))),
     read: (file) => readText(resolve(directory, file)),
-    write: (file, text) => writeText(resolve(directory, file), text),
+    write: (file, text, mode) => writeText(resolve(directory, file), text, mode),
   };
 }

@@ -8,6 +8,7 @@ import { allOf, SettingsFile } from '../settings/settings-file.js';
 import type { ProjectFiles } from './files.js';
 import { type Config, configSchema } from './schema.js';
 import { flattened, type ScriptCommand } from './script.js';
+import { readSecrets } from './secrets.js';
 
 export const CONFIG_NAMES = ['edgehouse.yaml', 'edgehouse.yml', 'edgehouse.json'];
 
@@ -55,7 +56,8 @@ export interface LoadOptions {
 
 /** Throws every error that it finds, as one. */
 export function loadProject(files: ProjectFiles, options: LoadOptions = {}): Project {
-  const { isOffline = false, environment = process.env } = options;
+  const { isOffline = false } = options;
+  const environment = { ...(!isOffline && readSecrets(files)), ...(options.environment ?? process.env) };
   const names = files.list().sort();
   const configFile = openConfig(files, names);
   const actionNames = configFile.keysAt('actions');

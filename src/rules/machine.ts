@@ -10,9 +10,9 @@ import { MachineState } from './machine-state.js';
 import { LEAD, SEEN_AT, TIMES, UPTIME } from './object-clocks.js';
 import type { Outlet } from './outlet.js';
 import type { Policy } from './policy.js';
+import type { Roster } from './roster.js';
 import { Scene } from './scene.js';
-import { describeState, isAnnounced, isInAlarm, isWaiting, State } from './states.js';
-import type { ObjectStatus } from './status.js';
+import { isAnnounced, isInAlarm, isWaiting, State } from './states.js';
 import type { TablePlan } from './table-plan.js';
 import { TimerQueue } from './timer-queue.js';
 import type { Windows } from './windows.js';
@@ -164,13 +164,14 @@ export class Machine implements Member {
     this.objectCount--;
   }
 
-  page(offset: number, limit: number): ObjectStatus[] {
-    const { group, state } = this;
-    return Array.from(this.knownIds().subarray(offset, offset + limit), (id) => ({
-      object: group.nameOf(id),
-      ...describeState(state.states.values[id]),
-      lastSeen: group.clocks.lastSeen(id),
-    }));
+  roster(): Roster {
+    const { group } = this;
+    return {
+      states: this.state.states.values.subarray(0, group.size),
+      hasAlarms: this.plan.policy.canRecover,
+      nameOf: (id) => group.nameOf(id),
+      lastSeen: (id) => group.clocks.lastSeen(id),
+    };
   }
 
   knownIds(): Int32Array {

@@ -9,10 +9,10 @@ import { DEFAULT_MAX_OBJECTS, type RuleDefinition } from './definition.js';
 import { Event, Lifecycle, type Stage } from './lifecycle.js';
 import type { Farewell, Outlet } from './outlet.js';
 import { type Policy, policyOf } from './policy.js';
+import type { Roster } from './roster.js';
 import { atKey } from './rule-error.js';
 import { bindSplit, keyText, objectName } from './split.js';
-import { describeState, isAnnounced, isInAlarm, ObjectStates, State } from './states.js';
-import type { ObjectStatus } from './status.js';
+import { isAnnounced, isInAlarm, ObjectStates, State } from './states.js';
 import { bagAt, bindWording, valuesOf, type Wording } from './wording.js';
 
 interface ResultPlan {
@@ -168,12 +168,14 @@ export class QueryWatch implements Stage {
     this.outlet.raise(wording, { state, object, time, value, values }, -Number(this.ticksAgo), 0);
   }
 
-  page(offset: number, limit: number): ObjectStatus[] {
-    return this.entries.slice(offset, offset + limit).map(({ object, lastSeen }, place) => ({
-      object,
-      ...describeState(this.objects.states.values[offset + place]),
-      lastSeen,
-    }));
+  roster(): Roster {
+    const { entries } = this;
+    return {
+      states: this.objects.states.values.subarray(0, entries.length),
+      hasAlarms: true,
+      nameOf: (id) => entries[id].object,
+      lastSeen: (id) => entries[id].lastSeen,
+    };
   }
 
   save(): SavedWatch {

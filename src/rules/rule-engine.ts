@@ -15,10 +15,11 @@ import { type Format1, fromFormat1 } from './format-1.js';
 import { Groups, type SavedGroups } from './groups.js';
 import { AlertSink, Outlet, type SavedOutlet } from './outlet.js';
 import { planRule, type RulePlan } from './plan.js';
+import { NO_OBJECTS, type Roster } from './roster.js';
 import { Rule, type SavedRule, sooner } from './rule.js';
 import { RuleError } from './rule-error.js';
 import type { Attachments, SavedRules } from './saved.js';
-import type { ObjectPage, Paging, RuleStatus } from './status.js';
+import type { RuleStatus } from './status.js';
 
 export interface RuleEngineOptions {
   /** Read again by `add`, `replaceAll`, `check`, `rebind`, `start` and `restore`. */
@@ -251,10 +252,9 @@ export class RuleEngine {
     return [...this.rules.values()].map((rule) => rule.status());
   }
 
-  /** In order of first sight. */
-  objects(name: string, { offset = 0, limit = 100 }: Paging = {}): ObjectPage {
-    const { state } = this.named(name);
-    return { total: state?.objectCount ?? 0, objects: state?.page(offset, limit) ?? [] };
+  /** In order of first sight. A rule that has gone has none. */
+  roster(name: string): Roster {
+    return this.rules.get(name)?.state?.roster() ?? NO_OBJECTS;
   }
 
   /** An alert with made-up values, to try the rule's actions with. It changes no state. */

@@ -46,13 +46,8 @@ export interface ObjectStatus {
   readonly lastSeen?: Ticks;
 }
 
-export interface Paging {
-  readonly offset?: number;
-  /** Default: 100. */
-  readonly limit?: number;
-}
-
-export interface ObjectPage {
-  readonly total: number;
-  readonly objects: readonly ObjectStatus[];
+export interface AlarmCounts {
+  /** The objects that are in alarm now. */
+  readonly alarms: number;
+  readonly unacknowledged: number;
 }

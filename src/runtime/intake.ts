@@ -15,6 +15,7 @@ import { BatchSize, SLOW_BATCH_MILLISECONDS } from './batch-size.js';
 import { DEAD_LETTERS, type DeadLetter, deadLetterRows } from './dead-letters/table.js';
 import type { Inlet, LeftOut } from './inlet.js';
 import { MessageRows } from './message-rows.js';
+import { MessageTaps } from './message-taps.js';
 import type { Recorder } from './recorder.js';
 
 /** Hears that a message was stored or, with the reason, dead-lettered. It is called in the turn that logs either. */
@@ -68,6 +69,7 @@ const SAMPLE_INTERVAL = TICKS_PER_MINUTE;
 export class Intake {
   /** For each source whose latest message could not be read: how many in a row could not. */
   readonly unreadInARow = new Map<string, number>();
+  readonly taps = new MessageTaps(() => this.database.host.moment());
   private readonly inboxes = new WeakMap<Table, Inbox>();
   private filled: Inbox[] = [];
   private letters: { letter: DeadLetter; settle?: () => void }[] = [];
@@ -117,6 +119,7 @@ export class Intake {
   accept(inlet: Inlet, message: Message, settled?: Settled): void {
     inlet.received ??= this.messages.for({ source: inlet.options.source, table: inlet.options.table });
     inlet.received.value++;
+    this.taps.note(inlet.options.source, message);
     const isFull = this.gather(inlet, message, settled);
     this.gatheredBytes += Math.max(message.payload.length, inlet.decodedBytes);
     if (isFull || this.gatheredBytes >= BATCH_BYTES) {

@@ -24,7 +24,7 @@ export class SettingsFile {
 
   constructor(
     readonly name: string,
-    text: string,
+    readonly text: string,
   ) {
     this.document = parseDocument(text, {
       lineCounter: this.lines,

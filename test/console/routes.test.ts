@@ -89,7 +89,7 @@ describe("the console's routes", () => {
   it('name a problem without its address', async () => {
     const { engine, json } = await start();
     engine.problems.report('source feed', 'https://user:hunter2@far.example/x?key=1 answered 400.');
-    expect((await json('session')).problems).toEqual(['(address) answered 400.']);
+    expect((await json('session')).problems).toEqual(['The server answered 400.']);
   });
 
   it('give the graph with its counts', async () => {

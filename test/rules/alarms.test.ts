@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { Gateway } from './harness.js';
+import { Gateway, objectsOf } from './harness.js';
 
 const warm = { property: 'Level', when: { increasesAbove: 5 } };
 const told = { ...warm, notifyResolved: true };
@@ -78,7 +78,7 @@ describe('an acknowledgement', () => {
     (rule) => {
       const gateway = new Gateway([{ ...rule, notifyResolved: true }]).send(0, 1, 9);
       gateway.operate('acknowledge', { object: 'a' }).restart().send(5, 9).wait(60);
-      expect(gateway.engine.objects('r').objects).toMatchObject([{ state: 'active', alarm: 'acknowledged' }]);
+      expect(objectsOf(gateway.engine, 'r')).toMatchObject([{ state: 'active', alarm: 'acknowledged' }]);
       expect(gateway.send(61, 1).send(62, 9).seen).toEqual(['a@0', 'a@61 resolved', 'a@62']);
     },
   );

@@ -5,7 +5,9 @@ import { finish, INGESTION_TIME, storedFields } from '../../src/engine/plan/plan
 import { Run } from '../../src/engine/plan/run.js';
 import { Feed } from '../../src/engine/plan/source.js';
 import { resultsOf } from '../../src/engine/query.js';
+import { statusIn } from '../../src/rules/roster.js';
 import { RuleEngine } from '../../src/rules/rule-engine.js';
+import { State } from '../../src/rules/states.js';
 import { missingValue } from '../../src/values/value.js';
 import { NOW } from '../support/kql.js';
 
@@ -136,4 +138,9 @@ export class Gateway {
   run() {
     return new Run(this.moment.now, seededRandom(1));
   }
+}
+
+export function objectsOf(rules: RuleEngine, name: string) {
+  const roster = rules.roster(name);
+  return Array.from(roster.states).flatMap((state, id) => (state === State.absent ? [] : statusIn(roster, id)));
 }

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { alertJson } from '../../src/rules/alert.js';
 import { conditions } from '../../src/rules/conditions.js';
-import { Gateway, secondOf } from './harness.js';
+import { Gateway, objectsOf, secondOf } from './harness.js';
 import { conditionNames, Model } from './model.js';
 
 const level = fc.integer({ min: 0, max: 5 });
@@ -153,7 +153,7 @@ function throughEngine(given, steps, end) {
 
 function canAcknowledge({ engine }, object) {
   const { everyEvent, firstSeen } = engine.list()[0].definition.when;
-  return !everyEvent && !firstSeen && engine.objects('r0').objects.some((each) => each.object === object && each.alarm);
+  return !everyEvent && !firstSeen && objectsOf(engine, 'r0').some((each) => each.object === object && each.alarm);
 }
 
 function throughModel(rule, steps, end) {

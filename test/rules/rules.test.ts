@@ -1,6 +1,6 @@
 import { describe, expect, test, vi } from 'vitest';
 import { Feed } from '../../src/engine/plan/source.js';
-import { date, Gateway, schemaOf } from './harness.js';
+import { date, Gateway, objectsOf, schemaOf } from './harness.js';
 
 const onLevel = (when, more = {}) => new Gateway([{ property: 'Level', when, ...more }]);
 const devices = (count, prefix = 'd') => Array.from({ length: count }, (_, index) => ({ Device: `${prefix}${index}` }));
@@ -190,7 +190,7 @@ describe('objects', () => {
     expect(gateway.errors).toEqual([]);
     expect(gateway.wait(200).seen).toEqual(['a@100']);
     expect(gateway.alerts[0].value).toBe(7n);
-    expect(gateway.engine.objects('r').total).toBe(0);
+    expect(objectsOf(gateway.engine, 'r')).toEqual([]);
   });
 
   test('an expected object that never reports is noticed once, unless it leaves the list', () => {
@@ -208,12 +208,9 @@ describe('objects', () => {
   test('their states are listed by page', () => {
     const gateway = onLevel({ isAbove: 0 }, { andStays: '5s' }).send(0, 1).wait(6);
     gateway.send(7, { Device: 'b', Level: 1 }, { Device: 'c', Level: 0 }, { Device: 'd' });
-    const states = gateway.engine.objects('r').objects.map(({ state }) => state);
+    const states = objectsOf(gateway.engine, 'r').map(({ state }) => state);
     expect(states).toEqual(['active', 'pending', 'ok', 'unknown']);
-    expect(gateway.engine.objects('r', { offset: 2, limit: 1 })).toEqual({
-      total: 4,
-      objects: [{ object: 'c', state: 'ok', lastSeen: date(7) }],
-    });
+    expect(objectsOf(gateway.engine, 'r')[2]).toEqual({ object: 'c', state: 'ok', lastSeen: date(7) });
   });
 });
 

@@ -1,6 +1,7 @@
 import { BatchBuilder } from '../../src/columns/builder.js';
 import { executeCommand } from '../../src/engine/commands/execute.js';
 import { parseScript } from '../../src/parser/parse.js';
+import { objectsOf } from '../rules/harness.js';
 import { NOW } from '../support/kql.js';
 import { seconds } from './support.js';
 
@@ -90,7 +91,7 @@ export async function stateOf({ engine, rows }) {
   const { database, rules, ledgers } = engine;
   const state = {
     functions: [...database.functions.keys()],
-    rules: rules.list().map((rule) => [rule, rules.objects(rule.name)]),
+    rules: rules.list().map((rule) => [rule, objectsOf(rules, rule.name)]),
     ledgers: [...ledgers]
       .filter(([, entries]) => entries.size > 0)
       .map(([name, entries]) => [name, [...entries]])

@@ -8,7 +8,8 @@ import type { Publish } from './packets.js';
 interface LatestPublish {
   readonly count: number;
   readonly time: Ticks;
-  readonly sample: string;
+  /** The start of it. */
+  readonly payload: Buffer;
 }
 
 /** Counts the publishes that nothing took, and remembers the latest topics, so that a mistyped one can be found. */
@@ -25,10 +26,10 @@ export class UnmatchedTopics {
   add({ topic, payload }: Publish): void {
     const { byTopic } = this;
     const count = (byTopic.get(topic)?.count ?? 0) + 1;
-    const sample = payload.toString('utf8', 0, networkLimits.unmatchedSampleBytes);
+    const start = Buffer.from(payload.subarray(0, networkLimits.unmatchedPayloadBytes));
     this.total.value++;
     byTopic.delete(topic);
-    byTopic.set(topic, { count, time: this.engine.clock.now(), sample });
+    byTopic.set(topic, { count, time: this.engine.clock.now(), payload: start });
     if (byTopic.size <= networkLimits.unmatchedTopics) return;
     const [oldest] = byTopic.keys();
     byTopic.delete(oldest);
@@ -38,9 +39,16 @@ export class UnmatchedTopics {
     for (const topic of this.byTopic.keys()) if (isTaken(topic)) this.byTopic.delete(topic);
   }
 
-  newestFirst(): (Omit<LatestPublish, 'time'> & { topic: string; time: string })[] {
-    return [...this.byTopic]
-      .reverse()
-      .map(([topic, { count, time, sample }]) => ({ topic, count, time: formatIsoDatetime(time), sample }));
+  payloadOf(topic: string): Buffer | undefined {
+    return this.byTopic.get(topic)?.payload;
+  }
+
+  newestFirst(): { topic: string; count: number; time: string; sample: string }[] {
+    return [...this.byTopic].reverse().map(([topic, { count, time, payload }]) => ({
+      topic,
+      count,
+      time: formatIsoDatetime(time),
+      sample: payload.toString('utf8', 0, networkLimits.unmatchedSampleBytes),
+    }));
   }
 }

@@ -1,7 +1,8 @@
 // What the console's routes send. The browser reads these types too, so this file imports nothing of Node's.
 import type { ScalarType, Schema } from '../../core/types.js';
+import type { AlarmCounts } from '../../rules/status.js';
 
-export interface Session {
+export interface Session extends AlarmCounts {
   /** The name of the project's folder. */
   readonly project: string;
   /** The name of the token. Absent when the project has no tokens. */
@@ -114,7 +115,11 @@ export interface PipelineNode {
   readonly passed?: number;
   /** The rows that it holds, the alerts that it has raised, or the deliveries that it has made. */
   readonly total?: number;
+  /** Since the start. They may be long over. */
   readonly errors?: number;
+  /** The latest of them, unless it is in `DeadLetters` or only in the log. */
+  readonly lastError?: { readonly reason: string; readonly time?: string };
+  /** What is wrong with it now. */
   readonly problem?: string;
   readonly isStopped?: boolean;
 }
@@ -130,12 +135,45 @@ export interface UnmatchedTopic {
   readonly sample: string;
 }
 
+export interface ListedProblem {
+  /** Such as `source plugs`. */
+  readonly subject: string;
+  readonly cause: string;
+  readonly ageSeconds: number;
+}
+
 export interface Pipeline {
+  /** The server's time, in milliseconds since 1970. */
+  readonly now: number;
+  /** The oldest first. */
+  readonly problems: readonly ListedProblem[];
+  /** In bytes. Absent without a data folder. */
+  readonly disk?: { readonly free: number; readonly data: number };
   /** A steady clock, to work out rates with. */
   readonly milliseconds: number;
   readonly nodes: readonly PipelineNode[];
   /** The latest, newest first. */
   readonly unmatched: readonly UnmatchedTopic[];
+}
+
+export interface RawMessage {
+  readonly time: string;
+  readonly topic: string;
+  /** In bytes. */
+  readonly size: number;
+  /** Its start, in hexadecimal unless it is text. */
+  readonly payload: string;
+  readonly isText: boolean;
+  readonly isCut: boolean;
+}
+
+/** What would take an unmatched topic's messages. */
+export interface Suggestion {
+  /** KQL that makes the table. */
+  readonly script: string;
+  /** YAML for the source. */
+  readonly settings: string;
+  readonly note?: string;
 }
 
 export interface PreviewAlert {

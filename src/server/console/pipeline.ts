@@ -10,6 +10,7 @@ import type { Config } from '../../project/schema.js';
 import type { RuleDefinition } from '../../rules/definition.js';
 import type { Engine } from '../../runtime/engine.js';
 import type { KeyPath } from '../../settings/mistakes.js';
+import { formatIsoDatetime } from '../../values/datetime.js';
 import type { Pipeline, PipelineNode } from './api.js';
 import type { ConsoleHost } from './host.js';
 import { problemsOf, withoutUrls } from './problems.js';
@@ -20,7 +21,7 @@ type Feed = Readonly<Record<'source' | 'table', string>>;
 type Counts = (metric: string, label: string, value: string) => number;
 
 /** The ways in that need no settings, by their names in `DeadLetters`. Each appears with its first message. */
-const CLIENT_SOURCES = new Map([
+export const CLIENT_SOURCES = new Map([
   ['http', 'posted by clients'],
   ['websocket', 'sent by clients'],
 ]);
@@ -46,10 +47,24 @@ export function pipelineOf({ engine, project, outbox, network }: ConsoleHost): P
     ({ id, name }) => named.has(id) || !engine.database.table(name).capacity,
   );
   return {
+    now: Date.now(),
+    problems: engine.problems.list().map((problem) => ({
+      subject: withoutUrls(problem.name),
+      cause: withoutUrls(problem.cause),
+      ageSeconds: engine.problems.ageOf(problem),
+    })),
+    disk: diskOf(engine),
     milliseconds: performance.now(),
     nodes: [...tables, ...nodes],
     unmatched: network.unmatched.newestFirst(),
   };
+}
+
+function diskOf({ metrics }: Engine): Pipeline['disk'] {
+  const [[free], [data]] = ['free', 'data'].map((name) => [
+    ...(metrics.named(`edgehouse_disk_${name}_bytes`)?.samples() ?? []),
+  ]);
+  return free && { free: free.value, data: data.value };
 }
 
 function countsOf({ metrics }: Engine): Counts {
@@ -155,6 +170,7 @@ function policyNodes(problems: Problems, database: Database, counts: Counts): Pi
   return database.updatePolicies().map((policy) => {
     const { source, target, entry } = policy;
     const prepared = attempt(() => policy.prepared());
+    const failure = database.failures.findLast((each) => each.table === target.name && each.source === source.name);
     return {
       id: policyId(policy),
       kind: 'policy',
@@ -164,6 +180,7 @@ function policyNodes(problems: Problems, database: Database, counts: Counts): Pi
       lookups: prepared instanceof Error ? [] : storesAmong(prepared.session.names, database, source.name),
       passed: counts('rows', 'table', source.name),
       errors: counts('policy_failures', 'table', target.name),
+      lastError: failure && { reason: failure.details, time: formatIsoDatetime(failure.failedOn) },
       problem: prepared instanceof Error ? prepared.message : problems.get(`policy ${target.name}`),
     };
   });
@@ -218,7 +235,7 @@ function ruleNodes(problems: Problems, { rules, database }: Engine, project: Pro
 
 function actionNodes(engine: Engine, outbox: Outbox, counts: Counts): PipelineNode[] {
   const rules = engine.rules.list();
-  return outbox.actions().map(({ name, kind = 'removed', delivered, problem }) => ({
+  return outbox.actions().map(({ name, kind = 'removed', delivered, problem, lastError }) => ({
     id: `action:${name}`,
     kind: 'action',
     name,
@@ -227,6 +244,7 @@ function actionNodes(engine: Engine, outbox: Outbox, counts: Counts): PipelineNo
     passed: delivered,
     total: delivered,
     errors: counts('delivery_errors', 'action', name),
+    lastError: lastError === undefined ? undefined : { reason: withoutUrls(lastError) },
     problem: problem && withoutUrls(problem),
   }));
 }

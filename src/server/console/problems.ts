@@ -6,7 +6,7 @@ const AGE_UNITS = Object.entries({ days: 86_400, hours: 3600, minutes: 60 });
 export function withoutUrls(text: string): string {
   return text
     .replace(/(?<=\bbroker) (?:mqtt|ws)s?:\/\/\S+/g, '')
-    .replace(/\b[a-z][a-z\d+]{1,20}:\/\/\S*[^\s.,:;]/gi, '(address)');
+    .replace(/\b[a-z][a-z\d+]{1,20}:\/\/\S*[^\s.,:;]/gi, (_, at: number) => (at === 0 ? 'The server' : 'the server'));
 }
 
 /** Leaves out the lines of an error that quote KQL, into which a secret may have been put. */

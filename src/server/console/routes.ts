@@ -1,23 +1,26 @@
 import { basename } from 'node:path';
 import * as z from 'zod';
-import { Serial } from '../../core/serial.js';
-import { ruleSchema } from '../../rules/definition.js';
+import { countAlarms } from '../../rules/roster.js';
 import type { Exchange } from '../http/exchange.js';
 import type { Route } from '../http/router.js';
 import { jsonRoute } from '../http/router.js';
 import { QueryGate } from '../query-gate.js';
+import { sumOf } from '../routes/objects.js';
 import type { Session } from './api.js';
 import { dashboardsOf } from './dashboards.js';
 import { downloadSchema, sendDownload } from './download.js';
+import { editRoutes } from './edit-routes.js';
 import { entitiesOf, findingsIn, functionHelp } from './editing.js';
 import type { ConsoleHost } from './host.js';
 import { pageRoutes } from './pages.js';
 import { pipelineOf } from './pipeline.js';
-import { previewRule } from './preview.js';
 import { problemTexts } from './problems.js';
-import { saveRule } from './save-rule.js';
+import { rawMessagesOf } from './raw-messages.js';
+import { suggestionFor } from './suggestion.js';
 
 const textSchema = z.strictObject({ text: z.string() });
+const sourceSchema = z.strictObject({ source: z.string() });
+const topicSchema = z.strictObject({ topic: z.string() });
 
 function sessionOf({ engine, project }: ConsoleHost, { grant }: Exchange): Session {
   return {
@@ -26,6 +29,7 @@ function sessionOf({ engine, project }: ConsoleHost, { grant }: Exchange): Sessi
     isAdmin: grant?.roles.has('admin') === true,
     hasDashboard: dashboardsOf(project.config).length > 0,
     problems: problemTexts(engine),
+    ...sumOf(engine.rules.list().map(({ name }) => countAlarms(engine.rules.roster(name)))),
   };
 }
 
@@ -33,7 +37,6 @@ function sessionOf({ engine, project }: ConsoleHost, { grant }: Exchange): Sessi
 export function consoleRoutes(host: ConsoleHost): Route[] {
   const { engine } = host;
   const gate = new QueryGate();
-  const saves = new Serial();
 
   const download = async (exchange: Exchange): Promise<void> => {
     const request = await exchange.json(downloadSchema);
@@ -55,13 +58,11 @@ export function consoleRoutes(host: ConsoleHost): Route[] {
       findingsIn(await exchange.json(textSchema), engine.database),
     ),
     { method: 'POST', path: '/api/download', role: 'read', handle: download },
-    jsonRoute('POST', '/api/preview', 'admin', async (exchange) => {
-      const rule = await exchange.json(ruleSchema);
-      return gate.run(exchange.signal, () => previewRule(engine, rule, exchange.signal));
-    }),
-    jsonRoute('POST', '/api/rules', 'admin', async (exchange) => {
-      const rule = await exchange.json(ruleSchema);
-      return { file: await saves.run(() => saveRule(host, rule)) };
-    }),
+    // A message may hold what no table keeps, such as a device's key.
+    jsonRoute('GET', '/api/source-messages', 'admin', (exchange) => ({
+      messages: rawMessagesOf(host, exchange.query(sourceSchema).source),
+    })),
+    jsonRoute('GET', '/api/suggestion', 'read', (exchange) => suggestionFor(host, exchange.query(topicSchema).topic)),
+    ...editRoutes(host, gate),
   ];
 }

@@ -1,4 +1,5 @@
 // What `${NAME}` reads may be a secret, so replies give such settings as they were written.
+import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { WITHHELD_REASON } from '../../health/rule-checkup.js';
 import type { Project } from '../../project/load.js';
@@ -22,13 +23,22 @@ function standIns({ rules }: Project, running: RuleDefinition): [key: string, sh
   return keys.filter((key) => !isDeepStrictEqual(written[key], used[key])).map((key) => [key, written[key]]);
 }
 
-/** A rule with nothing from the environment in it. `withheld` has the keys that are not as the rule runs them. */
-export function shownRule(project: Project, rule: RuleStatus): RuleStatus & { withheld: string[] } {
+interface ShownRule extends RuleStatus {
+  /** The keys that are not as the rule runs them. */
+  readonly withheld: readonly string[];
+  /** It changes with the definition. */
+  readonly version: string;
+}
+
+/** A rule with nothing from the environment in it. */
+export function shownRule(project: Project, rule: RuleStatus): ShownRule {
   const replaced = standIns(project, rule.definition);
   const mayQuoteSecret = rule.problem !== undefined && replaced.length > 0;
+  const definition = { ...rule.definition, ...Object.fromEntries(replaced) };
   return {
     ...rule,
-    definition: { ...rule.definition, ...Object.fromEntries(replaced) },
+    definition,
+    version: createHash('sha256').update(JSON.stringify(definition)).digest('hex').slice(0, 16),
     problem: mayQuoteSecret ? WITHHELD_REASON : rule.problem,
     withheld: replaced.map(([key]) => key),
   };

@@ -7,6 +7,8 @@ const CODES = {
   403: 'Forbidden',
   404: 'NotFound',
   405: 'MethodNotAllowed',
+  409: 'Conflict',
+  412: 'PreconditionFailed',
   413: 'PayloadTooLarge',
   429: 'TooManyRequests',
   500: 'InternalServiceError',

@@ -2,9 +2,11 @@ import * as z from 'zod';
 import { DELIVERY_STATES } from '../../actions/delivery.js';
 import type { DeliverySelection, Outbox } from '../../actions/outbox.js';
 import { invalid } from '../../core/errors.js';
+import { ALERTS } from '../../runtime/alerts-table.js';
 import type { Engine } from '../../runtime/engine.js';
 import type { Route } from '../http/router.js';
 import { jsonRoute } from '../http/router.js';
+import { alertListingSchema, listAlerts } from './alerts.js';
 import { ruleNamed } from './rules.js';
 
 const LONGEST_LIST = 1000;
@@ -34,6 +36,10 @@ export function actionRoutes(engine: Engine, outbox: Outbox): Route[] {
       const { state, limit, ...selection } = exchange.query(listingSchema);
       const states = state ? [state] : DELIVERY_STATES;
       return { deliveries: states.flatMap((each) => outbox.deliveries(each, selection, limit)) };
+    }),
+    jsonRoute('GET', '/api/alerts', 'read', (exchange) => {
+      const work = listAlerts(engine.database.table(ALERTS), outbox, exchange.query(alertListingSchema));
+      return engine.inTurns(work, { signal: exchange.signal });
     }),
     changing('retry', (selection) => ({ retried: outbox.retry(selection) })),
     changing('discard', (selection) => ({ discarded: outbox.discard(selection) })),

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { invalid, unknownName } from '../../core/errors.js';
 import type { Ticks } from '../../core/types.js';
 import { durationSchema, ticksOf } from '../../rules/duration.js';
+import { countAlarms } from '../../rules/roster.js';
 import type { RuleStatus } from '../../rules/status.js';
 import type { Engine } from '../../runtime/engine.js';
 import { formatIsoDatetime, parseDatetime } from '../../values/datetime.js';
@@ -9,13 +10,8 @@ import { HttpError } from '../http/errors.js';
 import type { Exchange } from '../http/exchange.js';
 import type { Route } from '../http/router.js';
 import { jsonRoute } from '../http/router.js';
+import { alarmListingSchema, listAlarms, listObjects, objectListingSchema } from './objects.js';
 
-const LONGEST_PAGE = 10_000;
-
-const pagingSchema = z.strictObject({
-  offset: z.coerce.number().int().min(0).optional(),
-  limit: z.coerce.number().int().min(1).max(LONGEST_PAGE).optional(),
-});
 const emptySchema = z.strictObject({});
 const objectSchema = z.strictObject({ object: z.string().optional() });
 const silenceSchema = objectSchema.extend({ for: durationSchema.optional(), until: z.string().optional() });
@@ -24,7 +20,10 @@ const silenceSchema = objectSchema.extend({ for: durationSchema.optional(), unti
 export type RulePresenter = (rule: RuleStatus) => RuleStatus;
 
 export function ruleRoutes(engine: Engine, present: RulePresenter): Route[] {
-  const described = (rule: RuleStatus): object => withDates(present(rule));
+  const described = (rule: RuleStatus): object => ({
+    ...withDates(present(rule)),
+    ...countAlarms(engine.rules.roster(rule.name)),
+  });
 
   const changing = <Body>(verb: string, schema: z.ZodType<Body>, change: (name: string, body: Body) => void): Route =>
     jsonRoute('POST', `/api/rules/:name/${verb}`, 'admin', async (exchange) => {
@@ -38,8 +37,15 @@ export function ruleRoutes(engine: Engine, present: RulePresenter): Route[] {
     jsonRoute('GET', '/api/rules', 'read', () => ({ rules: engine.rules.list().map(described) })),
     jsonRoute('GET', '/api/rules/:name', 'read', (exchange) => described(ruleNamed(engine, exchange))),
     jsonRoute('GET', '/api/rules/:name/objects', 'read', (exchange) => {
-      const { total, objects } = engine.rules.objects(ruleNamed(engine, exchange).name, exchange.query(pagingSchema));
-      return { total, objects: objects.map((object) => ({ ...object, lastSeen: dateText(object.lastSeen) })) };
+      const work = listObjects(engine.rules, ruleNamed(engine, exchange).name, exchange.query(objectListingSchema));
+      return engine.inTurns(work, { signal: exchange.signal });
+    }),
+    jsonRoute('GET', '/api/alarms', 'read', (exchange) => {
+      const watchers = engine.rules
+        .list()
+        .map((rule) => ({ rule: rule.name, severity: String(rule.definition.severity ?? '') }));
+      const work = listAlarms(engine.rules, watchers, exchange.query(alarmListingSchema));
+      return engine.inTurns(work, { signal: exchange.signal });
     }),
     changing('stop', emptySchema, (name) => engine.changeRules((rules) => rules.stop(name))),
     changing('start', emptySchema, (name) => engine.changeRules((rules, moment) => rules.start(name, moment))),
@@ -52,9 +58,9 @@ export function ruleRoutes(engine: Engine, present: RulePresenter): Route[] {
   ];
 }
 
-/** The one in the route's `:name`. */
+/** The one in the route's `:name`, or in `?name=`, since no path can hold a name such as `..`. */
 export function ruleNamed(engine: Engine, exchange: Exchange): RuleStatus {
-  const name = exchange.parameter('name');
+  const name = exchange.search.get('name') ?? exchange.parameter('name');
   const rules = new Map(engine.rules.list().map((rule) => [rule.name, rule]));
   const rule = rules.get(name);
   if (!rule) throw new HttpError(404, unknownName('rule', name, rules.keys()).message);
