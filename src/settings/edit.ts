@@ -230,7 +230,8 @@ class Draft {
   private startOfComments(line: number, column = this.text.slice(line).search(/\S/)): number {
     const remark = new RegExp(`^ {${column}}#(?! *(?:- |[a-z]\\w*:\\s))`);
     let start = line;
-    while (start > 0 && remark.test(this.text.slice(this.lineStart(start - 1), start))) start = this.lineStart(start - 1);
+    while (start > 0 && remark.test(this.text.slice(this.lineStart(start - 1), start)))
+      start = this.lineStart(start - 1);
     return start;
   }
 }

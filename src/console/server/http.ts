@@ -23,6 +23,9 @@ export function isAway(error: Error | undefined): boolean {
 export interface RequestOptions {
   /** With it, the request is a POST. */
   readonly body?: object;
+  readonly method?: 'PUT' | 'DELETE';
+  /** The change is refused unless the thing still has this version. */
+  readonly version?: string;
   readonly signal?: AbortSignal;
   readonly bearer?: string;
 }
@@ -32,12 +35,14 @@ function unanswered(): never {
 }
 
 /** Paths have no slash in front, so that the console works under a proxy's prefix. */
-export async function send(path: string, { body, signal, bearer = token.value }: RequestOptions): Promise<Response> {
+export async function send(path: string, options: RequestOptions): Promise<Response> {
+  const { body, method = body ? 'POST' : 'GET', version, signal, bearer = token.value } = options;
   const response = await fetch(path, {
-    method: body ? 'POST' : 'GET',
+    method,
     headers: {
       ...(bearer && { authorization: `Bearer ${bearer}` }),
       ...(body && { 'content-type': 'application/json' }),
+      ...(version && { 'if-match': `"${version}"` }),
     },
     body: body && JSON.stringify(body),
     signal,
@@ -45,6 +50,14 @@ export async function send(path: string, { body, signal, bearer = token.value }:
   if (response.ok) return response;
   const reply = await response.json().catch(() => undefined);
   throw new RequestError(response.status, reply?.error?.message ?? `The reply had the status ${response.status}.`);
+}
+
+/** A path with those of the parameters that have a value. */
+export function pathWith(path: string, parameters: Readonly<Record<string, string | number | undefined>>): string {
+  const given = Object.entries(parameters).flatMap(([key, value]) =>
+    value === undefined ? [] : [[key, String(value)]],
+  );
+  return given.length === 0 ? path : `${path}?${new URLSearchParams(given)}`;
 }
 
 export async function request<T>(path: string, options: RequestOptions = {}): Promise<T> {

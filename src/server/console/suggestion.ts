@@ -3,6 +3,7 @@ import { EdgehouseError } from '../../core/errors.js';
 import type { Field, Schema } from '../../core/types.js';
 import { sampleSchema } from '../../formats/files/infer.js';
 import { memoryInput } from '../../formats/files/input.js';
+import { asKey } from '../../formats/settings.js';
 import { networkLimits } from '../../net/limits.js';
 import { quoteName } from '../../parser/quote.js';
 import { literally, withSetting } from '../../settings/edit.js';
@@ -63,7 +64,7 @@ async function shapeOf(payload: Buffer): Promise<{ format: string; fields: Schem
 
 async function jsonFields(payload: Buffer): Promise<Schema> {
   try {
-    const schema = await sampleSchema(memoryInput('The message', 'json', [payload]), [], {});
+    const schema = await sampleSchema(memoryInput('The message', 'json', [payload]), [], { setting: asKey });
     const isWhole = (name: string): boolean => WHOLE_NUMBER.test(name.replace(/(?<=[a-z])(?=[A-Z])/g, '_'));
     return schema.map(({ name, type }) => ({ name, type: type === 'long' && !isWhole(name) ? 'real' : type }));
   } catch (error) {

@@ -1,0 +1,18 @@
+import type { VNode } from 'preact';
+import type { Task } from '../server/task.js';
+
+interface TaskButtonProps {
+  readonly task: Task;
+  readonly children: string;
+  readonly title?: string;
+  work(): Promise<unknown>;
+}
+
+/** It is not `disabled` while the task runs, since that would take the keyboard's focus away. */
+export function TaskButton({ task, children, title, work }: TaskButtonProps): VNode {
+  return (
+    <button type="button" title={title} aria-busy={task.isBusy} onClick={() => task.isBusy || task.run(work)}>
+      {children}
+    </button>
+  );
+}
