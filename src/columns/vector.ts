@@ -219,16 +219,8 @@ export class Vector implements Column {
     this.compactedBytes = this.dictionary.byteLength();
   }
 
-  private useDictionary(dictionary: Dictionary): void {
-    this.dictionary = dictionary;
-    this.recoder = undefined;
-  }
-
-  private recoding(): Recoder {
-    return (this.recoder ??= new Recoder(this.dictionary, this.recurrence !== undefined));
-  }
-
-  private copyValue(source: Column, row: number, target: number): void {
+  /** A coded value is copied as its code, so the two must share a dictionary. */
+  copyValue(source: Column, row: number, target: number): void {
     if (isClear(source.validity, row)) {
       this.setNull(target);
       return;
@@ -240,6 +232,15 @@ export class Vector implements Column {
     } else if (layout === 'byte') this.values[target] = source.values[row];
     else words[target] = source.words[row];
     this.markValid(target);
+  }
+
+  private useDictionary(dictionary: Dictionary): void {
+    this.dictionary = dictionary;
+    this.recoder = undefined;
+  }
+
+  private recoding(): Recoder {
+    return (this.recoder ??= new Recoder(this.dictionary, this.recurrence !== undefined));
   }
 
   private copyNulls(validity: Uint8Array, rows: Int32Array, count: number, at: number): void {

@@ -78,6 +78,8 @@ export class RuleEngine {
   /** As `hear` was last told. */
   unheard: Unheard = new Map();
   private readonly sink: AlertSink;
+  /** What the rules' expressions remember from batch to batch. */
+  private readonly kept = new Set<{ readonly byteLength: number }>();
 
   constructor(private readonly options: RuleEngineOptions) {
     this.sink = new AlertSink(options.origin, options.onError);
@@ -129,6 +131,7 @@ export class RuleEngine {
   /** Fires the timers before the moment, then judges new rows, which have the table's columns and then a stamp. */
   process(table: string, batch: Batch, moment: Moment, run: Run): Alert[] {
     this.fireTimers(moment, false);
+    run.kept = this.kept;
     if (batch.length > 0) this.groups.process(table, batch, moment, run);
     return this.sink.take();
   }
@@ -149,9 +152,9 @@ export class RuleEngine {
     return this.groups.watches(table);
   }
 
-  /** What the rules on tables keep for their objects. */
+  /** What the rules on tables keep for their objects, and for their expressions. */
   byteLength(): number {
-    return this.groups.byteLength();
+    return [...this.kept].reduce((bytes, { byteLength }) => bytes + byteLength, this.groups.byteLength());
   }
 
   /** Fires the timers up to and at the moment. */
@@ -342,6 +345,7 @@ export class RuleEngine {
 
   private reindex(): void {
     this.ordered = [...this.rules.values()];
+    this.kept.clear();
     for (const [position, rule] of this.ordered.entries()) {
       rule.outlet.position = position;
       this.beginOutage(rule, this.sink.moment.uptime);

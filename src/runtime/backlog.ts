@@ -41,7 +41,10 @@ export class Backlog {
       await setImmediate();
       await this.congestion();
       const end = performance.now() + TURN_MILLISECONDS;
-      while (this.emptied === emptied && performance.now() < end) this.step();
+      while (this.emptied === emptied) {
+        this.step();
+        if (performance.now() >= end) break;
+      }
     }
   }
 

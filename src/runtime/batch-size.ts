@@ -2,10 +2,12 @@ import { limits } from '../core/limits.js';
 
 /** A batch that takes longer makes the next ones smaller, and the ways in wait for the next turn. */
 export const SLOW_BATCH_MILLISECONDS = 100;
+/** Nothing is known at first of what a row costs. Quick batches reach the full size in two steps. */
+const FIRST_BATCH_ROWS = 1024;
 
 /** The rows at which a table's batch stops gathering: fewer while its policies, views or rules are slow on each row. */
 export class BatchSize {
-  rows: number = limits.batchRows;
+  rows = FIRST_BATCH_ROWS;
   /** Raised where a batch is slow whatever its size, since smaller ones would then only take longer in all. */
   private slowMilliseconds = SLOW_BATCH_MILLISECONDS;
   private lastSlow: { readonly rows: number; readonly milliseconds: number } | undefined;

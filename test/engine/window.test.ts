@@ -1,5 +1,11 @@
 import { expect, test } from 'vitest';
-import { last, refusal } from './operators/support.js';
+import { limits } from '../../src/core/limits.js';
+import { seededRandom } from '../../src/core/random.js';
+import { Run } from '../../src/engine/plan/run.js';
+import { prepareQuery, resultsOf } from '../../src/engine/query.js';
+import { inMemory } from '../storage/support.js';
+import { NOW } from '../support/kql.js';
+import { last, refusal, withTables } from './operators/support.js';
 
 const T =
   'datatable(g: string, x: long) ["a", 2, "a", long(null), "a", long(null), "b", 5, "b", 5, "b", 1] | serialize';
@@ -36,7 +42,25 @@ test('a window function works inside a function and an aggregate', () => {
   expect(last(`let change = (v: long) { v - prev(v) }; ${T} | summarize min(change(x))`)).toEqual([-4]);
 });
 
+test('windows reach across batches, also beside functions that are worked out in slices', async () => {
+  const { column } = await inMemory();
+  const windows = `range x from 1 to 20000 step 1 | serialize
+    | extend before = prev(strcat('n', x), 9000), after = next(x, 9000), sum = row_cumsum(row_number(1, x == 10001))`;
+  const isRight = `before == iff(x > 9000, strcat('n', x - 9000), '') and coalesce(after, 0) == iff(x <= 11000, x + 9000, 0)`;
+  expect(await column(`${windows} | where ${isRight} | count`)).toEqual([20_000]);
+  expect(await column(`${windows} | summarize max(sum)`)).toEqual([10_000 * 10_001]);
+});
+
+test('a window function pauses, so that a query can be cancelled in it', () => {
+  const stepsOf = (expression) => {
+    const text = `range x from 1 to ${10 * limits.batchRows} step 1 | serialize | summarize max(${expression})`;
+    return [...resultsOf(prepareQuery({ text }, withTables({})), new Run(NOW, seededRandom(1)))].length;
+  };
+  expect(stepsOf('row_cumsum(row_cumsum(x))') - stepsOf('row_cumsum(x)')).toBeGreaterThanOrEqual(10);
+});
+
 test.each([
+  [`${T} | take row_number()`, 'needs rows'],
   [`${T} | distinct x | extend prev(x)`, 'Put sort or serialize before it'],
   [`${T} | extend prev(x, x)`, 'must be a constant'],
   [`${T} | extend prev(x, -1)`, 'not negative'],

@@ -110,6 +110,30 @@ test('batches shrink while each row is slow, and not where a batch is slow at an
   expect(settled((rows) => 300 + rows / 1000)).toBe(limits.batchRows);
 });
 
+test("a table's first batch is small, as nothing is known yet of what its rows cost", async () => {
+  const rig = await withPolicy('T');
+  const batches = [];
+  rig.engine.events.on('rows', ({ name }, { length }) => name === 'T' && batches.push(length));
+  for (let index = 0; index < 2000; index++) rig.send(String(index));
+  await rig.engine.durable();
+  expect(batches[0]).toBe(1024);
+  expect(await rig.count('U')).toBe(2000);
+});
+
+test("the budget counts what a rule's expression remembers, until the rule is removed", async () => {
+  const rig = await inMemory();
+  const dataBytes = () => rig.metric('edgehouse_memory_data_bytes');
+  await rig.execute('.create table T (Device: string)');
+  const where = 'strrep(Device, 200) == strcat(Device, rand())';
+  rig.addRule({ name: 'odd', table: 'T', where, property: 'strlen(Device)', when: { isAbove: 0 } });
+  const before = dataBytes();
+  sender(rig, 'T')(csvOf(2000, (index) => `device-${index}`));
+  await rig.engine.durable();
+  expect(dataBytes() - before).toBeGreaterThan(2000 * 200 * 8);
+  rig.engine.changeRules((rules) => rules.remove('odd'));
+  expect(dataBytes() - before).toBeLessThan(2000 * 200);
+});
+
 test('past the limit for the alerts of a batch, a note stands in for a large value, and no alert is lost', async () => {
   const rig = await inMemory();
   await rig.execute('.create table T (N: long, V: dynamic)');

@@ -3,6 +3,7 @@ import { type Column, layoutOf, valueAt } from '../../columns/column.js';
 import { grown } from '../../columns/int-arrays.js';
 import { Vector } from '../../columns/vector.js';
 import { type Code, js } from '../../core/codegen.js';
+import { invalid } from '../../core/errors.js';
 import { seededRandom } from '../../core/random.js';
 import type { Value } from '../../values/value.js';
 import { Run } from '../plan/run.js';
@@ -91,6 +92,7 @@ CONSTANT_RUN.limitsCalls = true;
 /** An expression that reads no column. */
 export function compileValue(scalar: Scalar): (run: Run) => Value {
   if (scalar.kind === 'literal') return () => scalar.value;
+  if (scalar.isWindowed) throw invalid('A window function needs rows, and cannot give a single value.');
   const kernel = compileColumn(scalar);
   return (run) => valueAt(kernel(ONE_ROW, run), 0);
 }
@@ -102,9 +104,10 @@ export function folded(scalar: Scalar): Scalar {
 }
 
 function precompute(scalar: Scalar): Precomputed | undefined {
-  if (scalar.kind === 'window' || scalar.kind === 'columnwise') {
+  if (scalar.kind === 'window') return { kernel: (batch) => batch.column(scalar.index) };
+  if (scalar.kind === 'columnwise') {
     const args = new Computed(scalar.args);
-    const compute = scalar.kind === 'window' ? scalar.compute : scalar.create();
+    const compute = scalar.create();
     return { kernel: (batch, run) => compute(args.over(batch, run)) };
   }
   const input = soleCodedInput(scalar);

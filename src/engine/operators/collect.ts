@@ -1,11 +1,9 @@
 import { type Batch, pieces } from '../../columns/batch.js';
 import { BatchBuilder } from '../../columns/builder.js';
-import { invalid } from '../../core/errors.js';
 import type { Schema } from '../../core/types.js';
 import { Cached } from '../plan/cached.js';
 import { PAUSE, type Plan, storedFields, type Work } from '../plan/plan.js';
 import { Holding, type Run } from '../plan/run.js';
-import type { Scalar } from '../plan/scalar.js';
 
 /** All the rows of a plan as one batch, the hidden column included. The run is charged for them. */
 export function* collect(plan: Plan, run: Run, holding: Holding): Work<BatchBuilder> {
@@ -25,21 +23,6 @@ export function* holdingWhile(run: Run, produce: (holding: Holding) => Iterable<
   } finally {
     holding.release();
   }
-}
-
-/** The input as expressions need it: window functions get all of it as one batch. */
-export function inputFor(input: Plan, scalars: readonly Scalar[]): Plan {
-  if (!scalars.some((scalar) => scalar.isWindowed)) return input;
-  if (!input.serialized) throw invalid('A window function needs ordered rows. Put sort or serialize before it.');
-  return {
-    schema: input.schema,
-    stamped: input.stamped,
-    serialized: true,
-    batches: (run) =>
-      holdingWhile(run, function* (holding) {
-        yield yield* collect(input, run, holding);
-      }),
-  };
 }
 
 /** `materialize()`: rows that are worked out once. Unlike other plans, it can be read in several places at once. */

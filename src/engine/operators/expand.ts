@@ -9,8 +9,8 @@ import type { Plan } from '../plan/plan.js';
 import type { Run } from '../plan/run.js';
 import type { Scalar } from '../plan/scalar.js';
 import { Slicer } from '../plan/slices.js';
-import { inputFor } from './collect.js';
 import { Items, itemCount } from './items.js';
+import { inputFor } from './windows.js';
 
 /** What a row of the expansion takes before any of its columns is read. */
 const BYTES_PER_ITEM = 32;

@@ -7,7 +7,7 @@ import type { Run } from '../plan/run.js';
 import type { Scalar } from '../plan/scalar.js';
 import { Slicer } from '../plan/slices.js';
 import type { Source } from '../plan/source.js';
-import { inputFor } from './collect.js';
+import { inputFor } from './windows.js';
 
 /** `where`. */
 export class Filter implements Plan {

@@ -9,7 +9,7 @@ import type { Run } from '../plan/run.js';
 import { columnAt, type Scalar } from '../plan/scalar.js';
 import { Slicer } from '../plan/slices.js';
 import type { Source } from '../plan/source.js';
-import { inputFor } from './collect.js';
+import { inputFor } from './windows.js';
 
 /** `project`, `extend` and their kin. A column that nothing reads is never worked out. */
 export class Projection implements Plan {

@@ -3,7 +3,8 @@ import type { Schema } from '../../core/types.js';
 import { PAUSE, type Plan, type Work } from '../plan/plan.js';
 import type { Holding, Run } from '../plan/run.js';
 import { Aggregation, type Grouping } from './aggregation.js';
-import { holdingWhile, inputFor } from './collect.js';
+import { holdingWhile } from './collect.js';
+import { inputFor } from './windows.js';
 
 export function* aggregateInto(aggregation: Aggregation, input: Plan, run: Run, holding: Holding): Work<void> {
   for (const batch of aggregation.grouping.slicer.over(input.batches(run), run)) {

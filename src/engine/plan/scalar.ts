@@ -22,7 +22,8 @@ export type ScalarNode =
   | { readonly kind: 'and' | 'or' | 'isNull' }
   /** Condition, result, condition, result and so on, and last the result for when none holds. */
   | { readonly kind: 'choice' }
-  | { readonly kind: 'window'; readonly compute: ColumnFunction }
+  /** Its operator's input works it out ahead, and gives it as the column `index`. See operators/windows.ts. */
+  | { readonly kind: 'window'; readonly compute: WindowFunction; readonly index: number }
   /** Worked out for a whole batch, from the bytes of its arguments. Each use makes its own function. */
   | { readonly kind: 'columnwise'; readonly create: () => ColumnFunction };
 
@@ -42,8 +43,11 @@ export interface Inline {
   readonly nullIf?: (result: Code, ...args: Code[]) => Code;
 }
 
-/** Takes a batch of the arguments: for a window function, all the rows of a serialized input. */
+/** Takes a batch of the arguments. */
 export type ColumnFunction = (args: Batch) => Column;
+
+/** Takes the arguments for all the rows of a serialized input. It is a `Work`, and so can pause. */
+export type WindowFunction = (args: Batch) => Generator<Batch, Column, void>;
 
 export const NO_COLUMN = -1;
 export const MANY_COLUMNS = -2;
@@ -58,7 +62,7 @@ interface Traits {
   /** The one column that it reads, `NO_COLUMN` or `MANY_COLUMNS`. */
   readonly soleColumn: number;
   readonly varies: number;
-  /** It has a window function, and needs its whole input as one batch. */
+  /** It has a window function, and needs its whole input before its first row. */
   readonly isWindowed: boolean;
   readonly depth: number;
   /** Set for a datetime that is the start of a bin of this size. */
@@ -126,8 +130,11 @@ export function choice(branches: readonly (readonly [Scalar, Scalar])[], otherwi
   return node({ kind: 'choice' }, otherwise.type, [...branches.flat(), otherwise]);
 }
 
-export function windowed(type: ScalarType, compute: ColumnFunction, args: readonly Scalar[]): Scalar {
-  return node({ kind: 'window', compute }, type, args);
+/** Each window function gets a column number of its own, far past those of any schema. */
+let nextWindowIndex = 1_000_000;
+
+export function windowed(type: ScalarType, compute: WindowFunction, args: readonly Scalar[]): Scalar {
+  return node({ kind: 'window', compute, index: nextWindowIndex++ }, type, args);
 }
 
 /** An argument must read a column. It is worked out for every row, even in a branch that few rows take. */

@@ -67,8 +67,8 @@ export class Slicer {
     const parts = new Set(this.scalars);
     let isCostly = this.others.length > 0;
     for (const part of parts) {
-      // A window function needs all its rows at once.
-      if (part.isWindowed) return new Set();
+      // The input has worked it out already.
+      if (part.kind === 'window') continue;
       isCostly ||= part.kind === 'call' && !isUniform(part);
       for (const arg of part.args) parts.add(arg);
     }

@@ -162,6 +162,26 @@ describe('evaluate', () => {
     ]);
   });
 
+  test('bag_unpack of many keys gives what a path for each gives, over many batches', () => {
+    const keys = Array.from({ length: 300 }, (_, index) => `k${100 + index}`);
+    const bags = `range n from 1 to 1000 step 1 | mv-apply k = range(100, 399) to typeof(long) on (
+      where (n + k) % 7 != 0 | summarize d = make_bag(bag_pack(strcat('k', k), n * k))) | extend d = iff(n == 5, dynamic([1]), d)`;
+    const { columns, rows: unpacked } = run(`${bags} | evaluate bag_unpack(d)`);
+    expect(columns).toEqual(['n', ...keys].map((name) => `${name}:long`));
+    const expected = (n) => keys.map((_, index) => (n === 5 || (n + 100 + index) % 7 === 0 ? null : n * (100 + index)));
+    expect(unpacked).toEqual(Array.from({ length: 1000 }, (_, row) => [row + 1, ...expected(row + 1)]));
+    const declared = keys.slice(0, 40).map((key) => `p_${key}: string`);
+    const withSchema = `${bags} | take 1 | evaluate bag_unpack(d, 'p_', 'error', dynamic(['k101'])) : (${declared}, other: long)`;
+    expect(rows(withSchema)).toEqual([
+      [
+        ...expected(1)
+          .slice(0, 40)
+          .map((value, index) => (index === 1 ? '' : String(value ?? ''))),
+        null,
+      ],
+    ]);
+  });
+
   test('bag_unpack settles a clash only when told how', () => {
     const clash = 'print a = 1, d = dynamic({"a": "new"}) | evaluate bag_unpack(d';
     expect(refusal(`${clash})`)).toContain('columnsConflict');

@@ -1,27 +1,24 @@
 import { valueAt } from '../../../columns/column.js';
-import { Vector } from '../../../columns/vector.js';
 import { invalid } from '../../../core/errors.js';
 import type { EvaluateOperator } from '../../../parser/ast.js';
+import { inOrder } from '../../functions/window/compute.js';
 import { Filter } from '../../operators/filter.js';
 import type { Plan } from '../../plan/plan.js';
-import { type ColumnFunction, windowed } from '../../plan/scalar.js';
+import { type WindowFunction, windowed } from '../../plan/scalar.js';
 import type { Binder } from '../binder.js';
 import { rowOf } from '../row.js';
 import { argumentsOf, countArgument } from './arguments.js';
 
-function nearness(before: number, after: number): ColumnFunction {
+function nearness(before: number, after: number): WindowFunction {
   return (args) => {
-    const { length } = args;
     const matches = args.column(0);
-    const output = new Vector('bool', length);
-    let next = 0;
-    for (let row = 0; row < length; row++) {
-      if (valueAt(matches, row) !== true) continue;
-      for (; next < row - before; next++) output.set(next, false);
-      for (; next <= row + after && next < length; next++) output.set(next, true);
-    }
-    for (; next < length; next++) output.set(next, false);
-    return output;
+    let [ahead, lastMatch] = [0, Number.NEGATIVE_INFINITY];
+    return inOrder('bool', args.length, (row) => {
+      for (; ahead <= row + before && ahead < args.length; ahead++) {
+        if (valueAt(matches, ahead) === true) lastMatch = ahead;
+      }
+      return lastMatch >= row - after;
+    });
   };
 }
 

@@ -12,10 +12,11 @@ import { isArray, type Value } from '../../../values/value.js';
 import { cast } from '../../functions/cast.js';
 import { element } from '../../functions/core/paths.js';
 import type { NamedScalar } from '../../functions/site.js';
+import { Members } from '../../operators/members.js';
 import { columnsOf, Projection } from '../../operators/project.js';
 import { PAUSE, type Plan, type Work } from '../../plan/plan.js';
 import type { Run } from '../../plan/run.js';
-import { literal } from '../../plan/scalar.js';
+import { columnAt, literal, type Scalar } from '../../plan/scalar.js';
 import type { Binder } from '../binder.js';
 import { argumentsInOrder } from '../plugins/arguments.js';
 import { columnIndex } from '../row.js';
@@ -24,6 +25,8 @@ import { declaredSchema } from './sources.js';
 const PARAMETERS = ['column', 'outputColumnPrefix', 'columnsConflict', 'ignoredProperties'];
 const CONFLICT_RULES = ['error', 'replace_source', 'keep_source'];
 const HYPHEN = 0x2d;
+/** Up to this many keys, a path for each is quicker than one pass that hashes every key of the bag. */
+const FEW_KEYS = 24;
 
 interface Settings {
   readonly column: number;
@@ -102,6 +105,11 @@ export function bindBagUnpack(binder: Binder, input: Plan, { call, schema }: Eva
   const [bags] = columns.splice(column, 1);
   const source = new Map(columns.map((kept) => [kept.name, kept]));
   const isClosed = schema !== undefined && !schema.isOpen;
+  const keys = new Set(fields.map(({ name }) => name.slice(prefix.length)));
+  const isWide = keys.size > FEW_KEYS;
+  const places = new Map(Array.from(keys, (key, place) => [key, input.schema.length + place]));
+  const memberAt = (key: string): Scalar =>
+    isWide ? columnAt(places.get(key) as number, 'dynamic') : element(bags.scalar, literal('string', key));
   const unpacked = fields.map(({ name, type }): NamedScalar => {
     const existing = source.get(name);
     if (existing && onConflict === 'error' && !isClosed) {
@@ -113,8 +121,8 @@ export function bindBagUnpack(binder: Binder, input: Plan, { call, schema }: Eva
       return schema ? { name, scalar: cast(existing.scalar, type) } : existing;
     const key = name.slice(prefix.length);
     const isKey = name.startsWith(prefix) && !ignored.has(key);
-    return { name, scalar: isKey ? cast(element(bags.scalar, literal('string', key)), type) : literal(type, null) };
+    return { name, scalar: isKey ? cast(memberAt(key), type) : literal(type, null) };
   });
   for (const added of unpacked) source.set(added.name, added);
-  return new Projection(input, isClosed ? unpacked : [...source.values()]);
+  return new Projection(isWide ? new Members(input, column, keys) : input, isClosed ? unpacked : [...source.values()]);
 }

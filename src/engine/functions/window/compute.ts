@@ -1,16 +1,28 @@
 import type { Batch } from '../../../columns/batch.js';
 import { type Column, valueAt } from '../../../columns/column.js';
 import { Vector } from '../../../columns/vector.js';
+import { limits } from '../../../core/limits.js';
 import type { ScalarType } from '../../../core/types.js';
 import type { Decimal } from '../../../values/decimal.js';
 import { dynamicKey, toDynamic } from '../../../values/dynamic.js';
 import type { Value } from '../../../values/value.js';
-import type { ColumnFunction } from '../../plan/scalar.js';
+import { PAUSE, type Work } from '../../plan/plan.js';
+import type { WindowFunction } from '../../plan/scalar.js';
+
+/** Calls `visit` on one stretch of rows after another, with a pause after each. */
+function* inStretches(length: number, visit: (start: number, end: number) => void): Work<void> {
+  for (let start = 0; start < length; start += limits.batchRows) {
+    visit(start, Math.min(length, start + limits.batchRows));
+    yield PAUSE;
+  }
+}
 
 /** A column of values that are worked out in the order of the rows. */
-function inOrder(type: ScalarType, length: number, valueOfRow: (row: number) => Value): Column {
+export function* inOrder(type: ScalarType, length: number, valueOfRow: (row: number) => Value): Work<Column> {
   const output = new Vector(type, length);
-  for (let row = 0; row < length; row++) output.set(row, valueOfRow(row));
+  yield* inStretches(length, (start, end) => {
+    for (let row = start; row < end; row++) output.set(row, valueOfRow(row));
+  });
   return output;
 }
 
@@ -19,18 +31,24 @@ function restarts(flags: Column, row: number): boolean {
 }
 
 /** Each row gets the value of the row that is `offset` further on, or the missing value where there is none. */
-export function shifted(offset: number): ColumnFunction {
-  return (args) => {
+export function shifted(offset: number): WindowFunction {
+  return function* (args) {
     const { length } = args;
-    const rows = new Int32Array(length).fill(-1);
-    for (let row = Math.max(0, -offset); row < Math.min(length, length - offset); row++) rows[row] = row + offset;
     const values = args.column(0);
-    return new Vector(values.type).gather(values, rows, length, true);
+    const output = new Vector(values.type, length);
+    output.dictionary = values.dictionary;
+    yield* inStretches(length, (start, end) => {
+      for (let row = start; row < end; row++) {
+        if (row + offset >= 0 && row + offset < length) output.copyValue(values, row + offset, row);
+        else output.setNull(row);
+      }
+    });
+    return output;
   };
 }
 
 /** Takes the first number and the restart flags. */
-export function rowNumbers(args: Batch): Column {
+export function rowNumbers(args: Batch): Work<Column> {
   const [first, flags] = [args.column(0), args.column(1)];
   let number: bigint | null = null;
   return inOrder('long', args.length, (row) => {
@@ -46,7 +64,7 @@ function plus(total: Value, term: Value): Value {
 }
 
 /** Takes the terms and the restart flags. */
-export function runningTotals(args: Batch): Column {
+export function runningTotals(args: Batch): Work<Column> {
   const [terms, flags] = [args.column(0), args.column(1)];
   let total: Value = null;
   return inOrder(terms.type, args.length, (row) => {
@@ -62,7 +80,7 @@ function keyAt(column: Column, row: number): unknown {
 }
 
 /** Takes the terms and the restart flags. Without `isDense`, ties leave gaps. */
-export function ranks(isDense: boolean): ColumnFunction {
+export function ranks(isDense: boolean): WindowFunction {
   return (args) => {
     const [terms, flags] = [args.column(0), args.column(1)];
     let [start, rank] = [0, 0];
@@ -75,7 +93,7 @@ export function ranks(isDense: boolean): ColumnFunction {
 }
 
 /** Takes the times, the longest session, the longest gap and the restart flags. */
-export function sessionStarts(args: Batch): Column {
+export function sessionStarts(args: Batch): Work<Column> {
   const [times, longestSession, longestGap, flags] = [0, 1, 2, 3].map((index) => args.column(index));
   let start: bigint | null = null;
   return inOrder('datetime', args.length, (row) => {
