@@ -11,6 +11,7 @@ export const suites: Record<string, () => Promise<Figure[]>> = {
   lorawan: async () => (await import('./nested.js')).nestedIngestion('loRaWan'),
   shifting: async () => (await import('./nested.js')).nestedIngestion('shifting'),
   'nested-queries': async () => (await import('./nested.js')).nestedQueries(),
+  sparkplug: async () => (await import('./sparkplug.js')).sparkplug(),
   duckdb: async () => (await import('./peers.js')).duckDb(),
   'json-rules-engine': async () => (await import('./peers.js')).jsonRulesEngine(),
   queries: async () => (await import('./queries.js')).queries(),

@@ -1,11 +1,13 @@
 import type { BatchBuilder } from '../columns/builder.js';
+import type { Clock } from '../core/clock.js';
+import type { Ledger } from '../core/ledger.js';
 import type { ScalarType, Ticks } from '../core/types.js';
 import type { Value } from '../values/value.js';
 import type { Mapping } from './mapping.js';
 import type { Notation } from './notation.js';
 import type { SettingWriter, ValueSettings } from './settings.js';
 
-export const formats = ['json', 'msgpack', 'csv', 'text', 'arrow', 'binary'] as const;
+export const formats = ['json', 'msgpack', 'csv', 'text', 'arrow', 'binary', 'sparkplug'] as const;
 
 export type Format = (typeof formats)[number];
 
@@ -19,6 +21,8 @@ export interface Message {
   readonly topic?: string;
   readonly receivedAt?: Ticks;
   readonly retained?: boolean;
+  /** It is a dead letter, so it says nothing of its sender's state now. */
+  readonly isRetry?: boolean;
   /** What else its protocol says of it, such as a key or an offset. */
   readonly attributes?: Readonly<Record<string, Value>>;
 }
@@ -36,7 +40,29 @@ export interface Misfit {
   readonly count: number;
 }
 
+/** Its keys are JSON arrays that start with a source's name. Those of a source go when the project no longer has it. */
+export const DECODERS_LEDGER = 'decoders';
+
+/** What a format gets of the engine, if its messages depend on earlier ones. */
+export interface DecoderHost {
+  readonly clock: Clock;
+  ledger(name: string): Ledger<unknown>;
+  /** Each text is logged at most once a minute. */
+  warn(message: string): void;
+  count(metric: string, help: string, labels: Readonly<Record<string, string>>): void;
+  /** It does nothing once the engine has closed. */
+  after(delay: Ticks, work: () => void): void;
+  /** `work` can still write to a ledger. */
+  onClosing(work: () => void): void;
+}
+
 export interface DecoderOptions extends ValueSettings {
+  readonly host?: DecoderHost;
+  readonly source?: string;
+  /** Publishes on the broker that the messages come from. */
+  readonly reply?: (topic: string, payload: Uint8Array) => Promise<void>;
+  /** The source takes only some of a sender's messages, so a gap between them is no loss. */
+  readonly hasPartOfFeed?: boolean;
   /** Without one, objects are matched to columns by name, and CSV by position. */
   readonly mapping?: Mapping;
   /** By column name. These columns are not read from the payload, and take no position in CSV or text. */

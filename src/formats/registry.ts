@@ -18,6 +18,7 @@ const factories = new Map<Format, DecoderFactory>([
 export async function loadFormat(format: Format): Promise<void> {
   if (factories.has(format)) return;
   if (format === 'msgpack') factories.set(format, (await import('./msgpack/decoder.js')).createMessagePackDecoder);
+  if (format === 'sparkplug') factories.set(format, (await import('./sparkplug/decoder.js')).createSparkplugDecoder);
   if (format === 'arrow') {
     await (await import('./compression/zstd.js')).loadZstd();
     factories.set(format, (await import('./arrow/decoder.js')).createArrowDecoder);

@@ -69,7 +69,7 @@ export class RowWriter {
   }
 
   /** `read` writes the records of a payload. */
-  messageDecoder(read: (payload: Uint8Array) => void): Decoder {
+  messageDecoder(read: (payload: Uint8Array, message: Message) => void): Decoder {
     const maxRows = Math.min(limits.messageRows, Math.floor(MAX_MESSAGE_VALUES / this.schema.length));
     return {
       decode: (message, builder) => {
@@ -130,7 +130,7 @@ export class RowWriter {
   }
 
   private append<Input>(
-    read: (input: Input) => void,
+    read: (input: Input, message: Message) => void,
     input: Input,
     message: Message,
     builder: BatchBuilder,
@@ -142,7 +142,7 @@ export class RowWriter {
     this.rowLimit = start + maxRows;
     try {
       badText.isPending = false;
-      read(input);
+      read(input, message);
       if (this.leftOut && this.end === start) throw invalid(this.leftOut.reason);
       builder.length = this.end;
       for (let index = 0; index < this.fillers.length; index++) this.fillers[index](message, builder, start);

@@ -2,6 +2,7 @@ import { checkConnector, chosenBy } from '../connector/connector.js';
 import { invalid, unknownName } from '../core/errors.js';
 import type { Database } from '../engine/database/database.js';
 import { loadFormat } from '../formats/registry.js';
+import { checkSparkplug } from '../net/mqtt/sparkplug.js';
 import type { RuleDefinition } from '../rules/definition.js';
 import { RuleEngine } from '../rules/rule-engine.js';
 import { RuleError } from '../rules/rule-error.js';
@@ -53,6 +54,7 @@ async function checkSources(trial: Trial): Promise<void> {
     const check = (): unknown => {
       if (names.has(source.name)) throw invalid(`Another source is named '${source.name}'.`);
       names.add(source.name);
+      trial.warnings.push(...checkSparkplug(source));
       return new Inlet(database, options);
     };
     const reads = ['mapping', 'timeZone'].map((key) => ['sources', index, key]);

@@ -23,7 +23,7 @@ import { LoggedQuery } from '../engine/plan/query-log.js';
 import { QueryMemory } from '../engine/plan/query-memory.js';
 import type { Run } from '../engine/plan/run.js';
 import { type PreparedQuery, pinnedRun, prepareQuery, type ResultTable, resultsOf } from '../engine/query.js';
-import type { Message } from '../formats/decoder.js';
+import type { DecoderHost, Message } from '../formats/decoder.js';
 import { type Checkup, startCheckup } from '../health/checkup.js';
 import type { Log } from '../health/log.js';
 import { Metrics } from '../health/metrics.js';
@@ -36,6 +36,7 @@ import type { EngineEvents, StorageHost } from '../storage/host.js';
 import { type BackPressure, type Entry, type Journal, NO_JOURNAL } from '../storage/journal.js';
 import { ALERTS, ALERTS_SCHEMA } from './alerts-table.js';
 import { createDeadLettersTable, DEAD_LETTERS, DEAD_LETTERS_SCHEMA } from './dead-letters/table.js';
+import { decoderHostOf } from './decoder-host.js';
 import { EngineMetrics } from './engine-metrics.js';
 import { Hearing } from './hearing.js';
 import { Inlet, type InletOptions, writableTable } from './inlet.js';
@@ -77,6 +78,7 @@ export class Engine implements StorageHost {
   readonly rules: RuleEngine;
   readonly intake: Intake;
   readonly checkup: Checkup;
+  readonly decoderHost: DecoderHost;
   readonly metrics = new Metrics();
   readonly events = new EventEmitter<EngineEvents>().setMaxListeners(0);
   readonly problems = new Problems(() => this.moment());
@@ -112,6 +114,7 @@ export class Engine implements StorageHost {
       new QueryMemory(options.queryBytes),
       options.sealing,
     );
+    this.decoderHost = decoderHostOf(this);
     this.checkup = startCheckup(this);
     this.counts = new EngineMetrics(this);
     this.rules = new RuleEngine({
@@ -216,7 +219,7 @@ export class Engine implements StorageHost {
   }
 
   inlet(options: InletOptions): Inlet {
-    return new Inlet(this.database, options);
+    return new Inlet(this.database, options, this.decoderHost);
   }
 
   /** Takes a message, good or bad. Throws only when it is refused, and must then not be acknowledged. */

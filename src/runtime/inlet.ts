@@ -4,12 +4,12 @@ import { findMapping } from '../engine/commands/mappings.js';
 import type { Database } from '../engine/database/database.js';
 import type { Table } from '../engine/database/table.js';
 import { type Compression, compressed, decompressed, looksLikeGzip } from '../formats/compression.js';
-import type { Decoder, DecoderOptions, Format, Message, Misfit } from '../formats/decoder.js';
+import type { Decoder, DecoderHost, DecoderOptions, Format, Message, Misfit } from '../formats/decoder.js';
 import { createDecoder } from '../formats/registry.js';
 import type { Sample } from '../health/metrics.js';
 import type { DeadLetter } from './dead-letters/table.js';
 
-export interface InletOptions extends Omit<DecoderOptions, 'mapping' | 'onMisfit' | 'onLeftOut'> {
+export interface InletOptions extends Omit<DecoderOptions, 'host' | 'mapping' | 'onMisfit' | 'onLeftOut'> {
   /** Names the way in, in `DeadLetters` and metrics. It comes from the configuration, not from a client. */
   readonly source: string;
   readonly table: string;
@@ -44,6 +44,7 @@ export class Inlet {
   constructor(
     private readonly database: Database,
     readonly options: InletOptions,
+    private readonly host?: DecoderHost,
   ) {
     this.current();
   }
@@ -89,6 +90,7 @@ export class Inlet {
     };
     const decoder = createDecoder(table.schema, options.format, {
       ...options,
+      host: this.host,
       mapping: options.mapping === undefined ? undefined : findMapping(database, table, options.mapping),
       onMisfit: (misfit) => this.misfits.push(misfit),
       // Kusto's streaming ingestion stores all of a request's rows or none, and its client hears which.

@@ -92,7 +92,7 @@ export class InletCache {
       (inlet) => inlet.options.table === options.table && isDeepStrictEqual(inlet.options, options),
     );
     if (known) return known;
-    if (inlets.unshift(new CountingInlet(engine.database, options)) > KEPT_INLETS) inlets.pop();
+    if (inlets.unshift(new CountingInlet(engine.database, options, engine.decoderHost)) > KEPT_INLETS) inlets.pop();
     return inlets[0];
   }
 }

@@ -97,7 +97,7 @@ export class Network implements Service<NetworkSettings>, Publisher {
     const next = {
       settings,
       plan: planNetwork(settings),
-      sources: await openSources(this.engine, settings.sources ?? []),
+      sources: await openSources(this.engine, settings.sources ?? [], this),
     };
     const earlier = this.setup;
     try {

@@ -8,7 +8,7 @@ import { overLimit } from '../core/errors.js';
 import type { Ledger } from '../core/ledger.js';
 import { limits } from '../core/limits.js';
 import { TICKS_PER_HOUR, type Ticks } from '../core/types.js';
-import type { Message } from '../formats/decoder.js';
+import { DECODERS_LEDGER, type Message } from '../formats/decoder.js';
 import { loadFormat } from '../formats/registry.js';
 import { ticksOf } from '../rules/duration.js';
 import type { Engine } from '../runtime/engine.js';
@@ -44,6 +44,9 @@ export class Sources implements Service<Project> {
     const positions = engine.ledger(POSITIONS_LEDGER);
     for (const name of [...positions.entries.keys()])
       if (!sources.some((source) => source.name === name)) positions.delete(name);
+    const remembered = engine.ledger(DECODERS_LEDGER);
+    const names = new Set(sources.map(({ name }) => name));
+    for (const key of [...remembered.entries.keys()]) if (!names.has(JSON.parse(key)[0])) remembered.delete(key);
   }
 
   close(): Promise<void> {

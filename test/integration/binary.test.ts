@@ -9,7 +9,10 @@ import { pack } from 'msgpackr';
 import { SMTPServer } from 'smtp-server';
 import { beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { WebSocket } from 'ws';
+import { tahu } from '../sparkplug/support.js';
 import { folderWith } from '../support/cli.js';
+import { startKafka } from '../support/kafka.js';
+import { mqttClient } from '../support/network.js';
 import { startPostgres } from '../support/postgres.js';
 import { currentBinary, expectDemoToRun, FREE_PORTS, launch, outputOf, ROOT } from '../support/shipped.js';
 
@@ -122,6 +125,29 @@ test('its functions load their libraries in a policy, a view and a rule, and aga
   expect(JSON.parse(summary)).toEqual({ Zone: 'Oslo', Cell: '8009fffffffffff', Lons: 2, Top: 59.95, Alerts: 2 });
   expect(server.output()).not.toMatch(/warn/i);
 }, 120_000);
+
+test('it reads Sparkplug, and sends it through Kafka, which it reads with ZSTD too', async () => {
+  const { brokers, produce } = await startKafka();
+  await produce('plant', [`{"Metric":"Packed"}${' '.repeat(500)}`], ['-z', 'zstd']);
+  const kafka = { brokers, topic: 'plant' };
+  const { binary, place } = alone({
+    'schema.kql': '.create tables Metrics (Metric: string), Back (Metric: string)',
+    'edgehouse.json': JSON.stringify({
+      sources: [
+        { name: 'plant', mqtt: { topic: 'spBv1.0/#' }, format: 'sparkplug', table: 'Metrics' },
+        { name: 'hub', kafka: { ...kafka, from: 'earliest' }, table: 'Back' },
+      ],
+      forward: [{ table: 'Metrics', kafka }],
+    }),
+  });
+  const server = launch(binary, ['serve', ...FREE_PORTS], place);
+  const [, url, mqttUrl] = await server.printed(/ready on (\S+) and ([^\s"]+)/);
+  const birth = tahu({ seq: 0, metrics: [{ name: 'Speed', type: 'Double', value: 1 }] });
+  await (await mqttClient(mqttUrl)).publishAsync('spBv1.0/plant/NBIRTH/edge', birth, { qos: 1 });
+  const ask = () => outputOf(binary, ['query', 'Back | order by Metric asc', '--url', url, '--format', 'json'], place);
+  await expect.poll(ask, { timeout: 20_000 }).toBe('{"Metric":"Packed"}\n{"Metric":"Speed"}\n');
+  expect(await server.stop()).toBe(0);
+});
 
 test('it carries the notices of what it holds', async () => {
   const { binary, place } = alone();

@@ -2,6 +2,7 @@
 import type { AddressInfo } from 'node:net';
 import { SMTPServer } from 'smtp-server';
 import { afterAll, onTestFinished } from 'vitest';
+import { produce } from '../../src/net/kafka/apis.js';
 import { receiver, signIn } from '../actions/support.js';
 import { between, cluster } from '../forward/support.js';
 import { frontOf, startKafka } from '../support/kafka.js';
@@ -70,6 +71,11 @@ async function mosquitto(more: (timeout: string) => object = () => ({})): Promis
 async function kafka(more: (timeout: string) => object = () => ({})): Promise<FarSide> {
   const mock = await startKafka();
   const front = await frontOf(mock);
+  const values: string[] = [];
+  front.intercept(produce, ({ topics }) => {
+    values.push(...`${topics[0].partitions[0].records}`.split('}'));
+    return false;
+  });
   return {
     port: front.port,
     settings(port, timeout) {
@@ -77,7 +83,7 @@ async function kafka(more: (timeout: string) => object = () => ({})): Promise<Fa
       return { brokers: `127.0.0.1:${port}`, topic: 'rows', ...more(timeout) };
     },
     offer: (N) => mock.produce('rows', [JSON.stringify({ N })], ['-p', '0']),
-    received: () => numbersIn(mock.consume('rows').map(({ payload }) => payload)),
+    received: () => numbersIn(values),
   };
 }
 

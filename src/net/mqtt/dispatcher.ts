@@ -1,3 +1,4 @@
+import type { Publisher } from '../../connector/connector.js';
 import { overLimit } from '../../core/errors.js';
 import { limits } from '../../core/limits.js';
 import { loadFormat } from '../../formats/registry.js';
@@ -8,6 +9,7 @@ import type { Receiver } from './link.js';
 import { type Receipts, RetainedFilter } from './memory.js';
 import type { Publish } from './packets.js';
 import { attributesOf, type MqttSourceConfig, mqttSource } from './source.js';
+import { sparkplugOptionsOf } from './sparkplug.js';
 import { checkTopic, isShared, receives, TopicCache } from './topics.js';
 import type { UnmatchedTopics } from './unmatched.js';
 
@@ -17,9 +19,16 @@ export interface OpenSource {
 }
 
 /** Throws if a source's table, mapping or metadata column does not exist. */
-export async function openSources(engine: MqttHost, configs: readonly MqttSourceConfig[]): Promise<OpenSource[]> {
+export async function openSources(
+  engine: MqttHost,
+  configs: readonly MqttSourceConfig[],
+  publisher: Publisher,
+): Promise<OpenSource[]> {
   for (const { format = 'json' } of configs) await loadFormat(format);
-  return configs.map((config) => ({ config, inlet: engine.inlet(inletOptionsOf(config, mqttSource)) }));
+  return configs.map((config) => ({
+    config,
+    inlet: engine.inlet({ ...inletOptionsOf(config, mqttSource), ...sparkplugOptionsOf(config, publisher) }),
+  }));
 }
 
 interface Target {

@@ -11,6 +11,10 @@ export const mqttSource = defineSource({
   settings: z.strictObject({
     topic: z.string().min(1).describe('A topic filter, with + and # as wildcards.'),
     qos: z.literal([0, 1, 2]).optional().describe('The highest QoS asked of an outside broker. The default is 2.'),
+    rebirth: z
+      .boolean()
+      .optional()
+      .describe('Whether Sparkplug nodes may be asked for a rebirth. The default is true.'),
     ...brokerKeys,
   }),
   attributes: { contentType: 'string', userProperties: 'dynamic' },

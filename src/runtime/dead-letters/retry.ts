@@ -151,7 +151,7 @@ export class Retry {
     if (letter.Payload === '') throw invalid('The letter has no payload.');
     const payload = Buffer.from(letter.Payload, letter.Encoding);
     const topic = inlet.options.parameters ? '' : letter.Topic;
-    const message = { payload, topic, receivedAt: letter.Time, retained: letter.Retained ?? false };
+    const message = { payload, topic, receivedAt: letter.Time, retained: letter.Retained ?? false, isRetry: true };
     const rows = new BatchBuilder(inlet.table.schema);
     inlet.decode(message, rows);
     const misfits = inlet.misfits.splice(0);

@@ -1,0 +1,119 @@
+import { EdgehouseError, overLimit } from '../../core/errors.js';
+import { sparkplugLimits } from './limits.js';
+import { type Alias, DataType, Metric, Slot, type Span } from './payload.js';
+import { Fields, malformed } from './protobuf.js';
+
+export const TEMPLATE_METRIC = 2;
+/** About what a definition takes in memory, besides its name. */
+const DEFINITION_BYTES = 64;
+
+/** What a birth says of a metric, as it is stored. A template has members. */
+export type Declaration = readonly [
+  name: string,
+  alias: Alias | null,
+  type: DataType,
+  members?: readonly Declaration[],
+];
+
+/** A text that comes again and again, with its code in the dictionary that it was last written to. */
+export class Label {
+  dictionaryId = 0;
+  code = 0;
+
+  constructor(readonly text: string) {}
+}
+
+export interface Definition {
+  readonly name: Label;
+  readonly type: DataType;
+  readonly members: Definitions | undefined;
+}
+
+/** The message needs a birth that has not come. */
+export class UnbornError extends EdgehouseError {
+  constructor(what: string) {
+    super('invalid', `No birth has given ${what}. Retry this dead letter once the node has been born again.`);
+  }
+}
+
+/** The types that a value shows by itself. An integer does not show its sign, nor bytes what they hold. */
+const EVIDENT_TYPES: Partial<Record<Slot, DataType>> = {
+  [Slot.None]: DataType.Unknown,
+  [Slot.Float]: DataType.Float,
+  [Slot.Double]: DataType.Double,
+  [Slot.Boolean]: DataType.Boolean,
+  [Slot.String]: DataType.String,
+  [Slot.DataSet]: DataType.DataSet,
+  [Slot.Template]: DataType.Template,
+};
+
+/** The metrics of one birth, or the members of one template. */
+export class Definitions {
+  static readonly NONE = new Definitions([]);
+  private readonly byAlias = new Map<Alias, Definition>();
+  private readonly byName = new Map<string, Definition>();
+  /** Some encoders write an alias of zero for every metric that has none. */
+  private readonly ambiguous = new Set<Alias>();
+
+  constructor(declarations: readonly Declaration[]) {
+    for (const [name, alias, type, members] of declarations) {
+      const definition = { name: new Label(name), type, members: members && new Definitions(members) };
+      this.byName.set(name, definition);
+      if (alias === null) continue;
+      if ((this.byAlias.get(alias)?.name.text ?? name) !== name) this.ambiguous.add(alias);
+      this.byAlias.set(alias, definition);
+    }
+    for (const alias of this.ambiguous) this.byAlias.delete(alias);
+  }
+
+  /** A name or a type that the metric has itself comes before the birth's. */
+  resolve({ name, alias, type, slot }: Metric): Definition {
+    const known = name === '' && alias !== undefined ? this.byAlias.get(alias) : this.byName.get(name);
+    if (known && (type === known.type || type === DataType.Unknown) && known.type !== DataType.Unknown) return known;
+    if (!known && name === '') {
+      if (alias === undefined) throw malformed('a metric has neither a name nor an alias');
+      throw this.ambiguous.has(alias)
+        ? malformed(`its birth gave several metrics the alias ${alias}`)
+        : new UnbornError(`the alias ${alias}`);
+    }
+    const ownType = type || EVIDENT_TYPES[slot];
+    if (ownType === undefined) throw new UnbornError(`the type of '${(known?.name.text ?? name).slice(0, 200)}'`);
+    if (DataType[ownType] === undefined) throw malformed(`a metric has the unknown data type ${ownType}`);
+    return { name: known?.name ?? new Label(name), type: ownType, members: undefined };
+  }
+}
+
+export function checkDepth(depth: number): void {
+  if (depth > sparkplugLimits.depth) throw overLimit('The depth of templates or properties', sparkplugLimits.depth);
+}
+
+/** Each is valid until the next. */
+export function* membersOf({ start, end }: Span): Generator<Metric> {
+  const member = new Metric();
+  for (const fields = new Fields(start, end); fields.next(); )
+    if (fields.number === TEMPLATE_METRIC) yield member.read(fields.inner());
+}
+
+export function declarationsOf(metrics: Iterable<Metric>, depth = 0, size = { bytes: 0 }): Declaration[] {
+  checkDepth(depth);
+  return Array.from(metrics, (metric): Declaration => {
+    const { name, alias = null, type, slot } = metric;
+    if (name === '') throw malformed('a metric of a birth has no name');
+    if (DataType[type] === undefined) throw malformed(`a metric has the unknown data type ${type}`);
+    size.bytes += DEFINITION_BYTES + name.length;
+    if (size.bytes > sparkplugLimits.birthBytes) throw overLimit("The size of a birth's definitions", '16 MiB');
+    return slot === Slot.Template
+      ? [name, alias, type, declarationsOf(membersOf(metric), depth + 1, size)]
+      : [name, alias, type];
+  });
+}
+
+export function sizeOf(declarations: readonly Declaration[] = []): number {
+  return declarations.reduce((sum, [name, , , members]) => sum + DEFINITION_BYTES + name.length + sizeOf(members), 0);
+}
+
+/** Whether some alias means another metric in the later birth. */
+export function isRemapped(earlier: readonly Declaration[], later: readonly Declaration[]): boolean {
+  const names = new Map(earlier.map(([name, alias]) => [alias, name]));
+  return later.some(([name, alias]) => alias !== null && (names.get(alias) ?? name) !== name);
+}

@@ -1,0 +1,44 @@
+import { invalid } from '../../core/errors.js';
+import { Label } from './definitions.js';
+
+const TOPIC = /^((?:[^/]*\/)*?spBv1\.0\/([^/]+))\/([ND](?:BIRTH|DEATH|DATA|CMD))\/([^/]+)(?:\/([^/]+))?$/;
+/** Before version 3.0, it had no namespace. */
+const STATE_TOPIC = /^(?:(?:[^/]*\/)*?spBv1\.0\/)?STATE\/[^/]+$/;
+
+export interface Topic {
+  readonly kind: 'BIRTH' | 'DEATH' | 'DATA' | 'CMD';
+  readonly isOfDevice: boolean;
+  readonly group: Label;
+  readonly message: Label;
+  readonly node: Label;
+  readonly device: Label;
+  /** Where the node takes commands. It also tells the node from every other. */
+  readonly nodeKey: string;
+  /** That of the device, or else of the node. */
+  readonly key: string;
+}
+
+/** Gives nothing for a host's STATE. A bridge may have put levels before the namespace. */
+export function parseTopic(topic: string): Topic | undefined {
+  const [, root, group, message, node, device = ''] = TOPIC.exec(topic) ?? [];
+  if (!root && STATE_TOPIC.test(topic)) return undefined;
+  if (!root || message.startsWith('D') !== (device !== ''))
+    throw invalid(
+      "The topic is not one of Sparkplug B's, such as spBv1.0/GROUP/NDATA/NODE or spBv1.0/GROUP/DDATA/NODE/DEVICE.",
+    );
+  const nodeKey = `${root}/NCMD/${node}`;
+  return {
+    kind: message.slice(1) as Topic['kind'],
+    isOfDevice: device !== '',
+    group: new Label(group),
+    message: new Label(message),
+    node: new Label(node),
+    device: new Label(device),
+    nodeKey,
+    key: device === '' ? nodeKey : `${nodeKey}/${device}`,
+  };
+}
+
+export function titleOf({ group, node, device, isOfDevice }: Topic): string {
+  return `${group.text}/${node.text}${isOfDevice ? `/${device.text}` : ''}`;
+}
