@@ -28,22 +28,38 @@ export class Birth {
   /** Set when a node may have been born again unseen, or its values may be stale. */
   isInDoubt = false;
   wasReadInDoubt = false;
+  isSeqUnsaved = false;
+  isCurrent = true;
   private built: Definitions | undefined = undefined;
 
   constructor(
+    readonly key: string,
     public stored: StoredBirth,
-    readonly bytes: number,
   ) {}
 
   get definitions(): Definitions {
     return (this.built ??= new Definitions(this.stored.metrics ?? []));
   }
+
+  /** It lets go of its metrics, as a `BirthKey` may still hold it. */
+  retire(): void {
+    this.isCurrent = false;
+    this.stored = { session: this.stored.session };
+    this.built = undefined;
+  }
+}
+
+/** Names a node or a device, and remembers what it last found, which spares each message two look-ups by text. */
+export class BirthKey {
+  found: Birth | undefined = undefined;
+
+  constructor(readonly text: string) {}
 }
 
 /** The births of one source's nodes and devices, in a ledger. Past its bound, it forgets the oldest. */
 export class Births {
   private readonly byKey = new Map<string, Birth>();
-  private readonly unsaved = new Set<string>();
+  private readonly unsaved: Birth[] = [];
   private bytes = 0;
 
   constructor(
@@ -58,15 +74,17 @@ export class Births {
     }
   }
 
-  get(key: string): Birth | undefined {
-    return this.byKey.get(key);
+  get(key: BirthKey): Birth | undefined {
+    if (key.found?.isCurrent !== true) key.found = this.byKey.get(key.text);
+    return key.found;
   }
 
   /** Takes the place of any earlier one. */
-  set(key: string, stored: StoredBirth): Birth {
-    this.remove(key);
-    for (const oldest of this.byKey.keys()) {
-      if (this.bytes + bytesOf(key, stored) <= sparkplugLimits.birthBytes) break;
+  set({ text: key }: BirthKey, stored: StoredBirth): Birth {
+    this.remove(this.byKey.get(key));
+    const room = sparkplugLimits.birthBytes - bytesOf(key, stored);
+    for (const oldest of this.byKey.values()) {
+      if (this.bytes <= room) break;
       this.remove(oldest);
       this.onForgotten();
     }
@@ -75,36 +93,40 @@ export class Births {
   }
 
   /** One that has had no birth is kept only while there is room. */
-  update(key: string, change: Partial<StoredBirth>): void {
+  update(key: BirthKey, change: Partial<StoredBirth>): void {
     const birth = this.get(key);
     const stored = { session: 0, ...birth?.stored, ...change };
-    if (birth) this.ledger.set(this.ledgerKey('birth', key), (birth.stored = stored));
-    else if (this.bytes + bytesOf(key, stored) <= sparkplugLimits.birthBytes) this.set(key, stored);
+    if (birth) this.ledger.set(this.ledgerKey('birth', key.text), (birth.stored = stored));
+    else if (this.bytes + bytesOf(key.text, stored) <= sparkplugLimits.birthBytes) this.set(key, stored);
   }
 
-  /** A note for every message would cost more than its rows, so these wait for `saveSeqs`. True for the first that does. */
-  seqMoved(key: string): boolean {
-    const isFirst = this.unsaved.size === 0;
-    this.unsaved.add(key);
-    return isFirst;
+  /** A note for each message would cost more than its rows, so these wait for `saveSeqs`. True for the first to wait. */
+  seqMoved(node: Birth): boolean {
+    if (node.isSeqUnsaved) return false;
+    node.isSeqUnsaved = true;
+    return this.unsaved.push(node) === 1;
   }
 
   saveSeqs(): void {
-    for (const key of this.unsaved) this.ledger.set(this.ledgerKey('seq', key), this.get(key)?.nextSeq);
-    this.unsaved.clear();
+    for (const node of this.unsaved.splice(0)) {
+      node.isSeqUnsaved = false;
+      if (node.isCurrent) this.ledger.set(this.ledgerKey('seq', node.key), node.nextSeq);
+    }
   }
 
   private add(key: string, stored: StoredBirth): Birth {
-    const birth = new Birth(stored, bytesOf(key, stored));
+    const birth = new Birth(key, stored);
     this.byKey.set(key, birth);
-    this.bytes += birth.bytes;
+    this.bytes += bytesOf(key, stored);
     return birth;
   }
 
-  private remove(key: string): void {
-    this.bytes -= this.get(key)?.bytes ?? 0;
-    this.byKey.delete(key);
-    for (const kind of ['birth', 'seq']) this.ledger.delete(this.ledgerKey(kind, key));
+  private remove(birth: Birth | undefined): void {
+    if (!birth) return;
+    this.bytes -= bytesOf(birth.key, birth.stored);
+    this.byKey.delete(birth.key);
+    for (const kind of ['birth', 'seq']) this.ledger.delete(this.ledgerKey(kind, birth.key));
+    birth.retire();
   }
 
   private ledgerKey(kind: string, key: string): string {

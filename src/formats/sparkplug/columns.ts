@@ -85,7 +85,8 @@ type WriteOne = (readings: Readings, index: number, row: number) => void;
 function shortcutFor(column: ColumnWriter, field: string, writeOne: WriteOne): WriteColumn | undefined {
   const { type } = column.field;
   const labelOf = LABELS.get(field);
-  if (labelOf && type === 'string') return labelWriter(column, labelOf, field !== 'Metric' && field !== 'Type');
+  if (labelOf && type === 'string')
+    return field === 'Metric' || field === 'Type' ? definitionWriter(column, field) : topicWriter(column, labelOf);
   if (field === 'Timestamp' && type === 'datetime') return timeWriter(column, writeOne);
   if (field === 'Value' && type === 'dynamic') return dynamicWriter(column, writeOne);
   if (field === 'Value' && (type === 'real' || type === 'long')) return numberWriter(column, writeOne);
@@ -107,23 +108,40 @@ function shortcutFor(column: ColumnWriter, field: string, writeOne: WriteOne): W
 /** A label holds a number for its dictionary, as the dictionary itself must not be kept alive. */
 let dictionariesSeen = 0;
 
-function labelWriter(column: ColumnWriter, labelOf: Read<Label>, isOnePerMessage: boolean): WriteColumn {
-  let known: Dictionary | undefined;
-  let dictionaryId = 0;
+class LabelCodes {
+  private dictionary: Dictionary | undefined = undefined;
+  private id = 0;
+
+  of(label: Label, dictionary: Dictionary): number {
+    return dictionary === this.dictionary && label.dictionaryId === this.id
+      ? label.code
+      : this.intern(label, dictionary);
+  }
+
+  private intern(label: Label, dictionary: Dictionary): number {
+    if (dictionary !== this.dictionary) this.id = ++dictionariesSeen;
+    this.dictionary = dictionary;
+    label.dictionaryId = this.id;
+    return (label.code = dictionary.intern(label.text));
+  }
+}
+
+function topicWriter(column: ColumnWriter, labelOf: Read<Label>): WriteColumn {
+  const codes = new LabelCodes();
   return (readings, first) => {
     const { dictionary, words } = column.vector;
-    if (dictionary !== known) [known, dictionaryId] = [dictionary, ++dictionariesSeen];
-    let code = 0;
-    for (let index = 0; index < readings.count; index++) {
-      if (index === 0 || !isOnePerMessage) {
-        const label = labelOf(readings, index);
-        if (label.dictionaryId !== dictionaryId) {
-          label.code = dictionary.intern(label.text);
-          label.dictionaryId = dictionaryId;
-        }
-        code = label.code;
-      }
-      words[first + index] = code;
+    const code = codes.of(labelOf(readings, 0), dictionary);
+    for (let row = first, end = first + readings.count; row < end; row++) words[row] = code;
+  };
+}
+
+function definitionWriter(column: ColumnWriter, field: 'Metric' | 'Type'): WriteColumn {
+  const [codes, labels, isType] = [new LabelCodes(), TYPE_LABELS, field === 'Type'];
+  return ({ definitions, count }, first) => {
+    const { dictionary, words } = column.vector;
+    for (let index = 0; index < count; index++) {
+      const definition = definitions[index];
+      words[first + index] = codes.of(isType ? labels[definition.type] : definition.name, dictionary);
     }
   };
 }

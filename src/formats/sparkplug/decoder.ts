@@ -6,7 +6,6 @@ import { invalid } from '../../core/errors.js';
 import { type Schema, TICKS_PER_MILLISECOND, UNIX_EPOCH } from '../../core/types.js';
 import type { Decoder, DecoderHost, DecoderOptions, Message } from '../decoder.js';
 import { RowWriter } from '../row-writer.js';
-import { badText } from '../utf8.js';
 import { FIELDS, type Readings, type WriteColumn, writerFor } from './columns.js';
 import { Definitions, declarationsOf, Label, UnbornError } from './definitions.js';
 import { Nodes } from './nodes.js';
@@ -63,7 +62,6 @@ class SparkplugReader {
       return;
     }
     payload.read(message.payload);
-    if (badText.isPending) throw malformed("a metric's name is not UTF-8");
     if (!message.isRetry) nodes.reply = this.options.reply;
     try {
       if (topic.kind === 'DEATH') this.readDeath(topic, message);

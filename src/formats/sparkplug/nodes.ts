@@ -88,7 +88,7 @@ export class Nodes {
     if (!node) return;
     if (seq >= 0 && checksSeq && (seq === node.nextSeq || this.isAhead(topic, node, seq % SEQ_COUNT))) {
       node.nextSeq = (seq + 1) % SEQ_COUNT;
-      if (births.seqMoved(topic.nodeKey)) host.after(SAVE_INTERVAL, () => births.saveSeqs());
+      if (births.seqMoved(node)) host.after(SAVE_INTERVAL, () => births.saveSeqs());
     }
     if (node.stored.isDead) node.isInDoubt = true;
     if (node.isInDoubt) this.askForRebirth(topic);
@@ -102,7 +102,7 @@ export class Nodes {
     const { aliasesSince } = birth.stored;
     if (retriedFrom !== undefined && aliasesSince !== undefined && retriedFrom < aliasesSince)
       throw invalid(`${titleOf(topic)} has changed its aliases since this message came, so it cannot be read.`);
-    if (node && (node.isInDoubt || this.missing.has(node))) birth.wasReadInDoubt = true;
+    if (node && (node.isInDoubt || (this.missing.size > 0 && this.missing.has(node)))) birth.wasReadInDoubt = true;
     return birth.definitions;
   }
 
@@ -148,10 +148,10 @@ export class Nodes {
 
   private askForRebirth({ nodeKey }: Topic): void {
     const { host, reply } = this;
-    if (!reply || !this.pace.allows(nodeKey, host.clock.monotonic())) return;
+    if (!reply || !this.pace.allows(nodeKey.text, host.clock.monotonic())) return;
     const milliseconds = Number((host.clock.now() - UNIX_EPOCH) / TICKS_PER_MILLISECOND);
     this.count('rebirths');
-    reply(nodeKey, rebirthRequest(milliseconds)).catch((error) =>
+    reply(nodeKey.text, rebirthRequest(milliseconds)).catch((error) =>
       host.warn(`The source '${this.source}' could not ask for a rebirth. ${messageOf(error)}`),
     );
   }

@@ -1,9 +1,11 @@
 // The messages of sparkplug_b.proto that every payload has. They are read into objects that are used again, and that
 // only point into the input, so that a metric which is a plain number costs no allocation.
 import { unzipSync } from 'node:zlib';
+import { Dictionary } from '../../columns/dictionary.js';
 import { invalid, messageOf, overLimit } from '../../core/errors.js';
 import { limits } from '../../core/limits.js';
-import { bytes, loadInput } from '../bytes/input.js';
+import { hashOfBytes } from '../../values/packed/bytes.js';
+import { bytes, loadInput, view } from '../bytes/input.js';
 import { sparkplugLimits } from './limits.js';
 import { Fields, malformed, unsignedOf, Wire } from './protobuf.js';
 
@@ -129,7 +131,7 @@ export class Metric extends Cell {
       else if (fields.number === MetricField.Alias) this.alias = aliasIn(fields);
       else if (fields.number === MetricField.Timestamp) this.time = fields.unsigned();
       else if (fields.number === MetricField.DataType) this.type = fields.unsigned();
-      else if (fields.number === MetricField.Name) this.name = fields.text();
+      else if (fields.number === MetricField.Name) this.name = nameIn(fields);
       else if (fields.number === MetricField.IsHistorical) this.isHistorical = fields.flag();
       else if (fields.number === MetricField.IsTransient) this.isTransient = fields.flag();
       else if (fields.number === MetricField.IsNull) isNull = fields.flag();
@@ -151,6 +153,20 @@ export interface Span {
 export function spanOf(fields: Fields): Span {
   fields.expect(Wire.Bytes);
   return { start: fields.start, end: fields.at };
+}
+
+const KEPT_NAMES = { count: 8000, bytes: 1024 * 1024 };
+let names = new Dictionary('string');
+
+/** Names repeat, and finding one by its bytes is quicker than making a string and hashing that. */
+function nameIn(fields: Fields): string {
+  fields.expect(Wire.Bytes);
+  const { start, at: end } = fields;
+  const code = names.internText(view, start, end, hashOfBytes(view, start, end));
+  if (code < 0) throw malformed("a metric's name is not UTF-8");
+  const name = names.get(code) as string;
+  if (code > KEPT_NAMES.count || names.arena.length > KEPT_NAMES.bytes) names = new Dictionary('string');
+  return name;
 }
 
 function aliasIn(fields: Fields): Alias {

@@ -26,6 +26,8 @@ export class Fields {
   high = 0;
   /** Where any other value starts. It ends at `at`. */
   start = 0;
+  /** V8 would load and check the import at each use. */
+  private readonly input = bytes;
 
   constructor(
     public at = 0,
@@ -42,13 +44,15 @@ export class Fields {
   /** False after the last field. */
   next(): boolean {
     if (this.at >= this.end) return false;
-    this.readVarint();
-    this.number = this.low >>> 3;
-    this.wire = this.low & 7;
-    if (this.number === 0 || this.high !== 0) throw malformed('a field has no valid number');
-    if (this.wire === Wire.Varint) this.readVarint();
+    const key = this.readVarint();
+    const wire = key & 7;
+    this.number = key >>> 3;
+    this.wire = wire;
+    if (key >>> 3 === 0 || this.high !== 0) throw malformed('a field has no valid number');
+    if (wire === Wire.Varint) this.low = this.readVarint();
     else {
-      const size = this.readSize();
+      const size = wire === Wire.Bytes ? this.readVarint() >>> 0 : fixedSize(wire);
+      if (this.high !== 0 || size > this.end) throw malformed('it ends inside a field');
       this.start = this.at;
       this.at += size;
     }
@@ -85,35 +89,41 @@ export class Fields {
   /** The numbers of a repeated field, which may each have a key or be packed behind one. */
   *numbers(): Generator<number> {
     if (this.wire !== Wire.Bytes) return yield this.unsigned();
-    for (const packed = this.inner(); packed.at < this.at; yield packed.unsigned()) packed.readVarint();
+    for (const packed = this.inner(); packed.at < this.at; yield packed.unsigned()) packed.low = packed.readVarint();
   }
 
   expect(wire: Wire): void {
     if (this.wire !== wire) throw malformed(`its field ${this.number} has the wrong type`);
   }
 
-  private readSize(): number {
-    if (this.wire === Wire.Fixed64) return 8;
-    if (this.wire === Wire.Fixed32) return 4;
-    if (this.wire !== Wire.Bytes) throw malformed('it is not Protocol Buffers');
-    this.readVarint();
-    if (this.high !== 0 || this.low < 0 || this.low > this.end) throw malformed('it ends inside a field');
-    return this.low;
+  /** Gives the low half. Keys, sizes and most values take one byte. */
+  private readVarint(): number {
+    const byte = this.input[this.at++];
+    this.high = 0;
+    return byte < 128 ? byte : this.readRest(byte & 127);
   }
 
   /** The zeros after the input end a varint that runs over. */
-  private readVarint(): void {
-    let byte = bytes[this.at++];
-    let [low, high] = [byte & 127, 0];
-    for (let shift = 7; byte > 127; shift += 7) {
+  private readRest(first: number): number {
+    const { input } = this;
+    let { at } = this;
+    let low = first;
+    let high = 0;
+    for (let shift = 7, byte = 128; byte > 127; shift += 7) {
       if (shift > 63) throw malformed('a number in it has no end');
-      byte = bytes[this.at++];
+      byte = input[at++];
       if (shift < 32) low |= (byte & 127) << shift;
       if (shift >= 28) high |= shift === 28 ? (byte & 127) >>> 4 : (byte & 127) << (shift - 32);
     }
-    this.low = low;
+    this.at = at;
     this.high = high;
+    return low;
   }
+}
+
+function fixedSize(wire: Wire): number {
+  if (wire !== Wire.Fixed64 && wire !== Wire.Fixed32) throw malformed('it is not Protocol Buffers');
+  return wire === Wire.Fixed64 ? 8 : 4;
 }
 
 export function unsignedOf({ low, high }: { readonly low: number; readonly high: number }): bigint {

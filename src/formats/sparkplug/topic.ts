@@ -1,4 +1,5 @@
 import { invalid } from '../../core/errors.js';
+import { BirthKey } from './births.js';
 import { Label } from './definitions.js';
 
 const TOPIC = /^((?:[^/]*\/)*?spBv1\.0\/([^/]+))\/([ND](?:BIRTH|DEATH|DATA|CMD))\/([^/]+)(?:\/([^/]+))?$/;
@@ -13,9 +14,9 @@ export interface Topic {
   readonly node: Label;
   readonly device: Label;
   /** Where the node takes commands. It also tells the node from every other. */
-  readonly nodeKey: string;
+  readonly nodeKey: BirthKey;
   /** That of the device, or else of the node. */
-  readonly key: string;
+  readonly key: BirthKey;
 }
 
 /** Gives nothing for a host's STATE. A bridge may have put levels before the namespace. */
@@ -26,7 +27,7 @@ export function parseTopic(topic: string): Topic | undefined {
     throw invalid(
       "The topic is not one of Sparkplug B's, such as spBv1.0/GROUP/NDATA/NODE or spBv1.0/GROUP/DDATA/NODE/DEVICE.",
     );
-  const nodeKey = `${root}/NCMD/${node}`;
+  const nodeKey = new BirthKey(`${root}/NCMD/${node}`);
   return {
     kind: message.slice(1) as Topic['kind'],
     isOfDevice: device !== '',
@@ -35,7 +36,7 @@ export function parseTopic(topic: string): Topic | undefined {
     node: new Label(node),
     device: new Label(device),
     nodeKey,
-    key: device === '' ? nodeKey : `${nodeKey}/${device}`,
+    key: device === '' ? nodeKey : new BirthKey(`${nodeKey.text}/${device}`),
   };
 }
 
