@@ -64,6 +64,34 @@ test.each(SEEDS)(
   },
 );
 
+test.each(SEEDS)('a view that seals and merges equals its query, wherever the power fails: run %i', async (seed) => {
+  const random = seededRandom(seed);
+  const options = { disk: new SimulatedDisk(), sealing: { hotBytes: 0, pieceRows: 8 } };
+  const rig = await openRig(options);
+  const query = 'T | summarize count(), make_list(N) by Key = N % 7';
+  await rig.execute(`.create table T (N: long)\n.create materialized-view V on table T { ${query} }`);
+  let [sent, acknowledged] = [0, 0];
+  const crashes = crashesOf(options.disk, random, () => ({ acknowledged }));
+  for (let step = 1; step <= 10; step++) {
+    rig.ingest('T', numbers(5, sent));
+    const total = (sent += 5);
+    rig.engine.durable().then(() => (acknowledged = total));
+    void rig.engine.database.fitViews(rig.engine.moment());
+    await turns(Math.floor(random() * 20));
+    if (step % 2 === 0) await rig.execute(`.alter table T docstring "${step}"`);
+  }
+  await rig.engine.close();
+  expect(rig.engine.database.view('V').layers.length).toBeLessThan(6);
+  expect(chunkPaths(options.disk).filter((path) => path.includes('/V-states/'))).toHaveLength(
+    rig.engine.database.view('V').chunks.length,
+  );
+  for (const crash of crashes) {
+    const recovered = await openRig({ ...options, disk: crash.disk });
+    expect(await recovered.rows('V | order by Key')).toEqual(await recovered.rows(`${query} | order by Key`));
+    expect(await recovered.count('T')).toBeGreaterThanOrEqual(crash.acknowledged);
+  }
+});
+
 describe('a folder of format 1 that a kill left', () => {
   const FIXTURE = join(import.meta.dirname, '..', 'fixtures', 'format-1-history');
   /** What release 0.1.0 was given. It renamed the table and a column between two of its chunks. */

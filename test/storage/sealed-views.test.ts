@@ -257,6 +257,19 @@ describe('a view with sealed groups', () => {
     expect([await rig.count('V'), await rig.column('Over')]).toEqual([40_010, [40_010]]);
   });
 
+  test('says so when one row outgrows the heap, and keeps it', async () => {
+    const script = `.create table T (N:long)\n${view('T | summarize Rows = count(), All = make_list(N)')}`;
+    const rig = await rigWith(script, { sealing: { ...EAGER, stateBytes: 1000 } });
+    for (let layer = 0; layer < 4; layer++) {
+      rig.ingest('T', numbers(200));
+      await seal(rig);
+    }
+    await expect(rig.rows('V')).rejects.toThrow('in one row of a materialized view');
+    expect(await rig.column('V | project Rows')).toEqual([800]);
+    expect(rig.engine.problems.review().map(({ cause }) => cause)).toEqual([expect.stringContaining("'V' cannot be merged")]);
+    expect(await (await restarted(rig, { sealing: EAGER })).column('V | project array_length(All)')).toEqual([800]);
+  });
+
   test('is looked up by a policy', async () => {
     const policy = { IsEnabled: true, Source: 'Asks', Query: 'Asks | lookup V on Key', IsTransactional: true };
     const rig = await rigWith(`${TABLE}\n${view(COUNTS)}

@@ -161,7 +161,7 @@ export class Database implements Catalog {
     this.rowsUntilMeasuring = MEASURING_ROWS;
     const all = [...this.views.values(), ...this.backfilling].flatMap(({ rows }) => rows ?? []);
     const before = all.map(({ sealed }) => sealed);
-    for (const rows of all) rows.sealQuiet(uptime);
+    for (const rows of all) rows.sealDue(uptime);
     sealLargest(all, ({ hot }) => hot.groupBytes(), this.sealing.hotBytes);
     sealLargest(all, ({ hot }) => hot.heapBytes(), this.sealing.heapBytes);
     return all.some(({ sealed }, index) => sealed !== before[index]) ? this.onSealed?.() : undefined;

@@ -85,11 +85,17 @@ export class ViewRows {
     return this.sealed.under(this.hot.layerOf(this.hot.where(passes), this.limits));
   }
 
-  /** Seals the groups that have gone quiet, once they are worth a piece. */
-  sealQuiet(uptime: Ticks): void {
+  /** Seals what is due whatever other views take. */
+  sealDue(uptime: Ticks): void {
+    if (this.sealed.columns.ids.timeKey >= 0) this.sealQuiet(uptime);
+    else if (this.sealed.length > 0 && this.hot.groupBytes() > this.limits.overflowBytes) this.sealOldest();
+  }
+
+  /** Only once the quiet groups are worth a piece. */
+  private sealQuiet(uptime: Ticks): void {
     const { hot } = this;
     const bytes = hot.groupBytes();
-    if (this.sealed.columns.ids.timeKey < 0 || bytes < Math.max(this.limits.quietBytes, 1.25 * this.busyBytes)) return;
+    if (bytes < Math.max(this.limits.quietBytes, 1.25 * this.busyBytes)) return;
     const quiet = this.hotThrough(uptime - QUIET - (this.binSize ?? 0n));
     this.busyBytes = bytes;
     if (2 * quiet.length >= hot.count) this.seal(quiet);

@@ -98,7 +98,7 @@ export class View implements Source {
   }
 
   get chunks(): Chunk[] {
-    return [...this.layers.flat(), ...this.merging].map(({ chunk }) => chunk);
+    return [...new Set([...this.layers.flat(), ...this.merging])].map(({ chunk }) => chunk);
   }
 
   /** At least its number of rows: a group that was sealed, and took more rows, counts twice until its parts are merged. */

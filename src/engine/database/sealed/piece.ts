@@ -21,10 +21,14 @@ export interface SealingLimits {
   readonly heapBytes: number;
   /** A view with a time key seals its quiet groups once its hot ones take this much. */
   readonly quietBytes: number;
+  /** What those of a view without a time key may take, once it has sealed any: each reader must sort a copy of them. */
+  readonly overflowBytes: number;
   readonly pieceRows: number;
   readonly pieceBytes: number;
   /** The rows that a slice takes from each layer. */
   readonly sliceRows: number;
+  /** The most stored bytes that a slice makes objects of. Only a single group that keeps growing comes near it. */
+  readonly stateBytes: number;
 }
 
 /** Without a disk, sealing gains only that states leave the heap. */
@@ -32,9 +36,11 @@ export const SEALING_IN_MEMORY: SealingLimits = {
   hotBytes: Number.POSITIVE_INFINITY,
   heapBytes: HEAP_SHARE_BYTES / 2,
   quietBytes: Number.POSITIVE_INFINITY,
+  overflowBytes: 8 * MEGABYTE,
   pieceRows: 65_536,
   pieceBytes: 4 * MEGABYTE,
   sliceRows: 2048,
+  stateBytes: HEAP_SHARE_BYTES / 4,
 };
 
 /** How many of some rows to handle at once. Large states make it fewer. */

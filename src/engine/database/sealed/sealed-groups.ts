@@ -98,7 +98,7 @@ export class SealedGroups {
         const [start, end] = [starts[layer], open?.rowAt(high + 1n) ?? 0];
         return open && start < end ? { piece: open.piece, start, rows: slice(open.rows, start, end) } : [];
       });
-      if (parts.length > 0) yield new Slice(columns, parts, high);
+      if (parts.length > 0) yield new Slice(columns, parts, high, this.limits.stateBytes);
       from = high + 1n;
     }
   }
@@ -194,6 +194,6 @@ export class SealedGroups {
     if (!columns.hasRepeats(piece.chunk.summary.fields)) return [rest];
     // Its new columns no longer tell that it may have a key several times.
     const parts = [{ piece, start: 0, rows: rest.chunk.read() }];
-    return [pieceOf(columns, new BatchBuilder(columns.fields).append(new Slice(columns, parts, rest.high)))];
+    return [pieceOf(columns, new BatchBuilder(columns.fields).append(new Slice(columns, parts, rest.high, this.limits.stateBytes)))];
   }
 }

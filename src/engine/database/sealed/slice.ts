@@ -7,14 +7,10 @@ import { packedSizeAt } from '../../../columns/sizes.js';
 import { Vector } from '../../../columns/vector.js';
 import { overLimit } from '../../../core/errors.js';
 import type { Accumulator } from '../../plan/aggregate.js';
-import { HEAP_SHARE_BYTES } from '../../plan/query-memory.js';
 import { shownColumn } from '../saved-groups.js';
 import type { Piece } from './piece.js';
 import type { Position } from './position.js';
 import { HASH, type StateColumns, UPDATE_DATE, UPDATE_UPTIME } from './state-columns.js';
-
-/** As objects, states take several times their bytes. Only a single group that keeps growing comes near this. */
-const LARGEST_STATE_BYTES = HEAP_SHARE_BYTES / 4;
 
 /** The rows of a piece from `start` on. */
 export interface Part {
@@ -40,6 +36,7 @@ export class Slice implements Batch {
     readonly parts: readonly Part[],
     /** The end of its span. */
     readonly high: Position,
+    private readonly mostStateBytes: number,
   ) {
     this.isMerged = parts.length > 1 || columns.hasRepeats(parts[0].piece.chunk.summary.fields);
     const { length } = parts[0].rows;
@@ -120,8 +117,8 @@ export class Slice implements Batch {
     let bytes = 0;
     for (const { rows } of this.parts)
       for (let row = 0, column = rows.column(index); row < rows.length; row++) bytes += packedSizeAt(column, row);
-    if (bytes > LARGEST_STATE_BYTES) {
-      const limit = `${Math.round(LARGEST_STATE_BYTES / 2 ** 20)} MB, a sixteenth of Node's heap`;
+    if (bytes > this.mostStateBytes) {
+      const limit = `${Math.round(this.mostStateBytes / 2 ** 20)} MB, a sixteenth of Node's heap`;
       throw overLimit('The size of a list, set or percentile in one row of a materialized view', limit);
     }
   }
