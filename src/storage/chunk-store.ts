@@ -165,11 +165,14 @@ export class ChunkStore {
 
   /** Removes files, and then the folders that are left empty. */
   async remove(numbers: readonly number[]): Promise<void> {
-    for (const number of numbers) {
-      await this.changes.run(() => this.files.remove(number));
-      this.faults.delete(number);
-    }
-    await this.changes.run(() => this.files.removeEmptyFolders());
+    // All at once: with a save between each two, removing could fall behind for good.
+    await this.changes.run(async () => {
+      for (const number of numbers) {
+        await this.files.remove(number);
+        this.faults.delete(number);
+      }
+      await this.files.removeEmptyFolders();
+    });
   }
 
   /** Moves the files of tables that were renamed to their new folders. */

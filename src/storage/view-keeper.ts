@@ -18,7 +18,7 @@ const LAYERS_PER_STEP = 8;
 export interface KeeperHost {
   /** Chunks have joined views. It resolves once there is room for more. */
   added(): Promise<void> | undefined;
-  /** Chunks that took this much memory have left views. */
+  /** Expired rows that took this much memory have left views. */
   removed(bytes: number): void;
 }
 
@@ -114,8 +114,8 @@ export class ViewKeeper {
     }
     rows.useLayers(view.layers.toSpliced(view.layers.indexOf(chosen[0]), chosen.length, merged));
     view.merging = [];
-    const kept = new Set(merged);
-    this.host.removed(bytesOf(chosen.flat().filter((piece) => !kept.has(piece))));
+    // The old files go with the next checkpoint, which a merge is not worth bringing forward.
+    await this.host.added();
   }
 
   private async expireSealed(view: View, rows: ViewRows): Promise<void> {
