@@ -266,7 +266,9 @@ describe('a view with sealed groups', () => {
     }
     await expect(rig.rows('V')).rejects.toThrow('in one row of a materialized view');
     expect(await rig.column('V | project Rows')).toEqual([800]);
-    expect(rig.engine.problems.review().map(({ cause }) => cause)).toEqual([expect.stringContaining("'V' cannot be merged")]);
+    expect(rig.engine.problems.review().map(({ cause }) => cause)).toEqual([
+      expect.stringContaining("'V' cannot be merged"),
+    ]);
     expect(await (await restarted(rig, { sealing: EAGER })).column('V | project array_length(All)')).toEqual([800]);
   });
 

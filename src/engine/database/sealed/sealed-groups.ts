@@ -194,6 +194,11 @@ export class SealedGroups {
     if (!columns.hasRepeats(piece.chunk.summary.fields)) return [rest];
     // Its new columns no longer tell that it may have a key several times.
     const parts = [{ piece, start: 0, rows: rest.chunk.read() }];
-    return [pieceOf(columns, new BatchBuilder(columns.fields).append(new Slice(columns, parts, rest.high, this.limits.stateBytes)))];
+    return [
+      pieceOf(
+        columns,
+        new BatchBuilder(columns.fields).append(new Slice(columns, parts, rest.high, this.limits.stateBytes)),
+      ),
+    ];
   }
 }
