@@ -17,6 +17,9 @@ const { metafile } = await build({
   outdir,
   splitting: true,
   format: 'esm',
+  // V8 scans all source at the start, and keeps it. Names stay, for stack traces.
+  minifyWhitespace: true,
+  lineLimit: 200,
   banner: { js: REQUIRE },
   external: LAZY_LIBRARIES,
 });

@@ -16,6 +16,8 @@ export const BUNDLE_OPTIONS = {
 export const LAZY_LIBRARIES = [
   '@rgrove/parse-xml',
   'apache-arrow',
+  'croner',
+  'csv-parse/sync',
   'h3-js',
   'mqtt',
   'msgpackr/pack',

@@ -62,10 +62,11 @@ export class RuleCheckup {
     }
 
     const hasRefused = rule.refusedRows > earlier.refusedRows;
-    const limit = `The rule '${name}' is at its limit of ${objects.toLocaleString('en-US')} objects`;
-    const remedy = 'and does not watch new ones. Raise maxObjects, or set expireAfter.';
-    if (hasRefused) failures.failed(`limit ${name}`, [`rule ${name}`, `${limit}, ${remedy}`]);
-    else if (objects !== seen?.objectsAtLimit) failures.worked(`limit ${name}`);
+    if (hasRefused) {
+      const limit = `The rule '${name}' is at its limit of ${objects.toLocaleString('en-US')} objects`;
+      const remedy = 'and does not watch new ones. Raise maxObjects, or set expireAfter.';
+      failures.failed(`limit ${name}`, [`rule ${name}`, `${limit}, ${remedy}`]);
+    } else if (objects !== seen?.objectsAtLimit) failures.worked(`limit ${name}`);
 
     const queryError = queryOutcomes.get(name);
     if (queryError !== undefined) failures.failed(`query ${name}`, this.findingOf(rule, 'failed', queryError));

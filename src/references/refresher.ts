@@ -1,13 +1,15 @@
 import { setTimeout } from 'node:timers/promises';
-import { Cron } from 'croner';
 import { type Backoff, backoffDelay, noSoonerThanAsked } from '../connector/retry.js';
 import type { CancelTimer, Clock } from '../core/clock.js';
 import { type EdgehouseError, invalid } from '../core/errors.js';
+import { lazyLibrary } from '../core/lazy-library.js';
 import { TICKS_PER_MILLISECOND, TICKS_PER_MINUTE, TICKS_PER_SECOND, type Ticks } from '../core/types.js';
 import { ticksOf } from '../rules/duration.js';
 import { dateFromDatetime, datetimeFromDate } from '../values/datetime.js';
 import type { Reference } from './reference.js';
 import type { ReferenceConfig } from './settings.js';
+
+const croner = lazyLibrary<typeof import('croner')>('croner');
 
 const FILE_INTERVAL = TICKS_PER_SECOND;
 const REMOTE_INTERVAL = 15n * TICKS_PER_MINUTE;
@@ -22,7 +24,7 @@ export function untilCron(pattern: string, now: Ticks): Ticks {
   let next: Date | null = null;
   try {
     // Croner takes a text with a colon for a single date.
-    if (!pattern.includes(':')) next = new Cron(pattern, { utcOffset: 0 }).nextRun(dateFromDatetime(now));
+    if (!pattern.includes(':')) next = new (croner().Cron)(pattern, { utcOffset: 0 }).nextRun(dateFromDatetime(now));
   } catch {}
   const time = next && datetimeFromDate(next);
   if (time === null)

@@ -1,8 +1,10 @@
-import { CsvError, parse } from 'csv-parse/sync';
 import { invalid, overLimit } from '../../core/errors.js';
+import { lazyLibrary } from '../../core/lazy-library.js';
 import type { FileInput } from './input.js';
 import type { ReadOptions } from './options.js';
 import type { Part } from './records.js';
+
+const csv = lazyLibrary<typeof import('csv-parse/sync')>('csv-parse/sync');
 
 /** UTF-16 units of one record, with the line breaks inside its quotes. */
 const MAX_RECORD_LENGTH = 1024 * 1024;
@@ -123,7 +125,7 @@ export class RecordSplitter {
   private parsed(text: string, isRelaxed: boolean): string[][] | undefined {
     try {
       const { delimiter } = this;
-      return parse(text, {
+      return csv().parse(text, {
         delimiter,
         record_delimiter: '\n',
         trim: true,
@@ -131,7 +133,7 @@ export class RecordSplitter {
         relax_quotes: isRelaxed,
       });
     } catch (error) {
-      if (error instanceof CsvError) return undefined;
+      if (error instanceof csv().CsvError) return undefined;
       throw error;
     }
   }
