@@ -26,6 +26,5 @@ export const LAZY_LIBRARIES = [
   'pg',
   're2js',
   's2js',
-  'undici',
   'ws',
 ];

@@ -33,16 +33,12 @@ export class Outbox {
   constructor(private readonly engine: Engine) {
     for (const note of engine.ledger<Note>(NOTES_LEDGER).entries.values()) this.queueOf(note.action).restore(note);
     engine.events.on('alerts', (alerts) => this.note(alerts));
-    engine.metrics.add({
-      name: 'edgehouse_deliveries_queued',
-      help: 'Deliveries that are pending, or failed and kept.',
-      type: 'gauge',
-      samples: () =>
-        [...this.queues.values()].flatMap(({ name: action, backlog }) => [
-          { labels: { action, state: 'pending' }, value: backlog.pending.size },
-          { labels: { action, state: 'failed' }, value: backlog.failed.size },
-        ]),
-    });
+    engine.metrics.gauge('edgehouse_deliveries_queued', 'Deliveries that are pending, or failed and kept.', () =>
+      [...this.queues.values()].flatMap(({ name: action, backlog }) => [
+        { labels: { action, state: 'pending' }, value: backlog.pending.size },
+        { labels: { action, state: 'failed' }, value: backlog.failed.size },
+      ]),
+    );
   }
 
   setAction(name: string, action: Action): Promise<void> {

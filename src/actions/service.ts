@@ -12,7 +12,7 @@ import {
 import { rateLimitOf } from '../connector/rate-limit.js';
 import type { Service } from '../connector/reload.js';
 import { redactorFor } from '../connector/secrets.js';
-import { EdgehouseError, invalid } from '../core/errors.js';
+import { attempt, EdgehouseError, invalid } from '../core/errors.js';
 import type { Schema } from '../core/types.js';
 import { HEALTH_COLUMNS, HEALTH_RULE } from '../health/alerts.js';
 import type { HealthConfig } from '../health/settings.js';
@@ -93,11 +93,8 @@ function checkTemplates(trial: Trial, action: string, path: readonly string[], {
     if (!columns || !actions?.includes(action)) continue;
     for (const [key, text] of templates) {
       trial.at([...path, ...key], () => {
-        try {
-          checkTemplate(text, columns);
-        } catch (error) {
-          throw error instanceof EdgehouseError ? invalid(`For the rule '${name}': ${error.reason}`) : error;
-        }
+        const error = attempt(() => checkTemplate(text, columns));
+        if (error instanceof EdgehouseError) throw invalid(`For the rule '${name}': ${error.reason}`);
       });
     }
   }

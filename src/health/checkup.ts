@@ -3,8 +3,8 @@
 
 import { DatabaseCheckup } from './database-checkup.js';
 import type { HealthHost } from './host.js';
+import type { Finding } from './problems.js';
 import { RuleCheckup } from './rule-checkup.js';
-import { SourceCheckup } from './source-checkup.js';
 
 export interface Checkup {
   readonly database: DatabaseCheckup;
@@ -20,18 +20,36 @@ export function startCheckup(engine: HealthHost): Checkup {
     rules: new RuleCheckup(engine),
   };
   for (const part of Object.values(checkup)) problems.watch(() => part.findings());
-  metrics.add({
-    name: 'edgehouse_problems',
-    help: 'Things that are configured and do not work.',
-    type: 'gauge',
-    samples: () => [{ labels: {}, value: problems.review().length }],
-  });
-  metrics.add({
-    name: 'edgehouse_problem_age_seconds',
-    help: 'How long each problem has lasted.',
-    type: 'gauge',
-    samples: () =>
-      problems.list().map((problem) => ({ labels: { subject: problem.name }, value: problems.ageOf(problem) })),
-  });
+  metrics.gauge('edgehouse_problems', 'Things that are configured and do not work.', () => [
+    { labels: {}, value: problems.review().length },
+  ]);
+  metrics.gauge('edgehouse_problem_age_seconds', 'How long each problem has lasted.', () =>
+    problems.list().map((problem) => ({ labels: { subject: problem.name }, value: problems.ageOf(problem) })),
+  );
   return checkup;
+}
+
+/** Fewer bad messages in a row than this are a device's slips, which `DeadLetters` is there for. */
+const UNREAD_IN_A_ROW = 10;
+
+/** Finds the sources that can read none of what they get, as with a wrong `format`. */
+class SourceCheckup {
+  private sources: readonly string[] = [];
+
+  constructor(private readonly engine: HealthHost) {}
+
+  /** Starts afresh, since a change to the project may have mended them. */
+  watch(sources: readonly string[]): void {
+    this.sources = sources;
+    this.engine.intake.unreadInARow.clear();
+  }
+
+  *findings(): Generator<Finding> {
+    for (const source of this.sources) {
+      const count = this.engine.intake.unreadInARow.get(source) ?? 0;
+      if (count < UNREAD_IN_A_ROW) continue;
+      const cause = `The source '${source}' could read none of its last ${count} messages. DeadLetters has the reasons.`;
+      yield [`messages ${source}`, cause, { sources: [source] }];
+    }
+  }
 }

@@ -1,7 +1,7 @@
 import { messageOf } from '../core/errors.js';
 import type { Commit, IngestionFailure } from '../engine/database/commit.js';
 import type { Database } from '../engine/database/database.js';
-import { Failures } from './failures.js';
+import { Failures } from './episode.js';
 import type { Finding } from './problems.js';
 
 /** Finds the update policies and views that do not work: by their definitions, and by the batches that they fail on. */
@@ -9,10 +9,7 @@ export class DatabaseCheckup {
   private readonly failures: Failures;
 
   constructor(private readonly database: Database) {
-    this.failures = new Failures(
-      () => database.host.moment().uptime,
-      () => database.generation,
-    );
+    this.failures = new Failures(database);
   }
 
   committed({ writes, failures }: Commit): void {

@@ -1,4 +1,6 @@
 import { TICKS_PER_MINUTE, type Ticks } from '../core/types.js';
+import type { Database } from '../engine/database/database.js';
+import type { Finding } from './problems.js';
 
 /** A failure that comes back within this time is taken for the same trouble. */
 const LONGEST_LULL = 10n * TICKS_PER_MINUTE;
@@ -43,5 +45,53 @@ export class Episode {
   /** Whether a new failure would have nothing to do with this one. */
   isForgotten(now: Ticks): boolean {
     return this.isOver(now) && now - this.lastFailure > LONGEST_LULL;
+  }
+}
+
+interface Failure {
+  readonly episode: Episode;
+  readonly finding: Finding;
+}
+
+/** Things that fail as they run, each by a key, until they have worked again or a definition has changed. */
+export class Failures {
+  private readonly byKey = new Map<string, Failure>();
+  private knownGeneration = 0;
+
+  constructor(private readonly database: Database) {}
+
+  get isEmpty(): boolean {
+    return this.byKey.size === 0;
+  }
+
+  failed(key: string, finding: Finding): void {
+    this.forgetOutdated();
+    const now = this.database.host.moment().uptime;
+    const episode = this.byKey.get(key)?.episode ?? new Episode(now);
+    episode.failed(now);
+    this.byKey.set(key, { episode, finding });
+  }
+
+  worked(key: string): void {
+    this.byKey.get(key)?.episode.worked();
+  }
+
+  forget(key: string): void {
+    this.byKey.delete(key);
+  }
+
+  *findings(): Generator<Finding> {
+    this.forgetOutdated();
+    const now = this.database.host.moment().uptime;
+    for (const [key, { episode, finding }] of this.byKey) {
+      if (episode.isForgotten(now)) this.byKey.delete(key);
+      else if (!episode.isOver(now)) yield finding;
+    }
+  }
+
+  private forgetOutdated(): void {
+    const { generation } = this.database;
+    if (generation !== this.knownGeneration) this.byKey.clear();
+    this.knownGeneration = generation;
   }
 }

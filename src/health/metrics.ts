@@ -43,6 +43,11 @@ export class Metrics {
     return known instanceof Counter ? known : this.add(new Counter(name, help));
   }
 
+  /** Its samples are read when it is shown. */
+  gauge(name: string, help: string, samples: Metric['samples']): void {
+    this.add({ name, help, type: 'gauge', samples });
+  }
+
   /** Takes the place of an earlier metric of the same name. */
   add<T extends Metric>(metric: T): T {
     this.byName.set(metric.name, metric);

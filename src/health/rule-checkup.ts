@@ -1,5 +1,5 @@
 import type { RuleStatus } from '../rules/status.js';
-import { Failures } from './failures.js';
+import { Failures } from './episode.js';
 import type { HealthHost } from './host.js';
 import type { Finding } from './problems.js';
 
@@ -25,10 +25,7 @@ export class RuleCheckup {
   private readonly queryOutcomes = new Map<string, string | undefined>();
 
   constructor(private readonly engine: HealthHost) {
-    this.failures = new Failures(
-      () => engine.moment().uptime,
-      () => engine.database.generation,
-    );
+    this.failures = new Failures(engine.database);
   }
 
   /** It could not judge some rows. */

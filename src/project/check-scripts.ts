@@ -1,4 +1,4 @@
-import { EdgehouseError, invalid, positionOf, type Span } from '../core/errors.js';
+import { attempt, EdgehouseError, invalid, positionOf, type Span } from '../core/errors.js';
 import { executeCommand } from '../engine/commands/execute.js';
 import type { Database } from '../engine/database/database.js';
 import type { Command } from '../parser/ast.js';
@@ -50,13 +50,9 @@ function kindOf(command: Command): string {
 function faultsOf(database: Database): { name: string; kind: string; reason: string }[] {
   const policies = database.updatePolicies().flatMap((policy) => {
     const { name } = policy.target;
-    try {
-      policy.prepared();
-      return [];
-    } catch (error) {
-      if (!(error instanceof EdgehouseError)) throw error;
-      return { name, kind: 'update', reason: `The update policy of '${name}' would no longer run. ${error.reason}` };
-    }
+    const error = attempt(() => policy.prepared());
+    if (!(error instanceof EdgehouseError)) return [];
+    return { name, kind: 'update', reason: `The update policy of '${name}' would no longer run. ${error.reason}` };
   });
   const views = [...database.views.values()].flatMap(({ name, stall }) =>
     stall === undefined

@@ -1,4 +1,4 @@
-import { EdgehouseError } from '../core/errors.js';
+import { attempt } from '../core/errors.js';
 import type { Database } from '../engine/database/database.js';
 import type { Table } from '../engine/database/table.js';
 import type { Source } from '../engine/plan/source.js';
@@ -42,13 +42,8 @@ function stateFedBy(first: Table, database: Database, rules: readonly RuleDefini
   const names = new Set([...tables].map(({ name }) => name));
   const fed = new Set<Source>([...tables, ...views]);
   const readsFed = (sources: () => Iterable<Source>): boolean => {
-    try {
-      return [...sources()].some((source) => fed.has(source));
-    } catch (error) {
-      // Another check reports a query that does not bind.
-      if (error instanceof EdgehouseError) return false;
-      throw error;
-    }
+    // Another check reports a query that does not bind.
+    return attempt(() => [...sources()].some((source) => fed.has(source))) === true;
   };
   const isSplit = ({ query, table = '', ...rule }: RuleDefinition): boolean =>
     query === undefined

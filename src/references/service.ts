@@ -1,6 +1,5 @@
 import type { TrialPart } from '../connector/connector.js';
-import type { Service } from '../connector/reload.js';
-import { Running } from '../connector/reload.js';
+import { Running, type Service } from '../connector/reload.js';
 import { Serial } from '../core/serial.js';
 import type { Engine } from '../runtime/engine.js';
 import { createOrigin, type ReferencesProject as Project } from './origin.js';
@@ -95,15 +94,11 @@ export class References implements Service<Project> {
   }
 
   private addGauge(name: string, help: string, read: (reference: Reference) => number): void {
-    this.engine.metrics.add({
-      name: `edgehouse_reference_${name}`,
-      help,
-      type: 'gauge',
-      samples: () =>
-        [...this.running.parts].map(({ reference }) => ({
-          labels: { table: reference.config.table },
-          value: read(reference),
-        })),
-    });
+    this.engine.metrics.gauge(`edgehouse_reference_${name}`, help, () =>
+      [...this.running.parts].map(({ reference }) => ({
+        labels: { table: reference.config.table },
+        value: read(reference),
+      })),
+    );
   }
 }

@@ -3,7 +3,7 @@ import { type AddressInfo, createServer, isIP, type Server } from 'node:net';
 import { Server as TlsServer } from 'node:tls';
 import { EdgehouseError, invalid, messageOf } from '../core/errors.js';
 import type { Log } from '../health/log.js';
-import { throttled } from '../health/throttled-log.js';
+import { throttled } from '../health/log.js';
 import { withoutBrackets } from '../net/address.js';
 import type { Certificates } from '../net/tls.js';
 

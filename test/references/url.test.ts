@@ -81,6 +81,18 @@ describe('conditionalGet', () => {
     await expect(conditionalGet(breaking.url, bounds)).rejects.toMatchObject({ kind: 'unavailable' });
   });
 
+  it('keeps a login over a redirect to the same server, and takes a bare % in it as itself', async () => {
+    const server = await serve((request, response) =>
+      request.url === '/new'
+        ? response.end('ok')
+        : response.writeHead(302, { location: `http://${request.headers.host}/new` }).end(),
+    );
+    await conditionalGet(server.url.replace('//', '//me:100%@'), bounds);
+    expect(server.requests.map(({ authorization }) => authorization)).toEqual(
+      Array(2).fill(`Basic ${btoa('me:100%')}`),
+    );
+  });
+
   it('sends a login and headers only to their own server', async () => {
     const target = await serve((_, response) => response.end('ok'));
     const first = await serve((_, response) => response.writeHead(302, { location: target.url }).end());

@@ -1,7 +1,8 @@
 // Every outgoing HTTP request is made here, through undici, so that all of them honour HTTPS_PROXY, HTTP_PROXY and
 // NO_PROXY, and the authorities in NODE_EXTRA_CA_CERTS. A request has no time limit but its signal's.
 
-import type { IncomingHttpHeaders } from 'node:http';
+import { type IncomingHttpHeaders, validateHeaderName, validateHeaderValue } from 'node:http';
+import { unescape as percentDecoded } from 'node:querystring';
 import type { Readable } from 'node:stream';
 import type { Dispatcher } from 'undici';
 import { DeliveryError, retryLater } from '../../connector/retry.js';
@@ -43,6 +44,20 @@ export function privateUrl(text: string, key = 'url'): URL {
   throw invalid(`'${key}' must start with https://, since a secret is sent to it.`);
 }
 
+/** A user's headers, with their names in lower case. An error quotes none, since a value may be a secret. */
+export function checkedHeaders(headers: Readonly<Record<string, string>> = {}): Record<string, string> {
+  const entries = Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value.trim()]);
+  try {
+    for (const [name, value] of entries) {
+      validateHeaderName(name);
+      validateHeaderValue(name, value);
+    }
+  } catch {
+    throw invalid("A header's name or value holds a character that HTTP does not allow, such as a line break.");
+  }
+  return Object.fromEntries(entries);
+}
+
 /** A base URL, with or without a last slash, and then each segment as text. */
 export function urlUnder(base: URL, ...segments: string[]): URL {
   return new URL(`${base.origin}${base.pathname.replace(/\/$/, '')}/${segments.map(encodeURIComponent).join('/')}`);
@@ -68,7 +83,7 @@ let proxyAgent: Dispatcher | undefined;
 
 /** Loopback is never sent to a proxy: it would mean the proxy's own machine, and may carry a secret in the clear. */
 async function agentFor({ hostname }: URL, socketPath: string | undefined): Promise<Dispatcher> {
-  const { Agent, EnvHttpProxyAgent } = await import('undici');
+  const { Agent, EnvHttpProxyAgent } = await import('./undici.js');
   if (socketPath !== undefined) return new Agent({ ...TIME_LIMITS, connect: { socketPath } });
   if (isLoopback(withoutBrackets(hostname))) return (directAgent ??= new Agent(TIME_LIMITS));
   const proxies = { httpProxy: proxyIn('http_proxy'), httpsProxy: proxyIn('https_proxy') };
@@ -86,7 +101,7 @@ function proxyIn(variable: string): string | undefined {
 /** Follows no redirect. A login in the URL is sent as Basic authentication. For what it throws, see `causeOf`. */
 export async function request(url: URL, { socketPath, ...options }: RequestOptions): Promise<OpenReply> {
   const agent = await agentFor(url, socketPath);
-  const login = `${decodeURIComponent(url.username)}:${decodeURIComponent(url.password)}`;
+  const login = percentDecoded(`${url.username}:${url.password}`);
   const { statusCode, headers, body } = await agent.request({
     ...options,
     origin: url.origin,

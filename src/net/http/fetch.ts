@@ -5,7 +5,7 @@ import { retryLater } from '../../connector/retry.js';
 import { systemClock } from '../../core/clock.js';
 import { EdgehouseError, invalid, overLimit } from '../../core/errors.js';
 import { TICKS_PER_SECOND, type Ticks } from '../../core/types.js';
-import { causeOf, mayPass, type OpenReply, readUpTo, replyError, request } from './client.js';
+import { causeOf, checkedHeaders, mayPass, type OpenReply, readUpTo, replyError, request } from './client.js';
 
 const MAX_REDIRECTS = 5;
 const REDIRECTS = [301, 302, 303, 307, 308];
@@ -33,20 +33,11 @@ export interface Fetched {
 }
 
 /** Throws, without quoting either, unless a request can be made with them. */
-export function checkRequest(address: string, headers: GetOptions['headers']): { url: URL; headers: Headers } {
+export function checkRequest(address: string, headers: GetOptions['headers']): URL {
   const url = URL.canParse(address) ? new URL(address) : undefined;
   if (!url || !/^https?:$/.test(url.protocol)) throw invalid('The URL must start with http:// or https://.');
-  try {
-    const checked = new Headers(headers);
-    if (url.username || url.password) {
-      const login = `${decodeURIComponent(url.username)}:${decodeURIComponent(url.password)}`;
-      checked.set('authorization', `Basic ${Buffer.from(login).toString('base64')}`);
-      url.username = url.password = '';
-    }
-    return { url, headers: checked };
-  } catch {
-    throw invalid("A header, or the URL's password, has a character that HTTP does not allow.");
-  }
+  checkedHeaders(headers);
+  return url;
 }
 
 /**
@@ -54,10 +45,13 @@ export function checkRequest(address: string, headers: GetOptions['headers']): {
  * Errors name only the server, since the rest of a URL may hold a secret.
  */
 export async function conditionalGet(address: string, options: GetOptions): Promise<Fetched | undefined> {
-  const { url, headers } = checkRequest(address, options.headers);
+  const url = checkRequest(address, options.headers);
   const { validators = {}, timeout, signal } = options;
-  if (validators.etag) headers.set('if-none-match', validators.etag);
-  if (validators.lastModified) headers.set('if-modified-since', validators.lastModified);
+  const headers = {
+    ...checkedHeaders(options.headers),
+    ...(validators.etag && { 'if-none-match': validators.etag }),
+    ...(validators.lastModified && { 'if-modified-since': validators.lastModified }),
+  };
   const failure = (cause: string): string => `The request to ${url.origin} failed: ${cause}.`;
   const reason = failure(`no whole answer came within ${Number(timeout) / Number(TICKS_PER_SECOND)} s`);
   return withDeadline({ clock: systemClock, timeout, reason, signal }, async (deadline) => {
@@ -74,11 +68,11 @@ export async function conditionalGet(address: string, options: GetOptions): Prom
   });
 }
 
-/** The user's headers go only to the server that they were written for. */
-async function follow(start: URL, own: Headers, signal: AbortSignal): Promise<OpenReply> {
+/** The user's headers and login go only to the server that they were written for. */
+async function follow(start: URL, own: Readonly<Record<string, string>>, signal: AbortSignal): Promise<OpenReply> {
   let url = start;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-    const allowed = [...own].filter(([name]) => url.origin === start.origin || name.startsWith('if-'));
+    const allowed = Object.entries(own).filter(([name]) => url.origin === start.origin || name.startsWith('if-'));
     const headers = { accept: '*/*', 'accept-encoding': 'gzip, br', ...Object.fromEntries(allowed) };
     const reply = await request(url, { method: 'GET', headers, signal });
     const { location } = reply.headers;
@@ -87,6 +81,7 @@ async function follow(start: URL, own: Headers, signal: AbortSignal): Promise<Op
     const next = new URL(location, url);
     if (next.protocol !== 'https:' && next.protocol !== url.protocol)
       throw invalid(`${start.origin} redirects to a less safe protocol.`);
+    if (next.origin === start.origin) [next.username, next.password] = [start.username, start.password];
     url = next;
   }
   throw overLimit(`The number of redirects from ${start.origin}`, MAX_REDIRECTS);

@@ -1,9 +1,7 @@
 import * as z from 'zod';
 import { invalid } from '../../core/errors.js';
 import { type FileFormat, formatByExtension, memoryInput } from '../../formats/files/input.js';
-import type { Origin } from '../../references/origin.js';
 import { defineOrigin, digestOf, MAX_DOWNLOAD_BYTES, timeoutOf } from '../../references/origin.js';
-import type { ReferenceConfig } from '../../references/settings.js';
 import { checkRequest, conditionalGet } from './fetch.js';
 
 const FORMAT_BY_TYPE: readonly (readonly [RegExp, FileFormat])[] = [
@@ -18,27 +16,26 @@ const FORMAT_BY_TYPE: readonly (readonly [RegExp, FileFormat])[] = [
 export const urlOrigin = defineOrigin({
   settings: z.string(),
   describe: () => 'from a server',
-  create: (url, { config }) => originAt(url, config),
+  create(url, { config }) {
+    const { origin, pathname } = checkRequest(url, config.headers);
+    return {
+      async latest(loaded, signal) {
+        const fetched = await conditionalGet(url, {
+          headers: config.headers,
+          validators: { etag: loaded?.etag, lastModified: loaded?.lastModified },
+          timeout: timeoutOf(config),
+          maxBytes: MAX_DOWNLOAD_BYTES,
+          signal,
+        });
+        if (!fetched) return undefined;
+        const { chunks, contentType, validators } = fetched;
+        const format =
+          config.format ?? FORMAT_BY_TYPE.find(([type]) => type.test(contentType))?.[1] ?? formatByExtension(pathname);
+        if (!format)
+          throw invalid(`${origin} sent the type '${contentType}'. Say what it holds, as in \`format: csv\`.`);
+        const input = memoryInput(`the answer of ${origin}`, format, chunks);
+        return { bookmark: { tag: await digestOf(input), ...validators }, input };
+      },
+    };
+  },
 });
-
-function originAt(url: string, config: ReferenceConfig): Origin {
-  const { origin, pathname } = checkRequest(url, config.headers).url;
-  return {
-    async latest(loaded, signal) {
-      const fetched = await conditionalGet(url, {
-        headers: config.headers,
-        validators: { etag: loaded?.etag, lastModified: loaded?.lastModified },
-        timeout: timeoutOf(config),
-        maxBytes: MAX_DOWNLOAD_BYTES,
-        signal,
-      });
-      if (!fetched) return undefined;
-      const { chunks, contentType, validators } = fetched;
-      const format =
-        config.format ?? FORMAT_BY_TYPE.find(([type]) => type.test(contentType))?.[1] ?? formatByExtension(pathname);
-      if (!format) throw invalid(`${origin} sent the type '${contentType}'. Say what it holds, as in \`format: csv\`.`);
-      const input = memoryInput(`the answer of ${origin}`, format, chunks);
-      return { bookmark: { tag: await digestOf(input), ...validators }, input };
-    },
-  };
-}

@@ -1,5 +1,4 @@
 import { createHmac } from 'node:crypto';
-import { validateHeaderName, validateHeaderValue } from 'node:http';
 import * as z from 'zod';
 import { defineAction, type Notification, timeoutKey } from '../../actions/action.js';
 import { fill } from '../../actions/templates.js';
@@ -8,7 +7,7 @@ import { invalid } from '../../core/errors.js';
 import { TICKS_PER_SECOND, UNIX_EPOCH } from '../../core/types.js';
 import { type Alert, alertJson } from '../../rules/alert.js';
 import { oneOrMore, text } from '../../settings/text.js';
-import { type HttpRequest, httpUrl } from './client.js';
+import { checkedHeaders, type HttpRequest, httpUrl } from './client.js';
 import { httpSender } from './sender.js';
 
 const SHORTEST_KEY = 24;
@@ -24,7 +23,9 @@ export const webhook = defineAction({
   timeout: '15s',
   create({ url, secret = [], headers = {} }, { clock }) {
     const keys = [secret].flat().map(signingKey);
-    const extraHeaders = Object.fromEntries(Object.entries(headers).map(checkedHeader));
+    const extraHeaders = checkedHeaders(headers);
+    const taken = Object.keys(headers).find((name) => OWN_HEADERS.test(name));
+    if (taken) throw invalid(`The header '${taken}' is set by Edgehouse.`);
     // `@` is common in URLs, so only braces mark a placeholder here.
     const [, start = '', path = '', query = ''] = /^(.*?\/\/[^/?]*)([^?]*)(.*)$/s.exec(url) ?? [];
     const [pathTemplate, queryTemplate] = [path, query].map((part) => part.replaceAll('@', '@@'));
@@ -61,19 +62,6 @@ function signingKey(secret: string): Buffer {
   if (key.length >= SHORTEST_KEY) return key;
   const how = 'Make one with: echo whsec_$(openssl rand -base64 32)';
   throw invalid(`'secret' must be whsec_ and then at least ${SHORTEST_KEY} bytes in base64. ${how}`);
-}
-
-function checkedHeader([name, value]: [string, string]): [string, string] {
-  if (OWN_HEADERS.test(name)) throw invalid(`The header '${name}' is set by Edgehouse.`);
-  try {
-    validateHeaderName(name);
-    validateHeaderValue(name, value.trim());
-  } catch {
-    throw invalid(
-      "A name or a value under 'headers' holds a character that HTTP does not allow, such as a line break.",
-    );
-  }
-  return [name.toLowerCase(), value.trim()];
 }
 
 /** The trip through UTF-8 mends half a surrogate pair, which cannot be encoded. */

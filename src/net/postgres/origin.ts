@@ -4,9 +4,7 @@ import { invalid, overLimit } from '../../core/errors.js';
 import { TICKS_PER_MILLISECOND } from '../../core/types.js';
 import { memoryInput } from '../../formats/files/input.js';
 import { keyColumnsOf, keyedChanges } from '../../references/changes.js';
-import type { Origin } from '../../references/origin.js';
 import { defineOrigin, digestOf, MAX_DOWNLOAD_BYTES, timeoutOf } from '../../references/origin.js';
-import type { ReferenceConfig } from '../../references/settings.js';
 import { withClient } from './client.js';
 import { nextDeltaStart } from './delta-start.js';
 import { asJsonRows } from './json-rows.js';
@@ -30,39 +28,33 @@ export const postgresOrigin = defineOrigin({
   settings: postgresSchema,
   describe: () => 'from a server',
   check: ({ key = [] }, { table }) => table && keyColumnsOf(table.schema, key),
-  create(postgres, { config }) {
-    const { url, deltaQuery } = postgres;
+  create({ url, query, deltaQuery, key = [] }, { config }) {
     if (!/^postgres(?:ql)?:\/\//.test(url)) throw invalid('The URL must start with postgres://.');
     splitTlsModes(url);
     if (deltaQuery !== undefined && !deltaQuery.includes('$1'))
       throw invalid('deltaQuery must use $1, the time since which rows have changed.');
     if (deltaQuery !== undefined && config.mapping)
       throw invalid('deltaQuery cannot have a mapping. Name the columns with AS.');
-    return originOf(postgres, config);
+    return {
+      async latest(loaded, signal) {
+        const isDelta = deltaQuery !== undefined && loaded?.since !== undefined;
+        const timeout = Math.min(Math.ceil(Number(timeoutOf(config)) / Number(TICKS_PER_MILLISECOND)), 2 ** 31 - 1);
+        const { lines, next } = await withClient(url, timeout, signal, async (client) => {
+          await client.query(`BEGIN READ ONLY; SET LOCAL statement_timeout = ${timeout}`);
+          const next = deltaQuery === undefined ? {} : await nextDeltaStart(client, loaded);
+          const lines = await (isDelta ? readLines(client, deltaQuery, [loaded.since]) : readLines(client, query, []));
+          // A pooler would drop a connection that is left inside a transaction.
+          await client.query('ROLLBACK');
+          return { lines, next };
+        });
+        if (isDelta && lines.length === 0) return undefined;
+        const input = memoryInput(`the result of ${isDelta ? 'deltaQuery' : 'the query'}`, 'jsonl', lines);
+        const bookmark = { tag: await digestOf(input), ...next };
+        return { bookmark, input, changes: isDelta ? keyedChanges(key) : undefined };
+      },
+    };
   },
 });
-
-function originOf(postgres: z.infer<typeof postgresSchema>, config: ReferenceConfig): Origin {
-  const { url, query, deltaQuery, key = [] } = postgres;
-  return {
-    async latest(loaded, signal) {
-      const isDelta = deltaQuery !== undefined && loaded?.since !== undefined;
-      const timeout = Math.min(Math.ceil(Number(timeoutOf(config)) / Number(TICKS_PER_MILLISECOND)), 2 ** 31 - 1);
-      const { lines, next } = await withClient(url, timeout, signal, async (client) => {
-        await client.query(`BEGIN READ ONLY; SET LOCAL statement_timeout = ${timeout}`);
-        const next = deltaQuery === undefined ? {} : await nextDeltaStart(client, loaded);
-        const lines = await (isDelta ? readLines(client, deltaQuery, [loaded.since]) : readLines(client, query, []));
-        // A pooler would drop a connection that is left inside a transaction.
-        await client.query('ROLLBACK');
-        return { lines, next };
-      });
-      if (isDelta && lines.length === 0) return undefined;
-      const input = memoryInput(`the result of ${isDelta ? 'deltaQuery' : 'the query'}`, 'jsonl', lines);
-      const bookmark = { tag: await digestOf(input), ...next };
-      return { bookmark, input, changes: isDelta ? keyedChanges(key) : undefined };
-    },
-  };
-}
 
 async function readLines(client: Client, query: string, values: unknown[]): Promise<Buffer[]> {
   const rows = await asJsonRows(client, query, values);

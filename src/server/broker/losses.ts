@@ -1,5 +1,5 @@
+import { throttled, type Warn } from '../../health/log.js';
 import type { Sample } from '../../health/metrics.js';
-import { throttled, type Warn } from '../../health/throttled-log.js';
 import { type DropReason, droppedMessages } from '../../net/counters.js';
 import type { BrokerHost } from './host.js';
 

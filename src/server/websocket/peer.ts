@@ -1,5 +1,5 @@
 import type { WebSocket } from 'ws';
-import type { Warn } from '../../health/throttled-log.js';
+import type { Warn } from '../../health/log.js';
 import { droppedClients } from '../../net/counters.js';
 import { networkLimits } from '../../net/limits.js';
 import type { Engine } from '../../runtime/engine.js';

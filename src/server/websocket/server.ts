@@ -4,7 +4,7 @@ import type { Duplex } from 'node:stream';
 import { type WebSocket, WebSocketServer } from 'ws';
 import { overLimit } from '../../core/errors.js';
 import { limits } from '../../core/limits.js';
-import { throttled, type Warn } from '../../health/throttled-log.js';
+import { throttled, type Warn } from '../../health/log.js';
 import type { Engine } from '../../runtime/engine.js';
 import { drained } from '../../runtime/flow.js';
 import { InletCache } from '../../runtime/request-inlets.js';
