@@ -3,7 +3,6 @@
 
 import type { Outbox } from '../actions/outbox.js';
 import { Actions, checkActions } from '../actions/service.js';
-import { chosenBy } from '../connector/connector.js';
 import type { Service } from '../connector/reload.js';
 import { EdgehouseError, messageOf, unknownName } from '../core/errors.js';
 import { Serial } from '../core/serial.js';
@@ -31,8 +30,7 @@ import { actionRoutes } from '../server/routes/actions.js';
 import { deadLetterRoutes } from '../server/routes/dead-letters.js';
 import { Network } from '../server/server.js';
 import { Sources } from '../sources/service.js';
-import { inletOptionsOf } from '../sources/settings.js';
-import type { SourceConnector } from '../sources/source.js';
+import { inletOptionsIn } from '../sources/settings.js';
 import { defaultMemoryBytes } from '../storage/memory.js';
 import { memoryBytesOf } from '../storage/settings.js';
 import { reloadRoute } from './control.js';
@@ -104,9 +102,7 @@ export function gatewayChecks(options: GatewayOptions = {}): ProjectCheck[] {
 }
 
 function inletsOf({ config: { sources = [] }, connectors }: Project): InletOptions[] {
-  return sources.map((source) =>
-    inletOptionsOf(source, chosenBy<SourceConnector>(connectors.sources, source).connector),
-  );
+  return sources.map((source) => inletOptionsIn(connectors.sources, source));
 }
 
 /** A project brought to life. */

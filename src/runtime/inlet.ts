@@ -7,6 +7,7 @@ import { type Compression, compressed, decompressed, looksLikeGzip } from '../fo
 import type { Decoder, DecoderHost, DecoderOptions, Format, Message, Misfit } from '../formats/decoder.js';
 import { createDecoder } from '../formats/registry.js';
 import type { Sample } from '../health/metrics.js';
+import { toDynamic } from '../values/dynamic.js';
 import type { DeadLetter } from './dead-letters/table.js';
 
 export interface InletOptions extends Omit<DecoderOptions, 'host' | 'mapping' | 'onMisfit' | 'onLeftOut'> {
@@ -74,8 +75,12 @@ export class Inlet {
 
   /** What a dead letter says of where a message came from. */
   originOf(message: Message): Omit<DeadLetter, 'reason' | 'isStored'> {
-    const { source, table, format, parameters } = this.options;
-    return { source, table, format, message: parameters ? { ...message, topic: parameters } : message };
+    const { source, table, format, parameters, metadata, attributeTypes = {} } = this.options;
+    const kept = Object.entries(attributeTypes)
+      .filter(([name]) => [...(metadata?.values() ?? [])].includes(name))
+      .map(([name, type]) => [name, toDynamic(message.attributes?.[name] ?? null, type)] as const);
+    const attributes = kept.length > 0 ? new Map(kept) : undefined;
+    return { source, table, format, attributes, message: parameters ? { ...message, topic: parameters } : message };
   }
 
   private current(): { table: Table; decoder: Decoder } {

@@ -78,7 +78,8 @@ class SourceRunner {
       { role: 'source', name, settings: chosen.settings },
       { unheard: [table] },
     );
-    this.ended = this.keepRunning();
+    const every = chosen.connector.every?.(chosen.settings);
+    this.ended = this.keepRunning(every === undefined ? undefined : ticksOf(every));
   }
 
   async close(): Promise<void> {
@@ -89,12 +90,10 @@ class SourceRunner {
     this.showPartial('loss', undefined);
   }
 
-  private async keepRunning(): Promise<void> {
-    const { connector, settings } = this.chosen;
+  private async keepRunning(interval: Ticks | undefined): Promise<void> {
     const { signal } = this.closing;
-    const every = connector.every?.(settings);
     while (!signal.aborted) {
-      const pause = await (every === undefined ? this.stream() : this.poll(ticksOf(every)));
+      const pause = await (interval === undefined ? this.stream() : this.poll(interval));
       await sleep(this.engine.clock, pause, signal).catch(() => {});
     }
   }

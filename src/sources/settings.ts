@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { chosenBy, type Registry } from '../connector/connector.js';
 import type { InletOptions } from '../runtime/inlet.js';
 import { messageKeys } from '../settings/reading.js';
 import type { SourceConnector } from './source.js';
@@ -12,6 +13,11 @@ export const sourceKeys = {
 
 export interface SourceConfig extends Omit<z.infer<z.ZodObject<typeof sourceKeys>>, 'metadata'> {
   readonly metadata?: Readonly<Record<string, string>>;
+}
+
+/** With the attributes of the connector that the source names. */
+export function inletOptionsIn(sources: Registry<SourceConnector>, source: SourceConfig): InletOptions {
+  return inletOptionsOf(source, chosenBy(sources, source).connector);
 }
 
 /** Takes a source, or just its keys that say how messages are read. */

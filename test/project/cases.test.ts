@@ -7,11 +7,11 @@ import { folderWith } from '../support/cli.js';
 
 const PROJECT = {
   'schema.kql':
-    '.create table T (Device: string, Level: real, Count: long, Topic: string, At: datetime)\n.create table Limits (Top: real)',
+    '.create table T (Device: string, Level: real, Count: long, Topic: string, At: datetime, Type: string)\n.create table Limits (Top: real)',
   'limits/2030-01-01/00.csv': 'Top\n10\n',
   'limits/2030-01-01/01.csv': 'Top\n20\n',
   'edgehouse.yaml': `
-sources: [{ name: plant, table: T, mqtt: { topic: "#", url: "$\{UNSET_BROKER}" }, metadata: { Topic: topic } }]
+sources: [{ name: plant, table: T, mqtt: { topic: "#", url: "$\{UNSET_BROKER}" }, metadata: { Topic: topic, Type: contentType } }]
 references: [{ table: Limits, file: "limits/{date}/{time}.csv", dateFormat: YYYY-MM-DD }]
 rules:
   - { name: high, table: T, splitColumn: Device, property: Level, when: { isAbove: 5 } }

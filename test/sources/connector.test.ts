@@ -4,9 +4,11 @@ import * as z from 'zod';
 import { sleep } from '../../src/connector/deadline.js';
 import { retryLater } from '../../src/connector/retry.js';
 import { limits } from '../../src/core/limits.js';
-import { TICKS_PER_DAY, TICKS_PER_SECOND } from '../../src/core/types.js';
+import { TICKS_PER_DAY, TICKS_PER_SECOND, UNIX_EPOCH } from '../../src/core/types.js';
+import { Retry } from '../../src/runtime/dead-letters/retry.js';
 import type { Engine } from '../../src/runtime/engine.js';
 import { Sources } from '../../src/sources/service.js';
+import { inletOptionsOf } from '../../src/sources/settings.js';
 import { defineSource, type SourceContext } from '../../src/sources/source.js';
 import { objectsOf } from '../forward/support.js';
 import { inMemory, openRig, turns } from '../storage/support.js';
@@ -69,6 +71,29 @@ it('fills columns from its attributes, and passes a message that is bad or too l
   expect(await objectsOf(engine, 'DeadLetters | count')).toEqual([{ Count: 2 }]);
   expect(engine.ledger('polled sources').get('log')).toBe(4);
   await expect(log.start(engine, { ...SOURCE, metadata: { Key: 'partition' } })).rejects.toThrow('have no partition');
+});
+
+it('keeps the attributes of a dead letter over a restart, for its retry', async () => {
+  const types = { key: 'string', partition: 'int', offset: 'long', at: 'datetime', headers: 'dynamic' } as const;
+  const connector = defineSource({ settings: z.strictObject({}), attributes: { ...types, unused: 'string' } });
+  const metadata = Object.fromEntries(Object.keys(types).map((name) => [`_${name}`, name]));
+  const options = inletOptionsOf({ name: 'log', table: 'T', metadata }, connector);
+  const first = await openRig({});
+  await first.execute(`.create table T (N: long, ${Object.entries(types).map(([name, type]) => `_${name}: ${type}`)})`);
+  const headers = new Map([['unit', 'C']]);
+  const attributes = { key: '007', partition: 3, offset: 2n ** 60n + 1n, at: UNIX_EPOCH + 1n, headers, unused: 'x' };
+  const message = { payload: Buffer.from('{"N":1}'), attributes };
+  first.engine.accept(first.engine.inlet(options), message);
+  first.engine.accept(first.engine.inlet({ ...options, compression: 'gzip' }), message);
+  await first.engine.durable();
+  const second = await first.afterPowerCut({});
+  expect(await objectsOf(second.engine, 'DeadLetters | project Keys = bag_keys(Attributes)')).toEqual([
+    { Keys: Object.keys(types) },
+  ]);
+  expect(await new Retry(second.engine, [options], {}).run()).toMatchObject({ stored: 1, failed: 0 });
+  const [direct, retried] = await second.rows('T');
+  expect(retried).toEqual(direct);
+  expect(retried).toContain(attributes.offset);
 });
 
 it('stores each message once, wherever the power is cut', async () => {

@@ -1,13 +1,17 @@
 import { rowsOf } from '../../columns/batch.js';
+import { BatchBuilder } from '../../columns/builder.js';
 import { VirtualClock } from '../../core/clock.js';
 import { EdgehouseError, invalid, overLimit, unknownName } from '../../core/errors.js';
 import type { Ticks } from '../../core/types.js';
+import type { Misfit } from '../../formats/decoder.js';
+import { createObjectDecoder } from '../../formats/objects.js';
 import { OfflineReferences } from '../../references/offline.js';
 import type { Alert } from '../../rules/alert.js';
 import { ticksOf } from '../../rules/duration.js';
 import type { Engine } from '../../runtime/engine.js';
+import { writableTable } from '../../runtime/inlet.js';
 import type { KeyPath } from '../../settings/mistakes.js';
-import { inletOptionsOf } from '../../sources/settings.js';
+import { inletOptionsIn } from '../../sources/settings.js';
 import { formatIsoDatetime, parseDatetime } from '../../values/datetime.js';
 import { toDynamic } from '../../values/dynamic.js';
 import { fromNative } from '../../values/native.js';
@@ -19,7 +23,6 @@ import type { Project } from '../load.js';
 import { openOffline } from '../offline.js';
 import type { ExpectedAlert, TestCase, TestStep } from './cases.js';
 import { difference } from './difference.js';
-import { ingestRows, payloadOf } from './input.js';
 
 export interface TestOptions {
   readonly checks?: readonly ProjectCheck[];
@@ -146,15 +149,12 @@ class Run {
 
   private send(name: string, topic: string | undefined, message: unknown): void {
     const { sources = [] } = this.project.config;
-    const source = sources.find((each) => each.name === name);
-    if (!source)
-      throw unknownName(
-        'source',
-        name,
-        sources.map((each) => each.name),
-      );
+    const names = sources.map((each) => each.name);
+    const source = sources[names.indexOf(name)];
+    if (!source) throw unknownName('source', name, names);
     const { engine } = this;
-    engine.accept(engine.inlet(inletOptionsOf(source)), { payload: payloadOf(message), topic });
+    const inlet = engine.inlet(inletOptionsIn(this.project.connectors.sources, source));
+    engine.accept(inlet, { payload: payloadOf(message), topic });
     engine.intake.drain();
   }
 
@@ -202,4 +202,25 @@ function bagOf({ rule, object, time, value, message, state, severity, subject, h
 
 function expectSame(what: string, lines: readonly string[]): void {
   if (lines.length > 0) throw invalid([`${what} (- expected, + actual):`, ...lines].join('\n'));
+}
+
+/** Stores a test's rows as one batch. A slip in them fails the test, where a gateway would store a null. */
+function ingestRows(engine: Engine, table: string, rows: readonly Record<string, unknown>[]): void {
+  const { schema } = writableTable(engine.database, table);
+  const names = schema.map(({ name }) => name);
+  for (const key of rows.flatMap(Object.keys)) if (!names.includes(key)) throw unknownName('column', key, names);
+  const batch = new BatchBuilder(schema);
+  const onMisfit = ({ reason }: Misfit): never => {
+    throw invalid(reason);
+  };
+  // Whoever writes `{}` in a test means a row of nulls.
+  const records = rows.map((row) => ({ [names[0]]: null, ...row }));
+  createObjectDecoder(schema, { onMisfit }).decode(records, batch);
+  engine.ingest(table, batch);
+}
+
+/** Text is sent as it stands, `!!binary` as its bytes, and anything else as JSON. */
+function payloadOf(message: unknown): Uint8Array {
+  if (message instanceof Uint8Array) return message;
+  return new TextEncoder().encode(typeof message === 'string' ? message : JSON.stringify(message));
 }

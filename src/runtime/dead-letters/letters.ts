@@ -2,6 +2,7 @@ import { type Batch, rowAt } from '../../columns/batch.js';
 import { valueAt } from '../../columns/column.js';
 import type { Ticks } from '../../core/types.js';
 import type { Database } from '../../engine/database/database.js';
+import type { Dynamic } from '../../values/value.js';
 import {
   DEAD_LETTERS,
   DEAD_LETTERS_SCHEMA,
@@ -27,6 +28,7 @@ export interface Letter {
   readonly Encoding: 'utf8' | 'base64';
   /** Null in a letter that release 0.1.0 stored. */
   readonly Retained: boolean | null;
+  readonly Attributes: Dynamic;
 }
 
 export interface Selection {

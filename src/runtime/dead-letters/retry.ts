@@ -4,6 +4,8 @@ import { BatchBuilder } from '../../columns/builder.js';
 import { EdgehouseError, invalid, messageOf } from '../../core/errors.js';
 import { formats } from '../../formats/decoder.js';
 import { loadFormat } from '../../formats/registry.js';
+import { converter } from '../../values/convert.js';
+import { isBag, type Value } from '../../values/value.js';
 import type { Engine } from '../engine.js';
 import type { InletOptions } from '../inlet.js';
 import {
@@ -25,6 +27,14 @@ const LISTED_FAILURES = 100;
 /** The ways in where the client chooses the table and the mapping. */
 function isRequestSource(source: string): source is RequestSource {
   return source === 'http' || source === 'websocket';
+}
+
+function attributesOf({ Attributes: kept }: Letter, { attributeTypes = {} }: InletOptions): Record<string, Value> {
+  const typed = Object.entries(attributeTypes).map(([name, type]) => {
+    const value = isBag(kept) ? (kept.get(name) ?? null) : null;
+    return [name, value === null || type === 'dynamic' ? value : converter('dynamic', type)?.(value)];
+  });
+  return Object.fromEntries(typed);
 }
 
 export interface RetryRequest extends Selection {
@@ -151,7 +161,15 @@ export class Retry {
     if (letter.Payload === '') throw invalid('The letter has no payload.');
     const payload = Buffer.from(letter.Payload, letter.Encoding);
     const topic = inlet.options.parameters ? '' : letter.Topic;
-    const message = { payload, topic, receivedAt: letter.Time, retained: letter.Retained ?? false, isRetry: true };
+    const attributes = attributesOf(letter, inlet.options);
+    const message = {
+      payload,
+      topic,
+      receivedAt: letter.Time,
+      retained: letter.Retained ?? false,
+      attributes,
+      isRetry: true,
+    };
     const rows = new BatchBuilder(inlet.table.schema);
     inlet.decode(message, rows);
     const misfits = inlet.misfits.splice(0);

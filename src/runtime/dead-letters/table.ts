@@ -6,6 +6,7 @@ import type { Schema, Ticks } from '../../core/types.js';
 import { Chunk } from '../../engine/database/chunk.js';
 import { type Capacity, Table } from '../../engine/database/table.js';
 import type { Message } from '../../formats/decoder.js';
+import type { Bag } from '../../values/value.js';
 
 export const DEAD_LETTERS = 'DeadLetters';
 
@@ -26,6 +27,7 @@ export const DEAD_LETTERS_SCHEMA: Schema = [
   /** `utf8`, or `base64` for a payload that is not text. */
   { name: 'Encoding', type: 'string' },
   { name: 'Retained', type: 'bool' },
+  { name: 'Attributes', type: 'dynamic' },
 ];
 
 export const [ID_COLUMN, SOURCE_COLUMN, TABLE_COLUMN, STORED_COLUMN] = ['Id', 'Source', 'Table', 'Stored'].map(
@@ -63,17 +65,19 @@ export interface DeadLetter {
   readonly table: string;
   readonly format: string;
   readonly message: Message;
+  /** Those of the message's attributes that its source puts in columns. */
+  readonly attributes?: Bag;
   readonly reason: string;
   readonly isStored: boolean;
 }
 
 export function deadLetterRows(letters: readonly DeadLetter[], firstId: number, now: Ticks): BatchBuilder {
-  const rows = letters.map(({ source, table, format, message, reason, isStored }, index) => {
+  const rows = letters.map(({ source, table, format, message, attributes = null, reason, isStored }, index) => {
     const { payload, topic = '', receivedAt = now, retained = false } = message;
     const encoding = isUtf8(payload) ? 'utf8' : 'base64';
     const text = Buffer.from(payload.buffer, payload.byteOffset, payload.length).toString(encoding);
     const id = BigInt(firstId + index);
-    return [id, receivedAt, source, table, topic, reason, isStored, format, text, encoding, retained];
+    return [id, receivedAt, source, table, topic, reason, isStored, format, text, encoding, retained, attributes];
   });
   return BatchBuilder.fromRows(DEAD_LETTERS_SCHEMA, rows);
 }
