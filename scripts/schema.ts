@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { JSON_SCHEMA_NAME, jsonSchemaText } from '../src/project/json-schema.js';
+import { JSON_SCHEMA_NAME, jsonSchemaText } from '../src/project/schema.js';
 
 const path = join(import.meta.dirname, '..', JSON_SCHEMA_NAME);
 

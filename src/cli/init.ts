@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { JSON_SCHEMA_NAME } from '../project/json-schema.js';
 import { CONFIG_NAMES } from '../project/load.js';
+import { JSON_SCHEMA_NAME } from '../project/schema.js';
 import { writeNewProject } from './new-project.js';
 import { plainLog } from './terminal.js';
 

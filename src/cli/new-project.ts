@@ -1,8 +1,8 @@
 import { lstatSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { invalid, messageOf } from '../core/errors.js';
-import { JSON_SCHEMA_NAME, jsonSchemaText } from '../project/json-schema.js';
 import { CONFIG_NAMES } from '../project/load.js';
+import { JSON_SCHEMA_NAME, jsonSchemaText } from '../project/schema.js';
 
 /** A link that leads nowhere counts. */
 function isThere(directory: string, name: string): boolean {

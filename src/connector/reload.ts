@@ -17,10 +17,8 @@ export class Running<Config, Part extends { readonly config: Config; close(): Pr
   }
 
   async closeAllBut(configs: readonly Config[]): Promise<void> {
-    const unwanted = [...this.parts].filter(
-      (part) => !configs.some((config) => isDeepStrictEqual(part.config, config)),
-    );
-    await Promise.all(unwanted.map((part) => this.close(part)));
+    const wanted = new Set(configs.map((config) => this.for(config)));
+    await Promise.all([...this.parts].map((part) => wanted.has(part) || this.close(part)));
   }
 
   close(part: Part): Promise<void> {

@@ -1,7 +1,7 @@
 import type { EventEmitter } from 'node:events';
 import type { DecoderHost } from '../formats/decoder.js';
 import type { HealthHost } from '../health/host.js';
-import { throttled } from '../health/throttled-log.js';
+import { throttled } from '../health/log.js';
 import type { EngineEvents } from '../storage/host.js';
 
 interface Host extends Pick<HealthHost, 'clock' | 'log' | 'metrics' | 'ledger'> {

@@ -3,8 +3,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { EdgehouseError } from '../../src/core/errors.js';
 import { folder } from '../../src/project/files.js';
-import { jsonSchemaText } from '../../src/project/json-schema.js';
 import { loadProject } from '../../src/project/load.js';
+import { jsonSchemaText } from '../../src/project/schema.js';
 import { folderWith } from '../support/cli.js';
 import { projectOf } from './support.js';
 
