@@ -61,11 +61,14 @@ test.each([
   expect(() => prepared(`T | ${pipeline}`, many)(100_000)).toThrow('The memory that the query holds');
 });
 
-test.each(['sort by a | take 1', 'distinct a | take 1', 'take 2 | as U | join U on a', 'take 2 | as U | union U'])(
-  'a subquery gives its memory back after each row: %s',
-  (subquery) => {
-    expect(
-      prepared(`T | take 3000 | mv-apply a to typeof(long) on (${subquery}) | count`, many)(100_000)[0][0],
-    ).toBeGreaterThanOrEqual(3000);
-  },
-);
+// A window function makes the subquery run for one row at a time.
+test.each([
+  'sort by a | extend n = row_number()',
+  'distinct a | serialize n = row_number()',
+  'take 2 | as U | join U on a',
+  'take 2 | as U | union U',
+])('a subquery gives its memory back after each row: %s', (subquery) => {
+  expect(
+    prepared(`T | take 3000 | mv-apply a to typeof(long) on (${subquery}) | count`, many)(100_000)[0][0],
+  ).toBeGreaterThanOrEqual(3000);
+});
