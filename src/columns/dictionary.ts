@@ -16,21 +16,24 @@ const NO_SLOTS = new Int32Array(2);
 const NO_HASHES = new Int32Array(0);
 
 /**
- * Remembering texts that never come again costs a miss of the cache for each. So `intern` remembers the first few, more
- * for each that it finds again, and a sample of the others, which lets `Recurrence` see them come back after long.
+ * Putting a text in the hash table costs a cache miss, which is wasted on ids that never come again. So `intern` puts in
+ * the first `FIRST_REMEMBERED`, and `REMEMBERED_PER_REPEAT` more for each text that it finds there. Past that it is
+ * "sampling": it puts in only the one text in 512 whose hash ends in zeros, and gives every other a new code unseen.
+ * That costs memory but never changes an answer. When a sampled text repeats, it goes back to putting in all of them.
  */
 const FIRST_REMEMBERED = 4096;
 const REMEMBERED_PER_REPEAT = 16;
 const SAMPLE_MASK = 511;
 /** A table of up to this length stays in the processor's cache. */
 const CACHED_SLOTS = 32_768;
+/** The count of repeats stops here, so that it stays a small integer. */
 const MANY_REPEATS = 2 ** 24;
 /** Larger buffers are not reused, so that one large message does not keep its memory for good. */
 const REUSED_BYTES = 8 * 1024 * 1024;
 
 /**
  * Values that were unpacked lately, for all dictionaries together, so that a text which repeats is one string and the
- * heap that this takes is bounded. Low codes are the ones that repeat.
+ * heap that this takes is bounded. Only low codes are cached, as texts that repeat are met early.
  */
 const RECENT_SLOTS = 16_384;
 const RECENT_CODES = 8192;
@@ -74,7 +77,10 @@ export class Dictionary {
     this.ownsArena = !borrowed;
   }
 
-  /** An empty dictionary in this one's buffers, which spares the system fresh pages. This one must not be read again. */
+  /**
+   * An empty dictionary that takes over this one's buffers, as fresh memory is slow to touch. This one must not be read
+   * again. The result is a new object, so whatever is remembered by dictionary or by arena does not carry over.
+   */
   recycled(borrowed?: Arena): Dictionary {
     const next = new Dictionary(this.type, borrowed);
     this.isRetired = true;
@@ -247,12 +253,12 @@ export class Dictionary {
     return this.type === 'dynamic' ? value : untagged(value);
   }
 
-  /** An alert's row is one level around a value that may be as deep as values get. */
+  /** Depth starts at -1 to allow one extra level: an alert's row wraps values that may be at the limit already. */
   private packed(value: Value): number {
     return pack(this.arena, toDynamic(value, this.type), -1);
   }
 
-  /** Takes the arena's last value back if an equal one is known. */
+  /** Interns the value that was just appended to the arena, and removes it again if an equal one is there. */
   private internLast(start: number, hash = hashOfValue(this.arena.view, start)): number {
     const { arena } = this;
     if (this.forgets(hash)) return this.addHashed(start, hash);
@@ -262,7 +268,7 @@ export class Dictionary {
     return this.repeated(slot);
   }
 
-  /** A repeat among the sampled texts stands for many. */
+  /** While sampling, each repeat that is seen stands for some 512 that were not. */
   private repeated(slot: number): number {
     if (this.repeats < MANY_REPEATS) this.repeats += this.isSampling ? SAMPLE_MASK : 1;
     this.isSampling = false;

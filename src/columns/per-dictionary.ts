@@ -39,7 +39,7 @@ export class CodeMemo {
     return (this.lastNumbers = table.numbers);
   }
 
-  /** Clearing the numbers of a dictionary that has gone costs less than fresh pages do. */
+  /** A recycled dictionary is never read again, so its array is cleared and reused, which is quicker than a new one. */
   private spareNumbers(): Int32Array<ArrayBuffer> {
     return this.last?.isRetired ? this.lastNumbers.fill(0, 0, this.last.size) : new Int32Array(0);
   }

@@ -31,12 +31,15 @@ const pendingHashes = new Int32Array(BLOCK);
 
 /** Copies the codes of other dictionaries as codes of one. Each entry is looked up once, not each row. */
 export class Recoder {
-  /** Holds our code plus one. */
+  /** By the source's code: the target's code plus one, or zero while the entry has not been copied. */
   private readonly memo = new CodeMemo();
   /** A memo is as long as its dictionary, which a column of a few rows should not pay for. */
   private rowsWithoutMemo = FEW_ROWS;
 
-  /** With `samples`, even texts that their source found unique are looked at, in case they come back after long. */
+  /**
+   * Texts that their source found unique are copied with no look-up. With `samples`, as for a table, the sampled ones
+   * among them are still looked up, so that names which come back only after many batches are noticed.
+   */
   constructor(
     private readonly target: Dictionary,
     private readonly samples: boolean,
@@ -72,6 +75,7 @@ export class Recoder {
     }
   }
 
+  /** Gives the target every entry that these rows use and the memo lacks. A memo of 1 marks one as pending meanwhile. */
   private adopt({ words, dictionary }: Coded, rows: Int32Array, count: number, memo: Int32Array): void {
     memo[0] = 1;
     const mayRepeat =
@@ -93,7 +97,7 @@ export class Recoder {
     }
   }
 
-  /** Interns the pending entries, but for those that the target would not look for. Gives how many these are. */
+  /** Interns the pending entries that the target would look up. The rest stay pending, and it gives their number. */
   private merge(source: Dictionary, count: number, memo: Int32Array): number {
     const { target } = this;
     const { starts } = source;

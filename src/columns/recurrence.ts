@@ -38,7 +38,10 @@ export class Recurrence {
     return next;
   }
 
-  /** An id that a message gives to each of its ten rows repeats, and yet never comes again. So only old entries count. */
+  /**
+   * Whether enough rows use entries that earlier chunks added. Repeats within the chunk prove nothing: a message's id
+   * repeats in each of its rows, and never comes again.
+   */
   private usesKept(codes: Int32Array): boolean {
     let [filled, kept] = [0, 0];
     for (let row = 0; row < codes.length; row += ROWS_PER_SAMPLE) {

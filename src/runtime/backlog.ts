@@ -37,6 +37,8 @@ export class Backlog {
   }
 
   private async workOff(emptied: Signal): Promise<void> {
+    // From a socket's callback, one `setImmediate` would go on before any other socket is read again.
+    await setImmediate();
     while (this.emptied === emptied) {
       await setImmediate();
       await this.congestion();

@@ -264,7 +264,9 @@ export class Intake {
       for (const { inlet, message, settled } of waiting) this.gather(inlet, message, settled);
       return;
     }
-    if (this.backlog.emptied || this.takesPieces(table, rows.length - (waiting.at(-2)?.end ?? 0))) {
+    // Decoding a bulky message has used up this turn.
+    const isBulky = waiting[waiting.length - 1].message.payload.length >= BATCH_BYTES;
+    if (this.backlog.emptied || isBulky || this.takesPieces(table, rows.length - (waiting.at(-2)?.end ?? 0))) {
       inbox.rows = new BatchBuilder(table.schema);
       this.backlog.add(this.commitLater(inbox, rows, waiting), heldBy(rows, waiting));
       return;

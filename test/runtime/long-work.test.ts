@@ -52,6 +52,17 @@ test('a policy that fails on the last row of a long message refuses all of it', 
   expect([await rig.column('T'), await rig.count('U'), await rig.count('DeadLetters')]).toEqual([[7], 1, 1]);
 });
 
+test('a bulky message is decoded in one turn, and stored in a later one', async () => {
+  const rig = await inMemory();
+  await rig.execute('.create table T (Text: string)');
+  const stored = vi.fn();
+  sender(rig, 'T')('x'.repeat(5_000_000), stored);
+  await turns(1);
+  expect(stored).not.toHaveBeenCalled();
+  await rig.engine.durable();
+  expect(await rig.column('T | project strlen(Text)')).toEqual([5_000_000]);
+});
+
 test('closing stores a long message that is under way', async () => {
   const rig = await withPolicy('T', openRig);
   rig.send(csvOf(LONG));

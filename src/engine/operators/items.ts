@@ -62,7 +62,7 @@ export class Items {
   private copyPair(view: DataView, start: number, end: number): number {
     const { arena } = this.copied.dictionary;
     const pair = arena.length;
-    // A member always has a header's worth of bytes before it, which make room for its own.
+    // The four bytes before the member are copied too, only to make room for the header that overwrites them.
     arena.appendBytes(view, start - Size.Header, end);
     writeHeader(arena.view, pair, this.pairsAsArrays ? Tag.Array : Tag.Bag, arena.length);
     return pair;

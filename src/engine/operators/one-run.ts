@@ -16,8 +16,9 @@ import { aggregateInto, Summarize } from './summarize.js';
 import { Take } from './take.js';
 
 /**
- * A plan that does the subquery of `mv-apply` for many input rows in one run, if there is one. The hidden column, of
- * the feed and of each plan here, then has the number of the input row, and never goes down.
+ * A plan that does the subquery of `mv-apply` for many input rows in one run, if there is one. Each item must then
+ * know its input row. That number is its "stamp": it travels in the hidden column that otherwise has the time of
+ * ingestion, because every operator passes that column on. Stamps never go down from row to row.
  */
 export function inOneRun(plan: Plan, feed: Feed): Plan | undefined {
   if (plan.stamped && plan.rowwiseOver === feed) return plan;

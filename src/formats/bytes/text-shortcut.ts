@@ -6,6 +6,7 @@ export const startHashCode = js`let hash = ${HASH_SEED};`;
 /**
  * `ColumnWriter.writeText` as code, which makes no call for a short text that the column has had before. The text runs
  * from `start` to `end`. Its whole words end at `tail` and are mixed into `hash`, and `word` is what lies at `tail`.
+ * `shift` leads from a position in the input to the same byte of the known text, whose tag is its length.
  */
 export function storeTextCode(writer: Code): Code {
   return js`

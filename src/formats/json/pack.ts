@@ -31,7 +31,10 @@ const packAt = overInput(({ bytes, view }) => {
   const starts = new Int32Array(limits.valueDepth + 1);
   const closers = new Uint8Array(limits.valueDepth + 1);
   const mayRepeat = new Uint8Array(limits.valueDepth + 1);
-  /** By depth and a key's hash: the bag that had such a key last. Only a bag that finds itself here repeats a key. */
+  /**
+   * By depth and a key's hash: the bag that had such a key last. If that is the bag at hand, the key may be a repeat, and
+   * `dropRepeatedKeys` checks the bag when it closes. Otherwise it cannot be one.
+   */
   const lastBags = new Int32Array((limits.valueDepth + 1) << Bits.Hash);
   /** Bags are told apart by their place among all the bytes that were ever packed. */
   const packedBefore = new Int32Array(1);
