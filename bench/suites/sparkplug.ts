@@ -29,6 +29,7 @@ const SHAPES: readonly Shape[] = [
 function sessions({ metrics, usesAliases }: Shape): { topic: string; payload: Buffer }[] {
   const random = seededRandom(1);
   const seqs = new Array<number>(NODES).fill(0);
+  const topics = new Map<string, string>();
   let timestamp = Date.UTC(2026, 2, 1);
   const metricOf = (device: number, place: number, isNamed: boolean): UMetric => {
     const type = TYPES[place % TYPES.length];
@@ -41,7 +42,9 @@ function sessions({ metrics, usesAliases }: Shape): { topic: string; payload: Bu
     const node = device % NODES;
     const topic = `spBv1.0/plant/${kind}/edge-${node}${kind === 'NBIRTH' ? '' : `/pump-${device}`}`;
     const payload = encodePayload({ timestamp: timestamp++, seq: seqs[node]++ % 256, metrics: list });
-    return { topic, payload: Buffer.from(payload) };
+    // The MQTT reader gives the same string whenever a topic comes again.
+    if (!topics.has(topic)) topics.set(topic, Buffer.from(topic).toString());
+    return { topic: topics.get(topic) ?? topic, payload: Buffer.from(payload) };
   };
   const each = <T>(length: number, make: (index: number) => T): T[] =>
     Array.from({ length }, (_, index) => make(index));

@@ -26,7 +26,7 @@ async function rowsIn(server: Server): Promise<number> {
 }
 
 async function untilRows(server: Server, count: number): Promise<number> {
-  for (; ; await sleep(1)) {
+  for (; ; await sleep(5)) {
     const rows = await rowsIn(server);
     if (rows >= count) return rows;
   }
@@ -52,7 +52,8 @@ export async function killKafkaSource(kills: number, seed: number, group?: strin
     await inTime('rows after a restart', untilRows(server, Math.min(end, (await rowsIn(server)) + 1)));
     slowest = Math.max(slowest, performance.now() - ready);
     if (slowest > RESUME_MILLISECONDS) throw new Error(`Reading went on only after ${Math.round(slowest)} ms.`);
-    await expectStored(server, first, end, RESUME_MILLISECONDS);
+    await inTime('the rest of the topic', untilRows(server, end));
+    await expectStored(server, first, end);
     const extra = (await consistentRows(server)) - end;
     if (extra !== 0) throw new Error(`After ${kill} kills, the table has ${extra} rows more than the topic.`);
     if (kill % 10 === 0) console.error(`${kill} of ${kills} kills on Kafka`);

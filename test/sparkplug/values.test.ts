@@ -265,6 +265,6 @@ it('reads or refuses any damaged message, and then reads a sound one as before',
       return decode('NBIRTH', seeds[0]) === 3;
     },
   );
-  fc.assert(property, { seed: 1, numRuns: Number(process.env.FUZZ_RUNS ?? 3000) });
+  fc.assert(property, { seed: 1, numRuns: 3000 });
   expect(Math.min(outcomes.read, outcomes.refused)).toBeGreaterThan(300);
 });

@@ -10,7 +10,7 @@ import { datetimeFromEpoch } from '../epoch.js';
 import { findAtPath } from '../path.js';
 import { type Definition, Label } from './definitions.js';
 import { DataType, type Metric, Slot } from './payload.js';
-import type { Topic } from './topic.js';
+import { TOPIC_FIELDS, type Topic } from './topic.js';
 import { smallIntegerOf, type Values } from './values.js';
 
 /** One message, ready to be written. */
@@ -38,11 +38,8 @@ const TYPE_LABELS = Array.from(
 );
 
 const LABELS = new Map<string, Read<Label>>([
-  ['Group', ({ topic }) => topic.group],
-  ['Node', ({ topic }) => topic.node],
-  ['Device', ({ topic }) => topic.device],
-  ['Message', ({ topic }) => topic.message],
-  ['Metric', ({ definitions }, index) => definitions[index].name],
+  ...TOPIC_FIELDS.map((name, place): [string, Read<Label>] => [name, ({ topic }) => topic.labels[place]]),
+  ['Metric', ({ definitions }, index) => definitions[index]],
   ['Type', ({ definitions }, index) => TYPE_LABELS[definitions[index].type]],
 ]);
 
@@ -84,9 +81,8 @@ type WriteOne = (readings: Readings, index: number, row: number) => void;
 
 function shortcutFor(column: ColumnWriter, field: string, writeOne: WriteOne): WriteColumn | undefined {
   const { type } = column.field;
-  const labelOf = LABELS.get(field);
-  if (labelOf && type === 'string')
-    return field === 'Metric' || field === 'Type' ? definitionWriter(column, field) : topicWriter(column, labelOf);
+  if (LABELS.has(field) && type === 'string')
+    return field === 'Metric' || field === 'Type' ? definitionWriter(column, field) : topicWriter(column, field);
   if (field === 'Timestamp' && type === 'datetime') return timeWriter(column, writeOne);
   if (field === 'Value' && type === 'dynamic') return dynamicWriter(column, writeOne);
   if (field === 'Value' && (type === 'real' || type === 'long')) return numberWriter(column, writeOne);
@@ -126,12 +122,12 @@ class LabelCodes {
   }
 }
 
-function topicWriter(column: ColumnWriter, labelOf: Read<Label>): WriteColumn {
-  const codes = new LabelCodes();
-  return (readings, first) => {
+function topicWriter(column: ColumnWriter, field: string): WriteColumn {
+  const [codes, place] = [new LabelCodes(), TOPIC_FIELDS.indexOf(field)];
+  return ({ topic, count }, first) => {
     const { dictionary, words } = column.vector;
-    const code = codes.of(labelOf(readings, 0), dictionary);
-    for (let row = first, end = first + readings.count; row < end; row++) words[row] = code;
+    const code = codes.of(topic.labels[place], dictionary);
+    for (let row = first, end = first + count; row < end; row++) words[row] = code;
   };
 }
 
@@ -141,7 +137,7 @@ function definitionWriter(column: ColumnWriter, field: 'Metric' | 'Type'): Write
     const { dictionary, words } = column.vector;
     for (let index = 0; index < count; index++) {
       const definition = definitions[index];
-      words[first + index] = codes.of(isType ? labels[definition.type] : definition.name, dictionary);
+      words[first + index] = codes.of(isType ? labels[definition.type] : definition, dictionary);
     }
   };
 }

@@ -7,7 +7,7 @@ import { type Schema, TICKS_PER_MILLISECOND, UNIX_EPOCH } from '../../core/types
 import type { Decoder, DecoderHost, DecoderOptions, Message } from '../decoder.js';
 import { RowWriter } from '../row-writer.js';
 import { FIELDS, type Readings, type WriteColumn, writerFor } from './columns.js';
-import { Definitions, declarationsOf, Label, UnbornError } from './definitions.js';
+import { Definition, Definitions, declarationsOf, UnbornError } from './definitions.js';
 import { Nodes } from './nodes.js';
 import { DataType, Metric, Payload, Slot } from './payload.js';
 import { malformed } from './protobuf.js';
@@ -17,7 +17,7 @@ import { Values } from './values.js';
 /** The characters of the topics that are kept in their parts. */
 const KEPT_TOPICS_LENGTH = 1024 * 1024;
 const NO_METRIC = [new Metric()];
-const NO_DEFINITION = { name: new Label(''), type: DataType.Unknown, members: undefined };
+const NO_DEFINITION = new Definition('', DataType.Unknown);
 
 export function createSparkplugDecoder(schema: Schema, options: DecoderOptions): Decoder {
   const rows = new RowWriter(schema, 'sparkplug', options);

@@ -23,10 +23,15 @@ export class Label {
   constructor(readonly text: string) {}
 }
 
-export interface Definition {
-  readonly name: Label;
-  readonly type: DataType;
-  readonly members: Definitions | undefined;
+/** Its text is the metric's name. */
+export class Definition extends Label {
+  constructor(
+    name: string,
+    readonly type: DataType,
+    readonly members?: Definitions,
+  ) {
+    super(name);
+  }
 }
 
 /** The message needs a birth that has not come. */
@@ -51,24 +56,31 @@ const EVIDENT_TYPES: Partial<Record<Slot, DataType>> = {
 export class Definitions {
   static readonly NONE = new Definitions([]);
   private readonly byAlias = new Map<Alias, Definition>();
+  /** Aliases usually count up, and these are found by their place. */
+  private readonly run: Definition[] = [];
+  private readonly firstAlias: number;
   private readonly byName = new Map<string, Definition>();
   /** Some encoders write an alias of zero for every metric that has none. */
   private readonly ambiguous = new Set<Alias>();
 
   constructor(declarations: readonly Declaration[]) {
     for (const [name, alias, type, members] of declarations) {
-      const definition = { name: new Label(name), type, members: members && new Definitions(members) };
+      const definition = new Definition(name, type, members && new Definitions(members));
       this.byName.set(name, definition);
       if (alias === null) continue;
-      if ((this.byAlias.get(alias)?.name.text ?? name) !== name) this.ambiguous.add(alias);
+      if ((this.byAlias.get(alias)?.text ?? name) !== name) this.ambiguous.add(alias);
       this.byAlias.set(alias, definition);
     }
     for (const alias of this.ambiguous) this.byAlias.delete(alias);
+    const [first] = this.byAlias.keys();
+    this.firstAlias = typeof first === 'number' ? first : 0;
+    for (let next = this.byAlias.get(this.firstAlias); next; next = this.byAlias.get(this.firstAlias + this.run.length))
+      this.run.push(next);
   }
 
   /** A name or a type that the metric has itself comes before the birth's. */
   resolve({ name, alias, type, slot }: Metric): Definition {
-    const known = name === '' && alias !== undefined ? this.byAlias.get(alias) : this.byName.get(name);
+    const known = name === '' && alias !== undefined ? this.withAlias(alias) : this.byName.get(name);
     if (known && (type === known.type || type === DataType.Unknown) && known.type !== DataType.Unknown) return known;
     if (!known && name === '') {
       if (alias === undefined) throw malformed('a metric has neither a name nor an alias');
@@ -77,9 +89,14 @@ export class Definitions {
         : new UnbornError(`the alias ${alias}`);
     }
     const ownType = type || EVIDENT_TYPES[slot];
-    if (ownType === undefined) throw new UnbornError(`the type of '${(known?.name.text ?? name).slice(0, 200)}'`);
+    if (ownType === undefined) throw new UnbornError(`the type of '${(known?.text ?? name).slice(0, 200)}'`);
     if (DataType[ownType] === undefined) throw malformed(`a metric has the unknown data type ${ownType}`);
-    return { name: known?.name ?? new Label(name), type: ownType, members: undefined };
+    return new Definition(known?.text ?? name, ownType);
+  }
+
+  private withAlias(alias: Alias): Definition | undefined {
+    const place = typeof alias === 'number' ? alias - this.firstAlias : -1;
+    return place >= 0 && place < this.run.length ? this.run[place] : this.byAlias.get(alias);
   }
 }
 

@@ -4,7 +4,7 @@ import { DECODERS_LEDGER, type DecoderHost, type DecoderOptions } from '../decod
 import { type Birth, Births } from './births.js';
 import { type Declaration, Definitions, isRemapped } from './definitions.js';
 import { RebirthPace, rebirthRequest } from './rebirths.js';
-import { type Topic, titleOf } from './topic.js';
+import type { Topic } from './topic.js';
 
 const SEQ_COUNT = 256;
 /** How long a message may come after those that follow it, before it counts as lost. */
@@ -56,7 +56,7 @@ export class Nodes {
     const session = (node?.stored.session ?? 0) + (topic.isOfDevice ? 0 : 1);
     if (hasChanged && births.get(topic.key)?.wasReadInDoubt)
       host.warn(
-        `${titleOf(topic)} changed its aliases while messages were missed. Its rows since then may name the wrong metrics.`,
+        `${topic.title} changed its aliases while messages were missed. Its rows since then may name the wrong metrics.`,
       );
     if (node && !topic.isOfDevice) this.missing.delete(node);
     const birth = births.set(topic.key, { metrics, session, bdSeq, aliasesSince });
@@ -87,7 +87,7 @@ export class Nodes {
     const node = births.get(topic.nodeKey);
     if (!node) return;
     if (seq >= 0 && checksSeq && (seq === node.nextSeq || this.isAhead(topic, node, seq % SEQ_COUNT))) {
-      node.nextSeq = (seq + 1) % SEQ_COUNT;
+      node.nextSeq = (seq + 1) & (SEQ_COUNT - 1);
       if (births.seqMoved(node)) host.after(SAVE_INTERVAL, () => births.saveSeqs());
     }
     if (node.stored.isDead) node.isInDoubt = true;
@@ -101,7 +101,7 @@ export class Nodes {
     if (!birth || birth.stored.session !== (node?.stored.session ?? 0)) return Definitions.NONE;
     const { aliasesSince } = birth.stored;
     if (retriedFrom !== undefined && aliasesSince !== undefined && retriedFrom < aliasesSince)
-      throw invalid(`${titleOf(topic)} has changed its aliases since this message came, so it cannot be read.`);
+      throw invalid(`${topic.title} has changed its aliases since this message came, so it cannot be read.`);
     if (node && (node.isInDoubt || (this.missing.size > 0 && this.missing.has(node)))) birth.wasReadInDoubt = true;
     return birth.definitions;
   }
@@ -141,7 +141,7 @@ export class Nodes {
     node.isInDoubt = true;
     this.count('gaps');
     this.host.warn(
-      `Messages of the Sparkplug node ${topic.group.text}/${topic.node.text} are missing: its seq has a gap.`,
+      `${topic.title} sent messages that never came: its seq has a gap.`,
     );
     this.askForRebirth(topic);
   }

@@ -5,7 +5,7 @@ import { Dictionary } from '../../columns/dictionary.js';
 import { invalid, messageOf, overLimit } from '../../core/errors.js';
 import { limits } from '../../core/limits.js';
 import { hashOfBytes } from '../../values/packed/bytes.js';
-import { bytes, loadInput, view } from '../bytes/input.js';
+import { bytes, loadInput, overInput, view } from '../bytes/input.js';
 import { sparkplugLimits } from './limits.js';
 import { Fields, malformed, unsignedOf, Wire } from './protobuf.js';
 
@@ -119,19 +119,14 @@ export class Metric extends Cell {
 
   read(fields: Fields): this {
     let isNull = false;
-    this.slot = Slot.None;
-    this.name = '';
-    this.alias = this.properties = this.metadata = undefined;
-    this.time = 0;
-    this.type = DataType.Unknown;
-    this.isHistorical = this.isTransient = false;
+    this.clear();
     while (fields.next()) {
       const slot = fields.number - MetricField.FirstValue;
       if (slot >= 0 && slot <= Slot.Template) this.take(fields, slot);
       else if (fields.number === MetricField.Alias) this.alias = aliasIn(fields);
       else if (fields.number === MetricField.Timestamp) this.time = fields.unsigned();
       else if (fields.number === MetricField.DataType) this.type = fields.unsigned();
-      else if (fields.number === MetricField.Name) this.name = nameIn(fields);
+      else if (fields.number === MetricField.Name) this.name = nameAt(spanOf(fields).start, fields.at);
       else if (fields.number === MetricField.IsHistorical) this.isHistorical = fields.flag();
       else if (fields.number === MetricField.IsTransient) this.isTransient = fields.flag();
       else if (fields.number === MetricField.IsNull) isNull = fields.flag();
@@ -142,6 +137,15 @@ export class Metric extends Cell {
     }
     if (isNull) this.slot = Slot.None;
     return this;
+  }
+
+  clear(): void {
+    this.slot = Slot.None;
+    this.name = '';
+    this.alias = this.properties = this.metadata = undefined;
+    this.time = 0;
+    this.type = DataType.Unknown;
+    this.isHistorical = this.isTransient = false;
   }
 }
 
@@ -159,15 +163,61 @@ const KEPT_NAMES = { count: 8000, bytes: 1024 * 1024 };
 let names = new Dictionary('string');
 
 /** Names repeat, and finding one by its bytes is quicker than making a string and hashing that. */
-function nameIn(fields: Fields): string {
-  fields.expect(Wire.Bytes);
-  const { start, at: end } = fields;
+function nameAt(start: number, end: number): string {
   const code = names.internText(view, start, end, hashOfBytes(view, start, end));
   if (code < 0) throw malformed("a metric's name is not UTF-8");
   const name = names.get(code) as string;
   if (code > KEPT_NAMES.count || names.arena.length > KEPT_NAMES.bytes) names = new Dictionary('string');
   return name;
 }
+
+/** The keys of the fields that nearly all metrics are made of. */
+enum Key {
+  Name = (MetricField.Name << 3) | Wire.Bytes,
+  Alias = MetricField.Alias << 3,
+  Timestamp = MetricField.Timestamp << 3,
+  DataType = MetricField.DataType << 3,
+  Int = (MetricField.FirstValue + Slot.Int) << 3,
+  Long = (MetricField.FirstValue + Slot.Long) << 3,
+  Float = ((MetricField.FirstValue + Slot.Float) << 3) | Wire.Fixed32,
+  Double = ((MetricField.FirstValue + Slot.Double) << 3) | Wire.Fixed64,
+  Boolean = (MetricField.FirstValue + Slot.Boolean) << 3,
+}
+
+/** A shortcut to what `Metric.read` gives, for those fields and numbers below 2^49. False for any other metric. */
+const readUsual = overInput(({ bytes, view }) => (metric: Metric, start: number, end: number): boolean => {
+  let at = start;
+  metric.clear();
+  while (at < end) {
+    const key = bytes[at++];
+    if (key === Key.Double || key === Key.Float) {
+      metric.slot = (key >> 3) - MetricField.FirstValue;
+      metric.real = key === Key.Double ? view.getFloat64(at, true) : view.getFloat32(at, true);
+      at += key === Key.Double ? 8 : 4;
+      continue;
+    }
+    let byte = bytes[at++];
+    let low = byte & 127;
+    let above = 0;
+    for (let shift = 7; byte > 127; shift += 7) {
+      if (shift === 49) return false;
+      byte = bytes[at++];
+      if (shift < 28) low |= (byte & 127) << shift;
+      else above |= (byte & 127) << (shift - 28);
+    }
+    if (key === Key.Timestamp) metric.time = above * 2 ** 28 + low;
+    else if (key === Key.Int || key === Key.Long || key === Key.Boolean) {
+      metric.slot = (key >> 3) - MetricField.FirstValue;
+      metric.low = low | (above << 28);
+      metric.high = above >>> 4;
+    } else if (above !== 0) return false;
+    else if (key === Key.Alias) metric.alias = low;
+    else if (key === Key.DataType) metric.type = low;
+    else if (key === Key.Name && at + low <= end) metric.name = nameAt(at, (at += low));
+    else return false;
+  }
+  return at === end;
+});
 
 function aliasIn(fields: Fields): Alias {
   const alias = fields.unsigned();
@@ -206,7 +256,8 @@ export class Payload {
         fields.expect(Wire.Bytes);
         if (this.count === sparkplugLimits.metrics) throw overLimit('The number of metrics in a message', this.count);
         if (this.count === metrics.length) metrics.push(new Metric());
-        metrics[this.count++].read(inner.over(fields.start, fields.at));
+        const metric = metrics[this.count++];
+        if (!readUsual(metric, fields.start, fields.at)) metric.read(inner.over(fields.start, fields.at));
       } else if (fields.number === PayloadField.Timestamp) this.time = fields.unsigned();
       else if (fields.number === PayloadField.Seq) this.seq = fields.unsigned();
       else if (fields.number === PayloadField.Uuid) uuid = fields.text();

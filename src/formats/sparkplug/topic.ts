@@ -6,13 +6,15 @@ const TOPIC = /^((?:[^/]*\/)*?spBv1\.0\/([^/]+))\/([ND](?:BIRTH|DEATH|DATA|CMD))
 /** Before version 3.0, it had no namespace. */
 const STATE_TOPIC = /^(?:(?:[^/]*\/)*?spBv1\.0\/)?STATE\/[^/]+$/;
 
+export const TOPIC_FIELDS = ['Group', 'Node', 'Device', 'Message'];
+
 export interface Topic {
   readonly kind: 'BIRTH' | 'DEATH' | 'DATA' | 'CMD';
   readonly isOfDevice: boolean;
-  readonly group: Label;
-  readonly message: Label;
-  readonly node: Label;
-  readonly device: Label;
+  /** For each of `TOPIC_FIELDS`. */
+  readonly labels: readonly Label[];
+  /** Of the node, for a message. */
+  readonly title: string;
   /** Where the node takes commands. It also tells the node from every other. */
   readonly nodeKey: BirthKey;
   /** That of the device, or else of the node. */
@@ -31,15 +33,9 @@ export function parseTopic(topic: string): Topic | undefined {
   return {
     kind: message.slice(1) as Topic['kind'],
     isOfDevice: device !== '',
-    group: new Label(group),
-    message: new Label(message),
-    node: new Label(node),
-    device: new Label(device),
+    labels: [group, node, device, message].map((text) => new Label(text)),
+    title: `The Sparkplug node ${group}/${node}`,
     nodeKey,
     key: device === '' ? nodeKey : new BirthKey(`${nodeKey.text}/${device}`),
   };
-}
-
-export function titleOf({ group, node, device, isOfDevice }: Topic): string {
-  return `${group.text}/${node.text}${isOfDevice ? `/${device.text}` : ''}`;
 }

@@ -86,7 +86,7 @@ export class Values {
     const bag: MutableBag = new Map();
     for (const member of membersOf(metric)) {
       const definition = members.resolve(member);
-      this.put(bag, definition.name.text, this.of(member, definition, depth + 1));
+      this.put(bag, definition.text, this.of(member, definition, depth + 1));
     }
     return bag;
   }
@@ -118,7 +118,7 @@ export class Values {
       if (member.properties) about.set('properties', this.propertiesOf(member));
       if (member.time !== 0 && member.time !== metric.time)
         about.set('timestamp', fromMilliseconds(BigInt(member.time)));
-      if (about.size > 0) this.put(ofMembers, definition.name.text, about);
+      if (about.size > 0) this.put(ofMembers, definition.text, about);
     }
     if (parameters.size > 0) bag.set('parameters', parameters);
     return ofMembers.size > 0 ? bag.set('members', ofMembers) : bag;

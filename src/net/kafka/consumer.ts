@@ -182,6 +182,8 @@ class Consumer {
       offsets.isLater(partition) ? 'earliest' : reading.from,
     );
     await this.inTurn(() => offsets.move(starts));
+    // After a crash, `latest` would be later.
+    if (starts.length > 0) await this.context.durable();
   }
 
   /** Goes on from the earliest record of partitions that no longer have their offset. */
