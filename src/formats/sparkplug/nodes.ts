@@ -140,9 +140,7 @@ export class Nodes {
     if (!missing?.size) return;
     node.isInDoubt = true;
     this.count('gaps');
-    this.host.warn(
-      `${topic.title} sent messages that never came: its seq has a gap.`,
-    );
+    this.host.warn(`${topic.title} sent messages that never came: its seq has a gap.`);
     this.askForRebirth(topic);
   }
 

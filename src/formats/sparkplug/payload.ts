@@ -171,17 +171,17 @@ function nameAt(start: number, end: number): string {
   return name;
 }
 
-/** The keys of the fields that nearly all metrics are made of. */
+/** The keys of the fields that nearly all metrics are made of: each one's number, and its `Wire`. */
 enum Key {
-  Name = (MetricField.Name << 3) | Wire.Bytes,
-  Alias = MetricField.Alias << 3,
-  Timestamp = MetricField.Timestamp << 3,
-  DataType = MetricField.DataType << 3,
-  Int = (MetricField.FirstValue + Slot.Int) << 3,
-  Long = (MetricField.FirstValue + Slot.Long) << 3,
-  Float = ((MetricField.FirstValue + Slot.Float) << 3) | Wire.Fixed32,
-  Double = ((MetricField.FirstValue + Slot.Double) << 3) | Wire.Fixed64,
-  Boolean = (MetricField.FirstValue + Slot.Boolean) << 3,
+  Name = (1 << 3) | 2,
+  Alias = 2 << 3,
+  Timestamp = 3 << 3,
+  DataType = 4 << 3,
+  Int = 10 << 3,
+  Long = 11 << 3,
+  Float = (12 << 3) | 5,
+  Double = (13 << 3) | 1,
+  Boolean = 14 << 3,
 }
 
 /** A shortcut to what `Metric.read` gives, for those fields and numbers below 2^49. False for any other metric. */
