@@ -27,6 +27,7 @@ export const keywords = [
   ...wordsOf('cluster async ifexists ifnotexists based-on data records into type folder docstring column-docstrings'),
   ...wordsOf('ingestion mapping mappings failures policy lookback autoUpdateSchema version details'),
   ...wordsOf('schema cslschema json csl script in project-smart pack pack_all queries running queryplan'),
+  ...wordsOf('entities external graph_models'),
 ];
 
 export type Keyword = (typeof keywords)[number];

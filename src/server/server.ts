@@ -22,6 +22,7 @@ import { kustoRoutes } from './kusto/routes.js';
 import { tryEndpoint } from './listener.js';
 import { type NetworkPlan, planNetwork } from './plan.js';
 import { QueryGate } from './query-gate.js';
+import { rowRoutes } from './routes/rows.js';
 import { type RulePresenter, ruleRoutes } from './routes/rules.js';
 import { statusRoutes } from './routes/status.js';
 
@@ -52,7 +53,12 @@ export class Network implements Service<NetworkSettings>, Publisher {
     readonly engine: Engine,
     presentRule: RulePresenter = (rule) => rule,
   ) {
-    this.routes = [...kustoRoutes(engine, this.gate), ...statusRoutes(engine), ...ruleRoutes(engine, presentRule)];
+    this.routes = [
+      ...kustoRoutes(engine, this.gate),
+      ...rowRoutes(engine, this.gate),
+      ...statusRoutes(engine),
+      ...ruleRoutes(engine, presentRule),
+    ];
     this.receipts = new Receipts(engine);
     this.unmatched = new UnmatchedTopics(engine);
   }

@@ -57,7 +57,15 @@ test.each([
 
   await expectDemoToRun(join(cwd, 'node_modules', '.bin', 'edgehouse'), place);
 
-  const strictly = ['--strict', '--module', 'nodenext', '--target', 'es2022', 'consumer.ts'];
+  const strictly = [
+    '--strict',
+    '--exactOptionalPropertyTypes',
+    '--module',
+    'nodenext',
+    '--target',
+    'es2022',
+    'consumer.ts',
+  ];
   await outputOf(join(ROOT, 'node_modules', '.bin', 'tsc'), strictly, place);
   expect(await outputOf(process.execPath, ['consumer.js'], place)).toContain('oven is at 85.5');
 });

@@ -1,5 +1,5 @@
-import { mkdirSync, symlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { cpSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { transformSync } from 'esbuild';
 import { beforeAll, expect, test } from 'vitest';
 import { folderWith } from '../support/cli.js';
@@ -60,3 +60,19 @@ test("it finds the libraries of KQL's functions", async () => {
     console.log(Object.values(result.toObjects()[0]).join());`);
   expect(output).toBe('8075fffffffffff,1,b\n');
 });
+
+test("its types compile under a user's strictest settings, with only the packages that it depends on", async () => {
+  const examples = codeBlocksOf('library.md').flatMap(({ language, code }) => (language === 'ts' ? code : []));
+  const cwd = folderWith({ 'package.json': '{"type": "module"}', 'consumer.ts': examples.join('\n') });
+  // A copy, as from a link the compiler would find this checkout's development packages.
+  for (const name of ['package.json', 'dist/types'])
+    cpSync(join(ROOT, name), join(cwd, 'node_modules/edgehouse', name), { recursive: true });
+  for (const name of Object.keys(JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8')).dependencies)) {
+    const link = join(cwd, 'node_modules', name);
+    mkdirSync(dirname(link), { recursive: true });
+    symlinkSync(join(ROOT, 'node_modules', name), link, 'junction');
+  }
+  const strictly = ['--strict', '--exactOptionalPropertyTypes', '--module', 'nodenext', '--target', 'es2022'];
+  const compiler = join(ROOT, 'node_modules/typescript/bin/tsc');
+  expect(await outputOf(process.execPath, [compiler, ...strictly, '--noEmit', 'consumer.ts'], { cwd })).toBe('');
+}, 180_000);

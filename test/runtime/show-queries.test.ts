@@ -13,7 +13,7 @@ describe('.show queryplan', () => {
     );
     const plan = await rows(`.show queryplan <| Recent | where Pump != "x" | lookup (Pumps | take 9) on Pump
       | summarize Bar = max(Bar) by Site | sort by Bar | take 3 | extend row_number()`);
-    expect(plan.map(({ Step, Work }) => [Step, Work])).toEqual([
+    expect(plan.slice(0, -1).map(({ Content, Work }) => [Content, Work])).toEqual([
       ['Recent', 'Stands for the steps below'],
       ['. Readings', 'Scans up to 0 rows'],
       ['. | where At > ago(1h)', 'Streams, and skips chunks by their range of At'],
@@ -26,14 +26,14 @@ describe('.show queryplan', () => {
       ['| take 3', 'Runs with the sort, as top does'],
       ['| extend row_number()', 'Holds all its input, for a window function'],
     ]);
-    expect(plan.at(-1)?.Columns).toBe('Site:string, Bar:real, Column1:long');
+    expect(plan.at(-2)?.Columns).toBe('Site:string, Bar:real, Column1:long');
   });
 
   test('does not run the query, but finds columns that depend on data', async () => {
     const { rows } = database();
-    expect(await rows('.show queryplan <| range x from 1 to 1000000000000 step 1 | count')).toHaveLength(2);
+    expect(await rows('.show queryplan <| range x from 1 to 1000000000000 step 1 | count')).toHaveLength(3);
     const plan = await rows('.show queryplan <| print d = dynamic({"a": 1}) | evaluate bag_unpack(d)');
-    expect(plan.map(({ Columns }) => Columns)).toEqual(['d:dynamic', 'a:long']);
+    expect(plan.slice(0, -1).map(({ Columns }) => Columns)).toEqual(['d:dynamic', 'a:long']);
   });
 });
 

@@ -48,7 +48,7 @@ const handlers: { readonly [Kind in Command['kind']]: Handler<Command & { kind: 
   'enable-view': enableView,
   'alter-view-setting': alterViewSetting,
   policy: changePolicy,
-  show: (database, command, pacing) => finishInTurns(show(database, command, pacing?.caller), pacing),
+  show: (database, command, pacing) => finishInTurns(show(database, command, pacing), pacing),
   'execute-script': executeScript,
   refused: (_database, { error }) => {
     throw error;

@@ -1,4 +1,5 @@
 import { invalid, unknownName } from '../../core/errors.js';
+import type { Schema } from '../../core/types.js';
 import type { DefineFunctionCommand, DropCommand, Name, Parameter } from '../../parser/ast.js';
 import { missingValue } from '../../values/value.js';
 import type { Binder } from '../binder/binder.js';
@@ -61,7 +62,7 @@ export function defineFunction(database: Database, command: DefineFunctionComman
   change(database, () => {
     storeFunction(database, stored);
     const isNew = database.functions.get(name.text) !== old;
-    if (isNew && !properties.flag('skipvalidation')) validate(database, stored);
+    if (isNew && !properties.flag('skipvalidation')) bindFunction(database, stored);
   });
   return functionList([stored]);
 }
@@ -76,18 +77,20 @@ function placeholderFor(binder: Binder, parameter: Parameter): Binding {
   return { kind: 'scalar', scalar: () => scalar };
 }
 
-/** Binds the body as far as it can be without its arguments and without data. */
-function validate(database: Database, stored: StoredFunction): void {
+/** Binds the body as far as it can be without its arguments and without data. Gives its columns, if that tells them. */
+export function bindFunction(database: Database, stored: StoredFunction): Schema | undefined {
   const { parameters, body } = stored.lambda;
   try {
-    new Prepared({ catalog: database }, (outer) => {
+    const { fixed } = new Prepared({ catalog: database }, (outer) => {
       const bindings = parameters.map((parameter) => placeholderFor(outer, parameter));
       return withinFunction(outer, stored, bindings, NO_ROW, (binder, row) =>
         binder.isTabular(body.result) ? binder.table(body.result) : binder.scalar(body.result, row),
       );
     });
+    return fixed && 'schema' in fixed ? fixed.schema : undefined;
   } catch (error) {
     if (!(error instanceof NotConstantError)) throw error;
+    return undefined;
   }
 }
 

@@ -13,6 +13,7 @@ import { Feed } from '../plan/source.js';
 import { bindStatements, Prepared, type ResultTable } from '../query.js';
 import { runFor } from './gather.js';
 import { resultOf } from './results.js';
+import { columnList } from './schemas.js';
 
 const LONGEST_STEP = 100;
 const HOLDS_ALL = 'Holds all its input';
@@ -86,19 +87,41 @@ function textOf({ node, input }: Step): string {
   return `${input ? '| ' : ''}${text.length > LONGEST_STEP ? `${text.slice(0, LONGEST_STEP)}...` : text}`;
 }
 
-function rowsFor(steps: readonly Step[], depth: number): Value[][] {
-  return steps.flatMap((step, index) => {
-    const columns = step.plan.schema.map(({ name, type }) => `${name}:${type}`).join(', ');
-    const row = ['. '.repeat(depth) + textOf(step), costOf(step, steps[index - 1], steps[index + 1]), columns];
-    return [row, ...(step.node.kind === 'evaluate' ? [] : rowsFor(step.inner, depth + 1))];
-  });
+interface PlanNode {
+  readonly step: string;
+  readonly work: string;
+  readonly columns: string;
+  readonly inner?: readonly PlanNode[];
 }
 
-/** A row for each step, in the order in which rows pass them. Data is read only where the columns depend on it. */
+function treeOf(steps: readonly Step[]): PlanNode[] {
+  return steps.map((step, index) => ({
+    step: textOf(step),
+    work: costOf(step, steps[index - 1], steps[index + 1]),
+    columns: columnList(step.plan.schema, ', '),
+    inner: step.node.kind === 'evaluate' || step.inner.length === 0 ? undefined : treeOf(step.inner),
+  }));
+}
+
+function rowsFor(nodes: readonly PlanNode[], depth: number): Value[][] {
+  return nodes.flatMap(({ step, work, columns, inner = [] }) => [
+    ['Step', 'text', '. '.repeat(depth) + step, work, columns],
+    ...rowsFor(inner, depth + 1),
+  ]);
+}
+
+/**
+ * A row for each step, in the order in which rows pass them. Data is read only where the columns depend on it. The
+ * first three columns are Kusto's, in which programs look for the whole plan as a `RelopTree`.
+ */
 export function* queryPlan(database: Database, statements: readonly Statement[]): Work<ResultTable> {
   const query = new Prepared({ catalog: database, isTraced: true }, (binder) =>
     bindStatements(binder, withAliases(statements)),
   );
   const { session } = yield* query.forRun(runFor(database, query));
-  return resultOf('Step Work Columns', rowsFor(session.trace?.steps ?? [], 0));
+  const tree = treeOf(session.trace?.steps ?? []);
+  return resultOf('ResultType Format Content Work Columns', [
+    ...rowsFor(tree, 0),
+    ['RelopTree', 'json', JSON.stringify(tree), '', ''],
+  ]);
 }

@@ -4,12 +4,14 @@ import type { ShowCommand, ShowSubject } from '../../parser/ast.js';
 import type { Value } from '../../values/value.js';
 import type { Database } from '../database/database.js';
 import { Scan } from '../operators/scan.js';
+import type { Pacing } from '../plan/pacing.js';
 import type { Work } from '../plan/plan.js';
-import type { Caller, LoggedQuery } from '../plan/query-log.js';
+import type { LoggedQuery } from '../plan/query-log.js';
 import { Feed } from '../plan/source.js';
 import type { ResultTable } from '../query.js';
 import { tableDetails, viewDetails } from './details.js';
 import { tableNamed, viewNamed } from './entities.js';
+import { entityList } from './entity-list.js';
 import { exportedCommands } from './export.js';
 import { functionList, functionNamed } from './functions.js';
 import { gather } from './gather.js';
@@ -24,9 +26,11 @@ import { viewList } from './views.js';
 /** The version of Kusto's protocol that clients are answered in. It is not Edgehouse's own. */
 const PROTOCOL_VERSION = '1.0.0.0';
 
-export function* show(database: Database, { subject, operators }: ShowCommand, caller?: Caller): Work<ResultTable> {
+type Asker = Pick<Pacing, 'caller' | 'databaseName'>;
+
+export function* show(database: Database, { subject, operators }: ShowCommand, asker: Asker = {}): Work<ResultTable> {
   if (subject.kind === 'queryplan') return yield* queryPlan(database, subject.statements);
-  const result = subjectOf(database, subject, caller);
+  const result = subjectOf(database, subject, asker);
   if (operators.length === 0) return result;
   const feed = new Feed(result.schema, false);
   feed.set(result.rows);
@@ -36,7 +40,7 @@ export function* show(database: Database, { subject, operators }: ShowCommand, c
 function subjectOf(
   database: Database,
   subject: Exclude<ShowSubject, { kind: 'queryplan' }>,
-  caller?: Caller,
+  { caller, databaseName = DATABASE_NAME }: Asker,
 ): ResultTable {
   switch (subject.kind) {
     case 'queries':
@@ -50,6 +54,13 @@ function subjectOf(
     case 'database':
     case 'databases':
       return databaseList(subject.kind === 'database');
+    case 'entities':
+      return entityList(database, databaseName, subject.properties);
+    // There are none of these, but clients ask as they list what a database has.
+    case 'external-tables':
+      return resultOf('TableName TableType Folder DocString Properties', []);
+    case 'graph-models':
+      return resultOf('DatabaseName Name CreationTime:datetime Id:guid', []);
     case 'ingestion-failures':
       return failureList(database);
     case 'tables': {

@@ -22,6 +22,8 @@ export interface Pacing {
   readonly sent?: Promise<unknown>;
   /** Absent for the program that owns the engine. */
   readonly caller?: Caller;
+  /** What the client calls the one database. */
+  readonly databaseName?: string;
 }
 
 /**

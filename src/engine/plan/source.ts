@@ -29,7 +29,7 @@ export interface Source {
   /** Whether batches have the time of ingestion as one more column, after those of the schema. */
   readonly stamped: boolean;
   /** Only the built-in tables have one. */
-  readonly capacity?: object;
+  readonly capacity?: object | undefined;
   /** The same object for as long as the rows are the same. */
   snapshot(): Snapshot;
 }

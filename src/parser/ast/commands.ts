@@ -213,7 +213,8 @@ export type SchemaFormat = 'table' | 'csl' | 'json' | 'script';
 
 /** An empty list of names means all. */
 export type ShowSubject =
-  | { readonly kind: 'version' | 'databases' | 'database' | 'ingestion-failures' }
+  | { readonly kind: 'version' | 'databases' | 'database' | 'ingestion-failures' | 'external-tables' | 'graph-models' }
+  | { readonly kind: 'entities'; readonly properties: readonly Property[] }
   | { readonly kind: 'tables' | 'materialized-views'; readonly names: readonly Name[]; readonly details: boolean }
   | { readonly kind: 'queries'; readonly onlyRunning: boolean }
   | { readonly kind: 'queryplan'; readonly statements: readonly Statement[] }

@@ -22,6 +22,15 @@ export abstract class ShowCommandRules extends SchemaCommandRules {
       { ALT: () => this.SUBRULE(this.shownEntities) },
       this.branch('functions', () => ({ kind: 'functions', names: [] })),
       this.branch('version', () => ({ kind: 'version' })),
+      this.branch('graph_models', () => ({ kind: 'graph-models' })),
+      {
+        GATE: () => this.sees('tables', 2),
+        ALT: () => {
+          this.keyword('external');
+          this.keyword('tables');
+          return { kind: 'external-tables' };
+        },
+      },
       this.branch('queries', () => ({ kind: 'queries', onlyRunning: false })),
       this.branch('running', () => {
         this.keyword('queries');
@@ -63,11 +72,12 @@ export abstract class ShowCommandRules extends SchemaCommandRules {
   private readonly showDatabaseCommand = this.RULE('showDatabaseCommand', (): ShowSubject => {
     const kind = this.oneOf('database', 'databases');
     this.OPTION({
-      GATE: () => !this.sees('schema') && !this.sees('cslschema'),
+      GATE: () => !this.sees('schema') && !this.sees('cslschema') && !this.sees('entities'),
       DEF: () => this.SUBRULE(this.databases),
     });
     return this.OR<ShowSubject>([
       { ALT: () => ({ kind: 'database-schema', format: this.SUBRULE(this.schemaFormat) }) },
+      this.branch('entities', () => ({ kind: 'entities', properties: this.optionalProperties() })),
       { GATE: () => this.sees(kind, 0) && !this.sees(t.Identifier), ALT: () => ({ kind }) },
     ]);
   });

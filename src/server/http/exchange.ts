@@ -90,10 +90,14 @@ export class Exchange {
     this.send(JSON_TYPE, JSON.stringify(value), status);
   }
 
+  streamJson(pieces: Iterable<string>): Promise<void> {
+    return this.stream(JSON_TYPE, pieces);
+  }
+
   /** Takes the next pieces only as the client reads, and makes way for ingestion between them. */
-  async streamJson(pieces: Iterable<string>): Promise<void> {
+  async stream(type: string, pieces: Iterable<string>): Promise<void> {
     const { response, signal } = this;
-    response.setHeader('content-type', JSON_TYPE);
+    response.setHeader('content-type', type);
     let text = '';
     for (const piece of pieces) {
       text += piece;

@@ -12,10 +12,13 @@ export interface KustoRequest {
   readonly options: QueryOptions;
   /** The client has asked that nothing be changed. */
   readonly isReadOnly: boolean;
+  /** The client wants each result of the second version in fragments. */
+  readonly isFragmented: boolean;
 }
 
 /** Options that would change the answer. The others tune a cluster, and are ignored. */
-const REFUSED_OPTION = /^query_(now|take_max_records|datetimescope_\w+|bin_auto_\w+|cursor_\w+)$/;
+const REFUSED_OPTION =
+  /^query_(now|take_max_records|results_apply_getschema|datetimescope_\w+|bin_auto_\w+|cursor_\w+)$/;
 
 /** It is read with the engine's own JSON parser, so that a parameter that is a long stays exact. */
 export async function readRequest(exchange: Exchange): Promise<KustoRequest> {
@@ -29,11 +32,14 @@ export async function readRequest(exchange: Exchange): Promise<KustoRequest> {
   const options = bagOf(member(properties, 'options'), "'Options'");
   for (const name of options.keys()) if (REFUSED_OPTION.test(name)) throw unsupported(`The option '${name}'`);
   const parameters = [...bagOf(member(properties, 'parameters'), "'Parameters'")];
+  const databaseName = member(fields, 'db');
   return {
     text,
+    isFragmented: member(options, 'results_v2_fragment_primary_tables') === true,
     isReadOnly: member(options, 'request_readonly') === true || 'x-ms-readonly' in exchange.request.headers,
     options: {
       signal: exchange.signal,
+      databaseName: typeof databaseName === 'string' && databaseName !== '' ? databaseName : undefined,
       parameters: new Map(parameters.map(([name, value]) => [name, textOf(value)])),
       timeoutMilliseconds: timeoutOf(member(options, 'servertimeout')),
       maxRows: maxRowsOf(options),

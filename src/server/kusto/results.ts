@@ -11,6 +11,7 @@ import type { Dynamic, Value } from '../../values/value.js';
 /** Few enough to be turned into text without keeping ingestion waiting. */
 const PIECE_ROWS = 256;
 const PIECE_BYTES = 256 * 1024;
+const NEXT_FRAME = '\n,';
 
 const DOT_NET_TYPES: Readonly<Record<ScalarType, string>> = {
   bool: 'SByte',
@@ -25,11 +26,15 @@ const DOT_NET_TYPES: Readonly<Record<ScalarType, string>> = {
   dynamic: 'Object',
 };
 
+export function piecesOf(schema: Schema, rows: Batch): Iterable<Batch> {
+  return piecesOfBytes(rows, schema.length, PIECE_BYTES, PIECE_ROWS);
+}
+
 /** The text of a JSON array of rows, without its brackets. */
-export function* rowPieces(schema: Schema, rows: Batch): Generator<string> {
+export function* rowPieces(schema: Schema, rows: Batch, encode = jsonArrays): Generator<string> {
   let separator = '';
-  for (const piece of piecesOfBytes(rows, schema.length, PIECE_BYTES, PIECE_ROWS)) {
-    yield `${separator}${jsonArrays(schema, piece).join(',')}`;
+  for (const piece of piecesOf(schema, rows)) {
+    yield `${separator}${encode(schema, piece).join(',')}`;
     separator = ',';
   }
 }
@@ -75,7 +80,8 @@ export function v1Command(results: readonly ResultTable[]): Generator<string> {
   return v1Tables(results.slice(-1));
 }
 
-export function* v2Frames(results: readonly ResultTable[], now: bigint): Generator<string> {
+/** The Go client reads a line for each frame, with the comma first, and expects the keys in this order. */
+export function* v2Frames(results: readonly ResultTable[], now: bigint, isFragmented: boolean): Generator<string> {
   const properties = smallTable(
     { TableId: 'int', Key: 'string', Value: 'dynamic' },
     results.map((result, index) => [index + 1, 'Visualization', toJsonText(visualizationOf(result))]),
@@ -89,21 +95,37 @@ export function* v2Frames(results: readonly ResultTable[], now: bigint): Generat
     ...results.map((table) => ({ kind: 'PrimaryResult', name: table.name ?? 'PrimaryResult', table })),
     { kind: 'QueryCompletionInformation', name: 'QueryCompletionInformation', table: completion },
   ];
-  yield '[{"FrameType":"DataSetHeader","IsProgressive":false,"Version":"v2.0"},';
+  const form = isFragmented && { IsFragmented: true, ErrorReportingPlacement: 'EndOfTable' };
+  yield `[${JSON.stringify({ FrameType: 'DataSetHeader', IsProgressive: false, Version: 'v2.0', ...form })}`;
   for (const [index, { kind, name, table }] of frames.entries()) {
-    yield* tableObject({ FrameType: 'DataTable', TableId: index, TableKind: kind, TableName: name }, table, false);
-    yield ',';
+    const head = { TableId: index, TableKind: kind, TableName: name };
+    yield NEXT_FRAME;
+    if (isFragmented && kind === 'PrimaryResult') yield* fragments(head, table);
+    else yield* tableObject({ FrameType: 'DataTable', ...head }, table, false);
   }
-  yield '{"FrameType":"DataSetCompletion","HasErrors":false,"Cancelled":false}]';
+  yield `${NEXT_FRAME}{"FrameType":"DataSetCompletion","HasErrors":false,"Cancelled":false}\n]`;
 }
 
-function* tableObject(head: object, { schema, rows }: ResultTable, hasDataTypes: boolean): Generator<string> {
-  const columns = schema.map(({ name, type }) => ({
+function* fragments(head: { TableId: number }, { schema, rows }: ResultTable): Generator<string> {
+  const { TableId } = head;
+  yield JSON.stringify({ FrameType: 'TableHeader', ...head, Columns: columnsOf(schema, false) });
+  for (const piece of piecesOf(schema, rows)) {
+    const text = jsonArrays(schema, piece).join(',');
+    yield `${NEXT_FRAME}{"FrameType":"TableFragment","TableFragmentType":"DataAppend","TableId":${TableId},"Rows":[${text}]}`;
+  }
+  yield NEXT_FRAME + JSON.stringify({ FrameType: 'TableCompletion', TableId, RowCount: rows.length });
+}
+
+function columnsOf(schema: Schema, hasDataTypes: boolean): object[] {
+  return schema.map(({ name, type }) => ({
     ColumnName: name,
     DataType: hasDataTypes ? DOT_NET_TYPES[type] : undefined,
     ColumnType: type,
   }));
-  yield `${JSON.stringify({ ...head, Columns: columns }).slice(0, -1)},"Rows":[`;
+}
+
+function* tableObject(head: object, { schema, rows }: ResultTable, hasDataTypes: boolean): Generator<string> {
+  yield `${JSON.stringify({ ...head, Columns: columnsOf(schema, hasDataTypes) }).slice(0, -1)},"Rows":[`;
   yield* rowPieces(schema, rows);
   yield ']}';
 }

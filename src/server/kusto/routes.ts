@@ -11,7 +11,7 @@ import type { QueryGate } from '../query-gate.js';
 import { type KustoRequest, readRequest } from './request.js';
 import { smallTable, v1Command, v1Query, v1Tables, v2Frames } from './results.js';
 
-/** Kusto's REST protocol. There is one database, so the name in a request is not read. */
+/** Kusto's REST protocol. There is one database, and any name in a request reaches it. */
 export function kustoRoutes(engine: Engine, gate: QueryGate): Route[] {
   const inlets = new InletCache(engine);
 
@@ -27,7 +27,7 @@ export function kustoRoutes(engine: Engine, gate: QueryGate): Route[] {
       await gate.run(exchange.signal, async (sent) => {
         const results = await (isQuery ? engine.query(source, { ...options, sent }) : engine.execute(source, options));
         const now = engine.clock.now();
-        if (version === 2) return exchange.streamJson(v2Frames(results, now));
+        if (version === 2) return exchange.streamJson(v2Frames(results, now, request.isFragmented));
         return exchange.streamJson(isQuery ? v1Query(results, now) : v1Command(results));
       });
     };
@@ -58,8 +58,13 @@ export function kustoRoutes(engine: Engine, gate: QueryGate): Route[] {
         exchange.sendJson({ Tables: [{ Rows: [[name, JSON.stringify({ OrderedColumns })]] }] });
       },
     },
-    // Clients ask for this without their token.
-    { method: 'GET', path: '/v1/rest/auth/metadata', role: 'public', handle: (exchange) => exchange.sendJson({}) },
+    // Clients ask, without their token, how to sign in to Azure. They all take a 404 for "as usual": Go's only if it is empty.
+    {
+      method: 'GET',
+      path: '/v1/rest/auth/metadata',
+      role: 'public',
+      handle: (exchange) => exchange.send('text/plain', '', 404),
+    },
   ];
 }
 
