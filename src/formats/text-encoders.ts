@@ -7,6 +7,7 @@ import { toJsonText } from '../values/json.js';
 import { jsonTextAt } from '../values/packed/json-text.js';
 import { isText, Tag } from '../values/packed/layout.js';
 import type { Dynamic, Value } from '../values/value.js';
+import { csvField, csvRecord } from './csv-text.js';
 
 /** A value as Kusto's REST API gives it: a long is exact, and a decimal, NaN and the infinities are strings. */
 export function jsonValue(value: Value, type: ScalarType): string {
@@ -67,18 +68,10 @@ export function csvHeader(schema: Schema): string {
   return asLines([schema.map((field) => csvField(field.name, true)).join(',')]);
 }
 
-/** A record a line, each with its line break. If all its fields are empty, the first is quoted, or it would read as a blank row. */
+/** A record a line, each with its line break. */
 export function csvLines(schema: Schema, batch: Batch): string {
-  return asLines(
-    joinCells(schema, batch, csvFieldAt).map((record) => (ONLY_COMMAS.test(record) ? `""${record}` : record)),
-  );
+  return asLines(joinCells(schema, batch, csvFieldAt).map(csvRecord));
 }
-
-const ONLY_COMMAS = /^,*$/;
-/** What a spreadsheet would run, also after the spaces that some of them trim. */
-const FORMULA_START = /^(?:[\t\r\n]|\s*[=+\-@＝＋－＠])/;
-/** Semicolons and tabs separate fields in some locales. */
-const NEEDS_QUOTES = /[",;\t\r\n]/;
 
 function csvFieldAt(column: Column, row: number): string {
   const { layout, words, dictionary } = column;
@@ -86,11 +79,6 @@ function csvFieldAt(column: Column, row: number): string {
     displayTextAt(column, row),
     layout === 'coded' && isText(dictionary.arena.view, dictionary.starts[words[row]]),
   );
-}
-
-function csvField(text: string, isUsersText: boolean): string {
-  const safe = isUsersText && FORMULA_START.test(text) ? `'${text}` : text;
-  return NEEDS_QUOTES.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
 }
 
 function joinCells(

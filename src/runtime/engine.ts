@@ -13,7 +13,7 @@ import type { Random } from '../core/random.js';
 import { Signal } from '../core/signal.js';
 import type { Ticks } from '../core/types.js';
 import { narrowed } from '../engine/binder/catalog.js';
-import { executeCommand } from '../engine/commands/execute.js';
+import { executeCommand, withProgress } from '../engine/commands/execute.js';
 import type { Chunk } from '../engine/database/chunk.js';
 import { Database } from '../engine/database/database.js';
 import type { SealingLimits } from '../engine/database/sealed/piece.js';
@@ -273,14 +273,19 @@ export class Engine implements StorageHost {
     // A command comes after the messages that were accepted before it.
     if (this.intake.congestion) await this.intake.flushed();
     const results: ResultTable[] = [];
+    const commands = parseScript(source);
     this.runningScripts++;
     try {
-      for (const command of parseScript(source)) {
+      for (const command of commands) {
         while (this.paused && addsRows(command)) await this.paused.promise;
         if (this.state === 'closed' || addsRows(command)) this.checkTaking();
         const memory = this.database.queryMemory;
         results.push(await this.reading(executeCommand(this.database, command, { ...pacing, memory })));
       }
+    } catch (error) {
+      // The error says that the earlier commands are done, so they must last.
+      if (results.length > 0) await this.durable();
+      throw withProgress(error, results.length, commands.length);
     } finally {
       this.runningScripts--;
       this.settleRules();

@@ -4,28 +4,39 @@ import {
   closeBrackets,
   closeBracketsKeymap,
   insertBracket,
+  moveCompletionSelection,
+  selectedCompletion,
 } from '@codemirror/autocomplete';
-import { defaultKeymap, history, historyKeymap } from '@codemirror/commands';
+import { defaultKeymap, history, historyField, historyKeymap } from '@codemirror/commands';
 import { bracketMatching } from '@codemirror/language';
 import { type Diagnostic, linter } from '@codemirror/lint';
-import type { EditorState, Extension } from '@codemirror/state';
+import { EditorState, type Extension } from '@codemirror/state';
 import { EditorView, keymap, lineNumbers, placeholder, type ViewUpdate } from '@codemirror/view';
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import type { Findings } from '../../server/console/api.js';
-import { request } from '../server/http.js';
 import { chosenText, currentBlock, markChosen } from './chosen.js';
 import { complete, type Vocabulary } from './completion.js';
+import { findingsIn } from './findings.js';
 import { kqlLanguage } from './language.js';
 import { look } from './look.js';
 
+/** Where an editor leaves its cursor and its undo history for the next one of the same text. */
+export interface EditorMemory {
+  state?: { readonly doc: string };
+}
+
+export type Remark = Pick<Diagnostic, 'message' | 'severity'>;
+
+const REMEMBERED = { history: historyField };
+
 interface EditorProps {
   readonly text: string;
+  readonly memory: EditorMemory;
   readonly vocabulary: Vocabulary;
   onChange(text: string): void;
   /** Told what Run would send, whenever that changes. */
   onChoose(text: string): void;
-  onMistake(message: string | undefined): void;
+  onRemark(first: Remark | undefined): void;
   onRun(text: string): void;
 }
 
@@ -34,10 +45,7 @@ async function diagnose(state: EditorState): Promise<Diagnostic[]> {
   const block = currentBlock(state);
   if (!block) return [];
   const text = state.sliceDoc(block.from, block.to);
-  // While the server is away, the page says so already.
-  const { mistake, cautions = [] } = await request<Findings>('api/check', { body: { text } }).catch(
-    (): Findings => ({}),
-  );
+  const { mistake, cautions = [] } = await findingsIn(text);
   return (mistake ? [mistake] : cautions).map(({ message, start, end }) => {
     const to = Math.min(end, text.length);
     const from = Math.max(0, Math.min(start, to - 1));
@@ -57,6 +65,11 @@ function typeOverSelection({ inputType, data }: InputEvent, view: EditorView): b
   return true;
 }
 
+function takeCompletion(view: EditorView): boolean {
+  if (!selectedCompletion(view.state)) moveCompletionSelection(true)(view);
+  return acceptCompletion(view);
+}
+
 function extensionsFor(current: () => EditorProps): Extension {
   const run = ({ state }: EditorView): boolean => {
     current().onRun(chosenText(state));
@@ -65,14 +78,14 @@ function extensionsFor(current: () => EditorProps): Extension {
   const lint = async (view: EditorView): Promise<Diagnostic[]> => {
     const { doc } = view.state;
     const diagnostics = await diagnose(view.state);
-    if (view.state.doc === doc) current().onMistake(diagnostics[0]?.message);
+    if (view.state.doc === doc) current().onRemark(diagnostics[0]);
     return diagnostics;
   };
   return [
     keymap.of([
       { key: 'Mod-Enter', run },
       { key: 'Shift-Enter', run },
-      { key: 'Tab', run: acceptCompletion },
+      { key: 'Tab', run: takeCompletion },
       ...closeBracketsKeymap,
       ...defaultKeymap,
       ...historyKeymap,
@@ -88,7 +101,12 @@ function extensionsFor(current: () => EditorProps): Extension {
       closeBrackets(),
     ],
     placeholder('Type a KQL query, or choose a table'),
-    autocompletion({ icons: false, override: [(context) => complete(context, current().vocabulary)] }),
+    // With nothing selected, Enter starts a line. It takes only a completion that the arrow keys have chosen.
+    autocompletion({
+      icons: false,
+      selectOnOpen: false,
+      override: [(context) => complete(context, current().vocabulary)],
+    }),
     linter(lint, { delay: 400, needsRefresh: hasLeftBlock }),
     EditorView.domEventHandlers({ beforeinput: typeOverSelection }),
     EditorView.contentAttributes.of({ 'aria-label': 'KQL query' }),
@@ -107,15 +125,19 @@ export function Editor(props: EditorProps): VNode {
   useLayoutEffect(() => {
     // In a shadow root CodeMirror needs no style element, so the content security policy can forbid them all.
     const root = host.current?.attachShadow({ mode: 'open' });
-    const editor = new EditorView({
-      doc: props.text,
-      extensions: extensionsFor(() => latest.current),
-      parent: root,
-      root,
-    });
+    const { text: doc, memory } = props;
+    const extensions = extensionsFor(() => latest.current);
+    const state =
+      memory.state?.doc === doc
+        ? EditorState.fromJSON(memory.state, { extensions }, REMEMBERED)
+        : EditorState.create({ doc, extensions });
+    const editor = new EditorView({ state, parent: root, root });
     view.current = editor;
     props.onChoose(chosenText(editor.state));
-    return () => editor.destroy();
+    return () => {
+      memory.state = editor.state.toJSON(REMEMBERED);
+      editor.destroy();
+    };
   }, []);
   useLayoutEffect(() => {
     const { doc } = view.current?.state ?? {};

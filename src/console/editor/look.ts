@@ -27,9 +27,10 @@ export const look = EditorView.theme({
   '.cm-tooltip.cm-completionInfo': { padding: '8px 12px' },
   '.cm-diagnostic-error, .cm-diagnostic-warning': { border: 'none', padding: '6px 10px' },
   // The library's own underline is a data: image, which the content security policy forbids.
-  '.cm-lintRange-error': {
+  '.cm-lintRange.cm-lintRange-error, .cm-lintRange.cm-lintRange-warning': {
     backgroundImage: 'none',
     textDecoration: 'underline wavy var(--bad)',
     textUnderlineOffset: '4px',
   },
+  '.cm-lintRange.cm-lintRange-warning': { textDecorationColor: 'var(--warn)' },
 });

@@ -21,7 +21,7 @@ export function isAway(error: Error | undefined): boolean {
 }
 
 export interface RequestOptions {
-  /** With it, the request is a POST. */
+  /** With it, the request is a POST. It is sent as JSON, unless it is a Blob. */
   readonly body?: object;
   readonly method?: 'PUT' | 'DELETE';
   /** The change is refused unless the thing still has this version. */
@@ -44,7 +44,7 @@ export async function send(path: string, options: RequestOptions): Promise<Respo
       ...(body && { 'content-type': 'application/json' }),
       ...(version && { 'if-match': `"${version}"` }),
     },
-    body: body && JSON.stringify(body),
+    body: body instanceof Blob ? body : JSON.stringify(body),
     signal,
   }).catch(unanswered);
   if (response.ok) return response;

@@ -6,8 +6,10 @@ const KEY = 'edgehouse.token';
  * another site, signs out as well when it is back.
  */
 const SIGN_OUT_KEY = 'edgehouse.signedOut';
+/** Of the keys in local storage that hold the text of queries. */
+export const QUERY_KEY_START = 'edgehouse.query.';
 
-/** Empties this tab's storage, with its token and its query. */
+/** Empties this tab's storage, with its token. */
 function clearTab(): void {
   sessionStorage.clear();
   sessionStorage.setItem(SIGN_OUT_KEY, localStorage.getItem(SIGN_OUT_KEY) ?? '');
@@ -38,9 +40,10 @@ export function signIn(value: string, isKept: boolean): void {
   token.set(value);
 }
 
-/** Signs out every tab of this browser. */
+/** Signs out every tab of this browser, and removes its queries. */
 export function signOut(): void {
   localStorage.removeItem(KEY);
   localStorage.setItem(SIGN_OUT_KEY, String(Math.random()));
+  for (const key of Object.keys(localStorage)) if (key.startsWith(QUERY_KEY_START)) localStorage.removeItem(key);
   followSignOut();
 }

@@ -58,10 +58,20 @@ const handlers: { readonly [Kind in Command['kind']]: Handler<Command & { kind: 
 /** Changes everything or nothing. */
 export async function executeCommand(database: Database, command: Command, pacing?: Pacing): Promise<ResultTable> {
   try {
+    if (pacing?.signal?.aborted) throw new EdgehouseError('failed', 'The command was cancelled.');
     return await (handlers[command.kind] as Handler<Command>)(database, command, pacing);
   } catch (error) {
     throw error instanceof EdgehouseError ? error.at(command.span) : error;
   }
+}
+
+/** Makes the error of one of a script's commands say what became of the others. */
+export function withProgress(error: unknown, index: number, commands: number): unknown {
+  if (!(error instanceof EdgehouseError) || commands === 1) return error;
+  const before = index === 0 ? '' : ` The ${index === 1 ? 'one before it is' : `${index} before it are`} done.`;
+  const after = index < commands - 1 ? ' None after it ran.' : '';
+  const progress = `The script stopped at command ${index + 1} of ${commands}.${before}${after}`;
+  return new EdgehouseError(error.kind, `${error.reason}\n${progress}`, error.span);
 }
 
 /** In order, and with no going back: the commands before a failure stay done. */
@@ -71,12 +81,13 @@ async function executeScript(database: Database, script: ExecuteScriptCommand, p
   if (continues && properties.flag('ThrowOnErrors'))
     throw invalid('ContinueOnErrors and ThrowOnErrors cannot both be true.');
   const rows: Value[][] = [];
-  for (const command of script.commands) {
+  for (const [index, command] of script.commands.entries()) {
     let outcome = [command.kind === 'show' ? 'Skipped' : 'Completed', ''];
     try {
       if (command.kind !== 'show') await executeCommand(database, command, pacing);
     } catch (error) {
-      if (!continues || !(error instanceof EdgehouseError) || pacing?.signal?.aborted) throw error;
+      if (!continues || !(error instanceof EdgehouseError) || pacing?.signal?.aborted)
+        throw withProgress(error, index, script.commands.length);
       outcome = ['Failed', error.message];
     }
     rows.push([randomUUID(), commandType(command), textOf(command), ...outcome]);

@@ -20,9 +20,9 @@ export function toArrowTable(schema: Schema, batches: Iterable<Batch>): arrow.Ta
   return new arrow.Table(arrowSchema, recordBatches);
 }
 
-/** The same as an Arrow IPC stream. */
-export function toArrowIpc(schema: Schema, batches: Iterable<Batch>): Uint8Array {
-  return arrow.tableToIPC(toArrowTable(schema, batches), 'stream');
+/** The same in Arrow IPC. */
+export function toArrowIpc(schema: Schema, batches: Iterable<Batch>, form: 'stream' | 'file' = 'stream'): Uint8Array {
+  return arrow.tableToIPC(toArrowTable(schema, batches), form);
 }
 
 function userTypeOf(type: ScalarType): arrow.DataType {

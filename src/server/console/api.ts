@@ -97,6 +97,8 @@ export interface Findings {
   readonly mistake?: Mistake;
   /** Places in a valid query that may not do what was meant. */
   readonly cautions?: readonly Mistake[];
+  /** Of a valid query's last result, unless they depend on the data. */
+  readonly columns?: Schema;
 }
 
 export type NodeKind = 'source' | 'reference' | 'table' | 'policy' | 'view' | 'rule' | 'action' | 'forward';

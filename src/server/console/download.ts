@@ -6,6 +6,7 @@ import { pieces } from '../../columns/batch.js';
 import { piecesOfBytes } from '../../columns/sizes.js';
 import { invalid } from '../../core/errors.js';
 import type { ResultTable } from '../../engine/query.js';
+import { BYTE_ORDER_MARK } from '../../formats/csv-text.js';
 import { exportParquet } from '../../formats/parquet/writer.js';
 import { csvHeader, csvLines, jsonLines } from '../../formats/text-encoders.js';
 import { networkLimits } from '../../net/limits.js';
@@ -18,9 +19,6 @@ export const downloadSchema = z.strictObject({
   /** Which of the query's results. */
   result: z.int().min(0).default(0),
 });
-
-/** Without it, Excel reads UTF-8 in the code page of its machine. */
-const BYTE_ORDER_MARK = '\ufeff';
 
 const PIECE_BYTES = 256 * 1024;
 

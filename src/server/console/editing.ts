@@ -36,9 +36,12 @@ export function findingsIn(source: SourceText, { tables, views, functions: store
     if (place === source) cautions.set(start, { message, start, end });
   };
   try {
-    if (isCommand(source.text)) parseScript(source);
-    else prepareQuery(source, { catalog: { tables, views, functions: stored, onCaution } });
-    return cautions.size > 0 ? { cautions: [...cautions.values()] } : {};
+    if (isCommand(source.text)) {
+      parseScript(source);
+      return {};
+    }
+    const { fixed } = prepareQuery(source, { catalog: { tables, views, functions: stored, onCaution } });
+    return { cautions: cautions.size > 0 ? [...cautions.values()] : undefined, columns: fixed?.at(-1)?.plan.schema };
   } catch (error) {
     if (!(error instanceof EdgehouseError)) throw error;
     const { span, reason, message } = error;

@@ -11,6 +11,7 @@ import { dashboardsOf } from './dashboards.js';
 import { downloadSchema, sendDownload } from './download.js';
 import { editRoutes } from './edit-routes.js';
 import { entitiesOf, findingsIn, functionHelp } from './editing.js';
+import { sendEncoded } from './encode.js';
 import type { ConsoleHost } from './host.js';
 import { pageRoutes } from './pages.js';
 import { pipelineOf } from './pipeline.js';
@@ -42,6 +43,7 @@ export function consoleRoutes(host: ConsoleHost): Route[] {
     const request = await exchange.json(downloadSchema);
     await gate.run(exchange.signal, (sent) => sendDownload(engine, request, exchange, sent));
   };
+  const encode = (exchange: Exchange): Promise<void> => gate.run(exchange.signal, () => sendEncoded(exchange));
 
   return [
     ...pageRoutes,
@@ -58,6 +60,7 @@ export function consoleRoutes(host: ConsoleHost): Route[] {
       findingsIn(await exchange.json(textSchema), engine.database),
     ),
     { method: 'POST', path: '/api/download', role: 'read', handle: download },
+    { method: 'POST', path: '/api/encode', role: 'read', handle: encode },
     // A message may hold what no table keeps, such as a device's key.
     jsonRoute('GET', '/api/source-messages', 'admin', (exchange) => ({
       messages: rawMessagesOf(host, exchange.query(sourceSchema).source),

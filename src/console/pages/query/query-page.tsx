@@ -1,21 +1,25 @@
 import type { VNode } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
-import type { FunctionHelp } from '../../../server/console/api.js';
-import { Editor } from '../../editor/editor.js';
+import { useContext, useEffect, useState } from 'preact/hooks';
+import type { Entity, FunctionHelp } from '../../../server/console/api.js';
+import type { Vocabulary } from '../../editor/completion.js';
+import { Editor, type Remark } from '../../editor/editor.js';
 import { Icon } from '../../parts/icon.js';
-import { Empty } from '../../parts/states.js';
+import { Problem } from '../../parts/states.js';
 import { useEntities } from '../../server/schema.js';
 import { usePoll } from '../../server/watch.js';
 import { linkTo, useRoute } from '../../shell/route.js';
-import { useIsAdmin } from '../../shell/session.js';
+import { UserName, useIsAdmin } from '../../shell/session.js';
+import { useStore } from '../../store.js';
 import { draftForQuery, openDraft } from '../set-alert/draft.js';
 import { isCommand } from './command.js';
+import { LinkDialog } from './link-dialog.js';
 import { Results } from './results.js';
 import { SavedQueries } from './saved-queries.js';
 import { SchemaList } from './schema-list.js';
-import { useRun } from './use-run.js';
+import { TabStrip } from './tab-strip.js';
+import { type Tab, type Tabs, tabsOf } from './tabs.js';
 
-const DRAFT_KEY = 'edgehouse.query';
+const NO_ENTITIES: readonly Entity[] = [];
 
 /** A key that is held down repeats, and would run a command each time. */
 function ignoreHeldRunKey(event: KeyboardEvent): void {
@@ -25,26 +29,76 @@ function ignoreHeldRunKey(event: KeyboardEvent): void {
   event.stopPropagation();
 }
 
-export function QueryPage(): VNode {
-  const linked = useRoute().parameters.get('text');
-  const [text, setText] = useState(linked ?? sessionStorage.getItem(DRAFT_KEY) ?? '');
+interface EditingProps {
+  readonly tabs: Tabs;
+  readonly tab: Tab;
+  readonly vocabulary: Vocabulary;
+  readonly isLive: boolean;
+  onLive(isLive: boolean): void;
+}
+
+function Editing({ tabs, tab, vocabulary, isLive, onLive }: EditingProps): VNode {
   const [chosen, setChosen] = useState('');
-  const [mistake, setMistake] = useState<string>();
+  const [remark, setRemark] = useState<Remark>();
+  const [linked, setLinked] = useState<string>();
+  const isEmpty = chosen.trim() === '';
+  return (
+    <>
+      <Editor
+        text={tab.saved.text}
+        memory={tab.memory}
+        vocabulary={vocabulary}
+        onChange={(text) => tabs.edit(tab, text)}
+        onChoose={setChosen}
+        onRemark={setRemark}
+        onRun={(text) => tab.runner.start(text)}
+      />
+      <footer class="bar">
+        <button
+          type="button"
+          class="primary"
+          title="Run the selection, or the block at the cursor (Ctrl+Enter)"
+          disabled={isEmpty}
+          onClick={({ detail: clicks }) => clicks <= 1 && tab.runner.start(chosen)}
+        >
+          <Icon name="play" /> Run
+        </button>
+        <label class="check">
+          <input type="checkbox" checked={isLive} onChange={() => onLive(!isLive)} />
+          Keep live
+        </label>
+        <span class={remark?.severity === 'warning' ? 'mistake warn' : 'mistake bad'} role="status">
+          {remark?.message}
+        </span>
+        <button type="button" disabled={isEmpty} onClick={() => setLinked(chosen)}>
+          <Icon name="link" /> Link
+        </button>
+        {useIsAdmin() && (
+          <button
+            type="button"
+            disabled={isEmpty || isCommand(chosen)}
+            onClick={() => openDraft.set(draftForQuery(chosen))}
+          >
+            <Icon name="bell" /> Set alert
+          </button>
+        )}
+      </footer>
+      {linked !== undefined && <LinkDialog text={linked} onClose={() => setLinked(undefined)} />}
+    </>
+  );
+}
+
+export function QueryPage(): VNode {
+  const tabs = tabsOf(useContext(UserName));
+  useStore(tabs.version);
+  const tab = tabs.shown;
+  const linked = useRoute().parameters.get('text');
   const [isLive, setIsLive] = useState(false);
-  const { run, start, cancel } = useRun();
   const entities = useEntities();
-  const functions = usePoll<{ functions: FunctionHelp[] }>('api/functions', Infinity).value?.functions;
-  const isAdmin = useIsAdmin();
-  const edit = (edited: string): void => {
-    setText(edited);
-    // Not in an effect, which could run after a sign-out has emptied the storage.
-    sessionStorage.setItem(DRAFT_KEY, edited);
-  };
-  const open = (query: string): void => {
-    edit(query);
-    // A link may come from anywhere, so the server is told to change nothing.
-    void start(query, true);
-  };
+  const functions = usePoll<{ functions: FunctionHelp[] }>('api/functions', Infinity).value?.functions ?? [];
+  const vocabulary = { entities: entities ?? NO_ENTITIES, functions };
+  // A link may come from anywhere, so the server is told to change nothing.
+  const open = (query: string): void => void tabs.add(query)?.runner.start(query, true);
   useEffect(() => {
     if (linked === null) return;
     open(linked);
@@ -52,60 +106,19 @@ export function QueryPage(): VNode {
   }, [linked]);
   return (
     <div class="split query">
-      <SchemaList entities={entities} onOpen={open}>
-        <SavedQueries onChoose={edit} />
-      </SchemaList>
       <div class="stack">
         <section class="card" aria-label="Editor" onKeyDownCapture={ignoreHeldRunKey}>
-          <Editor
-            text={text}
-            vocabulary={{ entities: entities ?? [], functions: functions ?? [] }}
-            onChange={edit}
-            onChoose={setChosen}
-            onMistake={setMistake}
-            onRun={start}
-          />
-          <footer class="bar">
-            <button
-              type="button"
-              class="primary"
-              title="Run the selection, or the block at the cursor (Ctrl+Enter)"
-              disabled={!chosen.trim()}
-              onClick={({ detail: clicks }) => clicks <= 1 && start(chosen)}
-            >
-              <Icon name="play" /> Run
-            </button>
-            <label class="check">
-              <input type="checkbox" checked={isLive} onChange={() => setIsLive(!isLive)} />
-              Keep live
-            </label>
-            <span class="mistake" role="status">
-              {mistake}
-            </span>
-            {isAdmin && (
-              <button
-                type="button"
-                disabled={!chosen.trim() || isCommand(chosen)}
-                onClick={() => openDraft.set(draftForQuery(chosen))}
-              >
-                <Icon name="bell" /> Set alert
-              </button>
-            )}
-          </footer>
+          <TabStrip tabs={tabs} />
+          {tabs.problem && <Problem error={tabs.problem} />}
+          <Editing key={tab} tabs={tabs} tab={tab} vocabulary={vocabulary} isLive={isLive} onLive={setIsLive} />
         </section>
         <section class="card results" aria-label="Results">
-          {run ? (
-            <Results run={run} isLive={isLive} entities={entities ?? []} onCancel={cancel} />
-          ) : (
-            <Empty title="Results appear here">
-              <p>
-                <kbd>Ctrl</kbd> <kbd>Enter</kbd> runs the selection or the block at the cursor, and <kbd>Ctrl</kbd>{' '}
-                <kbd>Space</kbd> completes a name.
-              </p>
-            </Empty>
-          )}
+          <Results key={tab} runner={tab.runner} isLive={isLive} entities={vocabulary.entities} />
         </section>
       </div>
+      <SchemaList entities={entities} onOpen={open}>
+        <SavedQueries onChoose={({ query, title }) => tabs.add(query, title)} />
+      </SchemaList>
     </div>
   );
 }

@@ -19,14 +19,14 @@ function EntityItem({ entity, onOpen }: { entity: Entity; onOpen: Open }): VNode
     <div class="entity">
       <details>
         <summary title={doc}>
-          <span class="clipped">{name}</span>
+          <span>{name}</span>
           {kind !== 'table' && <small>{kind}</small>}
         </summary>
         <ul>
           {kind === 'function' && <li class="muted">{doc || 'It has no description.'}</li>}
           {columns.map((column) => (
             <li key={column.name}>
-              <span class="clipped">{column.name}</span>
+              <span>{column.name}</span>
               <small>{column.type}</small>
               {canAlert && (
                 <IconButton
