@@ -131,8 +131,8 @@ dashboard:
       | project Timestamp, District, Bikes = round(Bikes, 1)
       | render timechart
 
-  - title: Emptiest stations
-    query: Latest | top 9 by Bikes asc | project Name, Bikes, Docks
+  - title: Stations with no bikes
+    query: Latest | where Bikes == 0 | sort by Name asc | project Name, Docks
     width: 3
     height: 4
 

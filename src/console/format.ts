@@ -5,16 +5,39 @@ const scientific = new Intl.NumberFormat('en-US', { notation: 'scientific', maxi
 const clock = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium', hourCycle: 'h23' });
 const calendar = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium', hourCycle: 'h23' });
 
+/** The viewer's. */
+export const { timeZone } = clock.resolvedOptions();
+
 /** Whether plain digits would be mostly zeros. */
 function isExtreme(value: number | bigint, from: number): boolean {
   const size = Math.abs(Number(value));
   return size >= from || (size > 0 && size < 1e-6);
 }
 
-/** For reading at a glance. Any long keeps every digit. */
+/** Past this, a difference from a whole number is taken for the noise of floating point. */
+const MOST_DECIMALS = 9;
+
+/** For reading at a glance. Any long keeps every digit, and 0.9996 is not rounded to a whole number. */
 export function numberText(value: number | bigint): string {
   if (isExtreme(value, 1e19)) return scientific.format(value);
-  return (value > -1 && value < 1 ? precise : grouped).format(value);
+  const text = (value > -1 && value < 1 ? precise : grouped).format(value);
+  if (typeof value === 'bigint' || !Number.isFinite(value) || text.includes('.')) return text;
+  for (let decimals = 3; decimals <= MOST_DECIMALS; decimals++)
+    if (!Number.isInteger(Number(value.toFixed(decimals))))
+      return value.toLocaleString('en-US', { maximumFractionDigits: decimals });
+  return text;
+}
+
+/** Milliseconds, as KQL writes a timespan. */
+export function timespanText(milliseconds: number): string {
+  const size = Math.abs(milliseconds);
+  const days = Math.floor(size / 86_400_000);
+  const time = new Date(size % 86_400_000).toISOString().slice(11, 19);
+  const fraction = ((size % 1000) / 1000)
+    .toFixed(7)
+    .slice(1)
+    .replace(/\.?0+$/, '');
+  return `${milliseconds < 0 ? '-' : ''}${days > 0 ? `${days}.` : ''}${time}${fraction}`;
 }
 
 export function compactText(value: number): string {

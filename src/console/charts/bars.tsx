@@ -44,7 +44,7 @@ export function Bars({ data }: { data: ChartData }): VNode {
       <dl class="bars">
         {labels.map((label, index) => (
           <div key={index}>
-            <dt class="clipped">{label}</dt>
+            <dt>{label}</dt>
             {data.tops
               ? stack(index, data.tops[0][index])
               : data.series.map(({ values }, series) => bar(values[index], series))}

@@ -8,7 +8,9 @@ import { mapPointsOf } from './map-points.js';
 import { Pie } from './pie.js';
 import { Plot } from './plot.js';
 import type { Mark } from './plot-options.js';
-import { type ChartData, ChartError, chartDataOf } from './series.js';
+import { ChartError } from './roles.js';
+import { type ChartData, chartDataOf, smallestStep } from './series.js';
+import { pieDataOf } from './slices.js';
 import { stacked } from './stack.js';
 
 const MARKS = new Map<string, Mark>([
@@ -26,6 +28,11 @@ export function asksForChart({ visualization }: Result): boolean {
   return !['table', 'card'].includes(visualization?.Visualization ?? 'table');
 }
 
+/** Whether columns at their own places would be slivers, as they are when the numbers are ids and not bins. */
+function isSparse({ axis, xs }: ChartData): boolean {
+  return axis !== 'time' && xs[xs.length - 1] - xs[0] > smallestStep(xs) * Math.max(100, 4 * xs.length);
+}
+
 function drawing(result: Result, unit: string | undefined): VNode {
   const { Visualization, Kind, Ymin, Ymax } = result.visualization ?? {};
   const name = String(Visualization);
@@ -39,12 +46,13 @@ function drawing(result: Result, unit: string | undefined): VNode {
     const data = chartDataOf(result, isCategorical);
     return isStacked ? stacked(data, Kind === 'stacked100') : data;
   };
-  if (name === 'piechart') return <Pie data={dataOf(true)} />;
+  if (name === 'piechart') return <Pie {...pieDataOf(result)} />;
   if (name === 'barchart') return <Bars data={dataOf(true)} />;
   const mark = MARKS.get(name);
   if (!mark) throw new ChartError(`The console does not draw a ${name}.`);
-  const isCategorical = mark === 'column' && result.columns[0].type !== 'datetime';
-  return <Plot data={dataOf(isCategorical)} mark={mark} {...range} />;
+  const startsWithNames = result.columns[0].type === 'string' && !result.visualization?.XColumn;
+  const data = dataOf(mark === 'column' && startsWithNames);
+  return <Plot data={mark === 'column' && isSparse(data) ? dataOf(true) : data} mark={mark} {...range} />;
 }
 
 /** What a result's `render` asks for. */

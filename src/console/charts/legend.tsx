@@ -6,17 +6,23 @@ export interface LegendEntry {
   readonly value?: string;
 }
 
-export function Legend({ entries, notes }: { entries: readonly LegendEntry[]; notes: readonly string[] }): VNode {
+interface LegendProps {
+  readonly entries: readonly LegendEntry[];
+  readonly notes: readonly string[];
+}
+
+/** The notes come first, so that a long list cannot push them out of view. */
+export function Legend({ entries, notes }: LegendProps): VNode {
   return (
     <ul class="legend">
+      {notes.length > 0 && <li class="note">{notes.join(' ')}</li>}
       {entries.map(({ name, value }, index) => (
         <li key={index}>
           <i style={{ background: colourOf(index) }} />
-          <span class="clipped">{name}</span>
+          <span>{name}</span>
           {value !== undefined && <b>{value}</b>}
         </li>
       ))}
-      {notes.length > 0 && <li class="note">{notes.join(' ')}</li>}
     </ul>
   );
 }

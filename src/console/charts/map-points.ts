@@ -1,7 +1,7 @@
 import { isNumeric } from '../../core/types.js';
 import { numberText } from '../format.js';
 import { cellNumber, cellText, type Result } from '../results/result.js';
-import { ChartError } from './series.js';
+import { ChartError } from './roles.js';
 
 const MAX_POINTS = 5000;
 const MAX_AREAS = 20;

@@ -1,16 +1,19 @@
 import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
 import { numberText } from '../format.js';
 import { useSize } from '../parts/size.js';
 import { placeLabels } from './map-labels.js';
-import type { MapPoints, Place } from './map-points.js';
+import type { MapPoint, MapPoints, Place } from './map-points.js';
+import { steppedBy } from './step.js';
 
 const MARGIN_PIXELS = 30;
 const RAMP_STEPS = 4;
 
 function colourAt(value: number, scale: MapPoints['scale']): string {
   if (!scale) return 'var(--accent)';
-  if (!Number.isFinite(value)) return 'var(--faint)';
-  const position = RAMP_STEPS * Math.max(0, Math.min(1, (value - scale.low) / (scale.high - scale.low || 1)));
+  if (!Number.isFinite(value)) return 'var(--line-strong)';
+  const share = scale.high > scale.low ? (value - scale.low) / (scale.high - scale.low) : 0.5;
+  const position = RAMP_STEPS * Math.max(0, Math.min(1, share));
   const step = Math.min(Math.floor(position), RAMP_STEPS - 1);
   return `color-mix(in oklab, var(--ramp-${step}), var(--ramp-${step + 1}) ${Math.round(100 * (position - step))}%)`;
 }
@@ -24,6 +27,10 @@ function roundLength(metres: number): number {
 /** Points on a square grid, with no tiles behind them. */
 export function PointMap({ points, areas, scale, note, unit = '' }: MapPoints & { unit?: string }): VNode {
   const [frame, { width, height }] = useSize<HTMLDivElement>();
+  const [cursor, setCursor] = useState(-1);
+  const textOf = ({ name, value }: MapPoint): string =>
+    [name, Number.isFinite(value) && `${numberText(value)} ${unit}`].filter(Boolean).join(': ');
+  const step = (event: KeyboardEvent): void => setCursor(steppedBy(event, cursor, points.length) ?? cursor);
   const fit = (pixels: number, axis: 'x' | 'y'): number =>
     Math.max(pixels / 2 - MARGIN_PIXELS, 1) / Math.max(50, ...points.map((point) => point[axis]));
   const zoom = Math.min(fit(width, 'x'), fit(height, 'y'));
@@ -43,21 +50,35 @@ export function PointMap({ points, areas, scale, note, unit = '' }: MapPoints & 
   return (
     <figure class="chart map">
       <div class="canvas" ref={frame}>
-        <svg viewBox={`${-width / 2} ${-height / 2} ${width} ${height}`} role="img" aria-label="A map of points">
+        <svg
+          viewBox={`${-width / 2} ${-height / 2} ${width} ${height}`}
+          role="img"
+          aria-label="A map of points"
+          tabindex={0}
+          onKeyDown={step}
+          onBlur={() => setCursor(-1)}
+        >
           <path d={grid.join('')} />
           {placeLabels(areas.map(inPixels), points.map(inPixels), radius).map(({ x, y, name }) => (
             <text key={name} x={x} y={y}>
               {name}
             </text>
           ))}
-          {points.map(({ x, y, name, value }, index) => (
-            <circle key={index} cx={x * zoom} cy={y * zoom} r={radius} style={{ fill: colourAt(value, scale) }}>
-              <title>
-                {[name, Number.isFinite(value) && `${numberText(value)} ${unit}`].filter(Boolean).join(': ')}
-              </title>
+          {points.map((point, index) => (
+            <circle
+              key={index}
+              class={index === cursor ? 'chosen' : ''}
+              cx={point.x * zoom}
+              cy={point.y * zoom}
+              r={radius}
+              style={{ fill: colourAt(point.value, scale) }}
+              onPointerDown={() => setCursor(index)}
+            >
+              <title>{textOf(point)}</title>
             </circle>
           ))}
         </svg>
+        {points[cursor] && <span class="place">{textOf(points[cursor])}</span>}
       </div>
       <figcaption>
         {scale && (

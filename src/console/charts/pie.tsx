@@ -2,43 +2,22 @@ import type { VNode } from 'preact';
 import { numberText } from '../format.js';
 import { Empty } from '../parts/states.js';
 import { Legend } from './legend.js';
-import { type ChartData, colourOf } from './series.js';
+import { colourOf } from './series.js';
+import { type PieData, totalOf } from './slices.js';
 
-const MAX_SLICES = 8;
-
-interface Slice {
-  readonly name: string;
-  readonly size: number;
+/** Neither none nor all, unless it is. */
+function shareText(share: number): string {
+  if (share < 0.001) return '<0.1%';
+  return share > 0.999 && share < 1 ? '>99.9%' : `${(100 * share).toFixed(1)}%`;
 }
 
-function totalOf(slices: readonly Slice[]): number {
-  return slices.reduce((sum, { size }) => sum + size, 0);
-}
-
-function slicesOf({ labels, series }: ChartData): Slice[] {
-  const slices = series
-    .flatMap(({ name, values }) =>
-      values.map((value, index) => ({
-        name: series.length > 1 ? `${labels[index]} · ${name}` : labels[index],
-        size: value ?? 0,
-      })),
-    )
-    .filter(({ size }) => size > 0)
-    .sort((left, right) => right.size - left.size);
-  if (slices.length <= MAX_SLICES) return slices;
-  const rest = slices.splice(MAX_SLICES - 1);
-  return [...slices, { name: `${numberText(rest.length)} others`, size: totalOf(rest) }];
-}
-
-export function Pie({ data }: { data: ChartData }): VNode {
-  const slices = slicesOf(data);
+export function Pie({ slices, notes }: PieData): VNode {
   const total = totalOf(slices);
   if (total === 0) return <Empty title="No values above zero" />;
   const entries = slices.map(({ name, size }) => ({
     name,
-    value: `${numberText(size)} · ${((100 * size) / total).toFixed(1)}%`,
+    value: `${numberText(size)} · ${shareText(size / total)}`,
   }));
-  const hasNegatives = data.series.some(({ values }) => values.some((value) => (value ?? 0) < 0));
   return (
     <figure class="chart pie">
       <svg viewBox="-50 -50 100 100" role="img" aria-label="A pie chart">
@@ -53,10 +32,7 @@ export function Pie({ data }: { data: ChartData }): VNode {
           />
         ))}
       </svg>
-      <Legend
-        entries={entries}
-        notes={hasNegatives ? [...data.notes, 'Values below zero are left out.'] : data.notes}
-      />
+      <Legend entries={entries} notes={notes} />
     </figure>
   );
 }

@@ -1,6 +1,8 @@
 import uPlot from 'uplot';
-import { compactText } from '../format.js';
-import { type ChartData, colourOf } from './series.js';
+import { compactText, timespanText } from '../format.js';
+import type { Run } from './runs.js';
+import { type ChartData, colourOf, type Series, smallestStep } from './series.js';
+import { shortLabels } from './short-labels.js';
 import { spanOf } from './span.js';
 
 export type Mark = 'line' | 'area' | 'column' | 'point';
@@ -27,6 +29,19 @@ const TIME_TICKS = [
   [1, '{mm}:{ss}.{fff}', null, null, null, null, null, null, 1],
 ];
 
+const DURATION_STEPS = [
+  ...[0.001, 0.01, 0.1, 1, 2, 5, 10, 20, 50, 100, 200, 500],
+  ...[SECOND, MINUTE].flatMap((unit) => [1, 2, 5, 10, 15, 30].map((count) => count * unit)),
+  ...[1, 2, 3, 6, 12].map((hours) => hours * 60 * MINUTE),
+  ...[1, 2, 5, 10, 20, 50, 100, 1000, 1e4, 1e5, 1e6, 1e7].map((days) => days * DAY),
+];
+
+function tickTexts(splits: readonly number[]): string[] {
+  return new Set(splits.map(compactText)).size === splits.length && splits.some((value) => Math.abs(value) >= 10_000)
+    ? splits.map(compactText)
+    : splits.map((value) => value.toLocaleString('en-US', { maximumSignificantDigits: 12 }));
+}
+
 /** A canvas cannot read the style sheet's variables. */
 function resolved(colour: string): string {
   const probe = document.body.appendChild(document.createElement('i'));
@@ -36,12 +51,23 @@ function resolved(colour: string): string {
   return color;
 }
 
-function smallestStep(xs: readonly number[]): number {
-  const step = xs.reduce(
-    (least, x, index) => (x > xs[index - 1] ? Math.min(least, x - xs[index - 1]) : least),
-    Infinity,
-  );
-  return Number.isFinite(step) ? step : 1;
+function pixelOf(plot: uPlot, index: number): number {
+  return Math.round(plot.valToPos(plot.data[0][index], 'x', true));
+}
+
+function gapsBetween(plot: uPlot, runs: readonly Run[]): uPlot.Series.Gaps {
+  const { left, width } = plot.bbox;
+  const starts = [left, ...runs.map(([, last]) => pixelOf(plot, last))];
+  const ends = [...runs.map(([first]) => pixelOf(plot, first)), left + width];
+  return starts.map((start, index): [number, number] => [start, ends[index]]).filter(([start, end]) => end > start);
+}
+
+/** The points of the runs that are too short to be seen as lines. */
+function lonePoints(plot: uPlot, { runs, values }: Series): number[] {
+  return runs
+    .filter(([first, last]) => pixelOf(plot, last) - pixelOf(plot, first) < 2 * devicePixelRatio)
+    .flatMap(([first, last]) => Array.from({ length: last - first + 1 }, (_, offset) => first + offset))
+    .filter((index) => values[index] !== null);
 }
 
 function seriesOptions(index: number, current: () => PlotProps): uPlot.Series {
@@ -50,13 +76,15 @@ function seriesOptions(index: number, current: () => PlotProps): uPlot.Series {
   if (mark === 'point') return { stroke, paths: () => null, points: { show: true, size: 6, fill: stroke } };
   if (mark !== 'column') {
     // In a stack, each series is filled from zero, and covers the foot of those above it.
-    const shade = data.tops ? stroke : stroke.replace(')', `, ${0.2 / data.series.length})`);
+    const shade = data.tops
+      ? stroke
+      : resolved(`color-mix(in srgb, ${stroke} ${20 / data.series.length}%, transparent)`);
     return {
       stroke,
       fill: mark === 'area' ? shade : undefined,
       width: data.tops ? 0 : 1.75,
-      spanGaps: true,
-      points: { show: () => current().data.xs.length < 3, fill: stroke },
+      gaps: (plot) => gapsBetween(plot, current().data.series[index].runs),
+      points: { show: false, filter: (plot) => lonePoints(plot, current().data.series[index]), size: 6, fill: stroke },
     };
   }
   const [place, abreast] = data.tops ? [0, 1] : [index, data.series.length];
@@ -73,7 +101,7 @@ function xRange({ data, mark }: PlotProps, least: number, most: number): uPlot.R
   const { xs, axis } = data;
   const [first = least, last = most] = [xs[0], xs.at(-1)];
   if (first === last && axis === 'time') return [first - 5 * SECOND, last + 5 * SECOND];
-  const margin = mark === 'column' ? smallestStep(xs) / 2 : mark === 'point' ? (last - first) / 50 : 0;
+  const margin = mark === 'column' ? smallestStep(xs) / 2 : (last - first) / (mark === 'point' ? 50 : 200);
   return spanOf(first === last ? [first, last] : [first - margin, last + margin]);
 }
 
@@ -133,13 +161,17 @@ export function plotOptions(
   const common = { stroke: text, font: FONT, ticks: { show: false } };
   const categories: uPlot.Axis = {
     incrs: [1, 2, 5, 10, 20, 50, 100, 1000, 10_000, 100_000],
-    values: (_, splits) => splits.map((index) => current().data.labels[index]?.replace(/^(.{13}).{2,}/su, '$1…') ?? ''),
+    values: (_, splits) => shortLabels(splits.map((index) => current().data.labels[index] ?? '')),
   };
-  const xAxis = { time: { values: TIME_TICKS }, number: {}, category: categories }[axis];
-  const yText = (_: uPlot, splits: number[]): string[] =>
-    new Set(splits.map(compactText)).size === splits.length && splits.some((value) => Math.abs(value) >= 10_000)
-      ? splits.map(compactText)
-      : splits.map((value) => value.toLocaleString('en-US', { maximumSignificantDigits: 12 }));
+  const durations: uPlot.Axis = { incrs: DURATION_STEPS, values: (_, splits) => splits.map(timespanText) };
+  // A tick between two whole numbers would name a value that the column cannot have.
+  const numbers: uPlot.Axis = {
+    values: (_, splits) => {
+      const isWhole = current().data.xs.every(Number.isInteger);
+      return tickTexts(splits).map((label, index) => (isWhole && !Number.isInteger(splits[index]) ? '' : label));
+    },
+  };
+  const xAxis = { time: { values: TIME_TICKS }, duration: durations, number: numbers, category: categories }[axis];
   return {
     ms: 1,
     legend: { show: false },
@@ -150,10 +182,10 @@ export function plotOptions(
       y: { range: (_, least, most) => yRange(current(), least, most) },
     },
     axes: [
-      { ...common, ...xAxis, space: 84, size: 34, grid: { show: false } },
+      { ...common, ...xAxis, space: axis === 'category' ? 96 : 84, size: 34, grid: { show: false } },
       {
         ...common,
-        values: yText,
+        values: (_, splits) => tickTexts(splits),
         size: (_, texts) => 14 + 7 * Math.max(2, ...(texts ?? []).map((label) => label.length)),
         grid: { stroke: line, width: 1 },
       },

@@ -1,10 +1,12 @@
 import { isNumeric, type ScalarType } from '../../core/types.js';
 import { counted } from '../format.js';
-import { type Cell, cellNumber, cellText, type Result } from '../results/result.js';
+import { cellNumber, type Result } from '../results/result.js';
+import { labelOf, rolesOf, unpacked } from './roles.js';
+import { type Continuity, continuityOf } from './runs.js';
 
 export const MAX_SERIES = 24;
 
-export interface Series {
+export interface Series extends Continuity {
   readonly name: string;
   /** One for each x. */
   readonly values: readonly (number | null)[];
@@ -13,7 +15,7 @@ export interface Series {
 }
 
 export interface ChartData {
-  readonly axis: 'time' | 'number' | 'category';
+  readonly axis: 'time' | 'duration' | 'number' | 'category';
   /** Ascending. For categories, they count from 0. */
   readonly xs: readonly number[];
   readonly labels: readonly string[];
@@ -25,63 +27,27 @@ export interface ChartData {
   readonly notes: readonly string[];
 }
 
-/** A result that does not fit the chart that it asks for. */
-export class ChartError extends Error {}
+const HUES = 8;
 
+/** Each hue comes as it is, then nearer to the text's colour, and then nearer to the background's. */
 export function colourOf(index: number): string {
-  return `var(--series-${index % 8})`;
+  const hue = `var(--series-${index % HUES})`;
+  if (index < HUES) return hue;
+  return `color-mix(in srgb, ${hue} 55%, var(${index < 2 * HUES ? '--text' : '--surface'}))`;
 }
 
-/** Turns the arrays of `make-series` into rows. */
-function unpacked(result: Result): Result {
-  const [first = []] = result.rows;
-  const lead = first.findIndex(Array.isArray);
-  if (lead < 0) return result;
-  const typeOf = (cell: Cell): ScalarType => {
-    const sample = (cell as Cell[]).find((element) => element !== null);
-    if (typeof sample !== 'string' || !Number.isNaN(Number(sample)) || sample === 'NaN') return 'real';
-    return /^\d{4}-\d\d-\d\dT/.test(sample) ? 'datetime' : 'string';
-  };
-  return {
-    ...result,
-    columns: result.columns.map((field, index) =>
-      Array.isArray(first[index]) ? { ...field, type: typeOf(first[index]) } : field,
-    ),
-    rows: result.rows.flatMap((row) =>
-      (Array.isArray(row[lead]) ? (row[lead] as Cell[]) : []).map((_, at) =>
-        row.map((cell) => (Array.isArray(cell) ? (cell[at] ?? null) : cell)),
-      ),
-    ),
-  };
+function axisOf(type: ScalarType): ChartData['axis'] {
+  if (type === 'datetime') return 'time';
+  if (type === 'timespan') return 'duration';
+  return isNumeric(type) ? 'number' : 'category';
 }
 
-/** Which columns give the x, the values, and the names of the series. */
-function rolesOf(
-  { columns, visualization }: Result,
-  isCategorical: boolean,
-): { x: number; ys: number[]; splits: number[]; flags: number[] } {
-  const named = (list: string | null | undefined): number[] | undefined =>
-    list?.split(',').map((name) => {
-      const index = columns.findIndex((column) => column.name === name.trim());
-      if (index < 0) throw new ChartError(`The result has no column '${name}' to draw.`);
-      return index;
-    });
-  const time = isCategorical ? -1 : columns.findIndex(({ type }) => type === 'datetime');
-  const [x] = named(visualization?.XColumn) ?? [
-    isNumeric(columns[0].type) && !/^(time|anomaly)chart$/.test(visualization?.Visualization ?? '')
-      ? 0
-      : Math.max(time, 0),
-  ];
-  const others = (fits: (type: ScalarType) => boolean): number[] =>
-    columns.flatMap(({ type }, index) => (index !== x && fits(type) ? index : []));
-  const splits =
-    named(visualization?.Series) ?? others((type) => type === 'string' || type === 'bool' || type === 'guid');
-  const flags = (visualization?.Visualization === 'anomalychart' && named(visualization.AnomalyColumns)) || [];
-  const ys = (named(visualization?.YColumns) ?? others(isNumeric).filter((index) => !splits.includes(index))).filter(
-    (index) => !flags.includes(index),
+export function smallestStep(xs: readonly number[]): number {
+  const step = xs.reduce(
+    (least, x, index) => (x > xs[index - 1] ? Math.min(least, x - xs[index - 1]) : least),
+    Infinity,
   );
-  if (ys.length === 0) throw new ChartError('A chart needs a column for the x-axis, and then a column of numbers.');
-  return { x, ys, splits, flags };
+  return Number.isFinite(step) ? step : 1;
 }
 
 function runningTotals(values: readonly (number | null)[]): (number | null)[] {
@@ -111,22 +77,23 @@ export function chartDataOf(given: Result, isCategorical: boolean): ChartData {
   const { columns, rows } = result;
   const { x, ys, splits, flags } = rolesOf(result, isCategorical);
   const { type } = columns[x];
-  const axis =
-    isCategorical || !(isNumeric(type) || type === 'datetime') ? 'category' : type === 'datetime' ? 'time' : 'number';
+  const scale = axisOf(type);
+  const axis = isCategorical ? 'category' : scale;
   const seriesIds = new Map<string, number>();
   const places = new Map<string, { slots: Slot[]; used: number[] }>();
   let [rowsWithoutX, infinities] = [0, 0];
   for (const row of rows) {
-    const label = cellText(row[x]) || '(empty)';
-    const position = axis === 'category' ? 0 : cellNumber(row[x], type);
-    if (!Number.isFinite(position)) {
+    const label = labelOf(row[x]);
+    // Categories that have an order of their own keep it, and those with no value come last.
+    const position = scale === 'category' ? 0 : cellNumber(row[x], type);
+    if (axis !== 'category' && !Number.isFinite(position)) {
       rowsWithoutX++;
       continue;
     }
     const place = places.get(label) ?? { slots: [], used: [] };
     places.set(label, place);
     for (const [order, y] of ys.entries()) {
-      const parts = splits.map((index) => cellText(row[index]) || '(empty)');
+      const parts = splits.map((index) => labelOf(row[index]));
       const name = (ys.length > 1 || parts.length === 0 ? [...parts, columns[y].name] : parts).join(' · ');
       const id = seriesIds.get(name) ?? seriesIds.size;
       seriesIds.set(name, id);
@@ -134,23 +101,31 @@ export function chartDataOf(given: Result, isCategorical: boolean): ChartData {
       const turn = (place.used[id] = (place.used[id] ?? -1) + 1);
       const value = cellNumber(row[y], columns[y].type);
       if (Math.abs(value) === Infinity) infinities++;
-      const slot = (place.slots[turn] ??= { x: position, label, values: [], isAnomaly: [] });
+      const slot = (place.slots[turn] ??= {
+        x: Number.isNaN(position) ? Number.MAX_VALUE : position,
+        label,
+        values: [],
+        isAnomaly: [],
+      });
       slot.values[id] = value;
       // The first column of flags marks the first column of values, and so on.
       slot.isAnomaly[id] = order < flags.length && Boolean(cellNumber(row[flags[order]], 'real'));
     }
   }
   const slots = [...places.values()].flatMap((place) => place.slots).sort((left, right) => left.x - right.x);
+  const xs = slots.map((slot, index) => (axis === 'category' ? index : slot.x));
   const series = [...seriesIds].slice(0, MAX_SERIES).map(([name, id]) => {
     const own = slots.map(({ values }) => (Number.isFinite(values[id]) ? values[id] : null));
+    const present = own.map((value, at) => (slots[at].values[id] === undefined ? undefined : value));
+    const continuity = continuityOf(xs, present, axis === 'time' || axis === 'duration');
     const anomalies = flags.length > 0 ? slots.flatMap(({ isAnomaly }, at) => (isAnomaly[id] ? at : [])) : undefined;
-    return { name, values: result.visualization?.Accumulate ? runningTotals(own) : own, anomalies };
+    return { name, values: result.visualization?.Accumulate ? runningTotals(own) : own, anomalies, ...continuity };
   });
   // A series then keeps its colour as the rows come and go.
   if (splits.length > 0) series.sort((left, right) => left.name.localeCompare(right.name, 'en', { numeric: true }));
   return {
     axis,
-    xs: slots.map((slot, index) => (axis === 'category' ? index : slot.x)),
+    xs,
     labels: slots.map(({ label }) => label),
     series,
     hasAllSeries: seriesIds.size <= MAX_SERIES,

@@ -17,7 +17,7 @@ export function Feed({ items }: { items: readonly FeedItem[] }): VNode {
           <span class="brief" title={message}>
             {message}
           </span>
-          <small class="clipped">{subject}</small>
+          <small>{subject}</small>
         </li>
       ))}
     </ol>

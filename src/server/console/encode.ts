@@ -19,6 +19,8 @@ const columnsSchema = z
   .max(limits.columns);
 
 const LINES_IN_A_TURN = 256;
+/** A row is built of objects, which can take a hundred times its text. */
+const MAX_ROW_LENGTH = 1024 * 1024;
 
 /** The first line has the columns, and each other a row, as a query's reply gives it. */
 async function tableOf(text: string): Promise<{ schema: Schema; rows: BatchBuilder }> {
@@ -28,6 +30,7 @@ async function tableOf(text: string): Promise<{ schema: Schema; rows: BatchBuild
   const rows = new BatchBuilder(schema);
   for (const [line] of lines) {
     if (rows.length >= limits.resultRows) throw overLimit('The number of rows', limits.resultRows);
+    if (line.length > MAX_ROW_LENGTH) throw overLimit('The length of a row', MAX_ROW_LENGTH);
     const cells = parseJson(line);
     if (!Array.isArray(cells) || cells.length !== schema.length)
       throw invalid(`Row ${rows.length + 1} is not a JSON array with a value for each column.`);

@@ -1,7 +1,8 @@
 import type { VNode } from 'preact';
+import { isNumeric, type ScalarType } from '../../../core/types.js';
 import type { Tile } from '../../../server/console/api.js';
 import { asksForChart, Chart } from '../../charts/chart.js';
-import { numberText } from '../../format.js';
+import { counted, numberText } from '../../format.js';
 import { Age } from '../../parts/age.js';
 import { Feed } from '../../parts/feed.js';
 import { Icon } from '../../parts/icon.js';
@@ -19,12 +20,22 @@ const FEED_ITEMS = 200;
 const NOTICED_MILLISECONDS = 8000;
 const MAX_STATS = 50;
 
-function Headline({ cell, unit }: { cell: Cell; unit?: string }): VNode {
-  const text = typeof cell === 'number' || typeof cell === 'bigint' ? numberText(cell) : cellText(cell) || '–';
+/** Gives nothing where there is no value, as for the average of no rows. */
+function headlineText(cell: Cell, type: ScalarType): string | undefined {
+  if (cell === null || cell === '' || (type === 'real' && cell === 'NaN')) return undefined;
+  if (typeof cell === 'number' || typeof cell === 'bigint') return numberText(cell);
+  if (!isNumeric(type)) return cellText(cell);
+  // A decimal can have more whole digits than a number holds.
+  const [whole] = /^-?\d{16,}/.exec(String(cell)) ?? [];
+  return numberText(whole ? BigInt(whole) : Number(cell));
+}
+
+function Headline({ cell, type, unit }: { cell: Cell; type: ScalarType; unit?: string }): VNode {
+  const text = headlineText(cell, type);
   return (
-    <p class="headline" style={{ '--characters': text.length }}>
-      <strong>{text}</strong>
-      {unit}
+    <p class="headline" style={{ '--characters': text?.length ?? 1 }} title={text && cellText(cell)}>
+      <strong>{text ?? '–'}</strong>
+      {text === undefined ? 'no value' : unit}
     </p>
   );
 }
@@ -32,20 +43,20 @@ function Headline({ cell, unit }: { cell: Cell; unit?: string }): VNode {
 /** Rows of a label and a value, or else the columns of the first row. */
 function Stats({ result: { columns, rows }, unit }: { result: Result; unit?: string }): VNode {
   const isByRow = rows.length > 1 || (columns.length === 2 && columns[0].type === 'string');
+  const measure = Math.min(1, columns.length - 1);
   const stats = isByRow
     ? rows.map((row) => ({
-        label: row.length > 1 ? cellText(row[0]) : '',
-        cell: row[1] === undefined ? row[0] : row[1],
+        label: measure > 0 ? cellText(row[0]) : '',
+        cell: row[measure],
+        type: columns[measure].type,
       }))
-    : columns.map(({ name }, index) => ({ label: name, cell: rows[0][index] }));
+    : columns.map(({ name, type }, index) => ({ label: name, cell: rows[0][index], type }));
   return (
     <ul class="stats">
-      {stats.slice(0, MAX_STATS).map(({ label, cell }, index) => (
+      {stats.slice(0, MAX_STATS).map(({ label, cell, type }, index) => (
         <li key={index}>
-          <span class="clipped" title={label}>
-            {label}
-          </span>
-          <Headline cell={cell} unit={unit} />
+          <span>{label}</span>
+          <Headline cell={cell} type={type} unit={unit} />
         </li>
       ))}
       {stats.length > MAX_STATS && <li>and {numberText(stats.length - MAX_STATS)} more</li>}
@@ -59,8 +70,15 @@ function Content({ result, tile: { unit, visual } }: { result: Result; tile: Til
   if (visual === 'multistat') return <Stats result={result} unit={unit} />;
   if (visual === 'markdown') return <Markdown text={rows.map(([cell]) => cellText(cell)).join('\n\n')} />;
   if (asksForChart(result)) return <Chart result={result} unit={unit} />;
-  if (rows.length === 1 && columns.length === 1) return <Headline cell={rows[0][0]} unit={unit} />;
-  if (!FEED_COLUMNS.every((wanted) => columns.some(({ name }) => name === wanted))) return <Grid result={result} />;
+  if (rows.length === 1 && columns.length === 1)
+    return <Headline cell={rows[0][0]} type={columns[0].type} unit={unit} />;
+  if (!FEED_COLUMNS.every((wanted) => columns.some(({ name }) => name === wanted)))
+    return (
+      <>
+        <Grid result={result} />
+        <small class="row-count">{counted(rows.length, 'row')}</small>
+      </>
+    );
   const alerts = objectsOf<Record<string, string>>({ columns, rows: rows.slice(0, FEED_ITEMS) });
   return (
     <Feed
@@ -102,9 +120,7 @@ export function TileCard({ tile, columns, scope }: { tile: Tile; columns: number
     >
       {(title || query) && (
         <header>
-          <h2 class="clipped" title={description}>
-            {title}
-          </h2>
+          <h2 title={description}>{title}</h2>
           {staleSince !== undefined && (
             <span class="pill warn">
               <Age since={staleSince} /> old
