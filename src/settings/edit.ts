@@ -40,6 +40,12 @@ export function dataIn(name: string, text: string, path: KeyPath = []): unknown 
   return path.reduce((outer, key) => (Object.hasOwn(outer ?? {}, key) ? outer[key] : undefined), data);
 }
 
+/** A list that is missing is empty. */
+export function listIn(name: string, text: string, path: KeyPath): (Keys | undefined)[] {
+  const list = dataIn(name, text, path);
+  return Array.isArray(list) ? list : [];
+}
+
 /** The file with a value at a path, or with nothing there if it is undefined. A list's length is the place to add at. */
 export function withSetting(name: string, original: string, path: KeyPath, value: unknown): string {
   const before = dataIn(name, original);

@@ -1,9 +1,13 @@
 import { describe, expect, it } from 'vitest';
 import { mapPointsOf } from '../../src/console/charts/map-points.js';
+import { continuityOf } from '../../src/console/charts/runs.js';
 import { chartDataOf, MAX_SERIES } from '../../src/console/charts/series.js';
+import { shortLabels } from '../../src/console/charts/short-labels.js';
+import { pieDataOf } from '../../src/console/charts/slices.js';
 import { spanOf } from '../../src/console/charts/span.js';
 import { stacked } from '../../src/console/charts/stack.js';
-import { compactText, numberText } from '../../src/console/format.js';
+import { namesDefinedIn } from '../../src/console/editor/names.js';
+import { compactText, numberText, timespanText } from '../../src/console/format.js';
 import { layOut } from '../../src/console/pages/pipeline/layout.js';
 import { historyQuery } from '../../src/console/pages/rules/history-query.js';
 import { sentenceOf } from '../../src/console/pages/rules/rule.js';
@@ -113,7 +117,7 @@ describe('a chart', () => {
       ['c', 0, 0],
     ]);
     expect(stacked(data, false)).toMatchObject({
-      series: data.series,
+      series: data.series.map(({ name, values }) => ({ name, values, runs: [[0, 2]] })),
       tops: [
         [4, 2, 0],
         [3, 2, 0],
@@ -127,6 +131,64 @@ describe('a chart', () => {
       ],
     });
     expect(() => stacked(dataOf([['a', 1, -1]]), false)).toThrow('below zero');
+  });
+
+  it.each([
+    [
+      'a null',
+      [0, 1, 2, 3],
+      [1, null, 1, 1],
+      [
+        [0, 0],
+        [2, 3],
+      ],
+      true,
+    ],
+    [
+      'a missing bin',
+      [0, 10, 20, 40, 50],
+      [1, 1, 1, 1, 1],
+      [
+        [0, 2],
+        [3, 4],
+      ],
+      true,
+    ],
+    [
+      'a long silence, but not jitter',
+      [0, 9, 21, 30, 55, 200],
+      [1, 1, 1, 1, 1, 1],
+      [
+        [0, 4],
+        [5, 5],
+      ],
+      true,
+    ],
+    ['its end, but not the times of others', [0, 1, 2, 3, 9], [1, undefined, 1, undefined, undefined], [[0, 2]], false],
+  ])('breaks a line at %s', (_, xs, values, runs, isCurrent) => {
+    expect(continuityOf(xs, values, true)).toEqual({ runs, isCurrent });
+  });
+
+  it('counts every row in a pie, however many names there are', () => {
+    const rows = Array.from({ length: 100 }, (_, index) => ['north', `d${index}`, 1, 50]);
+    const { slices } = pieDataOf(result('Site:string D:string A:long B:long', rows));
+    expect([slices[0], slices.at(-1)]).toEqual([
+      { name: 'north · d0', size: 1 },
+      { name: '93 others', size: 93 },
+    ]);
+  });
+
+  it('cuts long labels so that they still differ', () => {
+    const pad = 'x'.repeat(20);
+    for (const labels of [
+      [`a${pad}`, `b${pad}`],
+      [`${pad}1`, `${pad}2`, 'short'],
+      [`${pad}1${pad}`, `${pad}2${pad}`],
+      [`a${pad}1${pad}`, `a${pad}2${pad}`, `b${pad}1${pad}`],
+    ]) {
+      const short = shortLabels(labels);
+      expect([new Set(short).size, short.filter(({ length }) => length > 13)]).toEqual([labels.length, []]);
+    }
   });
 
   it('says what it leaves out', () => {
@@ -168,6 +230,17 @@ it('writes every digit of a long, and no run of zeros', () => {
   expect([1.5e19, 25_000].map(compactText)).toEqual(['1.5E19', '25K']);
 });
 
+it('rounds no fraction to a whole number, unless it is the noise of floating point', () => {
+  expect([0.9996, 99.999, -1234.001, 3 - 4e-16].map(numberText)).toEqual(['0.9996', '99.999', '-1,234.001', '3']);
+  expect([0, -90_500, 90_000_000].map(timespanText)).toEqual(['00:00:00', '-00:01:30.5', '1.01:00:00']);
+});
+
+it('finds the names that a query defines', () => {
+  const text = `let f = (x: long) { x }; range i from 1 to 2 step 1 | where a == "no = 1" // nor = 2
+    | extend ['in °C'] = 1, Øl = b =~ 'c' | as Last`;
+  expect(namesDefinedIn(text)).toEqual(['f', 'x', 'i', "['in °C']", 'Øl', 'Last']);
+});
+
 it.each([
   [{ leavesRange: { low: 0, high: 5, includeLow: false } }, 'V leaves range 0 (excluded) to 5'],
   [{ changes: { from: 'a', to: 'b' } }, 'V changes from a to b'],
@@ -181,6 +254,7 @@ describe('sorting', () => {
     ['long', [-1, 2, 10, 9007199254740992n, 9007199254740993n, null]],
     ['datetime', [FIRST, '1970-01-01T00:00:01.0000001Z', SECOND, null]],
     ['timespan', ['-00:00:01', '09:00:00', '1.00:00:00', null]],
+    ['dynamic', [-1, 2, 10, 9007199254740993n, '1', 'a', null]],
     ['decimal', ['9.5', '10.25', null]],
   ])('goes by the value of a %s', (type, values) => {
     const shuffled = result(

@@ -110,7 +110,8 @@ it('says how far a script came, and lists its tables at once', async () => {
 
 it("stops the server's work at Cancel", async () => {
   const page = await site.visit('#/query');
-  const states = async () => (await site.rows('.show queries | where Text startswith "range Slow" | project State')).flat();
+  const states = async () =>
+    (await site.rows('.show queries | where Text startswith "range Slow" | project State')).flat();
   await run(page, 'range Slow from 1 to 1000000000000 step 1 | summarize sum(sin(Slow))');
   await soon(states).toEqual(['InProgress']);
   await button(page, 'Cancel').click();
@@ -175,4 +176,18 @@ it('keeps a second result live, and stays on the last rows when that ends', asyn
   await quietSpell(1500);
   expect(await cells(page)).toEqual(last);
   expect(last[0] > first[0]).toBe(true);
+});
+
+it('pins a result to the dashboard with the keyboard alone, and keeps the query', async () => {
+  const page = await site.visit('#/query');
+  await run(page, 'print Answer = 42');
+  await button(page, 'Pin to dashboard').press('Enter');
+  await page.getByLabel('Title').waitFor();
+  await page.keyboard.type('<b>Answer</b>');
+  await page.keyboard.press('Tab');
+  await page.keyboard.type('units\n');
+  await soon(() => region(page, '<b>Answer</b>').locator('.headline').textContent()).toBe('42units');
+  await page.goBack();
+  await soon(() => cells(page)).toEqual(['42']);
+  expect(readFileSync(`${site.directory}/edgehouse.yaml`, 'utf8')).toContain('query: print Answer = 42');
 });

@@ -44,7 +44,9 @@ describe('a wall display', () => {
     let isSilent = false;
     const page = await relayed((connection, pass) => (isSilent && connection === 0) || pass());
     isSilent = true;
-    await region(page, 'Now').getByText(/^\d+ s old$/).waitFor();
+    await region(page, 'Now')
+      .getByText(/^\d+ s old$/)
+      .waitFor();
     await page.getByRole('banner').getByText('Delayed').waitFor();
     const frozen = await time(page);
     await soon(() => time(page)).not.toBe(frozen);
@@ -147,7 +149,9 @@ describe('a chart', () => {
 
   it('gives each of 24 series its own colour', async () => {
     const page = await chart(`${MINUTES} | project T, S = tostring(N % 24), N | render areachart`);
-    const colours = await page.locator('.legend i').evaluateAll((all) => all.map((i) => getComputedStyle(i).backgroundColor));
+    const colours = await page
+      .locator('.legend i')
+      .evaluateAll((all) => all.map((i) => getComputedStyle(i).backgroundColor));
     expect(new Set(colours).size).toBe(24);
   });
 });

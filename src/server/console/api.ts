@@ -50,6 +50,9 @@ export interface Parameter {
   readonly query?: ScopedQuery;
 }
 
+/** The title of the one that `dashboard` is short for. */
+export const FIRST_DASHBOARD = 'Dashboard';
+
 export interface Dashboard {
   readonly title: string;
   readonly columns: number;

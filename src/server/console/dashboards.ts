@@ -10,13 +10,13 @@ import { ticksOf } from '../../rules/duration.js';
 import type { DashboardConfig, ParameterConfig, TileConfig } from '../../settings/dashboard.js';
 import type { KeyPath } from '../../settings/mistakes.js';
 import { converter } from '../../values/convert.js';
-import type { Dashboard, Parameter, ScopedQuery, Tile } from './api.js';
+import { type Dashboard, FIRST_DASHBOARD, type Parameter, type ScopedQuery, type Tile } from './api.js';
 
 const COLUMNS = 12;
 
 /** `dashboard` is short for a first dashboard with nothing but tiles. */
 function configsOf({ dashboard: tiles, dashboards = [] }: Config): DashboardConfig[] {
-  return tiles?.length ? [{ title: 'Dashboard', tiles }, ...dashboards] : dashboards;
+  return tiles?.length ? [{ title: FIRST_DASHBOARD, tiles }, ...dashboards] : dashboards;
 }
 
 function millisecondsOf(duration: string): number {

@@ -12,6 +12,7 @@ import { actionSchema, addAction, replaceAction } from './action-edits.js';
 import type { ConsoleHost } from './host.js';
 import { previewRule } from './preview.js';
 import { addRule, changeRule, editedRule, removeRule } from './rule-edits.js';
+import { addTile, pinSchema } from './tile-edits.js';
 import { shownRule } from './written.js';
 
 const keysSchema = z.record(z.string(), z.unknown());
@@ -56,6 +57,7 @@ export function editRoutes(host: ConsoleHost, gate: QueryGate): Route[] {
       return changeRule(host, running, editedRule(host, running, sent));
     }),
     editing(['DELETE', '/api/rules/:name'], keysSchema, (_, exchange) => removeRule(host, ruleSeen(exchange))),
+    editing(['POST', '/api/tiles'], pinSchema, (pin) => addTile(host, pin)),
     editing(['POST', '/api/actions'], namedSchema, ({ name, ...action }) =>
       addAction(host, name, checked(action, actionSchema, 'The request')),
     ),

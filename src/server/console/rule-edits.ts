@@ -3,7 +3,7 @@ import { invalid } from '../../core/errors.js';
 import { type RuleDefinition, ruleSchema } from '../../rules/definition.js';
 import { spelledOut } from '../../rules/shorthand.js';
 import type { RuleStatus } from '../../rules/status.js';
-import { dataIn, literally, withSetting } from '../../settings/edit.js';
+import { dataIn, listIn, literally, withSetting } from '../../settings/edit.js';
 import { checked } from '../../settings/json.js';
 import type { KeyPath } from '../../settings/mistakes.js';
 import { HttpError } from '../http/errors.js';
@@ -65,11 +65,6 @@ function checkRule({ engine }: ConsoleHost, rule: RuleDefinition, ownName?: stri
   if (rule.name !== ownName && engine.rules.list().some(({ name }) => name === rule.name))
     throw invalid(`Another rule is named '${rule.name}'.`);
   engine.rules.check(rule);
-}
-
-function listIn(name: string, text: string, path: KeyPath): (Keys | undefined)[] {
-  const list = dataIn(name, text, path);
-  return Array.isArray(list) ? list : [];
 }
 
 /** Where a rule is in its file now. Others may have come or gone around it. */

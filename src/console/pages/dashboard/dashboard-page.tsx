@@ -16,7 +16,9 @@ const EXAMPLE = `dashboard:
 function NoTiles(): VNode {
   return (
     <Empty title="No tiles yet">
-      <p>A tile is a title and a query in edgehouse.yaml.</p>
+      <p>
+        Run a <a href={linkTo('query')}>query</a> and pin its result, or write a tile in edgehouse.yaml.
+      </p>
       <pre class="sample">{EXAMPLE}</pre>
     </Empty>
   );

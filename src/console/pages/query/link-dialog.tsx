@@ -13,7 +13,7 @@ export function LinkDialog({ text, onClose }: { text: string; onClose(): void })
   };
   return (
     <Modal title="Link to this query" onClose={onClose}>
-      <div class="form">
+      <div class="prose">
         <div class="row">
           <input
             class="grow"

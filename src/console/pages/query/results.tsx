@@ -17,6 +17,7 @@ import { useIsAdmin } from '../../shell/session.js';
 import { useStore } from '../../store.js';
 import { draftForResultColumn, openDraft } from '../set-alert/draft.js';
 import { isCommand } from './command.js';
+import { Pin } from './pin.js';
 import type { Run, Runner } from './runner.js';
 
 const FORMATS: readonly [DownloadFormat, string][] = [
@@ -79,7 +80,7 @@ function Finished({
   const isFresh = live.value && !live.error && live.staleSince === undefined;
   const saving = useTask();
   const error = saving.error ?? live.error;
-  const canAlert = useIsAdmin() && isQuery && results.length === 1;
+  const canSave = useIsAdmin() && isQuery && results.length === 1;
   const setAlert = (column: Field): void => openDraft.set(draftForResultColumn(run.text, column, entities));
   return (
     <>
@@ -117,19 +118,22 @@ function Finished({
             key={format}
             type="button"
             class="quiet"
-            disabled={saving.isBusy}
-            onClick={() => saving.run(() => download({ ...result, rows: sortedRows(result, order) }, format))}
+            aria-busy={saving.isBusy}
+            onClick={() =>
+              saving.isBusy || saving.run(() => download({ ...result, rows: sortedRows(result, order) }, format))
+            }
           >
             <Icon name="download" /> {label}
           </button>
         ))}
+        {canSave && <Pin query={run.text} result={result} />}
       </header>
       {error && <Problem error={error} />}
       <div class="content">
         {asksForChart(result) && wantsChart ? (
           <Chart result={result} />
         ) : (
-          <Grid key={index} result={result} sorting={[order, setOrder]} onSetAlert={canAlert ? setAlert : undefined} />
+          <Grid key={index} result={result} sorting={[order, setOrder]} onSetAlert={canSave ? setAlert : undefined} />
         )}
       </div>
     </>
