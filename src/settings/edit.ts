@@ -162,7 +162,9 @@ class Draft {
     const [outer, step] = [path.slice(0, -1), path[path.length - 1]];
     const parent = this.nodeAt(outer);
     const entry = typeof step === 'number' ? [value] : { [step]: value };
-    const block = (column: number): string => indented(printed(entry, 3 - outer.length), column);
+    // However deep it lies, the entry itself is a block, and so is what a list gains.
+    const depth = Math.max(3 - outer.length, typeof step === 'number' ? 2 : 1);
+    const block = (column: number): string => indented(printed(entry, depth), column);
     if (isCollection(parent)) {
       const last = parent.items.at(-1);
       const end = last ? this.spanOf(last)[1] : startOf(parent) + 1;
