@@ -27,5 +27,6 @@ export const suites: Record<string, () => Promise<Figure[]>> = {
   console: async () => (await import('./sockets.js')).openConsole(),
   latency: async () => (await import('./latency.js')).latency(),
   'disk-size': async () => (await import('./disk-size.js')).diskSize(),
+  changes: async () => (await import('./changes.js')).changes(),
   restart: async () => (await import('./restart.js')).restart(),
 };

@@ -29,7 +29,7 @@ async function openFleet({ columns }: Report): Promise<Engine> {
   const engine = await openEngine();
   await engine.execute({ text: `.create table Status (Device: string, ${columns})` });
   const rule = { name: 'silent', table: 'Status', splitColumn: 'Device', when: { noPresenceOfData: '1h' } };
-  engine.changeRules((rules, moment) => rules.add(rule, moment));
+  engine.editRules({ verb: 'add', definition: rule });
   return engine;
 }
 

@@ -1,6 +1,6 @@
 import { text } from 'node:stream/consumers';
 import { EdgehouseError, invalid } from '../core/errors.js';
-import { causeOf, request } from '../net/http/client.js';
+import { causeOf, type OpenReply, request } from '../net/http/client.js';
 
 const DEFAULT_URL = 'http://127.0.0.1:8080';
 
@@ -38,24 +38,43 @@ export class Client {
   }
 
   async text(path: string, body?: object, signal?: AbortSignal): Promise<string> {
-    const { status, content } = await this.send(path, body, signal);
+    const { status, content } = await this.send(path, body, signal, async (reply) => ({
+      status: reply.status,
+      content: await text(reply.body),
+    }));
     if (status === 200) return content;
+    throw this.refusal(status, content);
+  }
+
+  /** Posts, and gives a long reply of some type as it comes. */
+  async stream(path: string, type: string): Promise<AsyncIterable<Uint8Array>> {
+    const { status, headers, body } = await this.send(path, {}, undefined, async (reply) => reply);
+    if (status === 200 && headers['content-type'] === type) return body;
+    throw this.refusal(status, await text(body).catch(() => ''));
+  }
+
+  private refusal(status: number, content: string): EdgehouseError {
     if (status === 401) {
-      throw invalid(
+      return invalid(
         this.token
           ? 'The server refused the token in EDGEHOUSE_TOKEN.'
           : 'The server needs a token. Put it in EDGEHOUSE_TOKEN.',
       );
     }
     const message = (jsonOf(content) as { error?: { message?: unknown } } | undefined)?.error?.message;
-    throw typeof message === 'string' ? invalid(message) : this.strangeReply(` (HTTP ${status})`);
+    return typeof message === 'string' ? invalid(message) : this.strangeReply(` (HTTP ${status})`);
   }
 
   strangeReply(detail = ''): EdgehouseError {
     return new EdgehouseError('failed', `The reply of ${this.address} is not one that Edgehouse gives${detail}.`);
   }
 
-  private async send(path: string, body?: object, signal?: AbortSignal): Promise<{ status?: number; content: string }> {
+  private async send<T>(
+    path: string,
+    body: object | undefined,
+    signal: AbortSignal | undefined,
+    read: (reply: OpenReply) => Promise<T>,
+  ): Promise<T> {
     const url = new URL(this.address + path);
     const { socketPath } = this;
     const headers = {
@@ -65,7 +84,7 @@ export class Client {
     try {
       const method = body ? 'POST' : 'GET';
       const reply = await request(url, { method, headers, body: body && JSON.stringify(body), signal, socketPath });
-      return { status: reply.status, content: await text(reply.body) };
+      return await read(reply);
     } catch (error) {
       signal?.throwIfAborted();
       const code = causeOf(error, url);

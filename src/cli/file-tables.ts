@@ -1,4 +1,5 @@
 import { invalid } from '../core/errors.js';
+import { change } from '../engine/commands/change.js';
 import { Table } from '../engine/database/table.js';
 import { FaultSummary } from '../formats/files/faults.js';
 import { inferRows } from '../formats/files/infer.js';
@@ -37,8 +38,7 @@ export async function loadFileTables(engine: Engine, specs: readonly string[], o
         throw invalid(`Two files are named '${name}'. Give each a name of its own, and join them with union.`);
       }
       const rows = await inferRows(input, { ...options, mapping: undefined, setting: asFlag });
-      database.tables.set(name, Table.create(name, rows.schema));
-      database.redefined();
+      change(database, () => database.tables.set(name, Table.create(name, rows.schema)));
       for await (const batch of rows.all(summary)) engine.ingest(name, batch);
     }
   } finally {

@@ -35,6 +35,13 @@ export class Progress {
     };
   }
 
+  /** For work that counts its own bytes. */
+  show(done: number, total: number): void {
+    this.done = done;
+    this.total = total;
+    this.draw();
+  }
+
   /** Call it before anything else is printed. */
   clear(): void {
     if (this.isShown) this.terminal.write(CLEAR_LINE);

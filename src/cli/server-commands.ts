@@ -66,6 +66,9 @@ export function addServerCommands(program: Command): void {
   remote(program, 'reload', 'read the project again, and fail with the reason if that is refused')
     .addOption(new Option('--control <path>', 'the socket of serve --control, in place of a URL').conflicts('url'))
     .action(async (options) => (await import('./reload.js')).reloadCommand(options));
+  remote(program, 'backup <folder>', "write a running server's data to a new folder, for serve --data").action(
+    async (folder, options) => (await import('./backup.js')).backupCommand(folder, options),
+  );
   addRuleCommands(program.command('rules').description('list, stop, silence and try out rules'));
   addDeliveryCommands(program.command('deliveries').description('list and retry the deliveries of alerts'));
 }

@@ -2,14 +2,12 @@ import { BEGINNING } from '../engine/database/finished-windows.js';
 import type { Counter } from '../health/metrics.js';
 import { finishedAfterOf } from '../rules/table-plan.js';
 import type { Engine } from '../runtime/engine.js';
-import { retentionHolds } from '../storage/retention.js';
+import { FORWARD_HOLDER as HOLDER, retentionHolds } from '../storage/retention.js';
 import { type WindowMark, windowMarks } from '../storage/window-marks.js';
 import { Cursor, type Position } from './cursor.js';
 import type { RowCursor } from './row-cursor.js';
 import { type ForwardConfig, forwardNameOf } from './settings.js';
 import { WindowCursor } from './window-cursor.js';
-
-const HOLDER = 'forward ';
 
 /**
  * The cursors of an engine, by the names of their forwards.
@@ -40,10 +38,10 @@ export class Cursors {
       if (holder.startsWith(HOLDER)) this.open(holder.slice(HOLDER.length), position as Position);
     }
     events.on('rows', (table) => {
-      for (const cursor of this.byName.values()) if (cursor.table === table) cursor.grown();
+      for (const cursor of this.byName.values()) if (cursor.table === table) cursor.onGrown?.();
     });
-    events.on('restructured', () => {
-      for (const cursor of this.byName.values()) cursor.restructured();
+    events.on('restructured', (change) => {
+      if (change.kind !== 'rules') for (const cursor of this.byName.values()) cursor.restructured(change);
     });
   }
 

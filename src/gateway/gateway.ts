@@ -27,12 +27,13 @@ import { consoleRoutes } from '../server/console/routes.js';
 import { shownRule } from '../server/console/written.js';
 import { planNetwork } from '../server/plan.js';
 import { actionRoutes } from '../server/routes/actions.js';
+import { backupRoute } from '../server/routes/backup.js';
 import { deadLetterRoutes } from '../server/routes/dead-letters.js';
 import { Network } from '../server/server.js';
 import { Sources } from '../sources/service.js';
 import { inletOptionsIn } from '../sources/settings.js';
 import { defaultMemoryBytes } from '../storage/memory.js';
-import { memoryBytesOf } from '../storage/settings.js';
+import { memoryBytesOf, type RoomSettings, roomSettingsOf } from '../storage/settings.js';
 import { reloadRoute } from './control.js';
 import { checkHealth, reloadProblem, startHealth } from './health.js';
 
@@ -125,6 +126,7 @@ export class Gateway {
     readonly engine: Engine,
     public project: Project,
     private readonly options: GatewayOptions,
+    private readonly room: RoomSettings,
   ) {
     this.memoryBytes = memoryBytesOf(project.config);
     this.network = new Network(engine, (rule) => shownRule(this.project, rule));
@@ -141,8 +143,9 @@ export class Gateway {
   static async start(files: ProjectFiles, options: GatewayOptions = {}): Promise<Gateway> {
     const project = loadProject(files);
     const { dataDir, log } = options;
-    const engine = await openEngine({ dataDir, log, memoryBytes: memoryBytesOf(project.config) });
-    const gateway = new Gateway(engine, project, options);
+    const room = roomSettingsOf(project.config);
+    const engine = await openEngine({ dataDir, log, room, memoryBytes: memoryBytesOf(project.config) });
+    const gateway = new Gateway(engine, project, options, room);
     try {
       await gateway.open(options.signal ?? gateway.closing.signal);
     } catch (error) {
@@ -182,7 +185,7 @@ export class Gateway {
         await network.tryAddresses(networkSettingsOf(project, options));
         await this.change(trial, preloads, signal);
         this.project = project;
-        const warnings = [...trial.commandWarnings, ...trial.warnings, ...this.checkMemory(project)];
+        const warnings = [...trial.commandWarnings, ...trial.warnings, ...this.applyBounds(project)];
         await engine.durable();
         return warnings;
       } catch (error) {
@@ -228,6 +231,7 @@ export class Gateway {
         () => inletsOf(this.project),
         (letter) => forwards.resend(letter),
       ),
+      backupRoute(engine),
       reloadRoute(() => this.reload()),
       ...consoleRoutes(this),
     );
@@ -267,8 +271,10 @@ export class Gateway {
     await references.reconfigure(project, signal);
   }
 
-  private checkMemory({ config }: Project): string[] {
+  /** Gives a warning for what has to wait for a restart. */
+  private applyBounds({ config }: Project): string[] {
     const { problems, log } = this.engine;
+    Object.assign(this.room, roomSettingsOf(config));
     if (memoryBytesOf(config) === this.memoryBytes) {
       problems.clear('restart');
       return [];

@@ -70,8 +70,8 @@ export class Edgehouse {
   }
 
   static async open(options: OpenOptions = {}): Promise<Edgehouse> {
-    const { dataDir, memoryBytes, log = logToStderr } = checked('open', openOptionsSchema, options);
-    return new Edgehouse(await openEngine({ dataDir, memoryBytes, log }));
+    const { dataDir, memoryBytes, log = logToStderr, ...room } = checked('open', openOptionsSchema, options);
+    return new Edgehouse(await openEngine({ dataDir, memoryBytes, room, log }));
   }
 
   /** Runs management commands in order, up to the first that fails, and gives the last one's result. */
@@ -169,17 +169,15 @@ export class Edgehouse {
     this.checkOpen();
     const definition = checked('addRule', ruleSchema, rule);
     checkRuleTable(definition);
-    this.engine.changeRules((rules, moment) => {
-      const known = rules.list().map((status) => status.definition);
-      const place = known.findIndex(({ name }) => name === definition.name);
-      if (place < 0) rules.add(definition, moment);
-      else rules.replaceAll(known.with(place, definition), moment);
-    });
+    const known = this.engine.rules.list().map((status) => status.definition);
+    const place = known.findIndex(({ name }) => name === definition.name);
+    if (place < 0) this.engine.editRules({ verb: 'add', definition });
+    else this.engine.editRules({ verb: 'replaceAll', definitions: known.with(place, definition) });
   }
 
   removeRule(name: string): void {
     this.checkOpen();
-    this.engine.changeRules((rules) => rules.remove(name));
+    this.engine.editRules({ verb: 'remove', rule: name });
   }
 
   /** Calls the listener for each alert, at once and at most once. Gives a function that removes it. */

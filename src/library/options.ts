@@ -6,6 +6,7 @@ import type { ValueSettings } from '../formats/settings.js';
 import type { Log } from '../health/log.js';
 import { validate } from '../settings/mistakes.js';
 import { messageKeys, valueKeys } from '../settings/reading.js';
+import { WHEN_FULL } from '../storage/settings.js';
 import { toJsonText } from '../values/json.js';
 import { fromNative } from '../values/native.js';
 
@@ -14,6 +15,10 @@ export interface OpenOptions {
   readonly dataDir?: string;
   /** The memory budget. The default suits the machine. */
   readonly memoryBytes?: number;
+  /** The most that the data folder may take. By default it may fill the disk. */
+  readonly diskBytes?: number;
+  /** What to do when there is no room for more rows. The default is to refuse them. */
+  readonly whenFull?: 'refuse' | 'dropOldest';
   /** By default, warnings and errors go to stderr. */
   readonly log?: Log;
 }
@@ -46,6 +51,8 @@ export interface MessageOptions extends ValueSettings {
 export const openOptionsSchema: z.ZodType<OpenOptions> = z.strictObject({
   dataDir: z.string().optional(),
   memoryBytes: z.number().optional(),
+  diskBytes: z.number().optional(),
+  whenFull: z.enum(WHEN_FULL).optional(),
   log: z.custom<Log>((value) => typeof value === 'function', "'log' must be a function.").optional(),
 });
 

@@ -37,5 +37,5 @@ export function applyRules(engine: Engine, project: Project): void {
   const definitions = project.rules.map(({ definition }) => definition);
   const running = engine.rules.list().map(({ definition }) => definition);
   if (JSON.stringify(running) === JSON.stringify(definitions)) return;
-  engine.changeRules((rules, moment) => rules.replaceAll(definitions, moment));
+  engine.editRules({ verb: 'replaceAll', definitions });
 }

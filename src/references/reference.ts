@@ -18,7 +18,8 @@ import { retentionHolds } from '../storage/retention.js';
 import { dateFromDatetime } from '../values/datetime.js';
 import type { Bookmark, Origin, Version } from './origin.js';
 import type { ReferenceConfig } from './settings.js';
-import { gatherRows, whenIndexed } from './swap.js';
+
+import { gatherRows, swapRows, whenIndexed } from './swap.js';
 
 const REFERENCES_LEDGER = 'references';
 
@@ -117,8 +118,7 @@ export class Reference {
   takeFrom(other: Reference): void {
     const { table } = this.config;
     const { database } = this.engine;
-    database.table(table).rows.adopt(other.engine.database.table(table).rows);
-    database.host.restructured();
+    swapRows(database, database.table(table), other.engine.database.table(table).rows);
     this.noteSwap(other.notes.get(table) as Note);
   }
 

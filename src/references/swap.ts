@@ -38,6 +38,18 @@ export async function gatherRows(
   return rows;
 }
 
+/** Puts sealed rows in place of all the table's own. */
+export function swapRows({ host }: Database, table: Table, rows: ChunkList): void {
+  table.rows.adopt(rows);
+  host.restructured({
+    kind: 'swap',
+    moment: host.moment(),
+    table: table.name,
+    chunks: rows.chunks,
+    newest: rows.newest,
+  });
+}
+
 /**
  * Indexes new rows in turns, for the policies and views that join their table. Then calls back with a function
  * that swaps the rows in at once, between two batches. Large swaps take turns in `queue`, since each indexes the
@@ -51,9 +63,8 @@ export async function whenIndexed(
   use: (swap: () => void) => void,
 ): Promise<void> {
   const swapWith = (twins: readonly Twin[]) => (): void => {
-    table.rows.adopt(rows);
     for (const twin of twins) twin.takeOver();
-    database.host.restructured();
+    swapRows(database, table, rows);
   };
   // The next batch can index a few rows itself.
   if (rows.length <= limits.batchRows) return use(swapWith([]));

@@ -4,6 +4,7 @@ type Numbers = Uint8Array | Int32Array | Float64Array | BigInt64Array;
 
 interface NumbersConstructor<T extends Numbers> {
   new (length: number): T;
+  new (buffer: ArrayBuffer): T;
   readonly BYTES_PER_ELEMENT: number;
 }
 
@@ -27,13 +28,17 @@ export class PerObject<T extends Numbers = Numbers> {
     this.replace(capacity, this.bytes());
   }
 
-  /** Attaches a copy, and gives its position. */
+  /** Gives its position among the attachments. */
   save(to: Attachments, objects: number): number {
-    return to.arrays.push(this.bytes().slice(0, objects * this.stride)) - 1;
+    const bytes = this.bytes().subarray(0, objects * this.stride);
+    return to.arrays.push(to.isShared ? bytes : bytes.slice()) - 1;
   }
 
-  load(bytes: Uint8Array): void {
-    if (this.stride > 0) this.replace(bytes.length / this.stride, bytes);
+  load({ arrays, isShared }: Attachments, position: number): void {
+    const bytes = arrays[position];
+    if (this.stride === 0) return;
+    if (isShared && bytes.length === bytes.buffer.byteLength) this.values = new this.type(bytes.buffer as ArrayBuffer);
+    else this.replace(bytes.length / this.stride, bytes);
   }
 
   /** Keeps these objects alone, and numbers them from zero. */
@@ -104,7 +109,7 @@ export class ObjectArrays {
 
   /** An array that was not saved is all zero. */
   load(saved: SavedArrays, from: Attachments, objects: number): void {
-    for (const [name, array] of this.byName) if (name in saved) array.load(from.arrays[saved[name]]);
+    for (const [name, array] of this.byName) if (name in saved) array.load(from, saved[name]);
     this.reserve(objects);
   }
 }

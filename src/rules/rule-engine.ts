@@ -22,7 +22,7 @@ import type { Attachments, SavedRules } from './saved.js';
 import type { RuleStatus } from './status.js';
 
 export interface RuleEngineOptions {
-  /** Read again by `add`, `replaceAll`, `check`, `rebind`, `start` and `restore`. */
+  /** Read again by `check`, `checkEdit`, `edit` and `restore`. */
   readonly catalog: Catalog;
   /** Sets this installation's alert ids apart from those of others. */
   readonly origin: string;
@@ -44,6 +44,16 @@ export type Operation = { readonly rule: string; readonly object?: string } & (
   | { readonly verb: 'silence'; readonly until: Ticks }
   | { readonly verb: 'unsilence' | 'acknowledge' }
 );
+
+/** What changes the list of rules, or what they are bound to. */
+export type RuleEdit =
+  | { readonly verb: 'add'; readonly definition: RuleDefinition }
+  /** A rule that keeps its name keeps its objects. */
+  | { readonly verb: 'replaceAll'; readonly definitions: readonly RuleDefinition[] }
+  /** A stopped rule sees no rows, so it forgets its objects. */
+  | { readonly verb: 'remove' | 'stop' | 'start'; readonly rule: string }
+  /** A table, a view or a function has changed. */
+  | { readonly verb: 'rebind' };
 
 /** Why the gateway cannot hear them, by the names of tables and views. */
 export type Unheard = ReadonlyMap<string, string>;
@@ -95,36 +105,47 @@ export class RuleEngine {
     return this.plan(definition).wording?.schema;
   }
 
-  add(definition: RuleDefinition, moment: Moment): void {
-    const plan = this.plan(definition);
-    if (this.rules.has(definition.name)) throw nameTaken(definition.name);
-    this.install(plan, this.rules, moment);
-    this.reindex();
-  }
-
-  remove(name: string): void {
-    this.retire(this.named(name));
-    this.rules.delete(name);
-    this.reindex();
-  }
-
-  /** Whole or not at all. A rule that keeps its name keeps its objects. */
-  replaceAll(definitions: readonly RuleDefinition[], moment: Moment): void {
-    const plans = new Map<string, RulePlan>();
-    for (const definition of definitions) {
-      if (plans.has(definition.name)) throw nameTaken(definition.name);
-      plans.set(definition.name, this.plan(definition));
+  /** Throws if the edit would be refused. */
+  checkEdit(edit: RuleEdit): void {
+    if ('rule' in edit) this.named(edit.rule);
+    const names = new Set(edit.verb === 'add' ? this.rules.keys() : []);
+    for (const definition of definitionsIn(edit)) {
+      this.plan(definition);
+      if (names.has(definition.name)) throw nameTaken(definition.name);
+      names.add(definition.name);
     }
-    for (const [name, rule] of this.rules) if (!plans.has(name)) this.retire(rule);
-    const rules = new Map<string, Rule>();
-    for (const plan of plans.values()) this.install(plan, rules, moment);
-    this.rules = rules;
-    this.reindex();
   }
 
-  /** Call after a table, view or function has changed. A rule that no longer binds is broken until it does. */
-  rebind(): void {
-    for (const rule of this.rules.values()) this.bind(rule);
+  /** Does what `checkEdit` has allowed. A rule that a later release cannot bind is broken, and stops no recovery. */
+  edit(edit: RuleEdit, moment: Moment): void {
+    this.setMoment(moment);
+    switch (edit.verb) {
+      case 'add':
+        this.install(edit.definition, this.rules, moment);
+        break;
+      case 'replaceAll': {
+        const names = new Set(edit.definitions.map(({ name }) => name));
+        for (const [name, rule] of this.rules) if (!names.has(name)) this.retire(rule);
+        const rules = new Map<string, Rule>();
+        for (const definition of edit.definitions) this.install(definition, rules, moment);
+        this.rules = rules;
+        break;
+      }
+      case 'remove':
+        this.retire(this.named(edit.rule));
+        this.rules.delete(edit.rule);
+        break;
+      case 'stop':
+        this.named(edit.rule).isStopped = true;
+        this.named(edit.rule).discardState('stopped');
+        break;
+      case 'start':
+        this.named(edit.rule).isStopped = false;
+        this.bind(this.named(edit.rule), moment);
+        break;
+      case 'rebind':
+        for (const rule of this.rules.values()) this.bind(rule);
+    }
     this.reindex();
   }
 
@@ -218,22 +239,6 @@ export class RuleEngine {
     return this.sink.take();
   }
 
-  /** A stopped rule sees no rows, so it forgets its objects. */
-  stop(name: string): void {
-    const rule = this.named(name);
-    rule.isStopped = true;
-    rule.discardState('stopped');
-    this.reindex();
-  }
-
-  /** Without a moment, a scheduled query is then due at once. */
-  start(name: string, moment?: Moment): void {
-    const rule = this.named(name);
-    rule.isStopped = false;
-    this.bind(rule, moment);
-    this.reindex();
-  }
-
   /** Holds back the alerts of a rule, or of one of its objects, before the date `until`. State still advances. */
   silence(name: string, until: Ticks, object?: string): void {
     this.named(name).silence(until, object);
@@ -265,8 +270,8 @@ export class RuleEngine {
     return this.named(name).sample(moment);
   }
 
-  save(): SavedRules {
-    const attachments: Attachments = { arrays: [], tables: [] };
+  save({ isShared }: Pick<Attachments, 'isShared'> = {}): SavedRules {
+    const attachments: Attachments = { arrays: [], tables: [], isShared };
     const saved: SavedEngine = {
       version: 2,
       uptime: String(this.uptime),
@@ -284,8 +289,8 @@ export class RuleEngine {
   }
 
   /** Replaces every rule, with its definition and state. The catalog must hold the tables already. */
-  restore({ data, arrays, tables }: SavedRules): void {
-    const from: Attachments = { arrays: [...arrays], tables };
+  restore({ data, arrays, tables, isShared }: SavedRules): void {
+    const from: Attachments = { arrays: [...arrays], tables, isShared };
     const stored = JSON.parse(data) as SavedEngine | Format1;
     const { sequence, groups, rules, uptime, unheard } =
       stored.version === undefined ? { ...stored, uptime: '0', unheard: [], ...fromFormat1(stored, from) } : stored;
@@ -321,11 +326,9 @@ export class RuleEngine {
     return rule;
   }
 
-  private install(plan: RulePlan, into: Map<string, Rule>, moment: Moment): void {
-    const { definition } = plan;
-    this.setMoment(moment);
+  private install(definition: RuleDefinition, into: Map<string, Rule>, moment: Moment): void {
     const rule = this.rules.get(definition.name) ?? new Rule(definition, this.sink, this.groups);
-    rule.adopt(plan, moment);
+    this.bind(rule, moment, definition);
     into.set(definition.name, rule);
   }
 
@@ -334,12 +337,13 @@ export class RuleEngine {
     if (rule.outlet.hasFarewells) this.removed.push(rule.outlet);
   }
 
-  private bind(rule: Rule, moment?: Moment): void {
+  private bind(rule: Rule, moment?: Moment, definition = rule.definition): void {
     try {
-      rule.adopt(this.plan(rule.definition), moment);
+      rule.adopt(this.plan(definition), moment);
     } catch (error) {
       if (rule.problem !== messageOf(error)) rule.outlet.fail(error);
       rule.breakDown(messageOf(error));
+      rule.definition = definition;
     }
   }
 
@@ -377,6 +381,10 @@ export class RuleEngine {
     this.uptime = moment.uptime;
     this.sink.settle();
   }
+}
+
+function definitionsIn(edit: RuleEdit): readonly RuleDefinition[] {
+  return edit.verb === 'add' ? [edit.definition] : edit.verb === 'replaceAll' ? edit.definitions : [];
 }
 
 function nameTaken(name: string): RuleError {

@@ -13,19 +13,22 @@ export interface SavedTable {
 export interface Attachments {
   readonly arrays: Uint8Array[];
   readonly tables: SavedTable[];
+  /** Nothing is copied: what is saved is valid only in that turn, and what is loaded becomes the engine's. */
+  readonly isShared?: boolean;
 }
 
-/** All the state of a rule engine. Later work of the engine does not change it. */
+/** All the state of a rule engine. Unless it is shared, later work of the engine does not change it. */
 export interface SavedRules extends Attachments {
   /** JSON text. */
   readonly data: string;
 }
 
-/** Attaches a copy of the columns' first rows, and gives its position. */
+/** Attaches the columns' first rows, and gives its position. */
 export function attachTable(to: Attachments, schema: Schema, columns: readonly Column[], length: number): number {
-  const rows = rowRange(length);
-  const copies = columns.map((column) => new Vector(column.type).gather(column, rows, length));
-  return to.tables.push({ schema, rows: { length, column: (index) => copies[index] } }) - 1;
+  const kept = to.isShared
+    ? columns
+    : columns.map((column) => new Vector(column.type).gather(column, rowRange(length), length));
+  return to.tables.push({ schema, rows: { length, column: (index) => kept[index] } }) - 1;
 }
 
 /** Where one set of attachments lies within another: its first and its end among the arrays, and among the tables. */

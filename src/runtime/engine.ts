@@ -2,12 +2,13 @@
 // one way down: the `Engine` lets a message in or refuses it, the `Intake` decodes and batches it and runs the update
 // policies, and the `Recorder` logs the result and applies it to tables, views and rules. Recovery feeds the logged
 // entries to the same `Recorder`. Nothing here opens a socket.
+
 import { randomUUID } from 'node:crypto';
 import { EventEmitter } from 'node:events';
 import type { Batch } from '../columns/batch.js';
 import { Alarm } from '../core/alarm.js';
 import { type Clock, type Moment, systemClock } from '../core/clock.js';
-import { EdgehouseError, messageOf, type SourceText } from '../core/errors.js';
+import { EdgehouseError, invalid, messageOf, type SourceText } from '../core/errors.js';
 import type { Ledger } from '../core/ledger.js';
 import type { Random } from '../core/random.js';
 import { Signal } from '../core/signal.js';
@@ -16,6 +17,7 @@ import { narrowed } from '../engine/binder/catalog.js';
 import { executeCommand, withProgress } from '../engine/commands/execute.js';
 import type { Chunk } from '../engine/database/chunk.js';
 import { Database } from '../engine/database/database.js';
+import type { Restructuring } from '../engine/database/restructuring.js';
 import type { SealingLimits } from '../engine/database/sealed/piece.js';
 import { finishInTurns, type Pacing } from '../engine/plan/pacing.js';
 import type { Work } from '../engine/plan/plan.js';
@@ -30,7 +32,7 @@ import { Metrics } from '../health/metrics.js';
 import { Problems } from '../health/problems.js';
 import type { Command } from '../parser/ast.js';
 import { parseScript } from '../parser/parse.js';
-import { type Operation, RuleEngine } from '../rules/rule-engine.js';
+import { type Operation, type RuleEdit, RuleEngine } from '../rules/rule-engine.js';
 import type { SavedRules } from '../rules/saved.js';
 import type { EngineEvents, StorageHost } from '../storage/host.js';
 import { type BackPressure, type Entry, type Journal, NO_JOURNAL } from '../storage/journal.js';
@@ -74,7 +76,7 @@ export class Engine implements StorageHost {
   readonly log: Log;
   readonly origin: string;
   readonly database: Database;
-  /** To change them, use `changeRules` or `operateRule`. */
+  /** To change them, use `editRules` or `operateRule`. */
   readonly rules: RuleEngine;
   readonly intake: Intake;
   readonly checkup: Checkup;
@@ -108,7 +110,7 @@ export class Engine implements StorageHost {
         moment: () => this.moment(),
         random: options.random ?? Math.random,
         commit: (commit) => this.recorder.record({ kind: 'commit', commit }),
-        restructured: () => this.restructured(),
+        restructured: (change) => this.restructured(change),
         warn: (message) => this.log('warn', message),
       },
       new QueryMemory(options.queryBytes),
@@ -166,9 +168,10 @@ export class Engine implements StorageHost {
     this.rules.setMoment(this.moment());
     // Only now, since the log holds letters with the columns that they were written with.
     if (addNewColumns(this.database, DEAD_LETTERS, DEAD_LETTERS_SCHEMA)) {
-      this.rules.rebind();
-      journal.restructured();
+      this.recorder.areRulesStale = true;
+      journal.requireCheckpoint();
     }
+    this.bindRules();
     new WindowRules(this).arrange();
     // Not at once: an alert that this raised would come before the actions are there.
     if (this.rules.unheard.size > 0) this.hearing.reviewSoon();
@@ -310,24 +313,29 @@ export class Engine implements StorageHost {
     return this.recorder.journal.storingAhead?.(table, chunks, use) ?? use();
   }
 
-  /** Adds, edits, removes or stops rules, so that the change lasts. */
-  changeRules(change: (rules: RuleEngine, moment: Moment) => void): void {
+  /** Throws if the edit is refused. It lasts once `durable` has resolved. */
+  editRules(edit: RuleEdit): void {
     this.intake.flush();
-    const moment = this.moment();
-    this.rules.setMoment(moment);
-    change(this.rules, moment);
-    this.recorder.journal.restructured();
+    this.rules.checkEdit(edit);
+    const entry = this.recorder.editRules(edit);
     this.setAlarm();
-    this.events.emit('restructured');
+    this.events.emit('restructured', entry);
     this.hearing.reviewAll();
   }
 
-  /** Silences a rule or acknowledges an alarm. It lasts once `durable` has resolved, and takes no checkpoint. */
+  /** Silences a rule or acknowledges an alarm. It lasts once `durable` has resolved. */
   operateRule(operation: Operation): void {
     this.intake.flush();
     this.bindRules();
     this.rules.checkOperation(operation);
     this.record({ kind: 'operation', operation, moment: this.moment() });
+  }
+
+  /** The frames of a backup, for `receiveBackup`. It has all that was acknowledged before the call. */
+  backup(): AsyncIterable<Uint8Array> {
+    const frames = this.recorder.journal.backup?.();
+    if (!frames) throw invalid('This Edgehouse keeps everything in memory, so it has no data folder to back up.');
+    return frames;
   }
 
   ledger<T>(name: string): Ledger<T> {
@@ -366,12 +374,10 @@ export class Engine implements StorageHost {
     throw new EdgehouseError('unavailable', refusal);
   }
 
-  private restructured(): void {
-    if (this.state === 'recovering') return;
-    this.recorder.areRulesStale = true;
-    this.recorder.journal.restructured();
+  private restructured(change: Restructuring): void {
+    this.recorder.restructured(change);
     if (this.runningScripts === 0) this.settleRules();
-    this.events.emit('restructured');
+    this.events.emit('restructured', change);
   }
 
   private settleRules(): void {

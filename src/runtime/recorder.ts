@@ -5,10 +5,13 @@ import { limits } from '../core/limits.js';
 import { seededRandom } from '../core/random.js';
 import type { Ticks } from '../core/types.js';
 import type { Commit } from '../engine/database/commit.js';
+import { repeat } from '../engine/database/repeat.js';
+import type { Restructuring } from '../engine/database/restructuring.js';
 import { Run } from '../engine/plan/run.js';
 import type { Alert } from '../rules/alert.js';
+import type { RuleEdit } from '../rules/rule-engine.js';
 import type { StorageHost } from '../storage/host.js';
-import { type Entry, type Journal, NO_JOURNAL } from '../storage/journal.js';
+import { type Entry, type Journal, NO_JOURNAL, type RulesEdited } from '../storage/journal.js';
 import { keepLastRows } from '../storage/keep-last-rows.js';
 import { ALERTS, AlertsTable } from './alerts-table.js';
 import type { EngineMetrics } from './engine-metrics.js';
@@ -43,10 +46,22 @@ export class Recorder {
   }
 
   bindRules(): void {
-    if (!this.areRulesStale) return;
-    this.host.rules.setMoment(this.host.moment());
-    this.host.rules.rebind();
-    this.areRulesStale = false;
+    if (this.areRulesStale) this.editRules({ verb: 'rebind' });
+  }
+
+  /** Unlike `record`, it leaves stale rules as they are: the edit may be what mends them. */
+  editRules(edit: RuleEdit): RulesEdited {
+    const entry = { kind: 'rules', edit, moment: this.host.moment() } as const;
+    this.journal.append(entry);
+    this.apply(entry);
+    return entry;
+  }
+
+  /** Logs a change that the database has made already. */
+  restructured(change: Restructuring): void {
+    this.noteRestructuring(change);
+    if (change.kind === 'rollback') this.journal.requireCheckpoint();
+    else this.journal.append(change);
   }
 
   /** Logs an entry and applies it. */
@@ -68,6 +83,18 @@ export class Recorder {
     switch (entry.kind) {
       case 'commit':
         this.applyCommit(entry.commit);
+        break;
+      case 'definitions':
+      case 'deletion':
+      case 'swap':
+      case 'viewRewrite':
+        repeat(this.host.database, entry);
+        this.noteRestructuring(entry);
+        break;
+      case 'rules':
+        this.host.rules.edit(entry.edit, entry.moment);
+        this.reach(entry.moment);
+        if (entry.edit.verb === 'rebind') this.areRulesStale = false;
         break;
       case 'timers':
         this.raiseOnTime(this.host.rules.advance(entry.moment), entry.moment);
@@ -111,6 +138,15 @@ export class Recorder {
     }
   }
 
+  private noteRestructuring({ moment }: Restructuring): void {
+    this.reach(moment);
+    this.areRulesStale = true;
+  }
+
+  private reach({ uptime }: Moment): void {
+    if (uptime > this.lastUptime) this.lastUptime = uptime;
+  }
+
   private applyCommit(commit: Commit): void {
     const { moment, writes } = commit;
     const run = this.host.database.apply(commit);
@@ -131,7 +167,7 @@ export class Recorder {
   }
 
   private raise(alerts: readonly Alert[], moment: Moment): void {
-    if (moment.uptime > this.lastUptime) this.lastUptime = moment.uptime;
+    this.reach(moment);
     if (alerts.length === 0) return;
     const { table, batch } = this.alertsTable.append(alerts, moment);
     if (this.isRecovering) return;

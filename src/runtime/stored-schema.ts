@@ -2,19 +2,19 @@ import { resolve } from 'node:path';
 import { EdgehouseError, messageOf } from '../core/errors.js';
 import { Chunk } from '../engine/database/chunk.js';
 import { restoreImage } from '../engine/database/image.js';
+import { redefine } from '../engine/database/redefinition.js';
 import { readCheckpoint } from '../storage/checkpoint-file.js';
-import type { ChunkStore } from '../storage/chunk-store.js';
 import { nodeDisk } from '../storage/disk.js';
 import { DataFolder } from '../storage/folder.js';
 import { LogReader } from '../storage/log-reader.js';
 import { entriesOf } from '../storage/recovery.js';
-import { StateReader } from '../storage/state-codec.js';
+import { type ChunkSource, StateReader } from '../storage/state-reader.js';
 import { Engine } from './engine.js';
 
 /** A running server may take a checkpoint and remove the log between two reads. */
 const ATTEMPTS = 3;
 
-const UNREAD_CHUNKS: Pick<ChunkStore, 'restore'> = {
+const UNREAD_CHUNKS: ChunkSource = {
   restore: (_table, summary) =>
     new Chunk(summary, () => {
       throw new Error('Only the definitions of this folder were read.');
@@ -40,15 +40,18 @@ export async function readStoredSchema(path: string): Promise<Engine | undefined
   }
 }
 
-/** A change of definitions always goes to a checkpoint, so only the ledgers' notes are needed from the log. */
+/** Of the log, it applies only the definitions and the ledgers' notes. */
 async function read(folder: DataFolder): Promise<Engine> {
-  const state = new StateReader(readCheckpoint(folder).contents, UNREAD_CHUNKS).state();
+  const state = StateReader.ofCheckpoint(UNREAD_CHUNKS, readCheckpoint(folder).stretches);
   const engine = new Engine();
   const builtIn = [...engine.database.tables.values()];
   restoreImage(engine.database, state.database);
   for (const [name, entries] of state.ledgers) engine.ledgers.set(name, new Map(entries));
-  for (const entry of entriesOf(await LogReader.open(folder, state.position), engine.database)) {
-    if (entry.kind === 'note') engine.apply(entry);
+  for (const entry of entriesOf(await LogReader.open(folder, state.position), engine.database, UNREAD_CHUNKS)) {
+    if (entry.kind === 'note' || entry.kind === 'swap') engine.apply(entry);
+    if (entry.kind !== 'definitions') continue;
+    redefine(engine.database, entry);
+    engine.database.relink();
   }
   // A start brings these up to date, if an earlier release stored them.
   for (const table of builtIn) engine.database.tables.set(table.name, table);

@@ -32,11 +32,14 @@ export function folderNameOf(table: string): string {
  * Call one method that changes them at a time.
  */
 export class ChunkFiles {
+  byteLength = 0;
   private readonly entries = new Map<number, Entry>();
   private readonly givenUp = new Map<number, string>();
   private readonly folders = new Set<string>();
   private readonly unsyncedFolders = new Set<string>();
   private nextNumber = 1;
+  /** The names of the files with lower numbers are synced. */
+  private firstUnsynced = 1;
 
   private constructor(private readonly data: DataFolder) {}
 
@@ -52,15 +55,12 @@ export class ChunkFiles {
       files.folders.add(folder);
       for (const [name, size] of await disk.list(folder)) files.found(join(folder, name), size);
     }
+    files.firstUnsynced = files.nextNumber;
     return files;
   }
 
   get numbers(): number[] {
     return [...this.entries.keys()];
-  }
-
-  get byteLength(): number {
-    return [...this.entries.values()].reduce((sum, { size }) => sum + size, 0);
   }
 
   get hasArrow(): boolean {
@@ -69,6 +69,10 @@ export class ChunkFiles {
 
   sizeOf(number: number): number | undefined {
     return this.entries.get(number)?.size;
+  }
+
+  lasts(number: number): boolean {
+    return number < this.firstUnsynced;
   }
 
   pathOf(number: number): string | undefined {
@@ -111,7 +115,7 @@ export class ChunkFiles {
       await disk.remove(path);
       throw error;
     }
-    this.entries.set(number, { path, size: bytes.length });
+    this.list(number, { path, size: bytes.length });
     onAdded(number);
   }
 
@@ -136,7 +140,7 @@ export class ChunkFiles {
     if (!entry) return;
     this.data.checkHeld();
     await this.data.disk.remove(entry.path);
-    this.entries.delete(number);
+    if (this.entries.delete(number)) this.byteLength -= entry.size;
   }
 
   async sync(): Promise<void> {
@@ -144,6 +148,7 @@ export class ChunkFiles {
       await this.data.disk.syncFolder(folder);
       this.unsyncedFolders.delete(folder);
     }
+    this.firstUnsynced = this.nextNumber;
   }
 
   async removeEmptyFolders(): Promise<void> {
@@ -163,7 +168,12 @@ export class ChunkFiles {
     const number = Number(digits);
     this.nextNumber = Math.max(this.nextNumber, number + 1);
     if (isLost) this.givenUp.set(number, path.slice(0, -LOST.length));
-    else this.entries.set(number, { path, size });
+    else this.list(number, { path, size });
+  }
+
+  private list(number: number, entry: Entry): void {
+    this.byteLength += entry.size - (this.entries.get(number)?.size ?? 0);
+    this.entries.set(number, entry);
   }
 
   /** Readies a folder for a new name. */

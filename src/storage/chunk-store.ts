@@ -7,7 +7,7 @@ import type { ReadRange } from '../formats/parquet/reader.js';
 import { encodeParquet } from '../formats/parquet/writer.js';
 import { ChunkFiles, LOST } from './chunk-files.js';
 import { type ChunkFile, ChunkRows, describeFile, isArrow, verifyFile } from './chunk-rows.js';
-import { type DataFolder, damaged } from './folder.js';
+import { type DataFolder, damaged, type FileCopy } from './folder.js';
 
 /** The chunks of one table, whose name is that of their folder. */
 export interface ChunkGroup {
@@ -33,7 +33,7 @@ const OPENING_BYTES = 128 * 1024;
 
 /**
  * Keeps each sealed chunk in a Parquet file that is written once, so that the rows in memory are only a cache.
- * A file counts only once a checkpoint names it. Until then the log has its rows, and a crash leaves it to be removed.
+ * A file counts only once a checkpoint or the log names it. Until then a crash leaves it to be removed.
  */
 export class ChunkStore {
   /** The memory that rows read from disk may still take. */
@@ -48,6 +48,10 @@ export class ChunkStore {
   private restored: ChunkFile[] = [];
   /** Chunks that are about to join a table. */
   private readonly expected = new Set<ChunkGroup>();
+  /** The numbers of the files that the log names, in its order. */
+  private readonly logged: number[] = [];
+  /** Those that backups are reading. */
+  private readonly held = new Set<readonly ChunkGroup[]>();
   private uses = 0;
   private readonly changes = new Serial();
   /** Kept even without room, since a reader that goes on bit by bit asks for the same chunk again. */
@@ -70,6 +74,42 @@ export class ChunkStore {
 
   fileOf(chunk: Chunk): ChunkFile | undefined {
     return this.saved.get(chunk)?.file;
+  }
+
+  /** A file that would survive a power cut, if the chunk has one. It then stays until the log has no more use for it. */
+  fileForLog(chunk: Chunk): ChunkFile | undefined {
+    if (!this.lasts(chunk)) return undefined;
+    const file = this.fileOf(chunk) as ChunkFile;
+    this.logged.push(file.number);
+    return file;
+  }
+
+  lasts(chunk: Chunk): boolean {
+    const file = this.fileOf(chunk);
+    return file !== undefined && this.files.lasts(file.number);
+  }
+
+  /** For `forgetLogged`, once a checkpoint has replaced the log up to here. */
+  loggedSoFar(): number {
+    return this.logged.length;
+  }
+
+  forgetLogged(count: number): void {
+    this.logged.splice(0, count);
+  }
+
+  /** Keeps the files of saved chunks until they are released. */
+  hold(groups: readonly ChunkGroup[]): { files: FileCopy[]; release(): void } {
+    const held = [...groups];
+    this.held.add(held);
+    const files = held.flatMap(({ name, chunks }) =>
+      chunks.map((chunk) => {
+        const file = this.fileOf(chunk) as ChunkFile;
+        const path = this.files.homeOf(name, file.number, isArrow(file));
+        return { path, size: file.size, read: (pieceBytes: number) => this.copyOf(file, pieceBytes) };
+      }),
+    );
+    return { files, release: () => void this.held.delete(held) };
   }
 
   isInMemory(chunk: Chunk): boolean {
@@ -156,10 +196,10 @@ export class ChunkStore {
     return freed;
   }
 
-  /** The numbers of the files that none of these chunks is in, nor any that is saved ahead. */
+  /** The numbers of the files that none of these chunks is in, and that nothing else needs. */
   filesBeside(groups: readonly ChunkGroup[]): number[] {
-    const chunks = [...groups, ...this.expected].flatMap((group) => group.chunks);
-    const wanted = new Set(chunks.map((chunk) => this.fileOf(chunk)?.number));
+    const chunks = [...groups, ...this.expected, ...[...this.held].flat()].flatMap((group) => group.chunks);
+    const wanted = new Set([...chunks.map((chunk) => this.fileOf(chunk)?.number), ...this.logged]);
     return this.files.numbers.filter((number) => !wanted.has(number));
   }
 
@@ -186,6 +226,21 @@ export class ChunkStore {
     });
     for (const { name, number } of strays) await this.changes.run(() => files.bringHome(name, number));
     if (strays.length > 0) await this.changes.run(() => files.sync().then(() => files.removeEmptyFolders()));
+  }
+
+  /** It ends in an error if what it gave was damaged. */
+  private *copyOf(file: ChunkFile, pieceBytes: number): Generator<Buffer> {
+    const whole = Buffer.alloc(file.size);
+    try {
+      for (let start = 0; start < file.size; start += pieceBytes) {
+        const piece = this.files.read(file.number, start, Math.min(pieceBytes, file.size - start));
+        piece.copy(whole, start);
+        yield piece;
+      }
+      verifyFile(file, (start, byteLength) => whole.subarray(start, start + byteLength));
+    } catch (error) {
+      throw this.unreadable(file, error);
+    }
   }
 
   private async write(table: string, chunk: Chunk): Promise<void> {

@@ -4,20 +4,22 @@ import { Signal } from '../core/signal.js';
 import { TICKS_PER_SECOND } from '../core/types.js';
 import type { Chunk } from '../engine/database/chunk.js';
 import type { Finding } from '../health/problems.js';
-import { Checkpoints } from './checkpoints.js';
+import { sendBackup } from './backup.js';
+import { type CheckpointFiles, Checkpoints } from './checkpoints.js';
 import { ChunkCache } from './chunk-cache.js';
-import type { ChunkStore } from './chunk-store.js';
 import { Compactor } from './compactor.js';
-import type { Space } from './disk.js';
+import { DiskRoom, roomOnDisk } from './disk-room.js';
 import { EntryWriter } from './entry-codec.js';
-import type { DataFolder } from './folder.js';
-import { addGauge, MEGABYTE, megabytes } from './gauge.js';
+import type { PlainEntry } from './entry-shapes.js';
+import { addGauge, MEGABYTE } from './gauge.js';
 import type { StorageHost } from './host.js';
 import type { Entry, Journal } from './journal.js';
 import type { Unlock } from './lock.js';
 import { type LogPosition, LogWriter } from './log-writer.js';
 import { Pulse } from './pulse.js';
+import type { Room } from './room.js';
 import { SegmentWriter } from './segment-writer.js';
+import type { RoomSettings } from './settings.js';
 import type { SyncMark } from './sync-mark.js';
 
 /** What it takes to replay the log is counted in bytes, with a row and an entry each counting for some more. */
@@ -29,20 +31,23 @@ const CHECKPOINTS_BEHIND = 2;
 const UNSYNCED_BYTES = 16 * MEGABYTE;
 /** A turn that logs more than this is stored by a checkpoint instead. */
 const LARGEST_FRAME_BYTES = 64 * MEGABYTE;
-/** Left free for rows that are under way, and for others. On a small disk it is a tenth. */
-const DISK_MARGIN_BYTES = 64 * MEGABYTE;
+/** So is an entry with more than this in chunks that have no file, which would hold the thread for long. */
+const LARGEST_INLINE_BYTES = 16 * MEGABYTE;
+/** Binding everything again after a change of definitions costs about as much as this many bytes. */
+const RESTRUCTURING_WORK = 16 * 1024;
+/** Under a cap, the log has a checkpoint after this part of it. */
+const LOG_SHARE = 1 / 16;
 
 /** A write that takes this long is not slow, but stuck. */
 const STALL = 30n * TICKS_PER_SECOND;
 
-export interface OpenedFolder {
-  readonly folder: DataFolder;
-  readonly store: ChunkStore;
+export interface OpenedFolder extends CheckpointFiles {
   readonly mark: SyncMark;
   readonly unlock: Unlock;
   /** Where the log goes on. */
   readonly position: LogPosition;
-  readonly checkpointBytes: number;
+  /** Of the log's files, by number. */
+  readonly logSizes: Map<number, number>;
 }
 
 /** The log and its checkpoints, and the room that they need. */
@@ -53,6 +58,10 @@ export class DiskJournal implements Journal {
   readonly checkpoints: Checkpoints;
   readonly cache: ChunkCache;
   readonly compactor: Compactor;
+  readonly diskRoom: DiskRoom;
+  readonly room: Room;
+  /** It may drop rows, and gives whether it is still at it. */
+  makeRoom: (() => boolean) | undefined;
   private readonly log: LogWriter;
   private readonly pulse: Pulse;
   private readonly recheck: Alarm;
@@ -61,18 +70,20 @@ export class DiskJournal implements Journal {
   private work = 0;
   private workBefore = 0;
   private expiredBytes = 0;
-  private freeBytes = 0;
+  /** There is no room now, but there is about to be. */
+  private isAwaitingRoom = false;
   private relief: Signal | undefined;
   private state: 'open' | 'closing' | 'closed' = 'open';
   private isComplete = true;
 
   constructor(
     private readonly engine: StorageHost,
+    private readonly settings: RoomSettings,
     private readonly opened: OpenedFolder,
   ) {
-    const { folder, store, mark, position, checkpointBytes } = opened;
+    const { folder, store, mark, position, logSizes } = opened;
     const review = (): void => this.review();
-    const files = new SegmentWriter(folder, engine.clock);
+    const files = new SegmentWriter(folder, engine.clock, logSizes);
     this.log = new LogWriter(files, mark, engine.clock, position, () => this.attempted(this.log.failure));
     const host = {
       rotate: () => this.rotate(),
@@ -81,18 +92,26 @@ export class DiskJournal implements Journal {
         this.log.supersede(stored);
         this.cache.refit();
       },
+      removeLogBefore: (segment: number) => files.removeBefore(segment),
+      tidied: review,
       attempted: () => this.attempted(this.log.hasGap ? this.checkpoints.failure : undefined),
     };
-    this.checkpoints = new Checkpoints(engine, folder, store, host, checkpointBytes);
+    this.checkpoints = new Checkpoints(engine, opened, host);
     this.cache = new ChunkCache(engine.database, store, (failure) => (failure ? this.checkpoints.request() : review()));
     this.compactor = new Compactor(engine, store, {
       hasRoom: () => this.refusal === undefined,
-      checkpointBytes: () => this.checkpoints.size,
+      checkpointBytes: () => this.checkpoints.lastWrittenBytes,
       requestCheckpoint: () => this.checkpoints.request(),
       saved: () => this.cache.refit(),
     });
+    this.diskRoom = new DiskRoom(folder, settings, {
+      dataBytes: () => store.fileBytes + this.checkpoints.fileBytes,
+      logBytes: () => files.fileBytes,
+      neededBytes: () => 2 * this.checkpoints.size + this.cache.unsavedBytes,
+    });
+    this.room = roomOnDisk(this.diskRoom, engine.database, store, () => CHECKPOINTS_BEHIND * this.workLimit());
     engine.events.on('rows', () => this.compactor.schedule());
-    this.entries = new EntryWriter(engine);
+    this.entries = new EntryWriter(engine, store);
     this.pulse = new Pulse(engine);
     this.recheck = new Alarm(engine.clock, review);
     this.addMetrics();
@@ -107,6 +126,7 @@ export class DiskJournal implements Journal {
     const { log } = this;
     this.work += ENTRY_WORK;
     if (entry.kind === 'commit') for (const { batch } of entry.commit.writes) this.work += batch.length * ROW_WORK;
+    else if (entry.kind !== 'note') this.plan(entry);
     if (this.state === 'closed') this.isComplete = false;
     if (log.isSuspended || !this.isComplete) return;
     const start = log.out.length;
@@ -114,16 +134,16 @@ export class DiskJournal implements Journal {
       this.entries.write(log.out, entry);
     } catch (error) {
       // Half an entry is no entry, and the writer's dictionaries no longer match the log.
-      this.restructured();
+      this.requireCheckpoint();
       throw error;
     }
     this.work += log.out.length - start;
     log.appended();
-    if (log.out.length > LARGEST_FRAME_BYTES) this.restructured();
+    if (log.out.length > LARGEST_FRAME_BYTES) this.requireCheckpoint();
     else if (this.work > this.workLimit()) this.checkpoints.request();
   }
 
-  restructured(): void {
+  requireCheckpoint(): void {
     if (this.state === 'closed') this.isComplete = false;
     this.log.suspend();
     this.checkpoints.request();
@@ -131,6 +151,10 @@ export class DiskJournal implements Journal {
 
   storingAhead(name: string, chunks: readonly Chunk[], use: () => Promise<void>): Promise<void> {
     return this.refusal === undefined ? this.opened.store.savingAhead({ name, chunks }, use) : use();
+  }
+
+  backup(): AsyncIterable<Uint8Array> {
+    return sendBackup(this.opened.folder, () => this.checkpoints.hold());
   }
 
   synced(): Promise<void> {
@@ -142,20 +166,27 @@ export class DiskJournal implements Journal {
   expired(bytes: number): void {
     this.expiredBytes += bytes;
     this.compactor.schedule();
-    if (this.refusal || this.expiredBytes > MEGABYTE + 2 * this.checkpoints.size) this.checkpoints.request();
+    if (this.refusal || this.expiredBytes > MEGABYTE + 2 * this.checkpoints.lastWrittenBytes)
+      this.checkpoints.request();
   }
 
   /** Looks at the disk and at what waits for it, and refuses, resumes or relieves senders. */
   review(): void {
     if (this.state !== 'open') return;
     const { engine } = this;
-    const refusal = this.failureText() ?? this.shortageText();
+    const shortage = this.diskRoom.shortage();
+    const isDropping = this.makeRoom?.() === true;
+    const drops = this.settings.whenFull === 'dropOldest';
+    this.isAwaitingRoom = shortage !== undefined && drops && (isDropping || !this.checkpoints.isIdle);
+    const refusal = this.failureText() ?? (this.isAwaitingRoom && this.refusal === undefined ? undefined : shortage);
     const hasChanged = (refusal === undefined) !== (this.refusal === undefined);
     this.refusal = refusal;
     if (hasChanged) engine.log(refusal ? 'error' : 'info', refusal ?? 'The disk takes data again.');
     // A checkpoint frees the log, and the files of dropped rows.
     if (hasChanged && refusal && this.work > 0) this.checkpoints.request();
-    if (refusal) this.recheck.setBy(engine.clock.monotonic() + TICKS_PER_SECOND);
+    // The limit can fall, and senders that wait for a shorter log append nothing that would ask for it.
+    if (this.work > this.workLimit()) this.checkpoints.request();
+    if (refusal || this.isAwaitingRoom) this.recheck.setBy(engine.clock.monotonic() + TICKS_PER_SECOND);
     if (!this.isCongested()) this.relieve();
     this.pulse.schedule();
     this.compactor.review();
@@ -188,13 +219,24 @@ export class DiskJournal implements Journal {
     for (const cause of store.faults.values()) yield ['data', cause];
   }
 
+  /** No acknowledgement waits for a checkpoint that this requests. Only one frees the files of rows that went, or moves them. */
+  private plan(entry: PlainEntry): void {
+    const { store } = this.opened;
+    const inline = chunksIn(entry).filter((chunk) => !store.lasts(chunk));
+    if (bytesOfChunks(inline) > LARGEST_INLINE_BYTES) this.requireCheckpoint();
+    if (entry.kind === 'definitions' || entry.kind === 'rules') this.work += RESTRUCTURING_WORK;
+    if (entry.kind === 'swap') this.expired(bytesOfChunks(entry.chunks));
+    else if (removesRows(entry)) this.checkpoints.request();
+  }
+
   /** A large state is written out less often, so that checkpoints never cost more than the log. */
   private workLimit(): number {
-    return this.checkpointWork ?? Math.max(CHECKPOINT_WORK, 2 * this.checkpoints.size);
+    const usual = Math.min(CHECKPOINT_WORK, LOG_SHARE * (this.settings.diskBytes ?? Number.POSITIVE_INFINITY));
+    return this.checkpointWork ?? Math.max(usual, 2 * this.checkpoints.lastWrittenBytes);
   }
 
   private rotate(): LogPosition {
-    this.entries = new EntryWriter(this.engine);
+    this.entries = new EntryWriter(this.engine, this.opened.store);
     this.workBefore += this.work;
     this.work = 0;
     this.expiredBytes = 0;
@@ -209,7 +251,7 @@ export class DiskJournal implements Journal {
   private isCongested(): boolean {
     if (this.refusal !== undefined || this.state !== 'open') return false;
     const isLong = this.work + this.workBefore > CHECKPOINTS_BEHIND * this.workLimit();
-    return isLong || this.cache.isBehind || this.log.unsyncedBytes > UNSYNCED_BYTES;
+    return isLong || this.isAwaitingRoom || this.cache.isBehind || this.log.unsyncedBytes > UNSYNCED_BYTES;
   }
 
   private relieve(): void {
@@ -230,35 +272,20 @@ export class DiskJournal implements Journal {
       : `The disk of ${path} cannot be written: ${messageOf(failure)}.`;
   }
 
-  private shortageText(): string | undefined {
-    const { disk, path } = this.opened.folder;
-    let space: Space;
-    try {
-      this.opened.folder.checkHeld();
-      space = disk.space(path);
-    } catch (error) {
-      return `The data folder ${path} cannot be reached: ${messageOf(error)}.`;
-    }
-    const { free, total } = space;
-    this.freeBytes = free;
-    const reserve = Math.min(DISK_MARGIN_BYTES, total / 10) + 2 * this.checkpoints.size + this.cache.unsavedBytes;
-    // Some network file systems give no size.
-    if (free >= reserve || total === 0) return undefined;
-    return (
-      `The disk of ${path} is nearly full: ${megabytes(free)} are free, and ${megabytes(reserve)} are kept for ` +
-      'checkpoints. Free some space, or set a retention policy.'
-    );
-  }
-
   private addMetrics(): void {
     const { log, checkpoints } = this;
     const { store } = this.opened;
     const add = addGauge.bind(undefined, this.engine.metrics);
-    add('disk_free_bytes', 'Free space on the disk of the data folder.', () => {
+    add('disk_free_bytes', 'Free space on the disk of the data folder, or under its cap.', () => {
       this.review();
-      return this.freeBytes;
+      return this.diskRoom.space.free;
     });
-    add('disk_data_bytes', 'The size of the chunk files and the checkpoint.', () => store.fileBytes + checkpoints.size);
+    add(
+      'disk_data_bytes',
+      'The size of the chunk files and the checkpoint.',
+      () => store.fileBytes + checkpoints.fileBytes,
+    );
+    add('disk_log_bytes', 'The size of the log.', () => log.files.fileBytes);
     add(
       'disk_written_bytes_total',
       'Bytes written to the log, to chunk files and to checkpoints.',
@@ -273,4 +300,23 @@ export class DiskJournal implements Journal {
     );
     add('checkpoints_total', 'Checkpoints that were written.', () => checkpoints.count);
   }
+}
+
+function chunksIn(entry: PlainEntry): readonly Chunk[] {
+  if (entry.kind === 'swap') return entry.chunks;
+  const views = entry.kind === 'definitions' ? entry.views : entry.kind === 'viewRewrite' ? [entry.view] : [];
+  return views.flatMap((view) => ('layers' in view ? view.layers.flat().map(({ chunk }) => chunk) : []));
+}
+
+function bytesOfChunks(chunks: readonly Chunk[]): number {
+  return chunks.reduce((bytes, { summary }) => bytes + summary.byteLength, 0);
+}
+
+/** Or may do, or renames what has files. */
+function removesRows(entry: PlainEntry): boolean {
+  if (entry.kind !== 'definitions') return entry.kind === 'deletion' || entry.kind === 'viewRewrite';
+  const { removed, tables, views } = entry;
+  // A view that is cleared is a new one of the same name.
+  const hasNewView = views.some((view) => 'layers' in view);
+  return removed.tables.length + removed.views.length > 0 || tables.some(({ isEmptied }) => isEmptied) || hasNewView;
 }

@@ -1,15 +1,21 @@
 import { batchOf } from '../columns/batch.js';
 import type { ByteReader, ByteWriter } from '../core/bytes.js';
 import type { Moment } from '../core/clock.js';
-import type { Commit, IngestionFailure, Write } from '../engine/database/commit.js';
+import type { Commit, Write } from '../engine/database/commit.js';
 import type { Database } from '../engine/database/database.js';
 import { Stamp } from '../engine/database/staging.js';
 import type { Table } from '../engine/database/table.js';
 import { readData, readList, writeData } from '../values/data-codec.js';
 import { BatchReader, BatchWriter } from './batch-codec.js';
+import { directSink } from './capture.js';
+import type { ChunkStore } from './chunk-store.js';
 import { Deltas } from './deltas.js';
+import { ENTRY, type PlainEntry, VIEW_CHANGE } from './entry-shapes.js';
 import type { StorageHost } from './host.js';
 import type { Entry } from './journal.js';
+import { type ChunkSource, StateReader } from './state-reader.js';
+import { FAILURE } from './state-shapes.js';
+import { StateWriter } from './state-writer.js';
 
 /** These numbers are part of the stored format. Commits and notes are most of a log, and the rest is stored as plain data. */
 const COMMIT = 0;
@@ -40,12 +46,20 @@ class Moments {
   }
 }
 
-/** Writes the entries of one segment. No definition changes within a segment. */
+/** After such an entry, commits name their tables anew. */
+function forgetsTables({ kind }: PlainEntry): boolean {
+  return kind === 'definitions' || kind === 'rules';
+}
+
+/** Writes the entries of one segment. */
 export class EntryWriter {
   private readonly moments = new Moments();
   private readonly tables = new Map<Table, { id: number; isRead: boolean; rows: BatchWriter }>();
 
-  constructor(private readonly engine: StorageHost) {}
+  constructor(
+    private readonly engine: StorageHost,
+    private readonly store: ChunkStore,
+  ) {}
 
   write(out: ByteWriter, entry: Entry): void {
     out.byte(entry.kind === 'commit' ? COMMIT : entry.kind === 'note' ? NOTE : PLAIN);
@@ -54,11 +68,21 @@ export class EntryWriter {
       out.text(entry.ledger);
       out.text(entry.key);
       writeData(out, entry.value);
-    } else if (!('schema' in entry)) writeData(out, entry);
-    else {
-      const schema = entry.schema.map(({ name, type }) => ({ name, type }));
-      writeData(out, { ...entry, schema, rows: undefined });
-      new BatchWriter(schema).write(out, entry.rows);
+    } else this.writePlain(out, entry);
+  }
+
+  private writePlain(out: ByteWriter, entry: PlainEntry): void {
+    writeData(out, ENTRY.store(entry));
+    if (forgetsTables(entry)) this.tables.clear();
+    if ('schema' in entry) new BatchWriter(entry.schema).write(out, entry.rows);
+    const state = new StateWriter(directSink(out), (chunk) => this.store.fileForLog(chunk));
+    if (entry.kind === 'swap') state.chunks(entry.chunks);
+    if (entry.kind === 'viewRewrite') state.view(entry.view);
+    if (entry.kind !== 'definitions') return;
+    out.varint(entry.views.length);
+    for (const view of entry.views) {
+      writeData(out, 'from' in view ? VIEW_CHANGE.store(view) : undefined);
+      if (!('from' in view)) state.view(view);
     }
   }
 
@@ -77,7 +101,7 @@ export class EntryWriter {
       known.rows.write(out, known.isRead ? batch : NO_ROWS);
     }
     out.varint(failures.length);
-    for (const failure of failures) writeData(out, failure);
+    for (const failure of failures) writeData(out, FAILURE.store(failure));
   }
 
   /** Rows that only feed update policies are not logged, since what the policies made of them is. */
@@ -91,20 +115,37 @@ export class EntryWriter {
   }
 }
 
-/** Reads the entries of one segment. An entry's batches are valid until the next is read. */
+/** Reads the entries of one segment. Apply each before the next is read, which also spoils its batches. */
 export class EntryReader {
   private readonly moments = new Moments();
   private readonly tables: { table: Table; rows: BatchReader }[] = [];
   private readonly stamp = new Stamp();
 
-  constructor(private readonly database: Database) {}
+  constructor(
+    private readonly database: Database,
+    private readonly store: ChunkSource,
+  ) {}
 
   read(from: ByteReader): Entry {
     const tag = from.byte();
     if (tag === COMMIT) return { kind: 'commit', commit: this.readCommit(from) };
     if (tag === NOTE) return { kind: 'note', ledger: from.text(), key: from.text(), value: readData(from) };
-    const entry = readData(from) as Entry;
-    return 'schema' in entry ? { ...entry, rows: new BatchReader(entry.schema).read(from) } : entry;
+    return this.readPlain(from);
+  }
+
+  private readPlain(from: ByteReader): Entry {
+    const entry = ENTRY.load(readData(from));
+    if (forgetsTables(entry)) this.tables.length = 0;
+    if ('schema' in entry) return { ...entry, rows: new BatchReader(entry.schema).read(from) };
+    const state = new StateReader(this.store, from);
+    if (entry.kind === 'swap') return { ...entry, chunks: state.chunks(entry.table) };
+    if (entry.kind === 'viewRewrite') return { ...entry, view: state.view() };
+    if (entry.kind !== 'definitions') return entry;
+    const views = readList(from, () => {
+      const change = readData(from);
+      return change ? VIEW_CHANGE.load(change) : state.view();
+    });
+    return { ...entry, views };
   }
 
   private readCommit(from: ByteReader): Commit {
@@ -118,7 +159,7 @@ export class EntryReader {
       const batch = rows.read(from);
       writes.push({ table, batch: this.stamp.on(batch, table.schema.length, moment.now) });
     }
-    return { moment, seed, writes, failures: readList(from, () => readData(from) as IngestionFailure) };
+    return { moment, seed, writes, failures: readList(from, () => FAILURE.load(readData(from))) };
   }
 
   private readTable(from: ByteReader): { table: Table; rows: BatchReader } {

@@ -28,11 +28,22 @@ export class NumberedFiles {
   }
 }
 
+/** A file of a data folder, for a backup. */
+export interface FileCopy {
+  readonly path: string;
+  readonly size: number;
+  /** It reads about this much for each step, and throws if the file is damaged. */
+  read(pieceBytes: number): Iterable<Buffer>;
+}
+
 /** Where each thing lies in a data folder. docs/storage.md describes it. */
 export class DataFolder {
   readonly checkpoint: string;
   readonly syncMark: string;
   readonly segments: NumberedFiles;
+  readonly blocks: NumberedFiles;
+  /** It is there while the folder is a backup that has not been written to its end. */
+  readonly unfinishedBackup: string;
   /** It has a folder of chunks for each table. */
   readonly tables: string;
   readonly format1Chunks: string;
@@ -45,6 +56,8 @@ export class DataFolder {
     this.checkpoint = join(path, 'checkpoint');
     this.syncMark = join(path, 'synced');
     this.segments = new NumberedFiles(disk, join(path, 'log'), '.log');
+    this.blocks = new NumberedFiles(disk, join(path, 'state'), '.blocks');
+    this.unfinishedBackup = join(path, 'unfinished-backup');
     this.tables = join(path, 'tables');
     this.format1Chunks = join(path, 'chunks');
   }
@@ -75,5 +88,14 @@ export function damaged(path: string, problem: string, otherwise: string): Edgeh
   return new EdgehouseError(
     'failed',
     `The data file ${path} ${problem}. Nothing was deleted. Restore the data folder from a backup or, ${otherwise}.`,
+  );
+}
+
+/** For the checkpoint and its blocks. */
+export function damagedState(path: string, problem: string): EdgehouseError {
+  return damaged(
+    path,
+    problem,
+    'to start empty, move the data folder away. Its tables are Parquet files, which `edgehouse query --table` reads',
   );
 }

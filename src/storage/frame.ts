@@ -26,6 +26,11 @@ export function encodeFrame(payload: Uint8Array, sequence: number): Buffer {
   return frame;
 }
 
+/** The length that a header claims for its whole frame. */
+export function frameBytesOf(header: Buffer): number {
+  return FRAME_HEADER_BYTES + header.readUInt32LE(LENGTH_AT);
+}
+
 /** Gives nothing unless a whole and sound frame starts there. */
 export function frameAt(bytes: Buffer, start: number): Frame | undefined {
   if (start + FRAME_HEADER_BYTES > bytes.length || bytes.readInt32LE(start) !== MARK.readInt32LE()) return undefined;

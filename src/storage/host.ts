@@ -4,11 +4,12 @@
 import type { EventEmitter } from 'node:events';
 import type { Batch } from '../columns/batch.js';
 import type { Ticks } from '../core/types.js';
+import type { Restructuring } from '../engine/database/restructuring.js';
 import type { Table } from '../engine/database/table.js';
 import type { HealthHost } from '../health/host.js';
 import type { Alert } from '../rules/alert.js';
 import type { SavedRules } from '../rules/saved.js';
-import type { Entry } from './journal.js';
+import type { Entry, RulesEdited } from './journal.js';
 
 /** Listeners run in the turn of the commit, and must neither throw nor ingest. */
 export interface EngineEvents {
@@ -16,7 +17,7 @@ export interface EngineEvents {
   rows: [table: Table, batch: Batch];
   alerts: [alerts: readonly Alert[]];
   /** A definition or a rule changed, or rows were removed. */
-  restructured: [];
+  restructured: [change: Restructuring | RulesEdited];
   closing: [];
 }
 

@@ -4,13 +4,22 @@ import type { LedgerNote } from '../core/ledger.js';
 import type { Schema, Ticks } from '../core/types.js';
 import type { Chunk } from '../engine/database/chunk.js';
 import type { Commit } from '../engine/database/commit.js';
+import type { Restructuring, Rollback } from '../engine/database/restructuring.js';
 import type { Span } from '../engine/database/sealed/position.js';
 import type { Alert } from '../rules/alert.js';
-import type { Operation, Unheard } from '../rules/rule-engine.js';
+import type { Operation, RuleEdit, Unheard } from '../rules/rule-engine.js';
+
+export interface RulesEdited {
+  readonly kind: 'rules';
+  readonly edit: RuleEdit;
+  readonly moment: Moment;
+}
 
 /** One step of the engine. The same entries, applied to the same state, give the same state and the same alerts. */
 export type Entry =
   | { readonly kind: 'commit'; readonly commit: Commit }
+  | Exclude<Restructuring, Rollback>
+  | RulesEdited
   /** Rules' timers came due. */
   | { readonly kind: 'timers'; readonly moment: Moment }
   /** A rule's scheduled query gave these rows. */
@@ -57,12 +66,14 @@ export interface BackPressure {
 
 /** Where the engine's state is made to last. What happens in one turn of the event loop is recovered whole or not at all. */
 export interface Journal extends BackPressure {
-  /** Called before the entry is applied. Its batches are valid only during the call. */
+  /** Called in the turn in which the entry is applied. Its batches are valid only during the call. */
   append(entry: Entry): void;
   /** The state changed in a way that no entry tells, so what follows can be recovered only from a new checkpoint. */
-  restructured(): void;
+  requireCheckpoint(): void;
   /** Gives chunks that are in no table yet their files, and keeps those until `use` has finished. */
   storingAhead?(table: string, chunks: readonly Chunk[], use: () => Promise<void>): Promise<void>;
+  /** The frames of a backup, as of a moment after the call. */
+  backup?(): AsyncIterable<Uint8Array>;
   /** Resolves once everything so far would survive a power cut. Calls resolve in order. Rejects if the disk fails. */
   synced(): Promise<void>;
   close(): Promise<void>;
@@ -75,7 +86,7 @@ export const NO_JOURNAL: Journal = {
   refusal: undefined,
   congestion: undefined,
   append: () => {},
-  restructured: () => {},
+  requireCheckpoint: () => {},
   synced: () => DONE,
   close: () => DONE,
 };

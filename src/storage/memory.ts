@@ -2,12 +2,15 @@ import { totalmem } from 'node:os';
 import { getHeapStatistics } from 'node:v8';
 import type { BatchBuilder } from '../columns/builder.js';
 import { limits } from '../core/limits.js';
+import type { Chunk } from '../engine/database/chunk.js';
 import type { Database } from '../engine/database/database.js';
 import { bytesOf, SEALING_IN_MEMORY, type SealingLimits } from '../engine/database/sealed/piece.js';
+import { Table } from '../engine/database/table.js';
 import type { ChunkGroup } from './chunk-store.js';
 import { addGauge, MEGABYTE, megabytes } from './gauge.js';
 import type { StorageHost } from './host.js';
 import type { BackPressure } from './journal.js';
+import type { Room } from './room.js';
 
 const SMALLEST_QUERY_BYTES = 64 * MEGABYTE;
 /** The part of the budget that stored data takes when a disk has the rest. Queries and garbage need the other part. */
@@ -77,7 +80,13 @@ export class MemoryBudget implements BackPressure {
   refusal: string | undefined;
   /** Waiting for the disk is the journal's congestion. */
   readonly congestion = undefined;
+  readonly room: Room;
+  /** Set without a data folder. It may drop rows, so it is called between commits. */
+  makeRoom: (() => boolean) | undefined;
   private usedBytes = 0;
+  /** What cannot leave memory. */
+  private fixedBytes = 0;
+  private mustMakeRoom = false;
   private rowsUntilMeasuring = 0;
   private measurings = 0;
   private ruleAndPolicyBytes = 0;
@@ -89,6 +98,20 @@ export class MemoryBudget implements BackPressure {
     private readonly spill?: Spill,
   ) {
     const { events, metrics } = engine;
+    const bytesOfChunk = ({ summary }: Chunk): number => (spill ? 0 : summary.byteLength);
+    this.room = {
+      name: `The memory budget of ${megabytes(bytes)}`,
+      remedy: spill
+        ? 'It holds the indexes of the tables that views join, and views that do not work. Raise `memory`.'
+        : 'Set a retention policy, raise `memory`, or keep the data on disk.',
+      level: () => ({ used: this.fixedBytes, left: bytes - this.fixedBytes, total: bytes }),
+      bytesOfChunk,
+      bytesOf: (entity) =>
+        entity instanceof Table
+          ? entity.rows.chunks.reduce((sum, chunk) => sum + bytesOfChunk(chunk), tailBytesOf(entity.rows.tail))
+          : entity.chunks.reduce((sum, chunk) => sum + bytesOfChunk(chunk), entity.byteLength()),
+      returningBytes: () => 0,
+    };
     events.on('rows', ({ rows }, { length }) => {
       this.rowsUntilMeasuring -= length + BATCH_WEIGHT;
       const hasSealed = rows.tail.length < length && rows.length > 0;
@@ -134,6 +157,8 @@ export class MemoryBudget implements BackPressure {
       if (capacity) boundedBytes += tableBytes;
       else fixedBytes += tableBytes;
     }
+    this.fixedBytes = fixedBytes;
+    if (this.makeRoom && fixedBytes > bytes / 2) this.makeRoomSoon();
     const share = bytes * CACHE_SHARE;
     const heldBytes = fixedBytes + boundedBytes;
     const allowance = Math.max(0, share - Math.min(EVICTED_BYTES, share / 2) - heldBytes - intake.byteLength());
@@ -142,7 +167,7 @@ export class MemoryBudget implements BackPressure {
     const tailAllowance = Math.max(share - viewBytes, (bytes - viewBytes) * LEAST_TAIL_SHARE, LEAST_TAIL_BYTES);
     const hasLongTails = spill && fixedBytes - viewBytes > tailAllowance;
     if (hasLongTails && this.tailsBeyond(tailAllowance).length > 0) this.sealSoon(tailAllowance / 2);
-    else this.setRefusal(fixedBytes >= bytes ? this.fullText() : undefined);
+    else this.setRefusal(fixedBytes >= bytes ? `${this.room.name} is full. ${this.room.remedy}` : undefined);
   }
 
   /** The tables whose tails, the largest first, must go for the rest to fit. An empty one may still hold dictionaries. */
@@ -167,11 +192,13 @@ export class MemoryBudget implements BackPressure {
     });
   }
 
-  private fullText(): string {
-    const remedy = this.spill
-      ? 'It holds the indexes of the tables that views join, and views that do not work. Raise `memory`.'
-      : 'Set a retention policy, raise `memory`, or keep the data on disk.';
-    return `The memory budget of ${megabytes(this.bytes)} is full. ${remedy}`;
+  private makeRoomSoon(): void {
+    if (this.mustMakeRoom) return;
+    this.mustMakeRoom = true;
+    queueMicrotask(() => {
+      this.makeRoom?.();
+      this.mustMakeRoom = false;
+    });
   }
 
   private setRefusal(refusal: string | undefined): void {

@@ -21,6 +21,9 @@ export interface RetentionHold {
   readonly firstRow: number;
 }
 
+/** Starts the name of a holder that has yet to send the rows. */
+export const FORWARD_HOLDER = 'forward ';
+
 /** By holder. A hold lasts over restarts, until it is deleted. */
 export function retentionHolds(engine: StorageHost): Ledger<RetentionHold> {
   return engine.ledger('retention holds');
@@ -124,19 +127,19 @@ export class Retention {
       return;
     }
     this.viewsDue.set(view, uptime + grainOf(period));
-    const through = this.unheldThrough(view, uptime - period);
-    if (oldest <= through) this.keeper.expire(view, through);
+    const through = unheldThrough(this.engine, view, uptime - period);
+    if (oldest <= through) void this.keeper.expire(view, through);
   }
+}
 
-  /** Finished windows that a forward has yet to send stay. */
-  private unheldThrough({ name, rows }: View, due: Ticks): Ticks {
-    let through = due;
-    for (const { view, finishedAfter, since } of windowMarks(this.engine).entries.values()) {
-      if (view !== name || rows?.binSize === undefined) continue;
-      const windows = new FinishedWindows(rows, finishedAfter);
-      const unheld = windows.lastUnheldUpdate(since);
-      if (unheld < through && windows.spansBetween(since, this.engine.moment()).length > 0) through = unheld;
-    }
-    return through;
+/** Finished windows that a forward has yet to send stay. */
+export function unheldThrough(engine: StorageHost, { name, rows }: View, due: Ticks): Ticks {
+  let through = due;
+  for (const { view, finishedAfter, since } of windowMarks(engine).entries.values()) {
+    if (view !== name || rows?.binSize === undefined) continue;
+    const windows = new FinishedWindows(rows, finishedAfter);
+    const unheld = windows.lastUnheldUpdate(since);
+    if (unheld < through && windows.spansBetween(since, engine.moment()).length > 0) through = unheld;
   }
+  return through;
 }

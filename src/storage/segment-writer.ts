@@ -39,7 +39,21 @@ export class SegmentWriter {
   constructor(
     private readonly folder: DataFolder,
     private readonly clock: Clock,
+    /** Of the log's files, by number. */
+    private readonly sizes: Map<number, number>,
   ) {}
+
+  get fileBytes(): number {
+    return [...this.sizes.values()].reduce((sum, size) => sum + size, 0);
+  }
+
+  /** Removes the segments that a checkpoint has made useless. */
+  async removeBefore(first: number): Promise<void> {
+    const { disk, segments } = this.folder;
+    for (const number of (await segments.sizes()).keys())
+      if (number < first) await disk.remove(segments.pathOf(number));
+    for (const number of this.sizes.keys()) if (number < first) this.sizes.delete(number);
+  }
 
   /** After a failure, the next frame for this segment goes in the same place. */
   async append(number: number, frame: Buffer): Promise<void> {
@@ -58,6 +72,7 @@ export class SegmentWriter {
     segment.isDirty = false;
     segment.length += frame.length;
     segment.size = Math.max(segment.size, length + bytes.length);
+    this.sizes.set(number, segment.size);
     this.writtenBytes += bytes.length;
     this.syncs++;
   }

@@ -22,12 +22,17 @@ export interface KeeperHost {
   removed(bytes: number): void;
 }
 
+interface Expiry {
+  /** The last uptime of update that is to go. */
+  readonly through: Ticks;
+  readonly count: (rows: number) => void;
+}
+
 /** Merges the layers of views and removes their expired rows, one job at a time and in short steps. */
 export class ViewKeeper {
   private running: Promise<void> | undefined;
   private isClosed = false;
-  /** The last uptime of update that is to go. */
-  private readonly expiring = new WeakMap<View, Ticks>();
+  private readonly expiring = new WeakMap<View, Expiry>();
   private readonly failures = new WeakMap<View, { readonly cause: string; readonly retryAt: Ticks }>();
   private readonly expired: Counter;
 
@@ -52,12 +57,14 @@ export class ViewKeeper {
   }
 
   /** Removes the rows that were last updated at this uptime or before: at once, unless the view has sealed groups. */
-  expire(view: View, through: Ticks): void {
-    if (view.layers.length === 0) this.expireSpan(view, through);
-    else {
-      this.expiring.set(view, through);
-      void this.wake();
-    }
+  expire(
+    view: View,
+    through: Ticks,
+    count = (rows: number): void => void (this.expired.for({ table: view.name }).value += rows),
+  ): Promise<void> | undefined {
+    if (view.layers.length === 0) return void this.expireSpan(view, { through, count });
+    if (through > (this.expiring.get(view)?.through ?? -1n)) this.expiring.set(view, { through, count });
+    return this.wake();
   }
 
   private wake(): Promise<void> | undefined {
@@ -119,26 +126,27 @@ export class ViewKeeper {
   }
 
   private async expireSealed(view: View, rows: ViewRows): Promise<void> {
-    const through = this.expiring.get(view) ?? 0n;
+    const expiry = this.expiring.get(view) as Expiry;
+    const { through } = expiry;
     this.expiring.delete(view);
     rows.sealThrough(through);
     const due = rows.sealed.pieces.filter(({ updates }) => updates.least <= through);
     for (const span of rows.sealed.cut(EVERYWHERE).filter((each) => due.some((piece) => meet(piece, each)))) {
-      this.expireSpan(view, through, span);
+      this.expireSpan(view, expiry, span);
       await this.host.added();
       await setImmediate();
       if (!this.isCurrent(view, rows)) return;
     }
   }
 
-  private expireSpan(view: View, through: Ticks, span?: Span): void {
+  private expireSpan(view: View, { through, count }: Expiry, span?: Span): void {
     const sizeOf = (): number => view.byteLength() + bytesOf(view.layers.flat());
     const { name, rows } = view;
-    const [bytes, count] = [sizeOf(), rows?.expiredCount ?? 0];
+    const [bytes, before] = [sizeOf(), rows?.expiredCount ?? 0];
     // A piece that cannot be read must fail here, and not in the log at every start.
     if (span) rows?.checkReadable(span);
     this.engine.record({ kind: 'viewExpiry', view: name, through, span });
-    this.expired.for({ table: name }).value += (rows?.expiredCount ?? 0) - count;
+    count((rows?.expiredCount ?? 0) - before);
     this.host.removed(Math.max(0, bytes - sizeOf()));
   }
 

@@ -15,7 +15,7 @@ const LARGE = 'x'.repeat(1_000_000);
 async function withTwoRules(settings: Partial<Action> = {}) {
   const gateway = await start({ ops: { mqtt: { topic: 'unused' } } });
   const cold = { ...RULE, name: 'too-cold', when: { isBelow: 0 }, actions: ['ops'] };
-  gateway.engine.changeRules((rules, moment) => rules.add(cold, moment));
+  gateway.engine.editRules({ verb: 'add', definition: cold });
   const receiver = { error: new Error('Down.') as Error | undefined, notifications: [] as Notification[] };
   const send = async (notification: Notification) => {
     if (receiver.error) throw receiver.error;

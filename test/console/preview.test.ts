@@ -32,7 +32,7 @@ describe('the preview of a rule', () => {
     const { clock, engine, send } = await start();
     const rule = { ...WATCH, ...keys };
     const live: object[] = [];
-    engine.changeRules((rules, moment) => rules.add(rule, moment));
+    engine.editRules({ verb: 'add', definition: rule });
     engine.events.on('alerts', (alerts) => {
       for (const { time, object, message } of alerts) live.unshift({ time: formatIsoDatetime(time), object, message });
     });

@@ -218,7 +218,7 @@ rules:
 
   it('stays out of a rule that has got ahead of the project', async () => {
     const { engine, json } = await start();
-    engine.changeRules((rules, moment) => rules.add({ ...HOT, where: 'Device == "hunter2"' }, moment));
+    engine.editRules({ verb: 'add', definition: { ...HOT, where: 'Device == "hunter2"' } });
     expect((await json('rules/hot')).definition).toEqual({ name: 'hot', table: 'Readings' });
   });
 

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { exportScript } from '../../src/engine/commands/export.js';
-import { emptyCopyOf, imageOf, restoreImage } from '../../src/engine/database/image.js';
+import { emptyCopyOf, restoreImage } from '../../src/engine/database/image.js';
 import { quoteName, quoteString } from '../../src/parser/quote.js';
-import { Site } from './support.js';
+import { imageOf, Site } from './support.js';
 
 const SCHEMA = `.create table Raw (Key:string, Value:long) with (folder="bronze")
 .create-merge table Clean (Key:string, Value:decimal)

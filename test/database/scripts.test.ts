@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { exportScript } from '../../src/engine/commands/export.js';
-import { imageOf, restoreImage } from '../../src/engine/database/image.js';
-import { Site } from './support.js';
+import { restoreImage } from '../../src/engine/database/image.js';
+import { imageOf, Site } from './support.js';
 
 const PUMPS = '.create table Pumps (Id:long, Site:string)';
 

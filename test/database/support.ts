@@ -1,6 +1,8 @@
 import { seededRandom } from '../../src/core/random.js';
 import { executeCommand } from '../../src/engine/commands/execute.js';
 import { Database } from '../../src/engine/database/database.js';
+import { liveImageOf } from '../../src/engine/database/image.js';
+import { copyOfGroups } from '../../src/engine/database/saved-groups.js';
 import { Table } from '../../src/engine/database/table.js';
 import { finish } from '../../src/engine/plan/plan.js';
 import { pinnedRun, prepareQuery, resultsOf } from '../../src/engine/query.js';
@@ -64,4 +66,10 @@ export class Site {
   wait(timespan) {
     this.uptime += parseTimespan(timespan);
   }
+}
+
+/** An image that the database's later work leaves alone, as a checkpoint's is. */
+export function imageOf(database) {
+  const image = liveImageOf(database);
+  return { ...image, views: image.views.map((view) => ({ ...view, groups: copyOfGroups(view.groups) })) };
 }

@@ -127,7 +127,7 @@ describe('a rule', () => {
     expect(await problems()).toEqual({});
     await send({ Id: 1, Text: 'bad' });
     expect(await problems()).toHaveProperty(['rule watch']);
-    gateway.engine.changeRules((rules) => rules.stop('watch'));
+    gateway.engine.editRules({ verb: 'stop', rule: 'watch' });
     expect(await problems()).toEqual({});
   });
 

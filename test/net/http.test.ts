@@ -67,7 +67,7 @@ describe('rules', () => {
   async function withRule() {
     const gateway = await startGateway();
     const rule = { name: 'too hot', table: 'Readings', splitColumn: 'Device', property: 'N', when: { isAbove: 80 } };
-    gateway.engine.changeRules((rules, moment) => rules.add(rule, moment));
+    gateway.engine.editRules({ verb: 'add', definition: rule });
     return {
       ...gateway,
       read: async (path: string) => (await fetch(`${gateway.url}/api/rules${path}`)).json(),

@@ -79,7 +79,7 @@ describe('/live', () => {
   it('sends the new rows of a table and of Alerts until it is cancelled', async () => {
     const { ask, post, heard, rowsHeard, engine } = await live();
     const rule = { name: 'high', table: 'Readings', property: 'N', when: { isAbove: 2 } };
-    engine.changeRules((rules, moment) => rules.add(rule, moment));
+    engine.editRules({ verb: 'add', definition: rule });
     await post(INGEST, { N: 1 });
     await ask({ id: 1, table: 'Readings' }, { id: 'alerts', table: 'Alerts' });
     await post(INGEST, { Device: 'a', N: 2 });

@@ -56,7 +56,7 @@ describe('the end of a silence', () => {
     const gateway = new Gateway([warm]).send(0, 1).operate('silence', { until: 10 }).send(1, 9);
     const table = gateway.tables.get('Readings');
     gateway.tables.delete('Readings');
-    gateway.engine.rebind();
+    gateway.edit({ verb: 'rebind' });
     gateway.wait(30).tables.set('Readings', table);
     expect(gateway.setRules([warm]).wait(60).seen).toEqual(['a@30']);
     expect(gateway.alerts[0].value).toBe(9n);
@@ -197,8 +197,8 @@ describe('an edit', () => {
 });
 
 describe.each([
-  ['stopped', (gateway) => gateway.engine.stop('r')],
-  ['removed', (gateway) => gateway.engine.remove('r')],
+  ['stopped', (gateway) => gateway.edit({ verb: 'stop', rule: 'r' })],
+  ['removed', (gateway) => gateway.edit({ verb: 'remove', rule: 'r' })],
   ['removed', (gateway) => gateway.setRules([])],
 ])('a rule that is %s', (change, letGo) => {
   test.each([false, true])('resolves its announced alarms once (after a restart: %s)', (restarts) => {
@@ -215,7 +215,7 @@ describe.each([
     const listing = fleetWith({ ...listed, notifyResolved: true }).wait(15);
     const broken = new Gateway([told]).send(0, 1, 9);
     broken.tables.delete('Readings');
-    broken.engine.rebind();
+    broken.edit({ verb: 'rebind' });
     const deaf = new Gateway([{ when: { noPresenceOfData: '10s' }, notifyResolved: true }]).send(0, 1).hear(false);
     const gateways = [listing, broken, deaf].map((gateway) => gateway.wait(15));
     for (const gateway of gateways) letGo(gateway);

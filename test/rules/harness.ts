@@ -65,7 +65,12 @@ export class Gateway {
       ...(rule.query ? {} : { table: 'Readings', splitColumn: 'Device' }),
       ...rule,
     });
-    this.engine.replaceAll(rules.map(complete), this.moment);
+    return this.edit({ verb: 'replaceAll', definitions: rules.map(complete) });
+  }
+
+  edit(edit) {
+    this.engine.checkEdit(edit);
+    this.engine.edit(edit, this.moment);
     return this;
   }
 

@@ -267,9 +267,9 @@ describe('managing rules', () => {
 
   test('stopping and silences survive a restart', () => {
     const gateway = onLevel({ isAbove: 0 });
-    gateway.engine.stop('r');
+    gateway.edit({ verb: 'stop', rule: 'r' });
     expect(gateway.restart().send(0, 1).engine.list()[0].status).toBe('stopped');
-    gateway.engine.start('r');
+    gateway.edit({ verb: 'start', rule: 'r' });
     gateway.engine.silence('r', date(10), 'a');
     gateway.engine.silence('r', date(5));
     gateway.restart();
@@ -284,7 +284,7 @@ describe('managing rules', () => {
     const gateway = onLevel({ isAbove: 0 }, { andStays: '10s' }).send(0, 4);
     const alter = (columns) => {
       gateway.tables.set('Readings', new Feed(schemaOf(columns), true));
-      gateway.engine.rebind();
+      gateway.edit({ verb: 'rebind' });
       return gateway.engine.list()[0].status;
     };
     expect(alter('Added:real, Level:long, Device:string')).toBe('running');
@@ -300,7 +300,7 @@ describe('managing rules', () => {
     const table = gateway.tables.get('Readings');
     const rebind = () => {
       gateway.engine.setMoment(gateway.moment);
-      gateway.engine.rebind();
+      gateway.edit({ verb: 'rebind' });
     };
     gateway.tables.delete('Readings');
     rebind();
@@ -312,9 +312,9 @@ describe('managing rules', () => {
 
   test('a removed rule fires no timer', () => {
     const gateway = onLevel({ noPresenceOfData: '1s' }).send(0, 1);
-    gateway.engine.remove('r');
+    gateway.edit({ verb: 'remove', rule: 'r' });
     expect(gateway.engine.nextDeadline()).toBeUndefined();
-    expect(() => gateway.engine.stop('r')).toThrow("Unknown rule 'r'");
+    expect(() => gateway.edit({ verb: 'stop', rule: 'r' })).toThrow("Unknown rule 'r'");
   });
 
   test.each([

@@ -141,7 +141,7 @@ test("the budget counts what a rule's expression remembers, until the rule is re
   sender(rig, 'T')(csvOf(2000, (index) => `device-${index}`));
   await rig.engine.durable();
   expect(dataBytes() - before).toBeGreaterThan(2000 * 200 * 8);
-  rig.engine.changeRules((rules) => rules.remove('odd'));
+  rig.engine.editRules({ verb: 'remove', rule: 'odd' });
   expect(dataBytes() - before).toBeLessThan(2000 * 200);
 });
 

@@ -89,7 +89,7 @@ test('silences and acknowledgements last through a power cut, and take no checkp
 test("a removed rule's alarm is resolved once, though the power fails before or after that", async () => {
   const hot = { ...silent, name: 'hot', property: 'Celsius', when: { isAbove: 80 }, notifyResolved: true };
   const rig = await plant(openRig, hot);
-  rig.engine.changeRules((rules) => rules.remove('hot'));
+  rig.engine.editRules({ verb: 'remove', rule: 'hot' });
   await rig.engine.durable();
   let next = rig;
   for (const _ of [1, 2]) {

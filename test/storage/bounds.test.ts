@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { BatchBuilder } from '../../src/columns/builder.js';
 import { VirtualClock } from '../../src/core/clock.js';
 import { Signal } from '../../src/core/signal.js';
-import { gatherRows } from '../../src/references/swap.js';
+import { gatherRows, swapRows } from '../../src/references/swap.js';
 import { retentionHolds } from '../../src/storage/retention.js';
 import { memoryBytesOf, storageKeys } from '../../src/storage/settings.js';
 import { NOW } from '../support/kql.js';
@@ -207,8 +207,7 @@ test('chunks that are stored ahead outlast a checkpoint, and their swap writes n
     await turns();
     const stored = files();
     expect(stored).toHaveLength(rows.chunks.length);
-    table.rows.adopt(rows);
-    rig.engine.database.host.restructured();
+    swapRows(rig.engine.database, table, rows);
     await rig.engine.durable();
     expect(files()).toEqual(stored);
   });

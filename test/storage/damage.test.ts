@@ -168,12 +168,13 @@ describe('a busy log', () => {
   });
 
   test('goes on without the room where the disk has none for it', async () => {
-    const rig = await synced(await openRig(), 15);
+    // With that of the table, the next sync is the sixteenth, which makes room.
+    const rig = await synced(await openRig(), 14);
     Object.assign(rig.disk, { hidesShortage: true, capacity: rig.disk.used + 200 });
-    rig.ingest('T', [[15n]]);
+    rig.ingest('T', [[14n]]);
     await expect(rig.engine.durable()).rejects.toThrow('is full');
     await rig.wait(2, 1);
-    expect(await (await rig.afterPowerCut()).count('T')).toBe(16);
+    expect(await (await rig.afterPowerCut()).count('T')).toBe(15);
   });
 });
 

@@ -29,6 +29,9 @@ function stall(disk, pattern) {
 
 const survivors = async (rig) => (await rig.afterPowerCut()).count('T');
 
+/** Creating the table took one. */
+const syncsSinceTable = (rig) => rig.metric('edgehouse_log_syncs_total') - 1;
+
 describe('syncing', () => {
   test('nothing is acknowledged before its sync, and one sync covers all that gathered meanwhile', async () => {
     const rig = await withTable();
@@ -43,7 +46,7 @@ describe('syncing', () => {
     sync.resolve();
     await turns();
     expect(acknowledged).toEqual(await rig.column('T'));
-    expect(rig.metric('edgehouse_log_syncs_total')).toBe(2);
+    expect(syncsSinceTable(rig)).toBe(2);
     expect(await survivors(rig)).toBe(50);
   });
 
@@ -55,7 +58,7 @@ describe('syncing', () => {
     }
     expect(rig.metric('edgehouse_log_lag_seconds')).toBeCloseTo(0.7);
     await rig.wait(0.2);
-    expect([rig.metric('edgehouse_log_syncs_total'), await survivors(rig)]).toEqual([1, 7]);
+    expect([syncsSinceTable(rig), await survivors(rig)]).toEqual([1, 7]);
   });
 
   test('a slow disk pushes back on senders', async () => {

@@ -1,6 +1,9 @@
 import { BatchBuilder } from '../../src/columns/builder.js';
 import { executeCommand } from '../../src/engine/commands/execute.js';
+import { ChunkList } from '../../src/engine/database/chunk-list.js';
+import { functionImageOf } from '../../src/engine/database/image.js';
 import { parseScript } from '../../src/parser/parse.js';
+import { swapRows } from '../../src/references/swap.js';
 import { objectsOf } from '../rules/harness.js';
 import { NOW } from '../support/kql.js';
 import { seconds } from './support.js';
@@ -31,6 +34,14 @@ const SCHEMA = `
 }
 
 .create function Hot(limit: real) { Readings | where Celsius > limit }
+
+.create table Sites (Device: string, Site: long)
+
+.create function Warm() { 40 }
+
+.create materialized-view BySite on table Readings {
+  Readings | where Celsius > Warm() | lookup Sites on Device | summarize count() by Site
+}
 `;
 
 const onReadings = { table: 'Readings', splitColumn: 'Device' };
@@ -49,7 +60,7 @@ async function run(engine, text) {
 
 export async function setUp(engine) {
   await run(engine, SCHEMA);
-  engine.changeRules((rules, moment) => rules.replaceAll(RULES, moment));
+  engine.editRules({ verb: 'replaceAll', definitions: RULES });
   engine.events.on('alerts', (alerts) => {
     for (const { id, time } of alerts) engine.ledger('outbox').set(id, { time });
   });
@@ -58,7 +69,8 @@ export async function setUp(engine) {
 /** Something that happens in one turn of the event loop. Those that add rows may be refused. */
 export function randomStep(random, number) {
   const pick = (count) => Math.floor(random() * count);
-  const kind = pick(20);
+  const kind = pick(26);
+  if (kind >= 20) return restructuring(pick, number);
   if (kind < 10) {
     const payloads = Array.from({ length: 1 + pick(4) }, () =>
       pick(12) === 0
@@ -77,7 +89,8 @@ export function randomStep(random, number) {
   if (kind === 16) return ({ clock }) => clock.step(duration * 1000n - seconds(4000));
   if (kind === 17) {
     const device = `d${pick(5)}`;
-    return ({ engine }) => engine.changeRules((rules) => rules.silence('hot', NOW + seconds(90_000), device));
+    return ({ engine }) =>
+      engine.operateRule({ verb: 'silence', rule: 'hot', until: NOW + seconds(90_000), object: device });
   }
   const command =
     kind === 18
@@ -86,12 +99,61 @@ export function randomStep(random, number) {
   return ({ engine }) => run(engine, command);
 }
 
+/** A change to definitions, rules or stored rows. One that does not fit the state is refused, in every run alike. */
+function restructuring(pick, number) {
+  const device = `d${pick(5)}`;
+  const command = (text) => (engine) => run(engine, text);
+  const edit = (change) => (engine) => engine.editRules(change);
+  const changes = [
+    command(`.alter-merge table Sites (Added${number}: long)`),
+    command('.rename table Sites to Places'),
+    command('.drop table Recent'),
+    command('.clear table Readings data'),
+    command(`.set-or-replace Sites <| print Device = '${device}', Site = ${number}`),
+    command(`.create-or-alter function Warm() { ${pick(2) ? 20 : 'Missing'} }`),
+    command(
+      `.create materialized-view with (backfill=true) Filled${number} on table Readings { Readings | summarize make_list(Celsius) by Device }`,
+    ),
+    command(
+      '.alter materialized-view Latest on table Readings { Readings | summarize arg_max(Seen, *), count() by Device }',
+    ),
+    command('.rename materialized-view BySite to Renamed'),
+    command('.clear materialized-view Totals data'),
+    command(`.delete materialized-view Totals records <| Totals | where Device == '${device}'`),
+    command(`.delete table Alerts records <| Alerts | where Object == '${device}'`),
+    edit({
+      verb: 'add',
+      definition: { name: `raw${number}`, table: 'Raw', property: 'Celsius', when: { isAbove: 70 } },
+    }),
+    edit({ verb: 'replaceAll', definitions: RULES.with(0, { ...RULES[0], when: { increasesAbove: number } }) }),
+    edit({ verb: pick(2) ? 'stop' : 'start', rule: 'stays' }),
+    edit({ verb: 'remove', rule: 'lucky' }),
+    ({ database }) => {
+      const table = database.tables.get('Sites');
+      if (table?.schema.length !== 2) return;
+      const rows = new ChunkList(table.rows.fields);
+      rows.append(BatchBuilder.fromRows(rows.fields, [[device, BigInt(number), NOW]]), database.host.moment());
+      rows.seal();
+      swapRows(database, table, rows);
+    },
+  ];
+  const change = changes[pick(changes.length)];
+  return async ({ engine }) => {
+    try {
+      await change(engine);
+    } catch (error) {
+      if (error.kind !== 'invalid') throw error;
+    }
+  };
+}
+
 /** All that users can see of an engine. It runs no timer. */
 export async function stateOf({ engine, rows }) {
   const { database, rules, ledgers } = engine;
   const state = {
-    functions: [...database.functions.keys()],
     rules: rules.list().map((rule) => [rule, objectsOf(rules, rule.name)]),
+    functions: [...database.functions.values()].map(functionImageOf),
+    order: [...database.tables.keys(), ...database.views.keys()],
     ledgers: [...ledgers]
       .filter(([, entries]) => entries.size > 0)
       .map(([name, entries]) => [name, [...entries]])
@@ -108,7 +170,7 @@ export async function stateOf({ engine, rows }) {
       await rows(`${name} | extend Stamp = ingestion_time()`),
     ];
   }
-  for (const name of database.views.keys()) state[name] = await rows(name);
+  for (const name of database.views.keys()) state[name] = await rows(name).catch(({ message }) => message);
   return state;
 }
 

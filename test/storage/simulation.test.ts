@@ -1,6 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { beforeEach, expect, test, vi } from 'vitest';
 import { seededRandom } from '../../src/core/random.js';
+import { receiveBackup } from '../../src/storage/backup.js';
+import { DataFolder } from '../../src/storage/folder.js';
 import { futureOf, randomStep, setUp, stateOf } from './scenario.js';
 import { SimulatedDisk } from './simulated-disk.js';
 import { inMemory, openRig, seconds, turns } from './support.js';
@@ -23,6 +25,8 @@ async function attempt(step, rig) {
   }
 }
 
+const isWhole = ({ files }) => files.size > 0 && !files.has('/data/unfinished-backup');
+
 /** Runs random steps, and keeps what a power cut, or a kill and then a power cut, would leave after each write. */
 async function liveRun(seed) {
   const random = seededRandom(seed);
@@ -35,7 +39,7 @@ async function liveRun(seed) {
     const left = wasKilled ? disk.afterKill() : disk.afterPowerCut(random);
     crashes.push({ disk: left, wasKilled, acknowledged, taken: steps.length });
   };
-  const rig = await openRig({ disk, origin, random: seededRandom(seed), checkpointWork: 2000 });
+  const rig = await openRig({ disk, origin, random: seededRandom(seed), checkpointWork: 2000, smallestBlockBytes: 64 });
   const take = async (step) => {
     const { refusal } = rig.engine;
     rig.engine.hearing.review();
@@ -55,6 +59,25 @@ async function liveRun(seed) {
     const refused = (error) => expect(error.message).toMatch(/is full/);
     if (random() < 0.7) rig.engine.durable().then(acknowledge, refused);
   };
+  const backups = [];
+  const unfinished = [];
+  /** Nothing waits for it, and the power may fail where it is written too. */
+  const backUp = async () => {
+    const target = new SimulatedDisk();
+    const since = steps.length;
+    const cuts = [];
+    target.onChange = () => cuts.push(target.afterPowerCut(random));
+    try {
+      await receiveBackup(new DataFolder(target, '/data'), rig.engine.backup());
+      expect(isWhole(target.afterPowerCut())).toBe(true);
+    } catch (error) {
+      expect(error.message).toMatch(/ENOSPC/);
+    }
+    for (const disk of cuts) {
+      if (isWhole(disk)) crashes.push({ disk, acknowledged: since, taken: steps.length });
+      else if (disk.files.size > 0) unfinished.push(disk);
+    }
+  };
   await take(({ engine }) => setUp(engine));
   disk.hidesShortage = true;
   for (let number = 0; number < STEPS; number++) {
@@ -62,18 +85,20 @@ async function liveRun(seed) {
     if (random() < 0.08) disk.capacity = disk.used + Math.floor(random() * 300);
     else if (random() < 0.2) disk.capacity = 2 ** 40;
     await take(randomStep(random, number));
+    if (number % 10 === 0) backups.push(backUp());
   }
   disk.capacity = 2 ** 40;
   await turns();
   await take(({ clock }) => clock.advance(seconds(5)));
   await turns(300);
+  await Promise.all([...backups, backUp()]);
   expect(rig.engine.refusal).toBeUndefined();
   steps.push(({ engine }) => {
     for (const table of engine.database.tables.keys()) engine.record({ kind: 'seal', table });
   });
   await rig.engine.close();
   crashes.push({ disk: disk.afterPowerCut(), acknowledged: steps.length, taken: steps.length });
-  return { steps, crashes, random };
+  return { steps, crashes, unfinished, random };
 }
 
 async function outcomeOf(rig) {
@@ -97,9 +122,11 @@ function nearestTo({ state, future }, outcomes) {
 test.each(Array.from({ length: SEEDS }, (_, index) => index + 1))(
   'each recovery of run %i holds all that was acknowledged, and equals an uninterrupted run',
   async (seed) => {
-    const { steps, crashes, random } = await liveRun(seed);
+    const { steps, crashes, unfinished, random } = await liveRun(seed);
     const expected = [];
     for (let count = 0; count <= steps.length; count++) expected.push(await uninterrupted(seed, steps.slice(0, count)));
+    expect(unfinished.length).toBeGreaterThan(10);
+    for (const disk of unfinished) await expect(openRig({ disk })).rejects.toThrow('a backup that was cut short');
     expect(crashes.length).toBeGreaterThan(50);
     for (const { disk, wasKilled, acknowledged, taken } of crashes) {
       const rig = await openRig({ disk, origin });

@@ -38,8 +38,14 @@ export async function openRig(options = {}) {
     column: async (text) => (await rig.rows(text)).map(([value]) => value),
     count: async (table) => (await rig.column(`${table} | count`))[0],
     ingest: (table, rows) => engine.ingest(table, BatchBuilder.fromRows(engine.database.table(table).schema, rows)),
-    addRule: (rule) => engine.changeRules((rules, moment) => rules.add(rule, moment)),
+    addRule: (rule) => engine.editRules({ verb: 'add', definition: rule }),
     metric: (name) => [...[...engine.metrics.all()].find((metric) => metric.name === name).samples()][0]?.value,
+    /** Takes one, and waits until it has cleared up. */
+    async checkpoint() {
+      const { checkpoints } = engine.recorder.journal;
+      checkpoints.request();
+      await until(() => checkpoints.isIdle);
+    },
     /** Lets time pass, and the disk catch up after each step. */
     async wait(count, step = count) {
       for (let waited = 0; waited < count; waited += step) {

@@ -36,7 +36,7 @@ export class FakeJournal implements Journal {
     if (entry.kind === 'note') this.notes.push(entry);
   }
 
-  restructured() {}
+  requireCheckpoint() {}
 
   synced() {
     return this.stalled;

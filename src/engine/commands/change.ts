@@ -2,15 +2,15 @@ import { invalid, overLimit } from '../../core/errors.js';
 import type { Chunk } from '../database/chunk.js';
 import type { Commit } from '../database/commit.js';
 import type { Database } from '../database/database.js';
-import { isSameList } from '../database/dependencies.js';
-import type { EntitySettings, Table } from '../database/table.js';
+import { Definitions } from '../database/redefinition.js';
+import type { Table } from '../database/table.js';
 
 const MAX_ENTITIES = 10_000;
 
 /** What a command may do besides editing the database's maps and settings. */
 export interface Change {
-  /** Puts other chunks in place of all the table's rows. */
-  replaceRows(table: Table, chunks: readonly Chunk[]): void;
+  /** Removes all the table's rows. */
+  empty(table: Table): void;
   /** Rows to stage once the edits are made. */
   ingest(stage: () => Commit): void;
 }
@@ -20,61 +20,40 @@ export interface Change {
  * so an edit must leave in place whatever it does not change.
  */
 export function change(database: Database, edit: (change: Change) => void): void {
-  const before = identitiesIn(database);
-  const undo = [restorerOf(database)];
+  const before = new Definitions(database);
+  const emptied = new Map<Table, readonly Chunk[]>();
   let stage: (() => Commit) | undefined;
   let isTold = false;
   try {
     edit({
-      replaceRows({ rows }, chunks) {
-        rows.seal();
-        const earlier = rows.chunks;
-        if (isSameList(earlier, chunks)) return;
-        undo.push(() => rows.replaceChunks(earlier));
-        rows.replaceChunks(chunks);
+      empty(table) {
+        if (table.rows.length === 0) return;
+        table.rows.seal();
+        emptied.set(table, table.rows.chunks);
+        table.rows.clear();
       },
       ingest(staging) {
         stage = staging;
       },
     });
-    const isChanged = undo.length > 1 || !isSameList(before, identitiesIn(database));
-    if (isChanged) {
+    const changes = before.changes(new Set(emptied.keys()));
+    if (changes) {
       database.relink();
       checkIntegrity(database);
       // Telling the host can store rows of its own, which would spoil a staged commit: this one is only a trial.
       stage?.();
       isTold = true;
-      database.redefined();
+      database.redefined(changes);
     }
     const commit = stage?.();
     if (commit?.writes.length) database.host.commit(commit);
   } catch (error) {
-    for (const step of undo.reverse()) step();
-    if (isTold) database.redefined();
+    for (const [{ rows }, chunks] of emptied) rows.replaceChunks(chunks);
+    before.restore();
+    if (isTold) database.redefined({ kind: 'rollback', moment: database.host.moment() });
     else database.relink();
     throw error;
   }
-}
-
-function entitiesOf(database: Database): { settings: EntitySettings }[] {
-  return [database, ...database.tables.values(), ...database.views.values()];
-}
-
-function identitiesIn(database: Database): unknown[] {
-  return [...entitiesOf(database).flatMap((entity) => [entity, entity.settings]), ...database.functions.values()];
-}
-
-function restorerOf(database: Database): () => void {
-  const maps: Map<string, unknown>[] = [database.tables, database.views, database.functions];
-  const copies = maps.map((map) => [...map]);
-  const settings = entitiesOf(database).map((entity) => [entity, entity.settings] as const);
-  return () => {
-    maps.forEach((map, index) => {
-      map.clear();
-      for (const [name, entity] of copies[index]) map.set(name, entity);
-    });
-    for (const [entity, earlier] of settings) entity.settings = earlier;
-  };
 }
 
 /** What must hold after every command, whichever side of a link it changed. */

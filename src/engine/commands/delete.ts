@@ -1,14 +1,14 @@
 import type { Batch } from '../../columns/batch.js';
-import { BatchBuilder } from '../../columns/builder.js';
 import { valueAt } from '../../columns/column.js';
-import { rowRange } from '../../columns/rows.js';
 import { invalid } from '../../core/errors.js';
 import type { ClearCommand, DeleteRecordsCommand, Operator } from '../../parser/ast.js';
 import type { Binder } from '../binder/binder.js';
 import { rowOf } from '../binder/row.js';
-import { Chunk } from '../database/chunk.js';
+import type { Chunk } from '../database/chunk.js';
 import { readAs } from '../database/chunk-list.js';
 import type { Database } from '../database/database.js';
+import { deleteRows, type Remains, remainsOf } from '../database/deletion.js';
+import { viewImageOf } from '../database/image.js';
 import { EVERYWHERE, type Span, unionOf } from '../database/sealed/position.js';
 import { Table } from '../database/table.js';
 import { View } from '../database/view.js';
@@ -26,8 +26,8 @@ import { Properties } from './properties.js';
 import { resultOf } from './results.js';
 
 export function clear(database: Database, { entity, name }: ClearCommand): ResultTable {
-  change(database, ({ replaceRows }) => {
-    if (entity === 'table') replaceRows(tableNamed(database, name), []);
+  change(database, ({ empty }) => {
+    if (entity === 'table') empty(tableNamed(database, name));
     else {
       const { definition, settings } = viewNamed(database, name);
       database.views.set(name.text, Object.assign(View.create(database, definition), { settings }));
@@ -97,9 +97,9 @@ function conditionsOf(binder: Binder, source: Plan, operators: readonly Operator
   });
 }
 
-/** What is left of each chunk of a table. A chunk that loses no row stands for itself. */
+/** What is left of each chunk of a table that loses rows. */
 class Survivors {
-  private readonly remains = new Map<Chunk, Chunk[]>();
+  private readonly remains = new Map<Chunk, Remains | undefined>();
 
   constructor(
     private readonly table: Table,
@@ -113,20 +113,26 @@ class Survivors {
     }
   }
 
-  of(chunk: Chunk): Chunk[] {
-    const remains = this.remains.get(chunk) ?? this.rewritten(chunk);
-    this.remains.set(chunk, remains);
-    return remains;
+  /** Gives the number of rows that go and, unless it is a trial, removes them. */
+  finish(database: Database, isTrial: boolean): number {
+    const { table } = this;
+    const { rows } = table;
+    const inTail = this.predicate.spared(rows.tail).filter((isSpared) => !isSpared).length;
+    if (isTrial) return rows.chunks.reduce((count, chunk) => count + this.lostBy(chunk), inTail);
+    if (inTail > 0) rows.seal();
+    return deleteRows(database, table, (chunk) => this.of(chunk));
   }
 
-  private rewritten(chunk: Chunk): Chunk[] {
-    const { fields } = this.table.rows;
-    const rows = readAs(chunk, fields);
-    const spared = this.predicate.spared(rows);
-    if (!spared.includes(0)) return [chunk];
-    const kept = rowRange(rows.length).filter((row) => spared[row] === 1);
-    if (kept.length === 0) return [];
-    return [Chunk.sealing(new BatchBuilder(fields).appendRows(rows, kept, kept.length), fields, chunk.summary.newest)];
+  private lostBy(chunk: Chunk): number {
+    const remains = this.of(chunk);
+    return remains ? chunk.summary.length - (remains.chunk?.summary.length ?? 0) : 0;
+  }
+
+  private of(chunk: Chunk): Remains | undefined {
+    const { table, remains, predicate } = this;
+    if (!remains.has(chunk))
+      remains.set(chunk, remainsOf(table, chunk, predicate.spared(readAs(chunk, table.rows.fields))));
+    return remains.get(chunk);
   }
 }
 
@@ -146,16 +152,7 @@ export async function deleteRecords(
 
   let count = 0;
   if (entity instanceof View) count = deleteFromView(database, entity, predicate, spans, isTrial);
-  else if (survivors) {
-    const { rows } = entity;
-    if (predicate.spared(rows.tail).includes(0)) rows.seal();
-    const chunks = rows.chunks.flatMap((chunk) => survivors.of(chunk));
-    count = chunks.reduce((rest, chunk) => rest - chunk.summary.length, rows.length - rows.tail.length);
-    if (count > 0 && !isTrial) {
-      rows.replaceChunks(chunks);
-      database.host.restructured();
-    }
-  }
+  else if (survivors) count = survivors.finish(database, isTrial);
   return resultOf('RecordsMatchPredicate:long', [[BigInt(count)]]);
 }
 
@@ -176,6 +173,7 @@ function deleteFromView(database: Database, view: View, predicate: Predicate, sp
   // One that cannot be read says why.
   if (view.fault !== undefined) view.snapshot().batches(0, []);
   const count = view.rows?.remove((rows) => predicate.spared(rows), spans, isTrial) ?? 0;
-  if (count > 0 && !isTrial) database.host.restructured();
+  if (count > 0 && !isTrial)
+    database.host.restructured({ kind: 'viewRewrite', moment: database.host.moment(), view: viewImageOf(view) });
   return count;
 }

@@ -112,7 +112,7 @@ export async function ingestQuery(
   const work = 'kind' in query ? show(database, query) : gather(database, (binder) => bindBody(binder, query));
   const { schema, rows } = await finishInTurns(work, pacing);
   recordingFailure(database, () =>
-    change(database, ({ replaceRows, ingest }) => {
+    change(database, ({ empty, ingest }) => {
       // Other commands may have run while the query did.
       const existing = existingTarget(database, command);
       const table = existing
@@ -122,7 +122,7 @@ export async function ingestQuery(
       if (existing && action === 'set-or-replace') {
         const emptied = new Set([existing]);
         for (const source of emptied) for (const target of database.targetsOf(source)) emptied.add(target);
-        for (const { name } of emptied) replaceRows(database.table(name), []);
+        for (const { name } of emptied) empty(database.table(name));
       }
       ingest(() => database.stage(table, padded(rows, schema.length, table.schema)));
     }),

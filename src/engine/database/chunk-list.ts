@@ -88,6 +88,11 @@ export class ChunkList {
     this.current = undefined;
   }
 
+  clear(): void {
+    this.seal();
+    this.replaceChunks([]);
+  }
+
   /** Whether these chunks are among the sealed ones, side by side. */
   holds(run: readonly Chunk[]): boolean {
     const start = this.chunks.indexOf(run[0]);

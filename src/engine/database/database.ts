@@ -11,6 +11,7 @@ import { QueryLog } from '../plan/query-log.js';
 import { QueryMemory } from '../plan/query-memory.js';
 import { Run } from '../plan/run.js';
 import type { Commit, IngestionFailure } from './commit.js';
+import type { Redefinition, Restructuring, Rollback } from './restructuring.js';
 import { SEALING_IN_MEMORY } from './sealed/piece.js';
 import { type Route, Staging, Stamp } from './staging.js';
 import { StagingLimits } from './staging-limits.js';
@@ -32,8 +33,8 @@ export interface DatabaseHost {
   readonly random: Random;
   /** Takes a commit: logs it, has the database `apply` it, and shows it to the rules. Throws if it cannot be logged. */
   commit(commit: Commit): void;
-  /** Told, in the same turn, of every change that is not a commit: to definitions, or rows removed. */
-  restructured(): void;
+  /** Told of every change that is not a commit, in the same turn and once it is made. */
+  restructured(change: Restructuring): void;
   warn(message: string): void;
 }
 
@@ -87,11 +88,16 @@ export class Database implements Catalog {
   }
 
   /** To be called after any change to `tables`, `views`, `functions` or settings. */
-  redefined(): void {
-    this.relink();
-    for (const view of this.views.values()) this.catchUp(view);
+  redefined(change: Redefinition | Rollback): void {
+    this.settle(change.moment);
     for (const view of this.views.values()) this.reportFault(view);
-    this.host.restructured();
+    this.host.restructured(change);
+  }
+
+  /** Draws the consequences of new definitions. The same moment gives the same outcome. */
+  settle(moment: Moment): void {
+    this.relink();
+    for (const view of this.views.values()) this.catchUp(view, moment);
   }
 
   /** Brings views and policies in line with the definitions, and tells nobody. It moves no rows. */
@@ -117,6 +123,12 @@ export class Database implements Catalog {
   passesOn(table: Table): boolean {
     const { policies, views } = this.routeOf(table);
     return policies.length + views.length > 0;
+  }
+
+  /** Whether a policy or a view looks rows up in the table. */
+  isJoined(table: Table): boolean {
+    const isDimension = ({ names, sourceName }: View): boolean => sourceName !== table.name && names.has(table.name);
+    return this.policies.some((policy) => policy.joins(table)) || [...this.views.values()].some(isDimension);
   }
 
   viewsOn(sourceName: string): View[] {
@@ -196,15 +208,15 @@ export class Database implements Catalog {
   }
 
   /** Gives a mended view the rows that came while its query did not work, if its source has lost none since. */
-  private catchUp(view: View): void {
+  private catchUp(view: View, moment: Moment): void {
     const since = view.gap?.since;
     const rows = this.tables.get(view.sourceName)?.rows;
     if (!since || !rows || view.stall !== undefined) return;
     if (rows.appended - since.appended !== rows.length - since.length) return;
     view.gap = undefined;
-    const moment = this.host.moment();
+    const random = seededRandom(Number(BigInt.asIntN(32, moment.now)));
     for (const batch of rows.snapshot().batches(since.length, [])) {
-      this.feed(view, batch, new Run(moment.now, this.host.random), moment);
+      this.feed(view, batch, new Run(moment.now, random), moment);
       void this.fitViews(moment);
     }
   }

@@ -2,13 +2,12 @@ import { type Batch, slice } from '../../columns/batch.js';
 import type { Moment } from '../../core/clock.js';
 import type { Chunk, StoredField } from './chunk.js';
 import type { IngestionFailure } from './commit.js';
-import { Database, type DatabaseHost } from './database.js';
+import { Database, type DatabaseHost, type StoredFunction } from './database.js';
 import { lambdaText, parseLambda } from './definition-text.js';
+import type { FunctionImage, ViewImage } from './restructuring.js';
 import { copyOfGroups, type SavedGroups } from './saved-groups.js';
-import type { Layer } from './sealed/piece.js';
 import { type Capacity, type EntitySettings, Table, type TableSettings } from './table.js';
-import { type Gap, View } from './view.js';
-import type { ViewDefinition } from './view-plan.js';
+import { View } from './view.js';
 
 export interface TableImage {
   readonly name: string;
@@ -22,28 +21,9 @@ export interface TableImage {
   readonly appended: number;
 }
 
-export interface FunctionImage {
-  readonly name: string;
-  /** The parameters and the body, as KQL. */
-  readonly text: string;
-  /** Absent for a function that is no view. */
-  readonly isView?: true;
-  readonly folder: string;
-  readonly docString: string;
-}
-
-export interface ViewImage {
-  readonly definition: ViewDefinition;
-  readonly settings: EntitySettings;
-  readonly groups: SavedGroups;
-  readonly layers: readonly Layer[];
-  readonly gap?: Gap;
-  readonly lastRun?: Moment;
-}
-
 /**
- * All the state of a database at one moment. Later changes leave it alone, though its columns' buffers and
- * dictionaries may be longer than it needs. But for chunks, tails and columns it is plain data, with Maps and bigints.
+ * All the state of a database at one moment. Later changes leave it alone, but for the hot groups of its views,
+ * which are the views' own. But for chunks, tails and columns it is plain data, with Maps and bigints.
  */
 export interface DatabaseImage {
   readonly settings: EntitySettings;
@@ -53,22 +33,15 @@ export interface DatabaseImage {
   readonly failures: readonly IngestionFailure[];
 }
 
-export function imageOf(database: Database): DatabaseImage {
+export function liveImageOf(database: Database): DatabaseImage {
   return {
     settings: database.settings,
     tables: [...database.tables.values()].map(({ name, columns, capacity, settings, rows }) => {
       const { chunks, tail, newest, appended } = rows;
       return { name, columns, capacity, settings, chunks, tail: slice(tail, 0, tail.length), newest, appended };
     }),
-    functions: [...database.functions.values()].map(({ lambda, ...rest }) => ({
-      ...rest,
-      text: lambdaText(lambda),
-      ...(lambda.isView && { isView: true }),
-    })),
-    views: [...database.views.values()].map((view) => {
-      const { definition, settings, gap, lastRun, layers } = view;
-      return { definition, settings, gap, lastRun, layers, groups: copyOfGroups(view.saved()) };
-    }),
+    functions: [...database.functions.values()].map(functionImageOf),
+    views: [...database.views.values()].map(viewImageOf),
     failures: [...database.failures],
   };
 }
@@ -86,15 +59,29 @@ export function restoreImage(database: Database, image: DatabaseImage): void {
     table.rows.appended = appended;
     database.tables.set(name, table);
   }
-  for (const { text, isView = false, ...rest } of image.functions) {
-    database.functions.set(rest.name, { ...rest, lambda: { ...parseLambda(rest.name, text), isView } });
-  }
-  for (const { definition, groups, layers, settings, gap, lastRun } of image.views) {
-    const view = View.unbound(database, definition, groups, layers);
-    database.views.set(definition.name, Object.assign(view, { settings, gap, lastRun }));
-  }
+  for (const each of image.functions) database.functions.set(each.name, functionFrom(each));
+  for (const each of image.views) database.views.set(each.definition.name, viewFrom(database, each));
   for (const failure of image.failures) database.recordFailure(failure);
   database.relink();
+}
+
+export function functionImageOf({ lambda, ...rest }: StoredFunction): FunctionImage {
+  return { ...rest, text: lambdaText(lambda), ...(lambda.isView && { isView: true }) };
+}
+
+export function functionFrom({ text, isView, ...rest }: FunctionImage): StoredFunction {
+  return { ...rest, lambda: { ...parseLambda(rest.name, text), isView: isView ?? false } };
+}
+
+/** Its groups are the view's own, and valid until that next takes a batch. */
+export function viewImageOf(view: View): ViewImage {
+  const { definition, settings, gap, lastRun, layers } = view;
+  return { definition, settings, gap, lastRun, layers, groups: view.saved() };
+}
+
+/** It takes over the image's groups, and waits for the database's `relink`. */
+export function viewFrom(database: Database, { definition, groups, layers, settings, gap, lastRun }: ViewImage): View {
+  return Object.assign(View.unbound(database, definition, groups, layers), { settings, gap, lastRun });
 }
 
 /** The same definitions with no rows, to try a script on. */

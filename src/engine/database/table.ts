@@ -61,6 +61,8 @@ export class Table implements Source {
   readonly schema: Schema;
   readonly rows: ChunkList;
   settings: TableSettings = NO_SETTINGS;
+  /** Shared with the Tables that it was reshaped from. */
+  identity = {};
 
   constructor(
     readonly name: string,
@@ -99,6 +101,7 @@ export class Table implements Source {
     table.rows.appended = this.rows.appended;
     table.rows.newest = this.rows.newest;
     table.settings = this.settings;
+    table.identity = this.identity;
     return table;
   }
 

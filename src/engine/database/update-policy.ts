@@ -63,6 +63,15 @@ export class UpdatePolicy {
     return this.query.get();
   }
 
+  /** False while its query does not work. */
+  joins(table: Table): boolean {
+    try {
+      return this.prepared().session.sources.has(table);
+    } catch {
+      return false;
+    }
+  }
+
   /** Nothing unless the query reads the table, and is bound once for all batches. */
   twinFor(table: Table): Twin | undefined {
     if (!this.prepared().session.sources.has(table)) return undefined;

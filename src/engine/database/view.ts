@@ -55,6 +55,8 @@ export class View implements Source {
   readonly stamped = false;
   readonly schema: Schema;
   settings: EntitySettings = NO_SETTINGS;
+  /** Shared with the Views whose rows it took over. */
+  identity = {};
   gap: Gap | undefined;
   /** When it last took a batch. */
   lastRun: Moment | undefined;
@@ -131,6 +133,15 @@ export class View implements Source {
   altered(definition: ViewDefinition, body?: Body): View {
     const plan = checkedPlan(this.catalog, definition, body);
     return this.succeededBy(definition, new ViewRows(plan, this.saved(), this.layers, this.catalog.sealing));
+  }
+
+  /** For a recovery, which must go on even if a later release no longer takes the query. */
+  alteredOrStalled(definition: ViewDefinition): View {
+    try {
+      return this.altered(definition);
+    } catch {
+      return this.succeededBy(definition, { saved: this.saved(), layers: this.layers, cause: '' });
+    }
   }
 
   /** The view for the definitions as they are now: this one, unless something that it names has changed. */
@@ -216,7 +227,7 @@ export class View implements Source {
   }
 
   private succeededBy(definition: ViewDefinition, state: ViewRows | Stalled): View {
-    const { settings, gap, lastRun } = this;
-    return Object.assign(new View(this.catalog, definition, state), { settings, gap, lastRun });
+    const { identity, settings, gap, lastRun } = this;
+    return Object.assign(new View(this.catalog, definition, state), { identity, settings, gap, lastRun });
   }
 }

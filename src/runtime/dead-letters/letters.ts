@@ -2,6 +2,7 @@ import { type Batch, rowAt } from '../../columns/batch.js';
 import { valueAt } from '../../columns/column.js';
 import type { Ticks } from '../../core/types.js';
 import type { Database } from '../../engine/database/database.js';
+import { deleteRows } from '../../engine/database/deletion.js';
 import type { Dynamic } from '../../values/value.js';
 import {
   DEAD_LETTERS,
@@ -72,16 +73,14 @@ export function* lettersBetween(
 
 export function removeLetters(database: Database, ids: ReadonlySet<bigint>): void {
   if (ids.size === 0) return;
-  const { rows } = database.table(DEAD_LETTERS);
+  const table = database.table(DEAD_LETTERS);
   const [low, high] = [Math.min, Math.max].map((extreme) => extreme(...Array.from(ids, Number)));
-  rows.seal();
-  const chunks = rows.chunks.flatMap((chunk) => {
+  table.rows.seal();
+  deleteRows(database, table, (chunk) => {
     const own = idRangeOf(chunk);
-    if (own.high < low || own.low > high) return chunk;
-    return keepLetters(chunk, (batch, row) => !ids.has(idAt(batch, row))) ?? [];
+    if (own.high < low || own.low > high) return undefined;
+    return keepLetters(table, chunk, (batch, row) => !ids.has(idAt(batch, row)));
   });
-  rows.replaceChunks(chunks);
-  database.host.restructured();
 }
 
 function idAt(batch: Batch, row: number): bigint {

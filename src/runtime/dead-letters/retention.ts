@@ -4,6 +4,7 @@ import { messageOf } from '../../core/errors.js';
 import type { Ledger } from '../../core/ledger.js';
 import { TICKS_PER_MINUTE } from '../../core/types.js';
 import type { Chunk } from '../../engine/database/chunk.js';
+import { deleteRows, NO_REMAINS, type Remains } from '../../engine/database/deletion.js';
 import { type Capacity, chunksBeyond, type Table } from '../../engine/database/table.js';
 import type { Sample } from '../../health/metrics.js';
 import type { Space } from '../../storage/disk.js';
@@ -71,11 +72,9 @@ export class DeadLetterRetention {
 
   private review(): void {
     const { rows } = this.table;
-    const before = rows.length;
     this.removeOldSamples();
     const capacity = this.diskSpace ? this.diskCapacity(this.diskSpace) : RECENT_LETTERS;
     this.dropBeyond(capacity);
-    if (rows.length < before) this.engine.database.host.restructured();
     this.reviewed = rows.chunks;
     this.report(capacity);
   }
@@ -88,18 +87,17 @@ export class DeadLetterRetention {
       const index = rows.chunks.indexOf(chunk);
       // Without a disk, even a recent sample goes before any other letter.
       if (beyond === 0 || (this.diskSpace && index >= beyond)) return;
-      const kept = this.withoutSamples(chunk);
-      if (kept !== chunk) rows.replaceChunks(rows.chunks.toSpliced(index, 1, ...(kept ? [kept] : [])));
+      deleteRows(this.engine.database, this.table, (each) => (each === chunk ? this.withoutSamples(chunk) : undefined));
       this.state.set(SAMPLES_REMOVED_THROUGH, Number(idRangeOf(chunk).high));
     }
   }
 
-  private withoutSamples(chunk: Chunk): Chunk | undefined {
+  private withoutSamples(chunk: Chunk): Remains | undefined {
     try {
-      return keepLetters(chunk, (batch, row) => !valueAt(batch.column(STORED_COLUMN), row));
+      return keepLetters(this.table, chunk, (batch, row) => !valueAt(batch.column(STORED_COLUMN), row));
     } catch (error) {
       this.engine.log('warn', `Old samples stay in ${DEAD_LETTERS}. ${messageOf(error)}`);
-      return chunk;
+      return undefined;
     }
   }
 
@@ -121,9 +119,8 @@ export class DeadLetterRetention {
 
   private dropBeyond(capacity: Capacity): void {
     const { rows } = this.table;
-    const before = rows.length;
-    this.table.trim(capacity);
-    const lost = before - rows.length;
+    const oldest = new Set(rows.chunks.slice(0, chunksBeyond(rows, capacity)));
+    const lost = deleteRows(this.engine.database, this.table, (chunk) => (oldest.has(chunk) ? NO_REMAINS : undefined));
     if (lost === 0) return;
     this.dropped.value += lost;
     this.state.set(LOST, (this.state.get(LOST) ?? 0) + lost);

@@ -1,9 +1,9 @@
 import { isUtf8 } from 'node:buffer';
 import type { Batch } from '../../columns/batch.js';
 import { BatchBuilder } from '../../columns/builder.js';
-import { rowRange } from '../../columns/rows.js';
 import type { Schema, Ticks } from '../../core/types.js';
-import { Chunk } from '../../engine/database/chunk.js';
+import type { Chunk } from '../../engine/database/chunk.js';
+import { type Remains, remainsOf } from '../../engine/database/deletion.js';
 import { type Capacity, Table } from '../../engine/database/table.js';
 import type { Message } from '../../formats/decoder.js';
 import type { Bag } from '../../values/value.js';
@@ -48,16 +48,18 @@ export function idRangeOf({ summary: { bounds, fields } }: Chunk): IdRange {
   return bounds.get(fields[ID_COLUMN].id) as IdRange;
 }
 
-/** Gives the same chunk if it keeps every letter, and nothing if it keeps none. */
-export function keepLetters(chunk: Chunk, isKept: (batch: Batch, row: number) => boolean): Chunk | undefined {
-  const { fields, length, newest } = chunk.summary;
+/** Gives nothing if it keeps every letter. */
+export function keepLetters(
+  table: Table,
+  chunk: Chunk,
+  isKept: (batch: Batch, row: number) => boolean,
+): Remains | undefined {
   const batch = chunk.read();
-  const kept = rowRange(length)
-    .subarray(0, length)
-    .filter((row) => isKept(batch, row));
-  if (kept.length === length) return chunk;
-  if (kept.length === 0) return undefined;
-  return Chunk.sealing(new BatchBuilder(fields).appendRows(batch, kept, kept.length), fields, newest);
+  return remainsOf(
+    table,
+    chunk,
+    Uint8Array.from({ length: chunk.summary.length }, (_, row) => Number(isKept(batch, row))),
+  );
 }
 
 export interface DeadLetter {

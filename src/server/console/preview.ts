@@ -32,7 +32,9 @@ class Rehearsal {
   ) {
     const onError = (_: string, error: unknown): void => void (this.failure ??= error);
     this.rules = new RuleEngine({ catalog: engine.database, origin: '', onError });
-    this.rules.add(rule, this.moment);
+    const edit = { verb: 'add', definition: rule } as const;
+    this.rules.checkEdit(edit);
+    this.rules.edit(edit, this.moment);
   }
 
   /** Feeds the newest rows in the batches, and at the times, of their ingestion. */

@@ -47,8 +47,8 @@ export function ruleRoutes(engine: Engine, present: RulePresenter): Route[] {
       const work = listAlarms(engine.rules, watchers, exchange.query(alarmListingSchema));
       return engine.inTurns(work, { signal: exchange.signal });
     }),
-    changing('stop', emptySchema, (name) => engine.changeRules((rules) => rules.stop(name))),
-    changing('start', emptySchema, (name) => engine.changeRules((rules, moment) => rules.start(name, moment))),
+    changing('stop', emptySchema, (name) => engine.editRules({ verb: 'stop', rule: name })),
+    changing('start', emptySchema, (name) => engine.editRules({ verb: 'start', rule: name })),
     changing('silence', silenceSchema, (rule, body) =>
       engine.operateRule({ verb: 'silence', rule, object: body.object, until: endOf(body, engine.clock.now()) }),
     ),
