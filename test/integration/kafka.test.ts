@@ -199,6 +199,8 @@ describe('a group', () => {
   it("shares them with librdkafka's consumer", async () => {
     const { brokers, produce } = await startKafka();
     const rig = await member(brokers);
+    // The first to join leads. The mock turns away a follower that is slower than its leader, as we can be beside kcat.
+    await soon(() => rig.position()?.memberId).toBeDefined();
     const settings = [
       'auto.offset.reset=earliest',
       'session.timeout.ms=3000',
