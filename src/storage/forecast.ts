@@ -54,8 +54,9 @@ export class Forecast {
     return `${room.name} has room for ${megabytes(left)} more${time}. Then ${outcome}.${this.largest()} ${room.remedy}`;
   }
 
-  private project({ left }: Level): { seconds: number; period: Ticks } {
+  private project(level: Level): { seconds: number; period: Ticks } {
     const { samples } = this;
+    const left = level.left + level.passing;
     const { uptime } = this.engine.moment();
     const last = samples.at(-1);
     if (!last || uptime - last.uptime >= SAMPLE_INTERVAL) samples.push({ uptime, left });
@@ -67,7 +68,7 @@ export class Forecast {
     const filled = start.left - left;
     const isFilling = filled > 0 && period >= SHORTEST_RATE_PERIOD;
     const seconds = isFilling
-      ? (Math.max(0, left) / filled) * (Number(period) / Number(TICKS_PER_SECOND))
+      ? (Math.max(0, level.left) / filled) * (Number(period) / Number(TICKS_PER_SECOND))
       : Number.POSITIVE_INFINITY;
     return { seconds, period };
   }

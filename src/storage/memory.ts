@@ -86,6 +86,7 @@ export class MemoryBudget implements BackPressure {
   private usedBytes = 0;
   /** What cannot leave memory. */
   private fixedBytes = 0;
+  private viewBytes = 0;
   private mustMakeRoom = false;
   private rowsUntilMeasuring = 0;
   private measurings = 0;
@@ -104,7 +105,12 @@ export class MemoryBudget implements BackPressure {
       remedy: spill
         ? 'It holds the indexes of the tables that views join, and views that do not work. Raise `memory`.'
         : 'Set a retention policy, raise `memory`, or keep the data on disk.',
-      level: () => ({ used: this.fixedBytes, left: bytes - this.fixedBytes, total: bytes }),
+      level: () => {
+        const { fixedBytes: used, viewBytes } = this;
+        // With a disk, tails and hot groups are sealed as they grow. Only views that are far larger than those can fill it.
+        if (spill && viewBytes < bytes * CACHE_SHARE) return undefined;
+        return { used, left: bytes - used, passing: spill ? used - viewBytes : 0, total: bytes };
+      },
       bytesOfChunk,
       bytesOf: (entity) =>
         entity instanceof Table
@@ -158,6 +164,7 @@ export class MemoryBudget implements BackPressure {
       else fixedBytes += tableBytes;
     }
     this.fixedBytes = fixedBytes;
+    this.viewBytes = viewBytes;
     if (this.makeRoom && fixedBytes > bytes / 2) this.makeRoomSoon();
     const share = bytes * CACHE_SHARE;
     const heldBytes = fixedBytes + boundedBytes;

@@ -9,6 +9,8 @@ export interface Level {
   readonly used: number;
   /** How much more fits before rows are refused. It can be negative. */
   readonly left: number;
+  /** The part of what is taken that comes and goes, and so says nothing of the rate. */
+  readonly passing: number;
   /** With other programs' files, if they share it. */
   readonly total: number;
 }
@@ -18,7 +20,7 @@ export interface Room {
   readonly name: string;
   /** A sentence. */
   readonly remedy: string;
-  /** Absent if it is not known. */
+  /** Absent if it is not known, or nothing can fill it. */
   level(): Level | undefined;
   bytesOfChunk(chunk: Chunk): number;
   bytesOf(entity: Table | View): number;
