@@ -97,17 +97,22 @@ async function measure(engine: Engine): Promise<Figure[]> {
   const kilobytes = (costs: readonly Cost[]): number[] => costs.map(({ bytes }) => bytes / 1000);
   const figures: Figure[] = [];
   for (const [kind, change] of Object.entries(kinds)) {
-    const costs = await rounds((round) => costOf(engine, () => change(round)));
+    // Each round is set against a message with no change before it.
+    const costs = await rounds(async (round) => {
+      const plain = await costOf(engine, () => {});
+      const { bytes, milliseconds } = await costOf(engine, () => change(round));
+      return { bytes, milliseconds: milliseconds - plain.milliseconds };
+    });
     const work = `${kind} beside a million rule objects and a view of a million rows`;
     const delays = costs.map(({ milliseconds }) => milliseconds);
     figures.push(
       { work: `${work}: written`, ...summary(kilobytes(costs)), unit: 'KB', atMost: 100 },
       {
-        work: `${kind}: the next acknowledgement`,
+        work: `${kind}: the delay of the next acknowledgement`,
         ...summary(delays),
         unit: 'ms',
         atMost: 50,
-        detail: `${usual.toFixed(1)} ms with no change`,
+        detail: `${usual.toFixed(1)} ms is the usual wait for one`,
       },
     );
   }

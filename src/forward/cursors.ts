@@ -2,7 +2,7 @@ import { BEGINNING } from '../engine/database/finished-windows.js';
 import type { Counter } from '../health/metrics.js';
 import { finishedAfterOf } from '../rules/table-plan.js';
 import type { Engine } from '../runtime/engine.js';
-import { FORWARD_HOLDER as HOLDER, retentionHolds } from '../storage/retention.js';
+import { FORWARD_HOLDER, retentionHolds } from '../storage/retention.js';
 import { type WindowMark, windowMarks } from '../storage/window-marks.js';
 import { Cursor, type Position } from './cursor.js';
 import type { RowCursor } from './row-cursor.js';
@@ -35,7 +35,7 @@ export class Cursors {
         })),
     });
     for (const [holder, position] of retentionHolds(engine).entries) {
-      if (holder.startsWith(HOLDER)) this.open(holder.slice(HOLDER.length), position as Position);
+      if (holder.startsWith(FORWARD_HOLDER)) this.open(holder.slice(FORWARD_HOLDER.length), position as Position);
     }
     events.on('rows', (table) => {
       for (const cursor of this.byName.values()) if (cursor.table === table) cursor.onGrown?.();
@@ -63,21 +63,21 @@ export class Cursors {
           forwardNameOf(config) === name && config.table === view && finishedAfterOf(config) === finishedAfter,
       );
     const spare = [...marks.entries].filter(
-      ([key, mark]) => key.startsWith(HOLDER) && !isKept(key.slice(HOLDER.length), mark),
+      ([key, mark]) => key.startsWith(FORWARD_HOLDER) && !isKept(key.slice(FORWARD_HOLDER.length), mark),
     );
     for (const [key] of spare) {
-      windowsByName.get(key.slice(HOLDER.length))?.close();
-      windowsByName.delete(key.slice(HOLDER.length));
+      windowsByName.get(key.slice(FORWARD_HOLDER.length))?.close();
+      windowsByName.delete(key.slice(FORWARD_HOLDER.length));
       marks.delete(key);
     }
     const cursors = configs.map((config) => {
       const name = forwardNameOf(config);
       const known = windowsByName.get(name);
       if (known) return known;
-      const stored = marks.get(HOLDER + name);
+      const stored = marks.get(FORWARD_HOLDER + name);
       const inherited = stored ? -1 : spare.findIndex(([, { view }]) => view === config.table);
       const mark = stored ?? this.firstMarkOf(config, inherited < 0 ? undefined : spare.splice(inherited, 1)[0][1]);
-      const cursor = new WindowCursor(engine, HOLDER + name, mark, () =>
+      const cursor = new WindowCursor(engine, FORWARD_HOLDER + name, mark, () =>
         this.skip(name, 1, 'refused', 'see DeadLetters'),
       );
       if (!stored) cursor.save(mark);
@@ -87,7 +87,7 @@ export class Cursors {
     for (const [key, { view }] of spare)
       engine.log(
         'warn',
-        `The forward '${key.slice(HOLDER.length)}' no longer reads '${view}'. Its unsent windows will not be sent.`,
+        `The forward '${key.slice(FORWARD_HOLDER.length)}' no longer reads '${view}'. Its unsent windows will not be sent.`,
       );
     return cursors;
   }
@@ -110,7 +110,7 @@ export class Cursors {
     );
     for (const [name] of spare) {
       this.byName.delete(name);
-      retentionHolds(this.engine).delete(HOLDER + name);
+      retentionHolds(this.engine).delete(FORWARD_HOLDER + name);
     }
     const cursors = configs.map((config) => {
       const name = forwardNameOf(config);
@@ -118,7 +118,7 @@ export class Cursors {
       if (known) return known;
       const inherited = spare.findIndex(([, cursor]) => isFor(cursor, config));
       const position = inherited < 0 ? this.startOf(config) : spare.splice(inherited, 1)[0][1].position;
-      retentionHolds(this.engine).set(HOLDER + name, position);
+      retentionHolds(this.engine).set(FORWARD_HOLDER + name, position);
       return this.open(name, position);
     });
     for (const [index, cursor] of cursors.entries()) cursor.configure(configs[index].table);
@@ -141,7 +141,7 @@ export class Cursors {
 
   private open(name: string, position: Position): Cursor {
     const cursor = new Cursor(this.engine, position, {
-      save: (next) => retentionHolds(this.engine).set(HOLDER + name, next),
+      save: (next) => retentionHolds(this.engine).set(FORWARD_HOLDER + name, next),
       refused: () => this.skip(name, 1, 'refused', 'see DeadLetters'),
       lost: (rows, table) => this.skip(name, rows, 'removed', `removed from '${table}' while unsent`),
     });

@@ -31,7 +31,7 @@ const CHECKPOINTS_BEHIND = 2;
 const UNSYNCED_BYTES = 16 * MEGABYTE;
 /** A turn that logs more than this is stored by a checkpoint instead. */
 const LARGEST_FRAME_BYTES = 64 * MEGABYTE;
-/** So is an entry with more than this in chunks that have no file, which would hold the thread for long. */
+/** A checkpoint also stores an entry with more than this in chunks that have no file: logging it would hold the thread. */
 const LARGEST_INLINE_BYTES = 16 * MEGABYTE;
 /** Binding everything again after a change of definitions costs about as much as this many bytes. */
 const RESTRUCTURING_WORK = 16 * 1024;
@@ -126,7 +126,7 @@ export class DiskJournal implements Journal {
     const { log } = this;
     this.work += ENTRY_WORK;
     if (entry.kind === 'commit') for (const { batch } of entry.commit.writes) this.work += batch.length * ROW_WORK;
-    else if (entry.kind !== 'note') this.plan(entry);
+    else if (entry.kind !== 'note') this.weigh(entry);
     if (this.state === 'closed') this.isComplete = false;
     if (log.isSuspended || !this.isComplete) return;
     const start = log.out.length;
@@ -219,14 +219,14 @@ export class DiskJournal implements Journal {
     for (const cause of store.faults.values()) yield ['data', cause];
   }
 
-  /** No acknowledgement waits for a checkpoint that this requests. Only one frees the files of rows that went, or moves them. */
-  private plan(entry: PlainEntry): void {
+  /** Only a checkpoint frees or moves files, so some entries ask for one in the background. */
+  private weigh(entry: PlainEntry): void {
     const { store } = this.opened;
     const inline = chunksIn(entry).filter((chunk) => !store.lasts(chunk));
     if (bytesOfChunks(inline) > LARGEST_INLINE_BYTES) this.requireCheckpoint();
     if (entry.kind === 'definitions' || entry.kind === 'rules') this.work += RESTRUCTURING_WORK;
     if (entry.kind === 'swap') this.expired(bytesOfChunks(entry.chunks));
-    else if (removesRows(entry)) this.checkpoints.request();
+    else if (leavesFiles(entry)) this.checkpoints.request();
   }
 
   /** A large state is written out less often, so that checkpoints never cost more than the log. */
@@ -312,8 +312,8 @@ function bytesOfChunks(chunks: readonly Chunk[]): number {
   return chunks.reduce((bytes, { summary }) => bytes + summary.byteLength, 0);
 }
 
-/** Or may do, or renames what has files. */
-function removesRows(entry: PlainEntry): boolean {
+/** Whether it may leave files unused, or in the folder of an old name. */
+function leavesFiles(entry: PlainEntry): boolean {
   if (entry.kind !== 'definitions') return entry.kind === 'deletion' || entry.kind === 'viewRewrite';
   const { removed, tables, views } = entry;
   // A view that is cleared is a new one of the same name.

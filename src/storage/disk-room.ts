@@ -95,7 +95,12 @@ export function roomOnDisk(disk: DiskRoom, database: Database, store: ChunkStore
       const { free, total } = disk.space;
       if (total === 0) return undefined;
       const logToCome = Math.min(longestLog(), total / 4) - disk.use.logBytes();
-      return { used: disk.use.dataBytes(), left: free - logToCome - disk.reservedBytes, passing: disk.use.neededBytes(), total };
+      return {
+        used: disk.use.dataBytes(),
+        left: free - logToCome - disk.reservedBytes,
+        passing: disk.use.neededBytes(),
+        total,
+      };
     },
     bytesOfChunk,
     bytesOf: (entity) => fileBytesOf(entity instanceof Table ? entity.rows.chunks : entity.chunks),

@@ -184,3 +184,37 @@ test('a rule in the log that no longer binds is broken, and stops no start', asy
   await rig.engine.durable();
   expect((await rig.afterPowerCut()).engine.rules.list()).toMatchObject([{ name: 'hot', status: 'broken' }]);
 });
+
+test('a deletion in the log takes no other rows once a file is given up', async () => {
+  const rig = await openRig();
+  await rig.execute('.create table T (N: long)');
+  for (const first of [0, 10]) {
+    rig.ingest('T', numbers(10, first));
+    rig.engine.record({ kind: 'seal', table: 'T' });
+  }
+  await rig.checkpoint();
+  rig.disk.beforeSync = (path) => path.includes('checkpoint') && new Promise(() => {});
+  await rig.execute('.delete table T records <| T | where N == 3');
+  const disk = rig.disk.afterPowerCut();
+  const [path] = chunkPaths(disk);
+  await disk.rename(path, `${path}.lost`);
+  const again = await openRig({ disk });
+  expect([await again.count('T'), again.logged[0]]).toEqual([10, expect.stringContaining('cannot be repeated')]);
+});
+
+test('what was stored under a small budget starts again under it, after a power cut', async () => {
+  const memoryBytes = 2 ** 21;
+  const rig = await openRig({ memoryBytes });
+  await rig.execute(`
+.create table T (N: long)
+.create materialized-view V on table T { T | summarize percentile(N, 95) by N }`);
+  for (let first = 0; first < 40_000; first += 4000) {
+    rig.ingest('T', numbers(4000, first));
+    await rig.engine.durable();
+    await rig.engine.congestion;
+  }
+  const again = await rig.afterPowerCut();
+  expect(again.engine.refusal).toBeUndefined();
+  await until(() => again.metric('edgehouse_memory_data_bytes') <= memoryBytes);
+  expect([await again.count('T'), await again.count('V')]).toEqual([40_000, 40_000]);
+});
