@@ -1,5 +1,5 @@
 import { isNumeric, type ScalarType } from '../../core/types.js';
-import { counted } from '../format.js';
+import { counted, numberText } from '../format.js';
 import { cellNumber, type Result } from '../results/result.js';
 import { labelOf, rolesOf, unpacked } from './roles.js';
 import { type Continuity, continuityOf } from './runs.js';
@@ -57,7 +57,7 @@ function runningTotals(values: readonly (number | null)[]): (number | null)[] {
 
 function notesOf(series: number, rowsWithoutX: number, infinities: number): string[] {
   return [
-    series > MAX_SERIES && `Only the first ${MAX_SERIES} of ${series} series are drawn.`,
+    series > MAX_SERIES && `Only the first ${MAX_SERIES} of ${numberText(series)} series are drawn.`,
     rowsWithoutX > 0 && `Left out: ${counted(rowsWithoutX, 'row')} with no x.`,
     infinities > 0 && `Left out: ${counted(infinities, 'infinite value')}.`,
   ].filter((note) => note !== false);
