@@ -2,7 +2,7 @@ import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Browser, type BrowserContextOptions, chromium } from 'playwright-core';
+import { type Browser, type BrowserContextOptions, chromium, firefox } from 'playwright-core';
 import { findProgram } from './programs.js';
 
 const ROOT = join(import.meta.dirname, '..', '..');
@@ -16,6 +16,8 @@ const OFFLINE_FLAGS = [
 ];
 
 export function launchBrowser() {
+  if (process.env.TEST_BROWSER === 'firefox')
+    return firefox.launch({ channel: 'moz-firefox', executablePath: findProgram('firefox-esr') });
   return chromium.launch({ executablePath: findProgram('chromium'), args: OFFLINE_FLAGS });
 }
 

@@ -59,6 +59,7 @@ export function region(page: Page, name: string) {
 /** Puts a text in the place of the editor's. */
 export async function write(page: Page, text: string) {
   await page.getByLabel('KQL query').press('ControlOrMeta+A');
+  await page.keyboard.press('Delete');
   await page.keyboard.insertText(text);
 }
 
