@@ -55,6 +55,30 @@ export interface DeliveryStatus {
   readonly digest?: string;
 }
 
+export type QueueState = 'ok' | 'removed' | 'full' | 'retrying' | 'failed';
+
+export interface ActionStatus {
+  readonly name: string;
+  /** Absent if no action has this name now. */
+  readonly kind?: string;
+  readonly state: QueueState;
+  readonly problem?: string;
+  readonly pending: number;
+  readonly failed: number;
+  /** Since the start. */
+  readonly delivered: number;
+  /** Over all starts. */
+  readonly dropped: number;
+  readonly lastDelivered?: string;
+  readonly lastError?: string;
+}
+
+export interface TestOutcome {
+  readonly action: string;
+  readonly delivered: boolean;
+  readonly error?: string;
+}
+
 export function deliveryOf(note: Note): Delivery {
   const { failure } = note;
   return { note, alert: undefined, attempts: failure?.attempts ?? 0, error: failure?.error, retryAt: undefined };

@@ -9,8 +9,8 @@ import type { Alert } from '../rules/alert.js';
 import type { Engine } from '../runtime/engine.js';
 import { type Action, notificationOf } from './action.js';
 import { NOTES_LEDGER } from './backlog.js';
-import type { DeliveryState, DeliveryStatus, Note } from './delivery.js';
-import { type ActionStatus, Queue } from './queue.js';
+import type { ActionStatus, DeliveryState, DeliveryStatus, Note, TestOutcome } from './delivery.js';
+import { Queue } from './queue.js';
 import { reasonOf } from './scheduler.js';
 
 /** Which deliveries are meant. What is left out matches all. */
@@ -18,12 +18,6 @@ export interface DeliverySelection {
   readonly action?: string;
   /** An alert's id. */
   readonly alert?: string;
-}
-
-export interface TestOutcome {
-  readonly action: string;
-  readonly delivered: boolean;
-  readonly error?: string;
 }
 
 /** Make it as soon as the engine is open: alerts raised before that go to no action. */

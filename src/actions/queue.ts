@@ -12,12 +12,14 @@ import { formatIsoDatetime } from '../values/datetime.js';
 import type { Action } from './action.js';
 import { Backlog, NOTES_LEDGER, packAlert } from './backlog.js';
 import {
+  type ActionStatus,
   type Delivery,
   type DeliveryState,
   type DeliveryStatus,
   MAX_BYTES,
   MAX_DELIVERIES,
   type Note,
+  type QueueState,
   statusOf,
 } from './delivery.js';
 import { type AttemptListener, Scheduler } from './scheduler.js';
@@ -29,29 +31,11 @@ const KEPT_UNPACKED = 1024;
 
 const HISTORY_LENGTH = 1000;
 
-type QueueState = 'ok' | 'removed' | 'full' | 'retrying' | 'failed';
-
 /** A delivery that has left the queue. */
 interface PastDelivery {
   readonly status: DeliveryStatus;
   readonly time: Ticks;
   readonly digest?: string;
-}
-
-export interface ActionStatus {
-  readonly name: string;
-  /** Absent if no action has this name now. */
-  readonly kind?: string;
-  readonly state: QueueState;
-  readonly problem?: string;
-  readonly pending: number;
-  readonly failed: number;
-  /** Since the start. */
-  readonly delivered: number;
-  /** Over all starts. */
-  readonly dropped: number;
-  readonly lastDelivered?: string;
-  readonly lastError?: string;
 }
 
 /** All that is owed to one action's name, whether or not an action has that name now. */

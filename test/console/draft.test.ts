@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { type ConditionName, conditions } from '../../src/console/pages/set-alert/conditions.js';
-import { BLANK, ruleOf } from '../../src/console/pages/set-alert/draft.js';
+import { BLANK, draftForRule, ruleOf } from '../../src/console/pages/set-alert/draft.js';
 import { ruleSchema } from '../../src/rules/definition.js';
 
 const FILLED = { ...BLANK, name: 'r', table: 'T', property: 'C', operand: '5', high: ' Limit + 1 ' };
@@ -21,4 +21,16 @@ it('the form needs no property for a condition on rows', () => {
     table: 'T',
     when: { firstSeen: true },
   });
+});
+
+it.each([
+  { table: 'T', splitColumn: ['A', 'B'], property: 'C', when: { changes: { from: '1', to: 2 } }, severity: 0 },
+  { table: 'T', property: 'C', when: { leavesRange: { low: 1, high: 'H', includeLow: false } }, recoversAt: 3 },
+  { table: 'T', summarize: { function: 'count', window: '5m', step: '1m' }, when: { isBelow: 0 }, context: ['A'] },
+  { table: 'T', property: 'C', when: { changesTo: '' }, notifyResolved: false, message: ' padded ' },
+  { query: 'T\n| take 1\n', property: 'C', description: 'A note' },
+])('the form changes only what was edited of %j', (keys) => {
+  const definition = { name: 'r', ...keys };
+  const draft = draftForRule({ definition } as never);
+  expect(ruleOf({ ...draft, suppressFor: '1m' }, [])).toEqual({ ...definition, suppressFor: '1m' });
 });

@@ -7,7 +7,7 @@ import { buildProgram, launchBrowser, openPage, startProgram } from '../support/
 import { folderWith } from '../support/cli.js';
 import { quietSpell } from '../support/network.js';
 
-const PAGES = ['Dashboard', 'Pipeline', 'Query', 'Rules', 'Alerts', 'Dead letters'];
+const PAGES = ['Dashboard', 'Pipeline', 'Query', 'Alarms', 'Rules', 'Alerts', 'Dead letters'];
 const MARKUP = '<img src=x onerror=alert(1)><b id=made>Dock</b>';
 
 let browser: Browser;
@@ -163,8 +163,10 @@ describe('the console of the demo', () => {
 
     await button(page, 'Send a test').click();
     await page.getByText('The test reached dispatch.').waitFor();
-    await page.getByLabel('Silence', { exact: true }).selectOption('1h');
+    await region(page, 'Rule').getByRole('button', { name: 'Silence…' }).click();
+    await button(page, 'Silence').click();
     await region(page, 'Rule').getByText('silenced until').waitFor();
+    await button(page, 'Stop…').click();
     await button(page, 'Stop').click();
     await button(page, 'Start').waitFor();
     await go(page, 'Alerts');
@@ -192,7 +194,7 @@ describe('the console of the demo', () => {
     await showsAsText('.feed li');
     for (const name of ['Alerts', 'Dead letters']) {
       await go(page, name);
-      await region(page, `Latest ${name.toLowerCase()}`).waitFor();
+      await region(page, name).waitFor();
       await showsAsText('td');
     }
     await go(page, 'Query');
@@ -320,6 +322,7 @@ describe('the console of a project with tokens', () => {
     const empty = {
       Dashboard: 'No tiles yet',
       Pipeline: 'Nothing flows yet',
+      Alarms: 'Nothing is in alarm',
       Alerts: 'No alerts',
       'Dead letters': 'No dead letters',
       Rules: 'No rules yet',
@@ -376,6 +379,7 @@ describe('the console of a project with tokens', () => {
 actions: { stray: { mqtt: { topic: "<b id=made>plant/nobody" } } }`;
     const page = await visit((await serve(folderWith({ 'edgehouse.yaml': config }))).url);
     await signIn(page, READER);
+    await go(page, 'Pipeline');
     await region(page, 'Unmatched topics')
       .getByRole('row', { name: /<b id=made>plant\/nobody .*"rule":"r".* \d+ messages?/ })
       .waitFor();

@@ -8,14 +8,14 @@ export interface FeedItem {
   readonly subject: string;
 }
 
-export function Feed({ items }: { items: readonly FeedItem[] }): VNode {
+export function Feed({ items, linkOf }: { items: readonly FeedItem[]; linkOf?(item: FeedItem): string }): VNode {
   return (
     <ol class="feed">
       {items.map(({ time, message, subject }, index) => (
         <li key={index}>
           <time dateTime={time}>{timeText(time)}</time>
           <span class="brief" title={message}>
-            {message}
+            {linkOf ? <a href={linkOf(items[index])}>{message}</a> : message}
           </span>
           <small>{subject}</small>
         </li>

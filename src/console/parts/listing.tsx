@@ -75,7 +75,7 @@ export function TimeFilter({ name, label }: { name: string; label: string }): VN
       <input
         type="datetime-local"
         max="9999-12-31T00:00"
-        defaultValue={local ?? ''}
+        value={local ?? ''}
         onChange={(event) => setFilters({ [name]: new Date(event.currentTarget.value).toJSON() ?? undefined })}
       />
     </label>

@@ -7,9 +7,9 @@ export interface Task {
   run(work: () => Promise<unknown>): Promise<void>;
 }
 
-/** Something that a button asks of the server. The page is refreshed after it. */
-export function useTask(): Task {
-  const [state, setState] = useState<Omit<Task, 'run'>>({ isBusy: false });
+/** Something that a button asks of the server. The page is refreshed after it. An error goes once `input` changes. */
+export function useTask(input?: string): Task {
+  const [state, setState] = useState<Omit<Task, 'run'> & { input?: string }>({ isBusy: false });
   const run = async (work: () => Promise<unknown>): Promise<void> => {
     setState({ isBusy: true });
     try {
@@ -17,8 +17,8 @@ export function useTask(): Task {
       setState({ isBusy: false });
       refreshAll();
     } catch (error) {
-      setState({ isBusy: false, error: error as Error });
+      setState({ isBusy: false, error: error as Error, input });
     }
   };
-  return { ...state, run };
+  return { isBusy: state.isBusy, error: state.input === input ? state.error : undefined, run };
 }

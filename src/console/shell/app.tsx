@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { useEffect } from 'preact/hooks';
+import { useEffect, useState } from 'preact/hooks';
 import type { Session } from '../../server/console/api.js';
 import { timeText } from '../format.js';
 import { SetAlertDialog } from '../pages/set-alert/dialog.js';
@@ -51,7 +51,8 @@ function StaleNotice({ isConnected }: { isConnected: boolean }): VNode | null {
 
 function Console({ session, isConnected }: { session: Session; isConnected: boolean }): VNode {
   const route = useRoute();
-  const page = pages.find(({ path }) => path === route.page) ?? pages[session.hasDashboard ? 0 : 1];
+  const [home] = useState(session.hasDashboard ? 'dashboard' : session.alarms > 0 ? 'alarms' : 'pipeline');
+  const [page] = [route.page, home].flatMap((wanted) => pages.filter(({ path }) => path === wanted));
   useEffect(() => {
     document.title = `${page.title} · ${session.project} · Edgehouse`;
   }, [page, session.project]);
@@ -65,9 +66,10 @@ function Console({ session, isConnected }: { session: Session; isConnected: bool
       <StaleNotice isConnected={isConnected} />
       <div class="banners" role="status">
         {isConnected &&
+          page.path !== 'pipeline' &&
           session.problems.map((problem) => (
             <p key={problem} class="banner warn">
-              {problem}
+              {problem} <a href={linkTo('pipeline')}>Open the pipeline</a>
             </p>
           ))}
       </div>

@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import type { Session } from '../../server/console/api.js';
+import { compactText } from '../format.js';
 import { IconButton } from '../parts/icon.js';
 import { signOut } from '../server/token.js';
 import { oldestStale } from '../server/watch.js';
@@ -34,6 +35,11 @@ export function Header({ session, current, isConnected }: HeaderProps): VNode {
             aria-keyshortcuts={String(index + 1)}
           >
             {page.title}
+            {page.path === 'alarms' && session.unacknowledged > 0 && (
+              <span class="pill bad" title="Unacknowledged">
+                {compactText(session.unacknowledged)}
+              </span>
+            )}
           </a>
         ))}
       </nav>

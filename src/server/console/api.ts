@@ -153,7 +153,7 @@ export interface Pipeline {
   /** The oldest first. */
   readonly problems: readonly ListedProblem[];
   /** In bytes. Absent without a data folder. */
-  readonly disk?: { readonly free: number; readonly data: number };
+  readonly disk?: Readonly<Record<'free' | 'data', number>>;
   /** A steady clock, to work out rates with. */
   readonly milliseconds: number;
   readonly nodes: readonly PipelineNode[];

@@ -1,9 +1,8 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Pipeline } from '../../../server/console/api.js';
+import type { Pipeline, PipelineNode } from '../../../server/console/api.js';
 import { useSize } from '../../parts/size.js';
 import { layOut, type Placed } from './layout.js';
-import { NodeCard } from './node-card.js';
 import { useRates } from './rates.js';
 
 const NODE_HEIGHT = 72;
@@ -11,7 +10,12 @@ const ROW_HEIGHT = 84;
 const LEAST_PITCH = 190;
 const MOST_PITCH = 300;
 
-export function Graph({ pipeline }: { pipeline: Pipeline }): VNode {
+interface GraphProps {
+  readonly pipeline: Pipeline;
+  readonly children: (node: PipelineNode, rate: number | undefined) => VNode;
+}
+
+export function Graph({ pipeline, children }: GraphProps): VNode {
   const [frame, size] = useSize<HTMLDivElement>();
   const [focus, setFocus] = useState<string>();
   const rates = useRates(pipeline);
@@ -58,7 +62,7 @@ export function Graph({ pipeline }: { pipeline: Pipeline }): VNode {
             onPointerEnter={() => setFocus(node.id)}
             onPointerLeave={() => setFocus(undefined)}
           >
-            <NodeCard node={node} rate={rates.get(node.id)} />
+            {children(node, rates.get(node.id))}
           </li>
         ))}
       </ul>

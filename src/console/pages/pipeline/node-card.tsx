@@ -1,48 +1,40 @@
 import type { VNode } from 'preact';
-import { quoteName, quoteString } from '../../../parser/quote.js';
 import type { PipelineNode } from '../../../server/console/api.js';
-import { compactText } from '../../format.js';
-import { linkTo } from '../../shell/route.js';
+import { ageText, compactText } from '../../format.js';
 
-function linkOf({ kind, name }: PipelineNode): string | undefined {
-  if (kind === 'forward') return undefined;
-  if (kind === 'rule') return linkTo('rules', { name });
-  if (kind === 'action') return linkTo('alerts');
-  if (kind === 'policy') return linkTo('query', { text: '.show ingestion failures' });
-  if (kind === 'source')
-    return linkTo('query', { text: `DeadLetters\n| where Source == ${quoteString(name)}\n| top 100 by Time` });
-  return linkTo('query', { text: `${quoteName(name)}\n| take 100` });
-}
-
-function amount(count: number, noun: string): string {
-  return `${compactText(count)} ${noun}${count === 1 ? '' : 's'}`;
-}
-
-function totalText({ kind, total }: PipelineNode): string {
+export function totalText({ kind, total }: PipelineNode): string {
   if (total === undefined) return '';
-  return kind === 'action' || kind === 'forward'
-    ? `${compactText(total)} sent`
-    : amount(total, kind === 'rule' ? 'alert' : kind === 'source' ? 'message' : 'row');
+  if (kind === 'action' || kind === 'forward') return `${compactText(total)} sent`;
+  return `${compactText(total)} ${kind === 'rule' ? 'alert' : kind === 'source' ? 'message' : 'row'}${total === 1 ? '' : 's'}`;
 }
 
-export function NodeCard({ node, rate }: { node: PipelineNode; rate: number | undefined }): VNode {
-  const { kind, name, detail, errors, problem, isStopped } = node;
+interface NodeCardProps {
+  readonly node: PipelineNode;
+  readonly rate: number | undefined;
+  /** The milliseconds since an error, while that is recent. */
+  readonly errorAge: number | undefined;
+  onOpen(): void;
+}
+
+/** Red is a problem that lasts, and amber a recent error. Errors that are long over show only in its details. */
+export function NodeCard({ node, rate, errorAge, onOpen }: NodeCardProps): VNode {
+  const { kind, name, detail, problem, isStopped } = node;
+  const trouble = problem ?? (errorAge === undefined ? undefined : `Error ${ageText(errorAge)} ago`);
   return (
-    <a
-      class={`card node ${kind}${problem ? ' troubled' : ''}${isStopped ? ' stopped' : ''}`}
-      href={linkOf(node)}
-      title={problem ?? name}
+    <button
+      type="button"
+      class={`card node ${kind}${trouble ? ` troubled ${problem ? 'bad' : 'warn'}` : ''}${isStopped ? ' stopped' : ''}`}
+      title={[name, detail, problem].filter(Boolean).join('\n')}
+      onClick={onOpen}
     >
       <small class="clipped">
         <b>{kind}</b> {isStopped ? 'stopped' : detail}
       </small>
       <strong class="clipped">{name}</strong>
-      <span class="clipped">
-        {problem ? <em>{problem}</em> : errors ? <em>{amount(errors, 'error')}</em> : totalText(node)}
-      </span>
+      <span class="clipped">{trouble ? <em>{trouble}</em> : totalText(node)}</span>
       {rate !== undefined && (
         <span class="rate">{compactText(rate < 10 ? Math.round(rate * 10) / 10 : Math.round(rate))}/s</span>
       )}
-    </a>
+    </button>
   );
 }

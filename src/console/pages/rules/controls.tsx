@@ -1,16 +1,16 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import type { TestOutcome } from '../../../actions/delivery.js';
 import type { AlarmState } from '../../../rules/status.js';
+import { counted } from '../../format.js';
+import { Confirm } from '../../parts/confirm.js';
 import { Problem } from '../../parts/states.js';
+import { TaskButton } from '../../parts/task-button.js';
 import { request } from '../../server/http.js';
 import { type Task, useTask } from '../../server/task.js';
+import { linkTo } from '../../shell/route.js';
+import { draftForRule, openDraft } from '../set-alert/draft.js';
 import { type Rule, rulePath, silenceOf } from './rule.js';
-
-interface TestOutcome {
-  readonly action: string;
-  readonly delivered: boolean;
-  readonly error?: string;
-}
 
 const SILENCES = [
   ['15m', '15 minutes'],
@@ -20,80 +20,111 @@ const SILENCES = [
   ['7d', '1 week'],
 ];
 
-/** For the whole rule, or for one object. */
-export function SilenceControl({ rule, object, task }: { rule: Rule; object?: string; task: Task }): VNode {
-  const change = (verb: string, body: object): Promise<void> =>
-    task.run(() => request(rulePath(rule, verb), { body: { ...body, object } }));
-  if (silenceOf(rule, object)) {
-    return (
-      <button type="button" onClick={() => change('unsilence', {})}>
-        End silence
-      </button>
-    );
-  }
-  const label = object === undefined ? 'Silence' : `Silence ${object}`;
-  return (
-    <select aria-label={label} value="" onChange={(event) => change('silence', { for: event.currentTarget.value })}>
-      <option value="" hidden>
-        {label}
-      </option>
-      {SILENCES.map(([duration, text]) => (
-        <option key={duration} value={duration}>
-          For {text}
-        </option>
-      ))}
-    </select>
-  );
-}
-
-interface AcknowledgeProps {
+interface ControlProps {
   readonly rule: Rule;
+  /** Without it, the whole rule is meant. */
   readonly object?: string;
-  readonly alarm: AlarmState;
   readonly task: Task;
 }
 
-export function AcknowledgeControl({ rule, object, alarm, task }: AcknowledgeProps): VNode {
+export function SilenceControl({ rule, object, task }: ControlProps): VNode {
+  const change = (verb: string, body: object): Promise<unknown> =>
+    request(rulePath(rule, verb), { body: { ...body, object } });
+  if (silenceOf(rule, object)) {
+    return (
+      <TaskButton task={task} work={() => change('unsilence', {})}>
+        End silence
+      </TaskButton>
+    );
+  }
   return (
-    <button
-      type="button"
-      disabled={alarm === 'acknowledged' || task.isBusy}
-      title="Ends this alarm's reminders until it recovers."
-      onClick={() => task.run(() => request(rulePath(rule, 'acknowledge'), { body: { object } }))}
+    <Confirm
+      label="Silence…"
+      title={object ? `Silence ${object}` : `Silence all of ${rule.name}`}
+      verb="Silence"
+      act={(fields) => change('silence', { for: fields.get('duration') })}
     >
-      {alarm === 'acknowledged' ? 'Acknowledged' : 'Acknowledge'}
-    </button>
+      <p>
+        No alert of {rule.name} is sent for {object || 'any object'}. An alarm that begins meanwhile and lasts alerts at
+        the end.
+      </p>
+      <fieldset class="row" aria-label="For">
+        {SILENCES.map(([duration, text]) => (
+          <label key={duration} class="check">
+            <input
+              type="radio"
+              name="duration"
+              value={duration}
+              defaultChecked={duration === '1h'}
+              autofocus={duration === '1h'}
+            />
+            {text}
+          </label>
+        ))}
+      </fieldset>
+    </Confirm>
+  );
+}
+
+export function AcknowledgeControl({ rule, object, alarm, task }: ControlProps & { alarm?: AlarmState }): VNode | null {
+  if (alarm === undefined || alarm === 'acknowledged') return null;
+  return (
+    <TaskButton
+      task={task}
+      title="Ends this alarm's reminders until it recovers."
+      work={() => request(rulePath(rule, 'acknowledge'), { body: { object } })}
+    >
+      Acknowledge
+    </TaskButton>
   );
 }
 
 export function Controls({ rule }: { rule: Rule }): VNode {
   const task = useTask();
   const [outcomes, setOutcomes] = useState<readonly TestOutcome[]>([]);
-  const isStopped = rule.status === 'stopped';
-  const hasActions = Boolean(rule.definition.actions?.length);
+  const post = <T,>(verb: string): Promise<T> => request(rulePath(rule, verb), { body: {} });
   const test = async (): Promise<void> => {
     setOutcomes([]);
-    setOutcomes((await request<{ outcomes: TestOutcome[] }>(rulePath(rule, 'test'), { body: {} })).outcomes);
+    setOutcomes((await post<{ outcomes: TestOutcome[] }>('test')).outcomes);
+  };
+  const remove = async (): Promise<void> => {
+    await request(rulePath(rule), { method: 'DELETE', version: rule.version });
+    location.hash = linkTo('rules');
   };
   return (
     <>
       <div class="row">
-        <button
-          type="button"
-          disabled={!hasActions || task.isBusy}
-          title={hasActions ? undefined : 'The rule has no actions.'}
-          onClick={() => task.run(test)}
-        >
-          Send a test
+        {rule.unacknowledged > 1 && (
+          <Confirm
+            label="Acknowledge all…"
+            title={`Acknowledge ${counted(rule.unacknowledged, 'alarm')}`}
+            verb="Acknowledge"
+            act={() => post('acknowledge')}
+          >
+            <p>Each object that is in alarm now sends no more alerts until it has recovered.</p>
+          </Confirm>
+        )}
+        <button type="button" onClick={() => openDraft.set(draftForRule(rule))}>
+          Edit
         </button>
+        {Boolean(rule.definition.actions?.length) && (
+          <TaskButton task={task} work={test}>
+            Send a test
+          </TaskButton>
+        )}
         <SilenceControl rule={rule} task={task} />
-        <button
-          type="button"
-          title={isStopped ? undefined : 'A stopped rule forgets its objects.'}
-          onClick={() => task.run(() => request(rulePath(rule, isStopped ? 'start' : 'stop'), { body: {} }))}
-        >
-          {isStopped ? 'Start' : 'Stop'}
-        </button>
+        {rule.status === 'stopped' ? (
+          <TaskButton task={task} work={() => post('start')}>
+            Start
+          </TaskButton>
+        ) : (
+          <Confirm label="Stop…" title={`Stop ${rule.name}`} verb="Stop" isDangerous act={() => post('stop')}>
+            <p>It judges no rows until it is started again, and forgets its objects and their alarms.</p>
+          </Confirm>
+        )}
+        <Confirm label="Remove…" title={`Remove ${rule.name}`} verb="Remove" isDangerous act={remove}>
+          <p>The rule and its comments are taken out of the project's file. The alerts that it has raised stay.</p>
+        </Confirm>
       </div>
       {task.error && <Problem error={task.error} />}
       {outcomes.map(({ action, delivered, error }) => (

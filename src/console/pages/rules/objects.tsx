@@ -1,99 +1,89 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
-import type { ObjectState, ObjectStatus } from '../../../rules/status.js';
-import { numberText, timeText } from '../../format.js';
+import type { ListedObject, ObjectPage } from '../../../server/routes/api.js';
+import { timeText } from '../../format.js';
+import { Pager, Search, useFilters } from '../../parts/listing.js';
 import { Empty, Loaded } from '../../parts/states.js';
 import { usePoll, type Watched } from '../../server/watch.js';
-import { type Rule, rulePath, silenceOf } from './rule.js';
+import { changeAddress } from '../../shell/route.js';
+import { type Rule, reportsEvents, rulePath, silenceOf } from './rule.js';
 
-const PAGE_SIZE = 500;
-/** In the order in which they are listed. */
-const TONES: Record<ObjectState, string> = { active: 'bad', pending: 'warn', ok: 'good', unknown: 'idle' };
-const STATES = Object.keys(TONES) as ObjectState[];
+const PAGE_SIZE = 100;
 
-interface ObjectPage {
-  readonly total: number;
-  readonly objects: readonly (Omit<ObjectStatus, 'lastSeen'> & { readonly lastSeen?: string })[];
+const TONES = {
+  'In alarm': 'bad',
+  Acknowledged: 'warn',
+  'True, with no alert': 'warn',
+  Pending: 'warn',
+  'No value yet': 'idle',
+  OK: 'good',
+  Seen: 'idle',
+};
+
+function standingOf(rule: Rule, { state, alarm }: ListedObject): keyof typeof TONES {
+  if (reportsEvents(rule)) return 'Seen';
+  if (alarm) return alarm === 'acknowledged' ? 'Acknowledged' : 'In alarm';
+  return ({ active: 'True, with no alert', pending: 'Pending', unknown: 'No value yet', ok: 'OK' } as const)[state];
 }
 
-interface Paged {
-  readonly page: Watched<ObjectPage>;
-  readonly offset: number;
-  setOffset(offset: number): void;
+/** The worst first, of all the rule's objects. */
+export function useObjects(rule: Rule): Watched<ObjectPage> {
+  const { search, offset } = useFilters();
+  return usePoll(rulePath(rule, 'objects', { order: 'worst', search, offset, limit: PAGE_SIZE }), 2000);
 }
 
-export function useObjects(rule: Rule): Paged {
-  const [offset, setOffset] = useState(0);
-  return { offset, setOffset, page: usePoll(rulePath(rule, `objects?offset=${offset}&limit=${PAGE_SIZE}`), 2000) };
+/** The chips are one stop for Tab, and the arrows move among them. */
+function moveFocus(event: KeyboardEvent): void {
+  const step = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 }[event.key];
+  if (!step) return;
+  const chips = [...((event.target as Element).closest('.objects')?.querySelectorAll('button') ?? [])];
+  chips[chips.indexOf(event.target as HTMLButtonElement) + step]?.focus();
+  event.preventDefault();
 }
 
-interface ObjectsProps extends Paged {
+interface ObjectsProps {
   readonly rule: Rule;
+  readonly page: Watched<ObjectPage>;
   readonly chosen?: string;
-  onChoose(object: string): void;
 }
 
-export function Objects({ rule, page, offset, setOffset, chosen, onChoose }: ObjectsProps): VNode {
-  const { total = rule.objects, objects = [] } = page.value ?? {};
-  const groups = STATES.map((state) => ({
-    state,
-    members: objects
-      .filter((object) => object.state === state)
-      .sort((left, right) => left.object.localeCompare(right.object, 'en', { numeric: true })),
-  })).filter(({ members }) => members.length > 0);
+export function Objects({ rule, page, chosen }: ObjectsProps): VNode {
+  const { search, offset = 0 } = useFilters();
+  const { total = 0, objects = [] } = page.value ?? {};
+  const entry = objects.find(({ object }) => object === chosen) ?? objects[0];
+  const groups = [...Map.groupBy(objects, (object) => standingOf(rule, object))].map(([standing, members]) => (
+    <div key={standing}>
+      <h3 class={`status ${TONES[standing]}`}>{standing}</h3>
+      {members
+        .sort((left, right) => left.object.localeCompare(right.object, 'en', { numeric: true }))
+        .map(({ object, lastSeen }, place) => (
+          <button
+            // Lists of values that differ can give the same name.
+            key={object === members[place - 1]?.object ? place : object}
+            type="button"
+            class={`chip ${standing === 'OK' ? 'idle' : TONES[standing]}${silenceOf(rule, object) ? ' silenced' : ''}`}
+            title={lastSeen ? `Last seen at ${timeText(lastSeen)}` : 'Never seen'}
+            tabIndex={object === entry.object ? 0 : -1}
+            aria-pressed={object === chosen}
+            onKeyDown={moveFocus}
+            onClick={() => changeAddress({ object: [object], at: [] })}
+          >
+            <span class="brief">{object || (rule.definition.splitColumn ? '(empty)' : 'All rows')}</span>
+          </button>
+        ))}
+    </div>
+  ));
   return (
     <section class="card" aria-label="Objects">
       <header class="bar">
         <h2>Objects</h2>
-        {(total > PAGE_SIZE || offset > 0) && (
-          <div class="row">
-            <small>
-              {numberText(offset + 1)}–{numberText(Math.min(total, offset + PAGE_SIZE))} of {numberText(total)}
-            </small>
-            <button type="button" class="quiet" disabled={offset === 0} onClick={() => setOffset(offset - PAGE_SIZE)}>
-              Previous
-            </button>
-            <button
-              type="button"
-              class="quiet"
-              disabled={offset + PAGE_SIZE >= total}
-              onClick={() => setOffset(offset + PAGE_SIZE)}
-            >
-              Next
-            </button>
-          </div>
-        )}
+        <Search hint="Find an object" />
       </header>
       <div class="content objects">
         <Loaded from={page}>
-          {() =>
-            groups.length === 0 ? (
-              <Empty title="No objects now" />
-            ) : (
-              groups.map(({ state, members }) => (
-                <div key={state}>
-                  <h3 class={`status ${TONES[state]}`}>
-                    {numberText(members.length)} {state}
-                  </h3>
-                  {members.map(({ object, lastSeen }, place) => (
-                    <button
-                      // Lists of values that differ can give the same name.
-                      key={object === members[place - 1]?.object ? place : object}
-                      type="button"
-                      class={`chip clipped ${state === 'ok' ? 'idle' : TONES[state]}${silenceOf(rule, object) ? ' silenced' : ''}`}
-                      title={lastSeen ? `Last seen at ${timeText(lastSeen)}` : 'Never seen'}
-                      aria-pressed={object === chosen}
-                      onClick={() => onChoose(object)}
-                    >
-                      {object || (rule.definition.splitColumn ? '(empty)' : 'All rows')}
-                    </button>
-                  ))}
-                </div>
-              ))
-            )
-          }
+          {() => (groups.length > 0 ? groups : <Empty title={search ? 'Nothing matches' : 'No objects now'} />)}
         </Loaded>
       </div>
+      <Pager offset={Number(offset)} size={PAGE_SIZE} total={total} />
     </section>
   );
 }

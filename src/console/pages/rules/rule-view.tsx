@@ -1,17 +1,20 @@
 import type { VNode } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect } from 'preact/hooks';
 import { quoteString } from '../../../parser/quote.js';
 import { timeText } from '../../format.js';
 import { Feed, type FeedItem } from '../../parts/feed.js';
 import { Figures } from '../../parts/figures.js';
+import { setFilters, useFilters } from '../../parts/listing.js';
 import { Empty, Loaded, Problem } from '../../parts/states.js';
 import { objectsOf } from '../../results/result.js';
 import { useLiveQuery } from '../../server/live.js';
+import { linkTo } from '../../shell/route.js';
 import { useIsAdmin } from '../../shell/session.js';
 import { Controls } from './controls.js';
 import { History } from './history.js';
 import { Objects, useObjects } from './objects.js';
 import { type Rule, sentenceOf, silenceOf, splitText, standingOf } from './rule.js';
+import { Silences } from './silences.js';
 
 function Summary({ rule }: { rule: Rule }): VNode {
   const { definition, problem } = rule;
@@ -30,10 +33,8 @@ function Summary({ rule }: { rule: Rule }): VNode {
       <header>
         <div class="grow">
           <h2>
-            {rule.name}{' '}
-            <span class={`pill ${tone}`}>
-              {word === 'silenced' && silence ? `silenced until ${timeText(silence)}` : word}
-            </span>
+            {rule.name} {word !== 'silenced' && <span class={`pill ${tone}`}>{word}</span>}
+            {silence && <span class="pill warn">silenced until {timeText(silence)}</span>}
           </h2>
           <p class="muted">
             {clauses.filter(Boolean).join(', ')}. {actions?.length ? `Sends to ${actions.join(', ')}.` : ''}{' '}
@@ -58,35 +59,46 @@ function Summary({ rule }: { rule: Rule }): VNode {
   );
 }
 
-export function RuleView({ rule, linkedObject }: { rule: Rule; linkedObject?: string }): VNode {
+export function RuleView({ rule }: { rule: Rule }): VNode {
+  const { name } = rule;
+  const filters = useFilters();
   const alerts = useLiveQuery(
-    `Alerts | where rule == ${quoteString(rule.name)} | top 50 by ['time'] | project ['time'], message, subject = object`,
+    `Alerts | where rule == ${quoteString(name)} | top 50 by ['time'] | project ['time'], message, subject = object`,
   );
   const items = alerts.value && objectsOf<FeedItem>(alerts.value);
   const objects = useObjects(rule);
-  const [object, setObject] = useState(linkedObject);
-  // The object that last raised an alert is the likeliest to be of interest, and it then stays chosen.
-  const suggested = items && (items[0]?.subject ?? objects.page.value?.objects[0]?.object);
-  useEffect(() => setObject((chosen) => chosen ?? suggested), [suggested]);
+  // One in alarm, or else the last to raise an alert, is the likeliest to be of interest. It then stays chosen.
+  const [worst] = objects.value?.objects ?? [];
+  const suggested = worst?.alarm ? worst.object : objects.value && items && (items[0]?.subject ?? worst?.object);
+  useEffect(() => {
+    if (filters.object === undefined && suggested !== undefined) setFilters({ name, object: suggested });
+  }, [suggested, filters.object]);
   return (
     <div class="rule-view">
       <Summary rule={rule} />
-      <History
-        rule={rule}
-        object={object}
-        alarm={objects.page.value?.objects.find((each) => each.object === object)?.alarm}
-      />
-      <Objects rule={rule} {...objects} chosen={object} onChoose={setObject} />
+      <History rule={rule} object={filters.object} />
+      <Objects rule={rule} page={objects} chosen={filters.object} />
       <section class="card" aria-label="Alerts of this rule">
         <header class="bar">
           <h2>Latest alerts</h2>
+          <a href={linkTo('alerts', { rule: name })}>Show all</a>
         </header>
         <div class="content">
           <Loaded from={{ ...alerts, value: items }}>
-            {(found) => (found.length > 0 ? <Feed items={found} /> : <Empty title="No alerts yet" />)}
+            {(found) =>
+              found.length > 0 ? (
+                <Feed
+                  items={found}
+                  linkOf={({ subject, time }) => linkTo('rules', { name, object: subject, at: time })}
+                />
+              ) : (
+                <Empty title="No alerts yet" />
+              )
+            }
           </Loaded>
         </div>
       </section>
+      <Silences rules={[rule]} />
     </div>
   );
 }

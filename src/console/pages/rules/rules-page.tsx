@@ -1,12 +1,11 @@
 import type { VNode } from 'preact';
-import { compactText } from '../../format.js';
+import { useRef } from 'preact/hooks';
 import { Icon } from '../../parts/icon.js';
 import { Empty, Loaded } from '../../parts/states.js';
-import { usePoll } from '../../server/watch.js';
 import { linkTo, useRoute } from '../../shell/route.js';
 import { useIsAdmin } from '../../shell/session.js';
 import { BLANK, openDraft } from '../set-alert/draft.js';
-import { type Rule, sentenceOf, standingOf } from './rule.js';
+import { type Rule, sentenceOf, standingOf, useRules } from './rule.js';
 import { RuleView } from './rule-view.js';
 
 function SetAlertButton(): VNode | null {
@@ -29,13 +28,16 @@ function RuleList({ rules, current }: { rules: readonly Rule[]; current?: Rule }
         {rules.map((rule) => {
           const [word, tone] = standingOf(rule);
           return (
-            <a key={rule.name} href={linkTo('rules', { name: rule.name })} aria-current={rule === current}>
+            <a
+              key={rule.name}
+              href={linkTo('rules', { name: rule.name })}
+              title={rule.name}
+              aria-current={rule === current}
+            >
               <strong class={`status ${tone}`}>
                 <span class="clipped">{rule.name}</span>
               </strong>
-              <span class="count" title="Alerts">
-                {word === 'running' ? compactText(rule.alerts) : word}
-              </span>
+              <span class={`count ${tone}`}>{word !== 'running' && word}</span>
               <small class="clipped">{sentenceOf(rule.definition)}</small>
             </a>
           );
@@ -48,8 +50,10 @@ function RuleList({ rules, current }: { rules: readonly Rule[]; current?: Rule }
 export function RulesPage(): VNode {
   const { parameters } = useRoute();
   const name = parameters.get('name');
+  // Without a name, it opens on a rule that is in alarm, and stays there.
+  const first = useRef<string | undefined>(undefined);
   return (
-    <Loaded from={usePoll<{ rules: Rule[] }>('api/rules', 1500)}>
+    <Loaded from={useRules()}>
       {({ rules }) => {
         if (rules.length === 0) {
           return (
@@ -59,15 +63,14 @@ export function RulesPage(): VNode {
             </Empty>
           );
         }
-        const current = name === null ? rules[0] : rules.find((rule) => rule.name === name);
+        first.current = rules.some((rule) => rule.name === first.current)
+          ? first.current
+          : (rules.find(({ unacknowledged }) => unacknowledged > 0) ?? rules[0]).name;
+        const current = rules.find((rule) => rule.name === (name ?? first.current));
         return (
           <div class="split rules">
             <RuleList rules={rules} current={current} />
-            {current ? (
-              <RuleView key={current.name} rule={current} linkedObject={parameters.get('object') ?? undefined} />
-            ) : (
-              <Empty title="No rule has this name" />
-            )}
+            {current ? <RuleView key={current.name} rule={current} /> : <Empty title="No rule has this name" />}
           </div>
         );
       }}

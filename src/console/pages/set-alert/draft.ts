@@ -3,6 +3,7 @@ import { quoteName } from '../../../parser/quote.js';
 import type { RuleDefinition } from '../../../rules/definition.js';
 import type { Entity } from '../../../server/console/api.js';
 import { Store } from '../../store.js';
+import type { Rule } from '../rules/rule.js';
 import { type ConditionName, conditions, testsProperty } from './conditions.js';
 
 /** A rule as the form holds it. An empty text is a key that is left out. */
@@ -24,6 +25,14 @@ export interface Draft {
   readonly suppressFor: string;
   readonly message: string;
   readonly actions: readonly string[];
+  readonly severity: string;
+  /** The function of `summarize`. */
+  readonly summary: string;
+  readonly window: string;
+  readonly repeatEvery: string;
+  readonly notifyResolved: boolean;
+  /** The rule that is being changed, as it was when the form opened. */
+  readonly edited?: Rule;
 }
 
 export const BLANK: Draft = {
@@ -43,10 +52,38 @@ export const BLANK: Draft = {
   suppressFor: '',
   message: '',
   actions: [],
+  severity: '',
+  summary: '',
+  window: '',
+  repeatEvery: '',
+  notifyResolved: false,
 };
 
 /** The form is open while this holds a draft. */
 export const openDraft = new Store<Draft | undefined>(undefined);
+
+type Keys = Readonly<Record<string, unknown>>;
+
+export function draftForRule(edited: Rule): Draft {
+  const { definition } = edited;
+  const { query, when = {}, summarize, splitColumn = '', actions = [], notifyResolved } = definition;
+  const [[condition, operand] = [BLANK.condition, '']] = Object.entries(when);
+  const { low = operand, high = '' } = (typeof operand === 'object' ? operand : {}) as Keys;
+  const texts = Object.keys(BLANK).map((key) => [key, String((definition as Keys)[key] ?? '')]);
+  return {
+    ...(Object.fromEntries(texts) as Draft),
+    watches: query === undefined ? 'table' : 'query',
+    condition: condition as ConditionName,
+    operand: conditions[condition as ConditionName] === 'none' ? '' : String(low),
+    high: String(high),
+    splitColumn: [splitColumn].flat().join(', '),
+    summary: summarize?.function ?? '',
+    window: summarize?.window ?? '',
+    actions,
+    notifyResolved: notifyResolved === true,
+    edited,
+  };
+}
 
 export function draftForQuery(query: string): Draft {
   return { ...BLANK, watches: 'query', query: query.trim() };
@@ -84,26 +121,50 @@ function operandOf({ condition, operand, high, property, table }: Draft, entitie
   return numberOrText(text);
 }
 
-/** Undefined while something that every rule needs is missing. */
-export function ruleOf(draft: Draft, entities: readonly Entity[]): RuleDefinition | undefined {
-  const { name, table, where, splitColumn, timeColumn, condition, andStays, suppressFor, message, query, every } =
-    draft;
-  const property = testsProperty(condition) ? draft.property : '';
+/** The keys that the form has fields for. One that is left out is undefined. */
+function keysOf(draft: Draft, entities: readonly Entity[]): Keys {
+  const { name, table, where, splitColumn, timeColumn, condition, andStays, query, every, summary, window } = draft;
+  const { suppressFor, repeatEvery, notifyResolved, message, severity, actions } = draft;
+  const old = draft.edited?.definition;
   const operand = operandOf(draft, entities);
-  const isReady = table && (property || !testsProperty(condition)) && operand !== undefined;
-  if (!(draft.watches === 'query' ? query.trim() : isReady)) return undefined;
-  const when = { [condition]: operand };
-  const keys =
-    draft.watches === 'query'
-      ? { query, every, splitColumn }
-      : { table, where, splitColumn, timeColumn, property, when, andStays };
+  const oldOperand = old?.when?.[condition];
+  const keptEnds = typeof operand === 'object' && typeof oldOperand === 'object' && oldOperand;
+  const when = operand === undefined ? undefined : { [condition]: keptEnds ? { ...keptEnds, ...operand } : operand };
+  const property = testsProperty(condition) ? draft.property : '';
+  const summarize = testsProperty(condition) &&
+    summary && { ...old?.summarize, function: summary, window: window.trim() };
   const entries = Object.entries({
     name,
-    ...keys,
+    ...(draft.watches === 'query'
+      ? { query, every, splitColumn }
+      : { table, where, splitColumn, timeColumn, property, summarize, when, andStays }),
     suppressFor,
+    repeatEvery,
+    notifyResolved,
+    severity,
     message,
-    actions: draft.actions.length > 0 ? draft.actions : '',
+    actions: actions.length > 0 && actions,
   });
-  const trimmed = entries.map(([key, value]) => [key, typeof value === 'string' ? value.trim() : value]);
-  return Object.fromEntries(trimmed.filter(([, value]) => value !== ''));
+  return Object.fromEntries(
+    entries.map(([key, value]) => [key, (typeof value === 'string' ? value.trim() : value) || undefined]),
+  );
+}
+
+/** Those of an edited rule that the form has no field for. */
+export function keptKeys(draft: Draft): string[] {
+  const own = keysOf(draft, []);
+  return Object.keys(draft.edited?.definition ?? {}).filter((key) => !(key in own));
+}
+
+/** Undefined while something that every rule needs is missing. What the form has not changed stays exactly as it was. */
+export function ruleOf(draft: Draft, entities: readonly Entity[]): RuleDefinition | undefined {
+  const keys = keysOf(draft, entities);
+  const first = draft.edited ? keysOf(draftForRule(draft.edited), entities) : {};
+  const changed = Object.entries(keys).filter(([key, value]) => JSON.stringify(value) !== JSON.stringify(first[key]));
+  const rule: RuleDefinition = JSON.parse(
+    JSON.stringify({ ...draft.edited?.definition, ...Object.fromEntries(changed) }),
+  );
+  const hasSubject = rule.property ?? (!testsProperty(draft.condition) || draft.summary === 'count');
+  const isReady = rule.table && hasSubject && rule.when && rule.summarize?.window !== '';
+  return (rule.query ?? isReady) ? rule : undefined;
 }

@@ -1,12 +1,12 @@
 import type { VNode } from 'preact';
 import type { Entity } from '../../../server/console/api.js';
 import { Choice } from '../../parts/choice.js';
-import { usePoll } from '../../server/watch.js';
-import type { ActionStatus } from '../alerts/deliveries.js';
+import { useActions } from '../alerts/actions.js';
 import { conditions, conditionText, testsProperty } from './conditions.js';
-import type { Draft } from './draft.js';
+import { type Draft, keptKeys } from './draft.js';
+import { LABELS } from './labels.js';
 
-type TextKey = Exclude<keyof Draft, 'actions' | 'watches'>;
+type TextKey = Exclude<keyof Draft, 'actions' | 'watches' | 'notifyResolved' | 'edited'>;
 
 interface FieldsProps {
   readonly draft: Draft;
@@ -16,13 +16,14 @@ interface FieldsProps {
 
 interface FieldProps extends FieldsProps {
   readonly name: TextKey;
-  readonly label: string;
+  readonly label?: string;
   /** What an empty field means. */
   readonly hint?: string;
   readonly isWide?: boolean;
+  readonly suggestions?: readonly string[];
 }
 
-function Text({ draft, onChange, name, label, hint, isWide }: FieldProps): VNode {
+function Text({ draft, onChange, name, label = LABELS[name], hint, isWide, suggestions }: FieldProps): VNode {
   return (
     <label class={isWide ? 'field whole' : 'field'}>
       {label}
@@ -31,21 +32,36 @@ function Text({ draft, onChange, name, label, hint, isWide }: FieldProps): VNode
         autofocus={name === 'name'}
         value={draft[name]}
         placeholder={hint}
+        list={suggestions && `${name}-suggestions`}
         autocomplete="off"
         spellcheck={false}
         onInput={(event) => onChange({ [name]: event.currentTarget.value })}
       />
+      {suggestions && (
+        <datalist id={`${name}-suggestions`}>
+          {suggestions.map((each) => (
+            <option key={each} value={each} />
+          ))}
+        </datalist>
+      )}
     </label>
   );
 }
 
-function Select({ draft, onChange, name, label, hint, options }: FieldProps & { options: readonly string[] }): VNode {
+function Select({
+  draft,
+  onChange,
+  name,
+  label = LABELS[name],
+  hint,
+  options,
+}: FieldProps & { options: readonly string[] }): VNode {
   return (
     <label class="field">
       {label}
       <select name={name} value={draft[name]} onChange={(event) => onChange({ [name]: event.currentTarget.value })}>
         {hint && <option value="">{hint}</option>}
-        {options.map((option) => (
+        {[...new Set([...options, draft[name]])].filter(Boolean).map((option) => (
           <option key={option} value={option}>
             {name === 'condition' ? conditionText(option) : option}
           </option>
@@ -85,25 +101,29 @@ function TableFields(props: FieldsProps): VNode {
     onChange({ ...change, property: '', splitColumn: '', timeColumn: '' });
   return (
     <>
-      <Select
-        {...props}
-        name="table"
-        label="Table"
-        hint="Choose…"
-        options={tables.map(({ name }) => name)}
-        onChange={changeTable}
-      />
-      <Select {...props} name="splitColumn" label="For each" hint="The whole table" options={names} />
+      <Select {...props} name="table" hint="Choose…" options={tables.map(({ name }) => name)} onChange={changeTable} />
+      <Select {...props} name="splitColumn" hint="The whole table" options={names} />
       <div class="whole sentence">
         {testsProperty(draft.condition) && (
-          <Select {...props} name="property" label="When" hint="Choose…" options={names} />
+          <Text {...props} name="property" hint="A column, or KQL" suggestions={names} />
         )}
-        <Select {...props} name="condition" label="Condition" options={Object.keys(conditions)} />
+        <Select {...props} name="condition" options={Object.keys(conditions)} />
         <OperandFields {...props} />
       </div>
-      <Text {...props} name="where" label="Only rows where" hint="Any KQL condition" />
-      <Select {...props} name="timeColumn" label="Time of a row" hint="When it arrived" options={times} />
-      <Text {...props} name="andStays" label="And stays so for" hint="Such as 30s" />
+      {testsProperty(draft.condition) && (
+        <div class="whole sentence">
+          <Select
+            {...props}
+            name="summary"
+            hint="Each row"
+            options={['average', 'minimum', 'maximum', 'sum', 'count']}
+          />
+          {draft.summary && <Text {...props} name="window" hint="Such as 5m" />}
+        </div>
+      )}
+      <Text {...props} name="where" hint="Any KQL condition" />
+      <Select {...props} name="timeColumn" hint="When it arrived" options={times} />
+      <Text {...props} name="andStays" hint="Such as 30s" />
     </>
   );
 }
@@ -112,7 +132,7 @@ function QueryFields(props: FieldsProps): VNode {
   return (
     <>
       <label class="field whole">
-        Alert on each row of
+        {LABELS.query}
         <textarea
           name="query"
           rows={6}
@@ -121,16 +141,18 @@ function QueryFields(props: FieldsProps): VNode {
           onInput={(event) => props.onChange({ query: event.currentTarget.value })}
         />
       </label>
-      <Text {...props} name="every" label="Run every" hint="5m" />
+      <Text {...props} name="every" hint="5m" />
       <Text {...props} name="splitColumn" label="Once for each" hint="A column of the result" />
     </>
   );
 }
 
-function ActionFields({ draft: { actions: chosen }, onChange }: FieldsProps): VNode {
-  const actions = usePoll<{ actions: ActionStatus[] }>('api/actions', Infinity).value?.actions.filter(
-    ({ kind }) => kind,
-  );
+function ActionFields({
+  draft: { actions: chosen },
+  onChange,
+  onAddAction,
+}: FieldsProps & { onAddAction(): void }): VNode {
+  const actions = useActions()?.filter(({ kind }) => kind);
   const toggle = (name: string): void =>
     onChange({ actions: chosen.includes(name) ? chosen.filter((other) => other !== name) : [...chosen, name] });
   return (
@@ -143,33 +165,50 @@ function ActionFields({ draft: { actions: chosen }, onChange }: FieldsProps): VN
             {name} <small>{kind}</small>
           </label>
         ))}
-        {actions?.length === 0 && <small>The project has no actions, so alerts go only to the Alerts table.</small>}
+        <button type="button" onClick={onAddAction}>
+          Add an action…
+        </button>
+        {chosen.length === 0 && <small>Without one, alerts show only in the console and the Alerts table.</small>}
       </div>
     </fieldset>
   );
 }
 
-export function Fields(props: FieldsProps): VNode {
-  const { watches } = props.draft;
+export function Fields(props: FieldsProps & { onAddAction(): void }): VNode {
+  const { draft, onChange } = props;
+  const kept = keptKeys(draft);
   return (
     <div class="fields">
-      <Text {...props} name="name" label="Name" hint="Such as too-hot" />
-      <div class="field">
-        Watch
-        <Choice
-          label="Watch"
-          value={watches}
-          options={[
-            ['table', 'A table'],
-            ['query', 'A query'],
-          ]}
-          onChange={(value) => props.onChange({ watches: value })}
+      <Text {...props} name="name" hint="Such as too-hot" isWide={draft.edited !== undefined} />
+      {!draft.edited && (
+        <div class="field">
+          Watch
+          <Choice
+            label="Watch"
+            value={draft.watches}
+            options={[
+              ['table', 'A table'],
+              ['query', 'A query'],
+            ]}
+            onChange={(watches) => onChange({ watches })}
+          />
+        </div>
+      )}
+      {draft.watches === 'table' ? <TableFields {...props} /> : <QueryFields {...props} />}
+      <Text {...props} name="suppressFor" hint="Such as 10m" />
+      <Text {...props} name="repeatEvery" hint="Such as 1h" />
+      <Text {...props} name="severity" hint="Such as critical" suggestions={['critical', 'warning', 'info']} />
+      <Text {...props} name="message" hint="{Column} stands for its value" isWide />
+      <label class="check whole">
+        <input
+          type="checkbox"
+          checked={draft.notifyResolved}
+          onChange={(event) => onChange({ notifyResolved: event.currentTarget.checked })}
         />
-      </div>
-      {watches === 'table' ? <TableFields {...props} /> : <QueryFields {...props} />}
-      <Text {...props} name="suppressFor" label="Then keep quiet for" hint="Such as 10m" />
-      <Text {...props} name="message" label="Message" hint="{Column} stands for its value" isWide />
+        Send a notice when it recovers
+      </label>
       <ActionFields {...props} />
+      {kept.length > 0 && <small class="whole">These stay as the file has them: {kept.join(', ')}.</small>}
     </div>
   );
 }

@@ -6,11 +6,12 @@ import { counted, timeText } from '../../format.js';
 import { Feed } from '../../parts/feed.js';
 import { request } from '../../server/http.js';
 import { useWatched, type Watched } from '../../server/watch.js';
+import { type Rule, rulePath } from '../rules/rule.js';
 
 const TYPING_MILLISECONDS = 350;
 
 /** It has no value from the moment that the rule changes, so what is saved is always what was shown. */
-export function usePreview(rule: RuleDefinition | undefined): Watched<Preview> {
+export function usePreview(rule: RuleDefinition | undefined, edited?: Rule): Watched<Preview> {
   const body = rule && { ...rule, name: rule.name ?? 'new rule' };
   const key = JSON.stringify(body);
   const [settled, setSettled] = useState<string>();
@@ -20,7 +21,7 @@ export function usePreview(rule: RuleDefinition | undefined): Watched<Preview> {
   }, [key]);
   // A refusal is an answer too, and asking again would only repeat the work.
   const { value } = useWatched<Watched<Preview>>(settled === key ? key : undefined, async (signal) => [
-    await request<Preview>('api/preview', { body, signal }).then(
+    await request<Preview>(edited ? rulePath(edited, 'preview') : 'api/preview', { body, signal }).then(
       (preview) => ({ value: preview }),
       (error: Error) => ({ error }),
     ),

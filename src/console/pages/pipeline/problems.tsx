@@ -1,0 +1,55 @@
+import type { VNode } from 'preact';
+import type { ListedProblem, Pipeline } from '../../../server/console/api.js';
+import { ageText, compactText } from '../../format.js';
+import { Log } from '../../parts/log.js';
+import { Problem } from '../../parts/states.js';
+import { TaskButton } from '../../parts/task-button.js';
+import { request } from '../../server/http.js';
+import { useTask } from '../../server/task.js';
+import { useIsAdmin } from '../../shell/session.js';
+
+export function ReloadButton({ onDone }: { onDone?(): void }): VNode {
+  const task = useTask();
+  return (
+    <>
+      <TaskButton task={task} work={() => request('api/reload', { body: {} }).then(onDone)}>
+        Reload the project
+      </TaskButton>
+      {task.error && <Problem error={task.error} />}
+    </>
+  );
+}
+
+function sizeText(bytes: number): string {
+  return bytes < 2 ** 30 ? `${Math.ceil(bytes / 2 ** 20)} MiB` : `${compactText(bytes / 2 ** 30)} GiB`;
+}
+
+export function Disk({ free, data }: NonNullable<Pipeline['disk']>): VNode {
+  return (
+    <small>
+      The data takes {sizeText(data)} of the disk, and {sizeText(free)} is free.
+    </small>
+  );
+}
+
+export function Problems({ problems }: { problems: readonly ListedProblem[] }): VNode {
+  const canReload = useIsAdmin() && problems.some(({ subject }) => subject === 'project');
+  return (
+    <section class="card aside" aria-label="Problems">
+      <header class="bar">
+        <h2 class="status bad">Problems</h2>
+        {canReload && <ReloadButton />}
+      </header>
+      <div class="content">
+        <Log<ListedProblem>
+          entries={problems}
+          keyOf={(problem) => problems.indexOf(problem)}
+          cells={{
+            For: ({ ageSeconds }) => ageText(1000 * ageSeconds),
+            Reason: ({ cause }) => <p class="lines">{cause}</p>,
+          }}
+        />
+      </div>
+    </section>
+  );
+}
