@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { database } from '../project/support.js';
 import { rows, run, value } from '../support/kql.js';
 
 describe('make-series with a bound left out', () => {
@@ -128,4 +129,48 @@ test("a subquery inside partition sees each partition's key", () => {
     [3, 'pump', 9],
     [2, 'fan', 3],
   ]);
+});
+
+// The first is from Kusto's reference. LaurieRhodes/gokql (MIT) recorded the others from Kusto's emulator.
+test.each([
+  ['hash_many("Hello", "World")', '-1440138333540407281'],
+  ['hash_combine(0, 1)', '9149743492299042081'],
+  ['hash_combine(1, 0, 0)', '-2395191394221995529'],
+  ['hash_combine(-1, 0)', '-6875344816673646571'],
+  ['hash_many("a")', '-3292477735350538661'],
+  ['hash_many(1.5, datetime(2020-01-01), true)', '-2622814692848377411'],
+  ['hash_many("x", int(null))', '348436909733910324'],
+  ['hash(int(-1))', '9185342943168159635'],
+  ['hash(int(1), 100)', '97'],
+  ['hash("", 100)', '63'],
+  ['hash(guid(01020304-0506-0708-090a-0b0c0d0e0f10))', '-8156725653505464669'],
+])('%s is %s', (expression, expected) => {
+  expect(value(`tostring(${expression})`)).toBe(expected);
+});
+
+test('a text equals a constant whole number by its digits, and has no order beside one', () => {
+  const codes = `datatable(Code:string)['0', '00', '7', 'ok', '']`;
+  expect(rows(`${codes} | where Code == 0`)).toEqual([['0']]);
+  expect(rows(`${codes} | where 0 != Code`).flat()).toEqual(['00', '7', 'ok', '']);
+  expect(rows(`${codes} | where Code in (7, 0)`).flat()).toEqual(['0', '7']);
+  expect(rows(`${codes} | where Code in (1, 2, 3, 4, 5, 6, 7, 8, 9, 0)`).flat()).toEqual(['0', '7']);
+  expect(() => rows(`${codes} | where Code > 0`)).toThrow('Convert it with todouble()');
+  expect(() => rows(`${codes} | where Code == strlen(Code)`)).toThrow('cannot be compared');
+});
+
+test('database().F() calls the stored function, with arguments from where it stands', async () => {
+  const { apply, rows: objects } = database();
+  await apply(
+    '.create function Upto(n: long) { range x from 1 to n step 1 }',
+    '.create function Twice(n: long) { n * 2 }',
+  );
+  const hiding = 'let Upto = (n: long) { 0 }; let Twice = (n: long) { 0 }; let two = 2;';
+  expect(await objects(`${hiding} database("a").Upto(two) | project y = database("a").Twice(x)`)).toEqual([
+    { y: 2 },
+    { y: 4 },
+  ]);
+  await expect(objects('let Own = () { print 1 }; database("a").Own()')).rejects.toThrow(
+    "Unknown tabular function 'Own'",
+  );
+  await expect(objects('cluster("c").database("a").Upto(1)')).rejects.toThrow('not supported');
 });

@@ -1,6 +1,6 @@
 import { invalid, located, unknownName } from '../../core/errors.js';
 import type { ScalarType } from '../../core/types.js';
-import type { Lambda, NamedExpression, Parameter, ScalarParameter, TabularParameter } from '../../parser/ast.js';
+import type { Call, Lambda, NamedExpression, Parameter, ScalarParameter, TabularParameter } from '../../parser/ast.js';
 import { cast, fitsDeclared, wrapped } from '../functions/cast.js';
 import { columnsOf, Projection } from '../operators/project.js';
 import type { Plan } from '../plan/plan.js';
@@ -15,6 +15,11 @@ export interface UserFunction {
   readonly lambda: Lambda;
   /** Absent for a stored function, which sees nothing of the query that calls it. */
   readonly scope?: Scope;
+}
+
+/** Where the name of a call is looked up. Its arguments are still the caller's. */
+export function calleeBinder(binder: Binder, { isStored }: Call): Binder {
+  return isStored ? binder.in(Scope.EMPTY) : binder;
 }
 
 export function findUserFunction(binder: Binder, name: string): UserFunction | undefined {

@@ -12,7 +12,7 @@ import { textTest } from '../functions/text/operators.js';
 import { unsupportedFunctions } from '../functions/unsupported.js';
 import { and, literal, NO_COLUMN, or, type Scalar } from '../plan/scalar.js';
 import type { Binder } from './binder.js';
-import { bindArguments, findUserFunction, type UserFunction, withinFunction } from './calls.js';
+import { bindArguments, calleeBinder, findUserFunction, type UserFunction, withinFunction } from './calls.js';
 import { bindListTest } from './lists.js';
 import { inferredName } from './naming.js';
 import type { Row } from './row.js';
@@ -127,8 +127,8 @@ function callScalar(binder: Binder, callee: UserFunction, args: readonly NamedEx
 
 function bindCall(binder: Binder, call: Call, row: Row): Scalar | Tuple {
   const { text, span } = call.name;
-  const callee = findUserFunction(binder, text);
-  const record = functions.get(text);
+  const callee = findUserFunction(calleeBinder(binder, call), text);
+  const record = call.isStored ? undefined : functions.get(text);
   if (callee && (callee.scope || !record)) return callScalar(binder, callee, call.arguments, row);
   if (text === 'toscalar') return bindToScalar(binder, call);
   if (text === 'column_ifexists' || text === 'columnifexists') return bindColumnIfExists(binder, call, row);

@@ -1,12 +1,13 @@
 import { EdgehouseError, invalid, type Span, unknownName, unsupported } from '../../core/errors.js';
 import type { Call, Expression, Operator } from '../../parser/ast.js';
+import { isDatabase } from '../../parser/rules/expressions.js';
 import { Materialized } from '../operators/collect.js';
 import { labelled } from '../operators/label.js';
 import { Scan } from '../operators/scan.js';
 import type { Plan } from '../plan/plan.js';
 import type { Source } from '../plan/source.js';
 import type { Binder } from './binder.js';
-import { callTabular, findUserFunction, unboundArguments, withinFunction } from './calls.js';
+import { calleeBinder, callTabular, findUserFunction, unboundArguments, withinFunction } from './calls.js';
 import { NO_ROW } from './row.js';
 import { Scope } from './scope.js';
 import { bindSource, isSource } from './verbs/index.js';
@@ -16,8 +17,13 @@ const OTHER_PLACES = new Set(['cluster', 'external_table', 'stored_query_result'
 
 /** What `union isfuzzy=true` forgives. */
 export class UnknownTableError extends EdgehouseError {
-  constructor(what: string, name: string, known: Iterable<string>, span: Span) {
-    super('invalid', unknownName(what, name, known).reason, span);
+  constructor(
+    readonly what: string,
+    readonly wanted: string,
+    known: Iterable<string>,
+    span: Span,
+  ) {
+    super('invalid', unknownName(what, wanted, known).reason, span);
   }
 }
 
@@ -38,7 +44,9 @@ export function isTabular(binder: Binder, expression: Expression): boolean {
       return givesTable(binder, expression.text) ?? findSource(binder, expression.text) !== undefined;
     }
     case 'call':
-      return givesTable(binder, expression.name.text) ?? TABULAR_BUILTINS.has(expression.name.text);
+      return (
+        givesTable(calleeBinder(binder, expression), expression.name.text) ?? TABULAR_BUILTINS.has(expression.name.text)
+      );
     default:
       return isSource(expression);
   }
@@ -49,10 +57,6 @@ function givesTable(binder: Binder, name: string): boolean | undefined {
   if (!callee) return undefined;
   const { result } = callee.lambda.body;
   return withinFunction(binder, callee, unboundArguments(callee), NO_ROW, (inner) => inner.isTabular(result));
-}
-
-function isDatabase(expression: Expression): boolean {
-  return expression.kind === 'call' && expression.name.text === 'database';
 }
 
 export function bindTable(binder: Binder, expression: Expression): Plan {
@@ -95,8 +99,9 @@ function scanOf(binder: Binder, name: string, span: Span): Plan {
   return new Scan(source, name);
 }
 
-function bindTabularCall(binder: Binder, { name, arguments: args }: Call): Plan {
-  const callee = findUserFunction(binder, name.text);
+function bindTabularCall(binder: Binder, call: Call): Plan {
+  const { name, arguments: args } = call;
+  const callee = findUserFunction(calleeBinder(binder, call), name.text);
   if (callee) return callTabular(binder, callee, args);
   if (OTHER_PLACES.has(name.text)) throw unsupported(`The function '${name.text}'`, name.span);
   if (!TABULAR_BUILTINS.has(name.text)) {

@@ -5,7 +5,7 @@ const NAMES = `
   datetime_list_timezones estimate_data_size extent_id extent_tags extentid external_table geo_info_from_ip_address
   geo_intersection_2polygons geo_line_buffer geo_line_densify geo_line_simplify geo_point_buffer geo_polygon_buffer
   geo_polygon_densify geo_polygon_simplify geo_simplify_polygons_array geo_union_lines_array geo_union_polygons_array
-  graph hash_combine hash_many inner_nodes labels map node_degree_in node_degree_out node_id parse_user_agent
+  graph inner_nodes labels map node_degree_in node_degree_out node_id parse_user_agent
   stored_query_result weekofyear
 `;
 

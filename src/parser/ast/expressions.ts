@@ -133,6 +133,8 @@ export interface Call extends Node<'call'> {
   readonly name: Name;
   /** An argument has one name when it is written `x = 1`, and otherwise none. */
   readonly arguments: readonly NamedExpression[];
+  /** It follows `database(…).`, and so means a stored function even where a `let` has its name. */
+  readonly isStored?: boolean;
 }
 
 /** `e` has no names, `x = e` has one, and `(a, b) = e` has several. */

@@ -27,6 +27,10 @@ function callOf(name: Name, span: Span, ...args: Expression[]): Call {
   return { kind: 'call', name, arguments: named, span };
 }
 
+export function isDatabase(expression: Expression): boolean {
+  return expression.kind === 'call' && expression.name.text === 'database';
+}
+
 type Test = Omit<ListTest, 'operand' | 'span'> | Omit<Between, 'operand' | 'span'>;
 
 /** Scalar expressions. */
@@ -145,7 +149,11 @@ export abstract class ExpressionRules extends LiteralRules {
         ALT: () => {
           this.CONSUME(t.Dot);
           this.ACTION(() => this.refuseWildcardAfter(object));
-          const step = this.OR2([
+          const step = this.OR2<Expression>([
+            {
+              GATE: () => isDatabase(object) && this.seesNameThen(t.OpenParen),
+              ALT: () => ({ ...this.SUBRULE(this.call), isStored: true, span: this.spanFrom(start) }),
+            },
             { GATE: () => this.seesMemberName(), ALT: () => member(this.SUBRULE(this.name)) },
             { ALT: () => element(this.SUBRULE2(this.subscript)) },
           ]);
@@ -164,8 +172,7 @@ export abstract class ExpressionRules extends LiteralRules {
   });
 
   private refuseWildcardAfter(object: Expression): void {
-    const isDatabase = object.kind === 'call' && object.name.text === 'database';
-    if (isDatabase && (this.sees(t.Asterisk) || this.seesNameThen(t.Asterisk)))
+    if (isDatabase(object) && (this.sees(t.Asterisk) || this.seesNameThen(t.Asterisk)))
       throw unsupported('The wildcard after database()', object.span);
   }
 

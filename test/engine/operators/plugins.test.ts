@@ -78,11 +78,19 @@ describe('reports over a timeline', () => {
     expect(report('session_count(Tag, Minute, 2, 30, 10, 7)')).toEqual({
       columns: ['Minute:long', 'count_sessions:long'],
       rows: [
-        [0, 1],
+        [0, 2],
         [10, 1],
         [20, 1],
       ],
     });
+  });
+
+  test('session_count gives 0 for a bin in which sessions only go on', () => {
+    expect(report('session_count(Tag, Minute, 0, 30, 10, 20)').rows).toEqual([
+      [0, 2],
+      [10, 0],
+      [20, 0],
+    ]);
   });
 
   test('sliding_window_counts counts a row in each window that holds it, up to the end', () => {

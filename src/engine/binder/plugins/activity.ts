@@ -53,9 +53,9 @@ export function bindSessionCount(binder: Binder, input: Plan, operator: Evaluate
     dimensions,
     binSize: timeline.length(size),
     values: { start: timeline.point(start), end: timeline.point(end), lookback: timeline.length(lookback) },
-    pipeline: (keys) => `Rows | where at between (start - lookback .. end) | ${bySubject(keys, 'at')}
-      | where (owner != prev(owner) or at - prev(at) >= lookback) and at >= start
-      | summarize count_sessions = count() by slot ${keys} | sort by slot asc`,
+    pipeline: (keys) => `Rows | where at between (start .. end) | ${bySubject(keys, 'at')}
+      | extend opens = owner != prev(owner) or at - prev(at) >= lookback
+      | summarize count_sessions = countif(opens) by slot ${keys} | sort by slot asc`,
   });
 }
 

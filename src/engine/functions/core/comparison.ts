@@ -52,6 +52,14 @@ export function comparisonType(left: Scalar, right: Scalar): ScalarType | undefi
       if (other.value === null || BigInt.asIntN(32, other.value as bigint) === other.value) return 'int';
     }
   }
+  // As in the widespread `ResultType == 0`, a text meets a constant whole number as that number's digits.
+  const isDigits = (number: Scalar, text: Scalar): boolean =>
+    text.type === 'string' &&
+    text.kind !== 'literal' &&
+    isInteger(number.type) &&
+    number.kind === 'literal' &&
+    number.value !== null;
+  if (isDigits(left, right) || isDigits(right, left)) return 'string';
   return commonType([left.type, right.type]);
 }
 
@@ -86,7 +94,8 @@ export function comparison(operator: Comparison, left: Scalar, right: Scalar): S
   if (type === 'dynamic')
     throw invalid('Two dynamic values cannot be compared. Convert one, for example with tostring().');
   if ((type === 'string' || type === 'guid') && operator !== '==' && operator !== '!=') {
-    throw invalid(`'${operator}' does not apply to a ${type}. Use strcmp().`);
+    const remedy = isInteger(left.type) || isInteger(right.type) ? 'Convert it with todouble()' : 'Use strcmp()';
+    throw invalid(`'${operator}' does not apply to a ${type}. ${remedy}.`);
   }
   return compare(operator, cast(left, type), cast(right, type));
 }
