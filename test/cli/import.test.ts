@@ -51,3 +51,46 @@ test.each([
   });
   expect(readdirSync(from)).toEqual(['notes.json']);
 });
+
+test('tables that no script defines are guessed from CSV files and from how queries use them', async () => {
+  const layout = { x: 0, y: 0, width: 6, height: 3 };
+  const queries = [
+    'Events | where At > ago(1h) | join Assets on Id | join Sites on Site | where Since < now()',
+    'Events | where Id == "a" and Note == 1.5',
+    'Counted | count',
+    'Twice | count',
+    'Nowhere | count',
+  ];
+  const inputNodes = [{ name: 'in' }];
+  const inputSchemas = [{ schema: { columns: ['Id', 'At', 'Note'].map((name) => ({ name, type: 'Nvarchar(max)' })) } }];
+  const from = folderWith({
+    'RealTimeDashboard.json': JSON.stringify({
+      tiles: queries.map((query) => ({ visualType: 'table', query, layout })),
+    }),
+    'eventstream.json': JSON.stringify({
+      sources: [{ name: 'in', type: 'CustomEndpoint' }],
+      destinations: [
+        { name: 'a', type: 'Eventhouse', properties: { tableName: 'Events' }, inputNodes, inputSchemas },
+        { name: 'b', type: 'Eventhouse', properties: { tableName: 'Counted' }, inputNodes },
+      ],
+    }),
+    'data/Assets.csv': '\ufeffId;Site\r\na;1\r\n',
+    'data/Sites.csv': 'Site,Since\n1,2024-05-01T00:00:00Z\n',
+    'data/Counted.csv': 'N\n1\n',
+    'data/Unused.csv': 'N\n1\n',
+    'data/Twice.csv': 'N\n1\n',
+    'old/Twice.csv': 'M\n1\n',
+  });
+  const directory = folderWith();
+  const { code, stderr } = await run(['import', from, directory]);
+  expect(code).toBe(0);
+  const textOf = (name: string) => readFileSync(join(directory, name), 'utf8');
+  expect(textOf('eventstreams.kql')).toContain('Events (Id: string, At: datetime, Note: string)');
+  expect(textOf('csv-tables.kql')).toContain('Sites (Site: long, Since: datetime)');
+  // A table that a source fills takes only its columns from the file.
+  expect(textOf('csv-tables.kql')).toContain('Counted (N: long)');
+  expect(readdirSync(join(directory, 'data'))).toEqual(['Assets.csv', 'Sites.csv']);
+  expect(stderr.match(/It does not run/g)).toHaveLength(3);
+  expect(stderr).toContain('To do: the tables Twice, Nowhere.');
+  expect((await run(['check', directory])).code).toBe(0);
+});

@@ -1,6 +1,7 @@
 import { attempt, EdgehouseError, invalid } from '../../core/errors.js';
 import type { Database } from '../../engine/database/database.js';
 import { Inexpressible } from '../../rules/reflex/format.js';
+import type { Guesses } from './guesses.js';
 import type { Databases, Item } from './workspace.js';
 
 export interface Remark {
@@ -16,10 +17,20 @@ export class Report {
   constructor(
     private readonly remarks: Remark[],
     private readonly item: Pick<Item, 'label'>,
+    private readonly failures: EdgehouseError[],
   ) {}
 
   add(outcome: Remark['outcome'], subject: string, reason: string): void {
     this.remarks.push({ item: this.item.label, outcome, subject, reason });
+  }
+
+  /** Reports the subject as not running if `bind` refuses. Gives whether it runs. */
+  checkRuns(subject: string, bind: () => unknown): boolean {
+    const outcome = attempt(bind);
+    if (!(outcome instanceof EdgehouseError)) return true;
+    this.failures.push(outcome);
+    this.add('To do', subject, `It does not run. ${outcome.reason}`);
+    return false;
   }
 
   /** Gives what `work` gives or, if it refuses, reports the subject as left out. */
@@ -28,6 +39,7 @@ export class Report {
       return await work();
     } catch (error) {
       if (!(error instanceof EdgehouseError || error instanceof Inexpressible)) throw error;
+      if (error instanceof EdgehouseError) this.failures.push(error);
       this.add('Left out', subject, error instanceof EdgehouseError ? error.reason : error.message);
       return undefined;
     }
@@ -39,12 +51,8 @@ export interface Context {
   /** Has the schema so far, and no rows. */
   readonly database: Database;
   readonly databases: Databases;
+  readonly guesses: Guesses;
   readonly report: Report;
-}
-
-export function reasonAgainst(work: () => unknown): string | undefined {
-  const outcome = attempt(work);
-  return outcome instanceof EdgehouseError ? outcome.reason : undefined;
 }
 
 export function belongsElsewhere(database: string): EdgehouseError {

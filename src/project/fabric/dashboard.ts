@@ -14,7 +14,7 @@ import { checked, readJson } from '../../settings/json.js';
 import { converter } from '../../values/convert.js';
 import { DashboardScope, sampleValues, TIME_RANGE } from '../dashboard-scope.js';
 import { readText } from '../files.js';
-import { belongsElsewhere, type Context, reasonAgainst, unusedName } from './context.js';
+import { belongsElsewhere, type Context, unusedName } from './context.js';
 import {
   type DashboardFile,
   dashboardFileSchema,
@@ -268,10 +268,7 @@ class Translation {
   }
 
   private check(subject: string, query: string, owner?: string): void {
-    const reason = reasonAgainst(() => this.prepare(query, owner));
-    if (reason === undefined) return;
-    this.isDraft = true;
-    this.context.report.add('To do', subject, `It does not run. ${reason}`);
+    if (!this.context.report.checkRuns(subject, () => this.prepare(query, owner))) this.isDraft = true;
   }
 }
 

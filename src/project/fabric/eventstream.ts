@@ -66,7 +66,7 @@ function slugOf(name: string): string {
   );
 }
 
-function columnList(schema: Schema): string {
+export function columnList(schema: Schema): string {
   return schema.map(({ name, type }) => `${quoteName(name)}: ${type}`).join(', ');
 }
 
@@ -127,13 +127,13 @@ export class Eventstream {
     if (!table) throw invalid('It names no table.');
     const ways = this.waysTo(destination);
     if (!database.tables.has(table)) {
-      const columns = recordedColumns(destination);
+      const columns = this.context.guesses.typed(table, recordedColumns(destination));
       if (columns.length === 0) throw invalid(`No script defines its table '${table}', and it records no columns.`);
       await this.define(`.create-merge table ${quoteName(table)} (${columnList(columns)})`);
       report.add(
         'To do',
         `the table '${table}'`,
-        'No script defines it, so it has the columns that the Eventstream saw in a sample, with every number a real. Check their types.',
+        'No script defines it, so it has the columns that the Eventstream saw in a sample, with every number a real, and as a datetime each text that queries use as one. Check their types.',
       );
     }
     const mapping = database.table(table).settings.mappings.find(({ name }) => name === mappingRuleName);

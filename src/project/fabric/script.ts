@@ -7,7 +7,7 @@ import { quoteName } from '../../parser/quote.js';
 import { withoutSecrets } from '../../parser/secrets.js';
 import { commandNames } from '../../parser/vocabulary.js';
 import { flattened } from '../script.js';
-import { type Context, reasonAgainst } from './context.js';
+import type { Context } from './context.js';
 
 const FENCED = '```[^]*?```';
 const COMMAND_START = new RegExp(`${FENCED}|^[ \\t]*\\.(?:${commandNames.join('|')}|add)\\b`, 'gm');
@@ -53,10 +53,10 @@ export async function importScript(script: string, { database, report }: Context
   for (const { text, reason } of waiting)
     report.add('Left out', titleOf(text), `${reason} It stays in the script as a comment.`);
   for (const [name, { lambda }] of database.functions) {
-    const reason =
-      lambda.parameters.length === 0 &&
-      reasonAgainst(() => prepareQuery({ text: `${quoteName(name)}()` }, { catalog: database }));
-    if (reason) report.add('To do', `the function '${name}'`, `It is stored, but does not run. ${reason}`);
+    if (lambda.parameters.length === 0)
+      report.checkRuns(`the function '${name}'`, () =>
+        prepareQuery({ text: `${quoteName(name)}()` }, { catalog: database }),
+      );
   }
   const refused = waiting.map(({ text, reason }) => asComment(`Left out: ${reason}\n${withoutSecrets(text)}`));
   return `${[...kept, ...refused].join('\n\n')}\n`;

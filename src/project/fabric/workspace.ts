@@ -33,6 +33,8 @@ export interface Workspace {
   readonly items: readonly Item[];
   /** The folders of the items of other types. */
   readonly others: readonly string[];
+  /** Its CSV files, which may be the rows of tables that a program makes. */
+  readonly samples: readonly Pick<Item, 'name' | 'path' | 'label'>[];
 }
 
 const platformSchema = z.object({
@@ -87,7 +89,7 @@ export function readWorkspace(from: string): Workspace {
     const item: Item = kind
       ? itemAt(from, kind, label, true)
       : { kind: 'dashboard', name: label.replace(/\.json$/i, ''), path: from, label };
-    return { items: [item], others: [] };
+    return { items: [item], others: [], samples: [] };
   }
   const platforms = new Set(files.filter((path) => basename(path) === '.platform').map((path) => dirname(path)));
   const items = files.flatMap((path) => {
@@ -101,7 +103,11 @@ export function readWorkspace(from: string): Workspace {
   const others = [...platforms].filter(
     (folder) => !KNOWN_FOLDER.test(folder) && !items.some(({ path }) => dirname(path) === folder),
   );
-  return { items, others: others.map((folder) => relative(from, folder) || '.') };
+  const samples = files.flatMap((path) => {
+    const name = /^(\w[\w .-]*)\.csv$/i.exec(basename(path))?.[1];
+    return name ? { name, path, label: relative(from, path) } : [];
+  });
+  return { items, others: others.map((folder) => relative(from, folder) || '.'), samples };
 }
 
 /** Git's id for an item has the same groups of four digits as the workspace's, in reverse. Exports have both. */
