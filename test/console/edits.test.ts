@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import { appendFileSync, statSync, writeFileSync } from 'node:fs';
+import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { receiver } from '../actions/support.js';
@@ -101,6 +103,27 @@ describe('an action', () => {
     await call('PUT rules/hot', HOT);
     await call('DELETE actions/ops');
     expect((await call('GET actions')).actions).toEqual([]);
+  });
+
+  it('shows none of its secrets when it fails', async () => {
+    const hangsUp = createServer((socket) => socket.destroy());
+    await once(hangsUp.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => void hangsUp.close());
+    const { port } = hangsUp.address() as AddressInfo;
+    const { call, ingest } = await plant(RULES);
+    const login = { username: 'user', password: 'hunter2' };
+    const actions = {
+      webhook: { url: `http://127.0.0.1:${port}/hunter2?key=hunter2` },
+      mqtt: { topic: 't', url: `mqtt://127.0.0.1:${port}`, ...login },
+      email: { host: '127.0.0.1', port, from: 'a@example.com', to: 'b@example.com', ...login },
+    };
+    for (const [name, settings] of Object.entries(actions)) await call('POST actions', { name, [name]: settings });
+    await call('PUT rules/hot', { ...HOT, actions: Object.keys(actions) });
+    await ingest([{ Device: 'a', C: 85 }]);
+    const failing = async () => (await call('GET actions')).actions.filter(({ lastError }: never) => lastError).length;
+    await expect.poll(failing, { timeout: 30_000 }).toBe(3);
+    const paths = ['actions', 'alerts', 'deliveries', 'pipeline', 'session', '/healthz'];
+    expect(JSON.stringify(await Promise.all(paths.map((path) => call(`GET ${path}`))))).not.toContain('hunter2');
   });
 
   it('reads neither the environment nor a file', async () => {

@@ -197,6 +197,7 @@ it('pages and filters alerts, and shows and retries every failing delivery', asy
     .getByText(/503.* Next attempt at \d/)
     .first()
     .waitFor();
+  expect(await button(alerts, 'Retry').count()).toBe(42);
   await page.getByLabel('Search').fill('unit-1');
   await soon(() => rows.locator('.link').allInnerTexts()).toEqual(Array(22).fill('unit-1'));
   await page.getByLabel('To', { exact: true }).fill('2020-01-01T00:00');
@@ -254,6 +255,11 @@ sources:
     await problems.getByRole('row', { name: new RegExp(`^\\d+ s .*${cause.source}`) }).waitFor();
   expect(await page.content()).not.toContain('(address)');
   await page.locator('.node.bad', { hasText: 'far' }).waitFor();
+  await page.locator('.node.policy.bad').waitFor();
+  await ingest({ C: 1 });
+  await page.locator('.node.policy.warn', { hasText: /Error \d+ s ago/ }).click();
+  await page.getByText(/Last error, \d+ s ago: .*over the limit/).waitFor();
+  await button(page, 'Close').click();
   const misfits = region(page, 'Messages that did not fit');
   await misfits.getByRole('row', { name: /^\d+ s ago near → T plant\/odd .*column/ }).waitFor();
   await page.locator('.node', { hasText: /^source.*near/ }).press('Enter');
