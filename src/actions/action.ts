@@ -15,6 +15,8 @@ export interface Notification {
   /** How many alerts the notification stands for. */
   readonly count: number;
   readonly countByRule: ReadonlyMap<string, number>;
+  /** How much is left of the action's expiry, if it has one. */
+  readonly timeLeft?: Ticks;
 }
 
 export function notificationOf(alert: Alert): Notification {
@@ -25,17 +27,25 @@ export function notificationOf(alert: Alert): Notification {
 export interface Action {
   readonly kind: string;
   readonly timeout: Ticks;
+  /** How long after it was raised an alert may still be sent. */
+  readonly expiry?: Ticks;
   /** Only an action that has one is given digests. */
   readonly rateLimit?: RateLimit;
   /** Its sends are cheap and share a connection. Many more go at once, and those that start together share a signal. */
   readonly isPipelined?: boolean;
   /** Applied to an error's message, which is shown and stored. */
   readonly redact?: Redact;
+  /** False for an alert that is not for this action, though its rule names it. */
+  takes?(alert: Alert): boolean;
   /** Resolves once the receiver has the notification. What it throws says how to go on, as in connector/retry.ts. */
   send(notification: Notification, signal: AbortSignal): Promise<void>;
 }
 
 export const timeoutKey = durationSchema.optional().describe('How long one attempt may take.');
+
+export const expiryKey = durationSchema
+  .optional()
+  .describe('How long after it was raised an alert may still be sent, as for a command that must not come late.');
 
 export const rateLimitKey = rateLimitSchema
   .optional()
@@ -44,10 +54,11 @@ export const rateLimitKey = rateLimitSchema
 /** The keys that the outbox reads, where an action's settings have them. */
 export interface DeliverySettings {
   readonly timeout?: string;
+  readonly expiry?: string;
   readonly rateLimit?: z.infer<typeof rateLimitSchema>;
 }
 
-export interface Sender extends Pick<Action, 'send' | 'isPipelined'> {
+export interface Sender extends Pick<Action, 'send' | 'takes' | 'isPipelined'> {
   /** Each template that it fills, after the path of its key. They are checked against every rule that uses it. */
   readonly templates?: readonly (readonly [path: readonly string[], text: string])[];
 }

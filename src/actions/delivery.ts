@@ -21,6 +21,8 @@ export interface Note {
   readonly alert: string;
   /** The engine's uptime when it was queued. Time spent switched off does not age it. */
   readonly since: Ticks;
+  /** The date when it was first queued, for an expiry, which that time does count towards. Format 1 has none. */
+  readonly date?: Ticks;
   readonly failure?: { readonly error: string; readonly attempts: number; readonly time: string };
 }
 

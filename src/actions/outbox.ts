@@ -77,8 +77,9 @@ export class Outbox {
       [...new Set(alert.actions)].map(async (name) => {
         const action = this.queues.get(name)?.action;
         if (!action) return { action: name, delivered: false, error: unknownName('action', name, []).message };
+        const notification = { ...notificationOf(alert), timeLeft: action.expiry };
         const limit = { clock: this.engine.clock, timeout: action.timeout };
-        return withDeadline(limit, (signal) => action.send(notificationOf(alert), signal)).then(
+        return withDeadline(limit, (signal) => action.send(notification, signal)).then(
           () => ({ action: name, delivered: true }),
           (error) => ({ action: name, delivered: false, error: reasonOf(error, action) }),
         );

@@ -108,13 +108,15 @@ export class Queue implements AttemptListener {
   add(alert: Alert, since: Ticks): void {
     const { backlog, name: action } = this;
     const { id, rule, object } = alert;
+    if (this.currentAction?.takes?.(alert) === false) return;
     // A rule may name an action twice.
     if (backlog.pending.has(id)) return;
     if (!this.makeRoomFor(alert)) {
       this.drop({ alert: id, action, rule, object, state: 'dropped', attempts: 0 });
       return;
     }
-    const delivery = backlog.add({ action, id, rule, object, alert: packAlert(alert), since });
+    const date = this.engine.clock.now();
+    const delivery = backlog.add({ action, id, rule, object, alert: packAlert(alert), since, date });
     if (backlog.size <= KEPT_UNPACKED) delivery.alert = alert;
     this.unsynced.add(delivery);
   }

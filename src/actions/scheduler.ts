@@ -18,6 +18,7 @@ const GIVE_UP_AFTER = TICKS_PER_DAY;
 const MAX_DIGEST = 10_000;
 const LISTED_IN_DIGEST = 20;
 const MAX_ERROR_LENGTH = 500;
+const EXPIRED = 'It expired before it could be delivered.';
 
 /** Hears how each attempt ended. */
 export interface AttemptListener {
@@ -166,9 +167,9 @@ export class Scheduler {
     const { timeout } = action;
     const lanes = this.isStopped ? [] : this.starting;
     this.starting = [];
-    const shared = action.isPipelined ? new Deadline({ clock, timeout }) : undefined;
+    const shared = action.isPipelined && action.expiry === undefined ? new Deadline({ clock, timeout }) : undefined;
     for (const lane of lanes) {
-      const deadline = shared ?? new Deadline({ clock, timeout });
+      const deadline = shared ?? new Deadline({ clock, timeout: this.beforeExpiry(lane, timeout) });
       this.underWay.set(lane, deadline);
       void this.send(lane, deadline).then(() => {
         this.underWay.delete(lane);
@@ -180,17 +181,20 @@ export class Scheduler {
 
   private async send(lane: Lane, deadline: Deadline): Promise<void> {
     if (lane.front.length === 0) return this.advance(lane);
+    const timeLeft = this.timeLeft(lane);
+    if (timeLeft === 0n) return this.expire(lane, lane.front[0].error);
     for (const delivery of lane.front) {
       delivery.attempts++;
       delivery.retryAt = undefined;
     }
     try {
-      const notification = pack(lane.front);
+      const notification = timeLeft === undefined ? pack(lane.front) : { ...pack(lane.front), timeLeft };
       await deadline.run((signal) => this.action.send(notification, signal));
       this.listener.delivered(lane.front, notification.id);
       this.advance(lane);
     } catch (error) {
       if (lane.front.length === 0) this.advance(lane);
+      else if (this.timeLeft(lane) === 0n) this.expire(lane, reasonOf(error, this.action));
       else if (!this.isStopped) this.onFailure(lane, error);
     }
   }
@@ -215,10 +219,38 @@ export class Scheduler {
       this.advance(lane);
       return;
     }
-    const delay = backoffDelay(BACKOFF, newest.attempts, error);
+    const delay = this.beforeExpiry(lane, backoffDelay(BACKOFF, newest.attempts, error));
     const retryAt = this.clock.now() + delay;
     for (const delivery of front) delivery.retryAt = retryAt;
     this.sleep(lane, this.clock.monotonic() + delay);
+  }
+
+  /**
+   * The date counts time switched off, and the uptime cannot be set back. A date that went back, as on a machine whose
+   * clock starts unset, hides how much time has passed, so that distance counts too.
+   */
+  private timeLeft({ front: [oldest] }: Lane): Ticks | undefined {
+    const { expiry } = this.action;
+    if (expiry === undefined || !oldest) return undefined;
+    const { now, uptime } = this.engine.moment();
+    const { since, date = now } = oldest.note;
+    const age = Math.max(Math.abs(Number(now - date)), Number(uptime - since));
+    return BigInt(Math.max(0, Number(expiry) - age));
+  }
+
+  /** A wait, cut short to end when the lane's notification expires. */
+  private beforeExpiry(lane: Lane, wait: Ticks): Ticks {
+    const timeLeft = this.timeLeft(lane) ?? wait;
+    return timeLeft < wait ? timeLeft : wait;
+  }
+
+  private expire(lane: Lane, lastError = ''): void {
+    this.listener.failed(
+      lane.front,
+      lastError.startsWith(EXPIRED) ? lastError : `${EXPIRED} ${lastError}`.trim(),
+      true,
+    );
+    this.advance(lane);
   }
 
   private advance(lane: Lane): void {

@@ -61,11 +61,12 @@ export class Actions implements Service<Project> {
 
 function createAction({ connectors }: Project, config: object, context: ConnectorContext): Action & Sender {
   const { kind, connector, settings } = chosenBy(connectors.actions, config);
-  const { timeout = connector.timeout, rateLimit } = settings as DeliverySettings;
+  const { timeout = connector.timeout, expiry, rateLimit } = settings as DeliverySettings;
   return {
     ...connector.create(settings, context),
     kind,
     timeout: ticksOf(timeout),
+    expiry: expiry === undefined ? undefined : ticksOf(expiry),
     rateLimit: rateLimitOf(rateLimit, connector.rateLimit),
     redact: redactorFor(settings),
   };

@@ -31,10 +31,14 @@ export interface Publication extends BrokerConfig {
   readonly retain?: boolean;
   /** A broker that has not passed it on by then drops it. An outside one must speak MQTT 5 for that. */
   readonly expirySeconds?: number;
-  /** What published it, such as an action. The embedded broker's sources see it as the message's `origin`. */
+  /** The table or view that it came from, or a `ruleOrigin`. No source stores it where it would lead back there. */
   readonly origin?: string;
   /** A message that still waits for its turn when this aborts is not sent. */
   readonly signal?: AbortSignal;
+}
+
+export function ruleOrigin(rule: string): string {
+  return `rule:${rule}`;
 }
 
 export interface Publisher {

@@ -36,6 +36,7 @@ import { defaultMemoryBytes } from '../storage/memory.js';
 import { memoryBytesOf, type RoomSettings, roomSettingsOf } from '../storage/settings.js';
 import { reloadRoute } from './control.js';
 import { checkHealth, reloadProblem, startHealth } from './health.js';
+import { Loops } from './loops.js';
 
 export interface GatewayOptions {
   /** Without it, everything is in memory. */
@@ -114,6 +115,7 @@ export class Gateway {
   private readonly services: Service<Project>[] = [];
   private readonly actions: Actions;
   private readonly forwards: Forwards;
+  private readonly loops: Loops;
   /** All but those of MQTT, which the network serves. */
   private readonly sources: Sources;
   /** Reloads and the close wait for one another. */
@@ -133,6 +135,7 @@ export class Gateway {
     this.references = new References(engine);
     this.actions = new Actions(engine, this.network);
     this.forwards = new Forwards(engine, this.network);
+    this.loops = new Loops(engine, project.config);
     this.sources = new Sources(engine);
   }
 
@@ -236,14 +239,14 @@ export class Gateway {
       ...consoleRoutes(this),
     );
     services.push(startHealth(engine, project, this.outbox));
-    await network.reconfigure(networkSettingsOf(project, options));
+    await this.listen(project);
     engine.resume();
     await this.sources.reconfigure(project);
   }
 
   /** What fails here is what no trial could foresee, such as a command that fails on the stored rows. */
   private async change(trial: Trial, preloads: Preloads, signal: AbortSignal): Promise<void> {
-    const { engine, network, options } = this;
+    const { engine } = this;
     engine.pause();
     // Failures so far belong to the old project, and must not be found later and blamed on the new one.
     engine.problems.review();
@@ -251,7 +254,7 @@ export class Gateway {
       await this.define(trial, preloads, signal);
       for (const service of this.services) await service.reconfigure(trial.project);
       await this.sources.reconfigure(trial.project);
-      await network.reconfigure(networkSettingsOf(trial.project, options));
+      await this.listen(trial.project);
       engine.problems.clear('project');
     } catch (error) {
       engine.problems.report('project', PARTLY_APPLIED);
@@ -259,6 +262,12 @@ export class Gateway {
     } finally {
       engine.resume();
     }
+  }
+
+  private listen(project: Project): Promise<void> {
+    const { network, loops, options } = this;
+    loops.use(project.config);
+    return network.reconfigure({ ...networkSettingsOf(project, options), leadsTo: loops.leadsTo });
   }
 
   private async define({ project, warnings }: Trial, preloads: Preloads, signal: AbortSignal): Promise<void> {

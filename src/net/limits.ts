@@ -54,6 +54,8 @@ export const networkLimits = {
   unreleasedMessages: 100_000,
   /** Topics of outside brokers whose last message is known, to tell a retained one that comes again. */
   rememberedTopics: 100_000,
+  /** The gateway's own messages that outside brokers have yet to send back. */
+  awaitedEchoes: 100_000,
   /** The latest topics that nothing took, and how much of each one's last payload is kept. */
   unmatchedTopics: 100,
   unmatchedSampleBytes: 256,

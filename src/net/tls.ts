@@ -9,6 +9,8 @@ export interface NetworkSettings extends NetworkConfig {
   readonly sources?: readonly MqttSourceConfig[];
   /** The topics, with placeholders, on which actions and forwards publish to the embedded broker. */
   readonly ownTopics?: readonly string[];
+  /** Whether a table's rows could bring about a publication of this origin. */
+  readonly leadsTo?: (table: string, origin: string) => boolean;
   /** What the paths of certificates are relative to. The default is the working directory. */
   readonly directory?: string;
   /** The engine keeps nothing, so no later run will come back for a session on an outside broker. */

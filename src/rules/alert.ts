@@ -24,6 +24,8 @@ export interface Alert {
   /** The columns that the rule lists under `context`. */
   readonly context?: Bag;
   readonly actions: readonly string[];
+  /** It tells that the gateway cannot hear, and is no result of the rule's test. It is not stored. */
+  readonly isOutage?: boolean;
   /** Kept by `alertJson`, since the terminal and each action ask for it. */
   json?: string;
 }

@@ -212,6 +212,6 @@ export class Outlet {
     const { definition, schema } = this;
     const text = `The gateway cannot receive data, so this rule cannot tell which devices are silent. ${this.outage.cause}`;
     const finding = { state, object: '', time, value: null, values: valuesOf(NO_VALUES, schema) };
-    this.raise(noticeWording(definition, schema, text), finding, turn, -1);
+    this.raise({ ...noticeWording(definition, schema, text), isOutage: true }, finding, turn, -1);
   }
 }

@@ -212,6 +212,10 @@ export class RuleEngine {
     return this.ordered.some(({ plan }) => plan?.reads.includes(name));
   }
 
+  readersOf(name: string): RuleDefinition[] {
+    return this.ordered.filter(({ plan }) => plan?.reads.includes(name)).map(({ definition }) => definition);
+  }
+
   /** Takes all that the gateway cannot hear from now on. */
   hear(unheard: Unheard, moment: Moment): Alert[] {
     this.unheard = unheard;

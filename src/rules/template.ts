@@ -7,7 +7,8 @@ import type { Alert } from './alert.js';
 /** `encode` is applied to each value, and not to the template's own text. */
 export type Template = (alert: Alert, encode?: (text: string) => string) => string;
 
-type Placeholder = (alert: Alert) => string;
+/** A template's own text, or a placeholder. */
+export type TemplatePart = string | { readonly name: string };
 
 /** A value as people read it in a message. Null is empty. */
 export function displayText(value: Dynamic): string {
@@ -16,10 +17,10 @@ export function displayText(value: Dynamic): string {
   return toText(value, 'dynamic');
 }
 
-const builtIn = new Map<string, Placeholder>([
+const builtIn = new Map<string, (alert: Alert) => Dynamic>([
   ['rule', (alert) => alert.rule],
   ['object', (alert) => alert.object],
-  ['value', (alert) => displayText(alert.value)],
+  ['value', (alert) => alert.value],
   ['time', (alert) => formatIsoDatetime(alert.time)],
   ['state', (alert) => alert.state],
   ['severity', (alert) => alert.severity ?? ''],
@@ -36,14 +37,13 @@ export function asTemplate(text: string): string {
   return text.replace(/\{[^{}]*\}|@(?=@)|(?<![\p{L}\p{N}_])@/gu, (markup) => (markup === '@' ? '@@' : `{${markup}}`));
 }
 
-/** A column hides a built-in placeholder of the same name. Throws for a placeholder that is neither. */
-export function compileTemplate(text: string, columns: Iterable<string>): Template {
-  const known = new Map(builtIn);
-  for (const name of columns) known.set(name, (alert) => displayText(alert.row.get(name) ?? null));
+/** Throws for a placeholder that is neither built in nor a column. Without `columns`, any name may be one. */
+export function templateParts(text: string, columns?: Iterable<string>): TemplatePart[] {
+  const known = new Set([...builtIn.keys(), ...(columns ?? [])]);
   for (const [whole, name] of text.matchAll(FORMATTED)) {
     if (known.has(name)) throw invalid(`${whole} cannot have a format. Round in 'property', and write {value}.`);
   }
-  const parts: (string | Placeholder)[] = [];
+  const parts: TemplatePart[] = [];
   let end = 0;
   for (const match of text.matchAll(MARKUP)) {
     const [whole, braces, atSign, braced, prefixed] = match;
@@ -51,14 +51,29 @@ export function compileTemplate(text: string, columns: Iterable<string>): Templa
     end = match.index + whole.length;
     const name = (braced ?? prefixed ?? '').trim();
     const isText = name === '' || (prefixed !== undefined && REST_OF_DOMAIN.test(text.slice(end)));
-    const part = braces ?? atSign ?? known.get(name) ?? (isText ? whole : undefined);
-    if (part === undefined) throw unknownName('placeholder', name, known.keys());
-    parts.push(part);
+    if (columns && !isText && !known.has(name)) throw unknownName('placeholder', name, known);
+    parts.push(braces ?? atSign ?? (isText && !known.has(name) ? whole : { name }));
   }
-  parts.push(text.slice(end));
-  return (alert, encode) => {
+  return [...parts, text.slice(end)];
+}
+
+export function builtInValue(name: string, alert: Alert): Dynamic {
+  return builtIn.get(name)?.(alert) ?? null;
+}
+
+/** A column hides a built-in placeholder of the same name. Throws for a placeholder that is neither. */
+export function compileTemplate(text: string, columns: Iterable<string>): Template {
+  const names = new Set(columns);
+  const parts = templateParts(text, names);
+  return (alert, encode = String) => {
     let rendered = '';
-    for (const part of parts) rendered += typeof part === 'string' ? part : encode ? encode(part(alert)) : part(alert);
+    for (const part of parts) {
+      if (typeof part === 'string') rendered += part;
+      else {
+        const value = names.has(part.name) ? (alert.row.get(part.name) ?? null) : builtInValue(part.name, alert);
+        rendered += encode(displayText(value));
+      }
+    }
     return rendered;
   };
 }

@@ -18,6 +18,7 @@ export interface Wording {
   readonly message: Template;
   readonly subject?: Template;
   readonly headline?: Template;
+  readonly isOutage?: boolean;
 }
 
 /** What sets one alert apart from the others of its rule. */
@@ -102,6 +103,10 @@ export class RaisedAlert implements Alert {
 
   get message(): string {
     return this.worded(this.wording.message);
+  }
+
+  get isOutage(): boolean | undefined {
+    return this.wording.isOutage;
   }
 
   get severity(): string | undefined {

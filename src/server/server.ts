@@ -103,7 +103,7 @@ export class Network implements Service<NetworkSettings>, Publisher {
     const next = {
       settings,
       plan: planNetwork(settings),
-      sources: await openSources(this.engine, settings.sources ?? [], this),
+      sources: await openSources(this.engine, settings, this),
     };
     const earlier = this.setup;
     try {

@@ -155,7 +155,7 @@ describe.each(Object.entries(cases))('%s', (kind, { settings, path, scope, check
       await gateway.api('/api/rules/too-hot/test', {}),
       gateway.logged,
       [...gateway.engine.problems.list().map(({ name, cause }) => [name, cause])],
-      [...gateway.engine.ledger('outbox').entries.values()].map((note) => ({ ...note, since: 0 })),
+      [...gateway.engine.ledger('outbox').entries.values()].map((note) => ({ ...note, since: 0, date: 0 })),
     ]);
     expect(shown).toContain('The receiver answered 410 Gone.');
     expect(shown).not.toMatch(/hush|token-|127\.0\.0\.1/);

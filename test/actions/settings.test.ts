@@ -51,8 +51,28 @@ test('refuses the embedded broker when it is off', async () => {
   await expect(check({ mqtt: { topic: 'alerts' } }, { listen: { mqtt: false } })).rejects.toThrow(/broker is off/);
 });
 
-test('warns of a source that would take the alerts back in', async () => {
-  const sources = [{ name: 'all', table: 'Readings', mqtt: { topic: 'site/+/alerts' } }];
-  expect(await check({ mqtt: { topic: 'site/{Device}/alerts' } }, { sources })).toHaveLength(1);
-  expect(await check({ mqtt: { topic: 'alerts/{id}/{message}' } }, { sources })).toEqual([]);
+test('warns of a shared source, whose other instances could take the alerts back in', async () => {
+  const url = 'mqtt://127.0.0.1:1';
+  const sources = [{ name: 'all', table: 'Readings', mqtt: { url, topic: '$share/all/site/+/alerts' } }];
+  expect(await check({ mqtt: { url, topic: 'site/{Device}/alerts' } }, { sources })).toHaveLength(1);
+  expect(await check({ mqtt: { url, topic: 'alerts/{id}/{message}' } }, { sources })).toEqual([]);
+});
+
+test('warns of a broker that cannot be told of an expiry', async () => {
+  const mqtt = { url: 'mqtt://127.0.0.1:1', topic: 'a', expiry: '1m' };
+  expect(await check({ mqtt })).toEqual([expect.stringContaining('past its expiry')]);
+  for (const more of [{ version: 5 }, { qos: 0 }, { url: undefined }])
+    expect(await check({ mqtt: { ...mqtt, ...more } })).toEqual([]);
+});
+
+test.each([
+  ['{"on": {Celsius}', 'not valid JSON'],
+  ["{'name': '{Device}'}", 'not valid JSON'],
+  ['{"name": "\\{Device}"}', 'not valid JSON'],
+  ['{"cold": -{Celsius}}', 'not valid JSON'],
+  ['{"name": "{Devise}"}', "Did you mean 'Device'?"],
+  [{ Device: null }, 'Put "{Device}" in quotes'],
+])('refuses the payload %j', async (payload, reason) => {
+  await expect(check({ mqtt: { topic: 'a', payload } })).rejects.toThrow(reason);
+  await expect(check({ webhook: { url: 'http://127.0.0.1:1', resolvedBody: payload } })).rejects.toThrow(reason);
 });

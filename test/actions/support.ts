@@ -47,8 +47,14 @@ export function projectOf(actions: object, rule: object = {}, rest: object = {})
 }
 
 /** A gateway on loopback and on a virtual clock. */
-export async function start(actions: object, { rule = {}, dataDir = undefined as string | undefined } = {}) {
-  const clock = new VirtualClock(UNIX_EPOCH + BigInt(START_SECONDS) * TICKS_PER_SECOND);
+export async function start(
+  actions: object,
+  {
+    rule = {},
+    dataDir = undefined as string | undefined,
+    clock = new VirtualClock(UNIX_EPOCH + BigInt(START_SECONDS) * TICKS_PER_SECOND),
+  } = {},
+) {
   const logged: string[] = [];
   const engine = await openEngine({ clock, dataDir, log: (_, message) => logged.push(message) });
   const project = projectOf(actions, rule);

@@ -119,16 +119,8 @@ describe('a forward to the embedded broker', () => {
     expect(await received).toEqual(['uns/a%2Fb/1', '{"N":1,"Text":"a/b"}']);
   });
 
-  it.each([
-    [{ forward: [{ table: 'T', mqtt: { topic: 'uns/{Txet}' } }] }, "Did you mean 'Text'?"],
-    [
-      {
-        forward: [{ table: 'T', mqtt: { topic: 'uns/{N}' } }],
-        sources: [{ name: 's', table: 'T', mqtt: { topic: 'uns/#' } }],
-      },
-      'back in',
-    ],
-  ])('is refused with %j', async (config, reason) => {
-    await expect(gatewayWith(config)).rejects.toThrow(reason);
+  it('is refused with a column that the table lacks', async () => {
+    const forward = [{ table: 'T', mqtt: { topic: 'uns/{Txet}' } }];
+    await expect(gatewayWith({ forward })).rejects.toThrow("Did you mean 'Text'?");
   });
 });

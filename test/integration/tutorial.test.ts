@@ -50,7 +50,6 @@ test('the tutorial leads from the binary to an alert', { timeout: 180_000 }, asy
   await first.printed(/tele\/desk\/SENSOR is at 31\.5 °C/);
   const stored = `Messages | summarize Topics = strcat_array(make_set(Topic), " ")`;
   second.type(onLoopback(`./edgehouse query '${stored}' --format json\n`));
-  expect(first.output() + second.output()).not.toContain('back in as rows');
   await second.printed(/^\{"Topics":"tele\/desk\/SENSOR"\}$/m);
   second.type(`mosquitto_pub -h 127.0.0.1 -p ${mqtt} -t tele/desk/SENSOR -m 1 || echo refused without a token\n`);
   await second.printed(/^refused without a token$/m);

@@ -5,7 +5,7 @@ import { type HttpReply, type HttpRequest, mayPass, post, replyError } from './c
 import type { TokenSource } from './oauth.js';
 
 export interface HttpAction {
-  /** Called for each attempt. The body is JSON. */
+  /** Called for each attempt. The body is JSON, unless a header says otherwise. */
   request(notification: Notification): HttpRequest;
   readonly tokens?: TokenSource;
   /** How often a 3xx or a 4xx may come before the delivery has failed. The default is once. */

@@ -1,16 +1,23 @@
 import * as z from 'zod';
-import { defineAction, timeoutKey } from '../../actions/action.js';
+import { defineAction, expiryKey, timeoutKey } from '../../actions/action.js';
+import { Bodies, bodySchema } from '../../actions/body.js';
 import { fill } from '../../actions/templates.js';
-import { alertJson } from '../../rules/alert.js';
+import { ruleOrigin } from '../../connector/connector.js';
+import { TICKS_PER_SECOND } from '../../core/types.js';
 import { brokerKeys } from '../../settings/listen.js';
 import { text } from '../../settings/text.js';
 import { checkPublishing, filledTopic } from './publishing.js';
 import { checkTopic } from './topics.js';
 import { HangUpError } from './window.js';
 
+const LONGEST_EXPIRY_SECONDS = 0xffff_ffff;
+
 export const mqttAction = defineAction({
   settings: z.strictObject({
     topic: text.describe('A template.'),
+    payload: bodySchema.optional().describe('A template. The default is the alert as JSON.'),
+    resolvedPayload: bodySchema.optional().describe('A template for resolved notices.'),
+    expiry: expiryKey,
     qos: z.literal([0, 1, 2]).optional().describe('The default is 1.'),
     retain: z.boolean().optional(),
     ...brokerKeys,
@@ -18,22 +25,37 @@ export const mqttAction = defineAction({
   }),
   timeout: '15s',
   check(settings, context) {
-    for (const { name } of checkPublishing(settings, context))
+    checkPublishing(settings, context);
+    const { expiry, url, version, qos, retain } = settings;
+    if (expiry !== undefined && url !== undefined && version !== 5 && (qos !== 0 || retain))
       context.warn(
-        `The source '${name}' may take the alerts of ${context.subject} back in as rows. ` +
-          'Give the action a topic outside its filter. No wildcard matches one that starts with $.',
+        `The broker of ${context.subject} can keep a command past its expiry, for a device that is away. ` +
+          'Set version: 5, or use qos: 0 without retain.',
       );
   },
-  create({ topic: template, qos = 1, timeout: _, ...settings }, { publish }) {
+  create({ topic: template, payload, resolvedPayload, qos = 1, timeout: _, expiry: __, ...settings }, { publish }) {
     checkTopic(template);
+    const bodies = new Bodies(['payload', payload], ['resolvedPayload', resolvedPayload]);
     const isFixed = !/[{@]/.test(template);
     return {
       // An outside broker allows only a few unacknowledged messages at QoS 2, and in MQTT 5 at QoS 1 too.
       isPipelined: settings.url === undefined || qos === 0 || (qos === 1 && settings.version !== 5),
-      templates: [[['topic'], template]],
-      async send({ alerts: [alert] }, signal) {
+      templates: [[['topic'], template], ...bodies.templates],
+      takes: bodies.takes,
+      async send({ alerts: [alert], timeLeft }, signal) {
         const topic = isFixed ? template : filledTopic((encode) => fill(template, alert, encode));
-        const publication = { topic, qos, payload: alertJson(alert), signal, ...settings };
+        const publication = {
+          ...settings,
+          topic,
+          qos,
+          payload: bodies.of(alert).text,
+          signal,
+          origin: ruleOrigin(alert.rule),
+          expirySeconds:
+            timeLeft === undefined
+              ? undefined
+              : Math.min(Math.ceil(Number(timeLeft) / Number(TICKS_PER_SECOND)), LONGEST_EXPIRY_SECONDS),
+        };
         try {
           await publish(publication);
         } catch (error) {

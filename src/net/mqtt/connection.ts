@@ -121,6 +121,7 @@ export class Connection {
   /** A message that still waits for its turn when the signal aborts is not sent. */
   async publish({ topic, payload, qos, retained, properties }: Publish, signal?: AbortSignal): Promise<void> {
     const { link, window, label, maxPacketBytes } = this;
+    signal?.throwIfAborted();
     const messageExpiryInterval = properties?.expirySeconds;
     const expiry = messageExpiryInterval === undefined ? undefined : { messageExpiryInterval };
     const bytes = packetBytes(topic, payload, qos, expiry ? EXPIRY_BYTES : 0);

@@ -4,6 +4,7 @@ import { limits } from '../../core/limits.js';
 import { loadFormat } from '../../formats/registry.js';
 import type { Inlet } from '../../runtime/inlet.js';
 import { inletOptionsOf } from '../../sources/settings.js';
+import type { NetworkSettings } from '../tls.js';
 import type { MqttHost } from './host.js';
 import type { Receiver } from './link.js';
 import { type Receipts, RetainedFilter } from './memory.js';
@@ -16,23 +17,25 @@ import type { UnmatchedTopics } from './unmatched.js';
 export interface OpenSource {
   readonly config: MqttSourceConfig;
   readonly inlet: Inlet;
+  /** Whether storing a publication of this origin would close a loop. */
+  readonly leadsTo: (origin: string) => boolean;
 }
 
 /** Throws if a source's table, mapping or metadata column does not exist. */
 export async function openSources(
   engine: MqttHost,
-  configs: readonly MqttSourceConfig[],
+  { sources: configs = [], leadsTo }: NetworkSettings,
   publisher: Publisher,
 ): Promise<OpenSource[]> {
   for (const { format = 'json' } of configs) await loadFormat(format);
   return configs.map((config) => ({
     config,
+    leadsTo: (origin) => leadsTo?.(config.table, origin) === true,
     inlet: engine.inlet({ ...inletOptionsOf(config, mqttSource), ...sparkplugOptionsOf(config, publisher) }),
   }));
 }
 
-interface Target {
-  readonly inlet: Inlet;
+interface Target extends Pick<OpenSource, 'inlet' | 'leadsTo'> {
   readonly retainedFilter: RetainedFilter | undefined;
 }
 
@@ -44,7 +47,7 @@ export class Dispatcher {
   constructor(
     private readonly engine: MqttHost,
     private readonly unmatched: UnmatchedTopics,
-    /** A message that no source takes is not lost if one of the broker's own clients gets it. */
+    /** A message that no source takes is not lost if one of the broker's own clients gets it, or if it is an echo. */
     private readonly reachesSubscriber: (message: Publish) => boolean = () => false,
   ) {}
 
@@ -55,8 +58,22 @@ export class Dispatcher {
   }
 
   /** Where the messages of a topic go. Throws if it is not a valid topic. */
-  tablesOf(topic: string): string[] {
-    return this.targets.get(topic).map(({ inlet }) => inlet.options.table);
+  tablesOf(topic: string, origin?: string): string[] {
+    return this.takersOf(topic, origin).map(({ inlet }) => inlet.options.table);
+  }
+
+  /** Whether a source would have to pass over a publication. */
+  wouldLoop(topic: string, origin: string): boolean {
+    return this.targets.get(topic).some(({ leadsTo }) => leadsTo(origin));
+  }
+
+  /** Has the sources that passed over an echo know it again, when their broker sends it as retained. */
+  notePassedOver(echo: Publish, origin: string): void {
+    for (const { leadsTo, retainedFilter } of this.targets.get(echo.topic)) {
+      if (!leadsTo(origin)) continue;
+      retainedFilter?.see(echo);
+      retainedFilter?.settled();
+    }
   }
 
   /**
@@ -65,7 +82,7 @@ export class Dispatcher {
    */
   offer(message: Publish, stored?: () => void): boolean {
     const { engine } = this;
-    const matching = this.targets.get(message.topic);
+    const matching = this.takersOf(message.topic, message.origin);
     if (matching.length === 0) {
       if (!this.reachesSubscriber(message)) this.unmatched.add(message);
       return true;
@@ -78,6 +95,11 @@ export class Dispatcher {
     const each = stored && afterCalls(targets.length, stored);
     for (const target of targets) this.accept(target, message, each);
     return true;
+  }
+
+  private takersOf(topic: string, origin: string | undefined): Target[] {
+    const targets = this.targets.get(topic);
+    return origin === undefined ? targets : targets.filter(({ leadsTo }) => !leadsTo(origin));
   }
 
   /** The engine counts the refusal as it throws. */
@@ -107,11 +129,12 @@ export class Dispatcher {
   private targetsOf(topic: string): Target[] {
     checkTopic(topic);
     const matching = this.sources.filter(({ config }) => receives(config.mqtt.topic, topic));
-    return matching.map(({ config: { name, mqtt }, inlet }) => {
+    return matching.map(({ config: { name, mqtt }, inlet, leadsTo }) => {
       // The embedded broker hands each message over once, and a shared subscription gets no retained ones.
       const canRepeat = mqtt.url !== undefined && !isShared(mqtt.topic);
       return {
         inlet,
+        leadsTo,
         retainedFilter: canRepeat ? new RetainedFilter(RetainedFilter.ledgerOf(this.engine), name, topic) : undefined,
       };
     });

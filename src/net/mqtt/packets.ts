@@ -45,7 +45,7 @@ export interface Publish {
   readonly isCut?: boolean;
   /** Only MQTT 5 has them. The embedded broker honours `expirySeconds` for subscribers of any version. */
   readonly properties?: Properties;
-  /** What in this gateway published it, such as an action. No client can set it, and it is never sent. */
+  /** That of a `Publication` of this gateway. No client can set it, and it is never sent. */
   readonly origin?: string;
 }
 

@@ -63,6 +63,11 @@ export class Remotes {
     if (subscriber?.connection.hasHungUp) await subscriber.reconnecting.promise;
     const connection = subscriber?.connection ?? this.publisherFor(address, directory);
     await connection.opened;
+    let hasEcho = false;
+    for (const each of this.subscribers.values())
+      if (each.plan.address.label === address.label && !connection.hasEnded && each.expectEcho(message)) hasEcho = true;
+    // After a crash the broker still has the echo, so the note of it must last too.
+    if (hasEcho) await this.context.engine.durable();
     await connection.publish(message, broker.signal);
   }
 

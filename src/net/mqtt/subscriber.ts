@@ -6,9 +6,10 @@ import type { Ledger } from '../../core/ledger.js';
 import { Signal } from '../../core/signal.js';
 import { Connection } from './connection.js';
 import { Dispatcher, type OpenSource, receiverFor } from './dispatcher.js';
+import { Echoes } from './echoes.js';
 import type { MqttHost } from './host.js';
 import type { Receipts } from './memory.js';
-import type { QoS } from './packets.js';
+import type { Publish, QoS } from './packets.js';
 import type { RemotePlan } from './plan.js';
 import { SessionHealth } from './session-health.js';
 import { Subscription, type SubscriptionRequest } from './subscription.js';
@@ -32,6 +33,7 @@ export class Subscriber {
   /** Resolves once there is a newer one, or will be none. */
   reconnecting = new Signal();
   private readonly dispatcher: Dispatcher;
+  private readonly echoes: Echoes;
   /** The filters that each session holds at its broker, so that those which leave the project can be ended. */
   private readonly held: Ledger<readonly string[]>;
   private readonly session: string;
@@ -52,7 +54,8 @@ export class Subscriber {
       subscriptions: this.subscriptions,
       sourcesOf: (filter) => this.sourcesOf(filter),
     });
-    this.dispatcher = new Dispatcher(context.engine, context.unmatched);
+    this.echoes = new Echoes(context.engine, this.session);
+    this.dispatcher = new Dispatcher(context.engine, context.unmatched, ({ origin }) => origin !== undefined);
     this.dispatcher.use(sources);
     this.health.report();
     this.connection = this.connect();
@@ -68,6 +71,14 @@ export class Subscriber {
     return this.subscribe();
   }
 
+  /** Call it before publishing on this broker. Gives whether the message will come back, and be passed over. */
+  expectEcho(message: Publish): boolean {
+    const { topic, origin } = message;
+    if (origin === undefined || !this.dispatcher.wouldLoop(topic, origin)) return false;
+    this.echoes.expect(message, origin);
+    return true;
+  }
+
   /** Ends the subscriptions, so that the broker does not queue messages for a session that nobody comes back to. */
   async abandon(): Promise<void> {
     await this.connection.finish();
@@ -79,6 +90,16 @@ export class Subscriber {
     this.closing.abort();
     this.health.close();
     await this.connection.close();
+  }
+
+  private offer(message: Publish, stored?: () => void): boolean {
+    const { dispatcher } = this;
+    return this.echoes.offer(message, (origin) => {
+      if (origin === undefined) return dispatcher.offer(message, stored);
+      if (!dispatcher.offer({ ...message, origin }, stored)) return false;
+      dispatcher.notePassedOver(message, origin);
+      return true;
+    });
   }
 
   private connect(): Connection {
@@ -93,7 +114,7 @@ export class Subscriber {
         });
         this.health.connected(isSessionPresent);
         const session = { name: this.session, isLasting: true };
-        return receiverFor(session, receipts, (message, stored) => this.dispatcher.offer(message, stored));
+        return receiverFor(session, receipts, (message, stored) => this.offer(message, stored));
       },
     });
   }

@@ -1,6 +1,5 @@
 import * as z from 'zod';
 import { giveUp } from '../../connector/retry.js';
-import { invalid } from '../../core/errors.js';
 import { TICKS_PER_SECOND } from '../../core/types.js';
 import { checkRowTemplate, fillRowTemplate } from '../../forward/row-template.js';
 import { defineTarget } from '../../forward/target.js';
@@ -25,21 +24,17 @@ export const mqttTarget = defineTarget({
     })
     .describe('An MQTT broker.'),
   check(settings, context) {
-    const { table, subject } = context;
+    const { table } = context;
     context.at('topic', () => {
       checkTopic(settings.topic);
       checkRowTemplate(settings.topic, table?.schema);
     });
-    for (const source of checkPublishing(settings, context)) {
-      const loop = `The source '${source.name}' may take the rows of ${subject} back in. Give the forward a topic outside its filter.`;
-      if (settings.url === undefined && source.table === table?.name) throw invalid(loop);
-      context.warn(loop);
-    }
+    checkPublishing(settings, context);
   },
-  create(settings, { publish }) {
+  create(settings, { publish, table: origin }) {
     const publishRow = async (payload: string, signal: AbortSignal): Promise<void> => {
       try {
-        await publish({ ...settings, topic: topicFor(settings.topic, payload), payload, qos: 1, signal });
+        await publish({ ...settings, topic: topicFor(settings.topic, payload), payload, qos: 1, origin, signal });
       } catch (error) {
         throw error instanceof HangUpError && error.wasSent ? giveUp(error.reason, MAX_HANG_UPS) : error;
       }

@@ -109,7 +109,7 @@ export class Broker implements ClientHost {
     if (message.topic.startsWith('$SYS/')) throw invalid('Topics under $SYS/ are reserved.');
     if (!sources.offer(message))
       throw new EdgehouseError('unavailable', engine.refusal ?? 'Edgehouse is taking in more than it can store.');
-    const isStored = sources.tablesOf(message.topic).length > 0;
+    const isStored = sources.tablesOf(message.topic, message.origin).length > 0;
     const outcome = sessions.router.route(message);
     if (outcome?.missed && !outcome.isTaken && !isStored)
       throw new EdgehouseError('unavailable', `The queue of the MQTT client '${outcome.missed[0].clientId}' is full.`);

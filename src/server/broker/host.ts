@@ -21,5 +21,5 @@ export interface Sources {
   /** False if the message cannot be taken now. `stored` is called in the turn that stores it, if any source does. */
   offer(message: Publish, stored?: () => void): boolean;
   /** Where the messages of a topic go. Throws if it is not a valid topic. */
-  tablesOf(topic: string): readonly string[];
+  tablesOf(topic: string, origin?: string): readonly string[];
 }

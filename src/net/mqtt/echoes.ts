@@ -1,0 +1,63 @@
+import { createHash } from 'node:crypto';
+import type { Ledger } from '../../core/ledger.js';
+import { TICKS_PER_DAY, type Ticks } from '../../core/types.js';
+import { networkLimits } from '../limits.js';
+import type { MqttHost } from './host.js';
+import type { Publish } from './packets.js';
+
+/** A message that was sent in vain has no echo, and must not be waited for for ever. */
+const LONGEST_WAIT = TICKS_PER_DAY;
+
+interface Awaited {
+  readonly origin: string;
+  readonly count: number;
+  /** The engine's uptime when the last was sent. */
+  readonly since: Ticks;
+}
+
+/**
+ * The gateway's own messages that an outside broker will send back to one session. MQTT 3.1.1 cannot mark a message,
+ * so each is known by a digest. They are counted, so that an equal message from another client is still stored, and
+ * kept in a ledger, as the broker holds them over a restart.
+ */
+export class Echoes {
+  private readonly ledger: Ledger<Awaited>;
+
+  constructor(
+    private readonly engine: MqttHost,
+    private readonly session: string,
+  ) {
+    this.ledger = engine.ledger('mqtt-echoes');
+  }
+
+  expect(message: Publish, origin: string): void {
+    const { ledger } = this;
+    const { uptime } = this.engine.moment();
+    const key = this.keyOf(message);
+    const count = (ledger.get(key)?.count ?? 0) + 1;
+    // The entries stay in order of age.
+    ledger.delete(key);
+    ledger.set(key, { origin, count, since: uptime });
+    for (const [oldest, { since }] of ledger.entries) {
+      if (ledger.entries.size <= networkLimits.awaitedEchoes && uptime - since < LONGEST_WAIT) break;
+      ledger.delete(oldest);
+    }
+  }
+
+  /** Calls `take` with the message's origin if it is an echo. One that is taken is no longer awaited. */
+  offer(message: Publish, take: (origin?: string) => boolean): boolean {
+    const { ledger } = this;
+    if (ledger.entries.size === 0) return take();
+    const key = this.keyOf(message);
+    const awaited = ledger.get(key);
+    if (!awaited || this.engine.moment().uptime - awaited.since >= LONGEST_WAIT) return take();
+    if (!take(awaited.origin)) return false;
+    if (awaited.count > 1) ledger.set(key, { ...awaited, count: awaited.count - 1 });
+    else ledger.delete(key);
+    return true;
+  }
+
+  private keyOf({ topic, payload }: Publish): string {
+    return createHash('sha256').update(`${this.session}\0${topic}\0`).update(payload).digest('base64').slice(0, 22);
+  }
+}
