@@ -29,6 +29,7 @@ const ALERT = record<Alert>({
   headline: 'headline',
   context: 'context',
   actions: 'actions',
+  isOutage: null,
   json: null,
 });
 
