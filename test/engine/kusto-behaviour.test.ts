@@ -154,7 +154,7 @@ test('a text equals a constant whole number by its digits, and has no order besi
   expect(rows(`${codes} | where 0 != Code`).flat()).toEqual(['00', '7', 'ok', '']);
   expect(rows(`${codes} | where Code in (7, 0)`).flat()).toEqual(['0', '7']);
   expect(rows(`${codes} | where Code in (1, 2, 3, 4, 5, 6, 7, 8, 9, 0)`).flat()).toEqual(['0', '7']);
-  expect(() => rows(`${codes} | where Code > 0`)).toThrow('Convert it with todouble()');
+  expect(() => rows(`${codes} | where Code > 0`)).toThrow('cannot be compared');
   expect(() => rows(`${codes} | where Code == strlen(Code)`)).toThrow('cannot be compared');
 });
 
@@ -172,5 +172,6 @@ test('database().F() calls the stored function, with arguments from where it sta
   await expect(objects('let Own = () { print 1 }; database("a").Own()')).rejects.toThrow(
     "Unknown tabular function 'Own'",
   );
+  await expect(objects('print database("a").strlen("b")')).rejects.toThrow("Unknown stored function 'strlen'");
   await expect(objects('cluster("c").database("a").Upto(1)')).rejects.toThrow('not supported');
 });

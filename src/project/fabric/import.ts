@@ -46,7 +46,7 @@ export async function importWorkspace(
   const missing = missingTables(failures).map(quoteName).join(', ');
   if (missing) {
     const reason =
-      'No script defines them, and no one CSV file has their name. Define them in a .kql file in an empty folder, and import into that. A query names only the first that it lacks.';
+      'No script defines them, and no CSV file could stand for them. Define them in a .kql file in an empty folder, and import into that. A query names only the first that it lacks.';
     remarks.push({ item: 'The workspace', outcome: 'To do', subject: `the tables ${missing}`, reason });
   }
   return { files, remarks };

@@ -90,12 +90,13 @@ export function comparison(operator: Comparison, left: Scalar, right: Scalar): S
     return compare(operator, zero, call('real', dynamicMinusLong, [right, cast(left, 'long')]));
   }
   const type = comparisonType(left, right);
-  if (type === undefined) throw invalid(`A ${left.type} cannot be compared with a ${right.type}.`);
+  const isOrder = operator !== '==' && operator !== '!=';
+  const ordersDigits = isOrder && type === 'string' && (isInteger(left.type) || isInteger(right.type));
+  if (type === undefined || ordersDigits) throw invalid(`A ${left.type} cannot be compared with a ${right.type}.`);
   if (type === 'dynamic')
     throw invalid('Two dynamic values cannot be compared. Convert one, for example with tostring().');
-  if ((type === 'string' || type === 'guid') && operator !== '==' && operator !== '!=') {
-    const remedy = isInteger(left.type) || isInteger(right.type) ? 'Convert it with todouble()' : 'Use strcmp()';
-    throw invalid(`'${operator}' does not apply to a ${type}. ${remedy}.`);
+  if ((type === 'string' || type === 'guid') && isOrder) {
+    throw invalid(`'${operator}' does not apply to a ${type}. Use strcmp().`);
   }
   return compare(operator, cast(left, type), cast(right, type));
 }
