@@ -1,6 +1,5 @@
-import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { EdgehouseError, invalid } from '../core/errors.js';
 import { gatewayChecks } from '../gateway/gateway.js';
 import { checkProject } from '../project/check.js';
@@ -27,22 +26,21 @@ function reportText(remarks: readonly Remark[]): string {
   return lines.map(printable).join('\n');
 }
 
-/** The project as it would be, once it has passed the checks of `check`. Those read reference files from the disk. */
-async function checked(files: ReadonlyMap<string, string>): Promise<Project> {
-  const directory = mkdtempSync(join(tmpdir(), 'edgehouse-import-'));
+/** The project as it would be, once it has passed the checks of `check`. */
+async function checked(directory: string, files: ReadonlyMap<string, string>): Promise<Project> {
   try {
-    for (const [name, text] of files) {
-      mkdirSync(dirname(join(directory, name)), { recursive: true });
-      writeFileSync(join(directory, name), text);
-    }
-    const project = loadProject(folder(directory), { environment: {} });
+    const inMemory = {
+      directory,
+      list: () => [...files.keys()],
+      read: (name: string) => files.get(name) ?? '',
+      write() {},
+    };
+    const project = loadProject(inMemory, { environment: {} });
     await checkProject(new Engine(), project, gatewayChecks());
     return project;
   } catch (error) {
     if (!(error instanceof EdgehouseError)) throw error;
     throw invalid(`The project would not pass 'edgehouse check', so nothing was written.\n${error.message}`);
-  } finally {
-    rmSync(directory, { recursive: true });
   }
 }
 
@@ -58,7 +56,7 @@ export async function importCommand(
   refuseTaken(directory, []);
   const { files, remarks } = await importWorkspace(from, { database, scripts });
   refuseTaken(directory, [...files.keys()]);
-  const { commands, config, rules } = await checked(new Map([...scripts, ...files]));
+  const { commands, config, rules } = await checked(resolve(directory), new Map([...scripts, ...files]));
   const report = reportText(remarks);
   if (report) files.set(REPORT_NAME, report);
   writeNewProject(directory, files);

@@ -60,6 +60,7 @@ test('tables that no script defines are guessed from CSV files and from how quer
     'Counted | count',
     'Twice | count',
     'Nowhere | count',
+    'Vague | count',
   ];
   const inputNodes = [{ name: 'in' }];
   const inputSchemas = [{ schema: { columns: ['Id', 'At', 'Note'].map((name) => ({ name, type: 'Nvarchar(max)' })) } }];
@@ -77,6 +78,7 @@ test('tables that no script defines are guessed from CSV files and from how quer
     'data/Assets.csv': '\ufeffId;Site\r\na;1\r\n',
     'data/Sites.csv': 'Site,Since\n1,2024-05-01T00:00:00Z\n',
     'data/Counted.csv': 'N\n1\n',
+    'data/Vague.csv': 'Day\n01/02/2024\n',
     'data/Unused.csv': 'N\n1\n',
     'data/Twice.csv': 'N\n1\n',
     'old/Twice.csv': 'M\n1\n',
@@ -90,7 +92,8 @@ test('tables that no script defines are guessed from CSV files and from how quer
   // A table that a source fills takes only its columns from the file.
   expect(textOf('csv-tables.kql')).toContain('Counted (N: long)');
   expect(readdirSync(join(directory, 'data'))).toEqual(['Assets.csv', 'Sites.csv']);
-  expect(stderr.match(/It does not run/g)).toHaveLength(3);
-  expect(stderr).toContain('To do: the tables Twice, Nowhere.');
+  expect(stderr.match(/It does not run/g)).toHaveLength(4);
+  expect(stderr).toContain('To do: the tables Twice, Nowhere, Vague.');
+  expect(stderr).toMatch(/Left out: the table 'Vague'.* can be read in two ways/);
   expect((await run(['check', directory])).code).toBe(0);
 });

@@ -8,7 +8,7 @@ export interface Catalog {
   readonly views: ReadonlyMap<string, Source>;
   readonly functions: ReadonlyMap<string, StoredLambda>;
   /** Hears of expressions that are valid, but may not do what their writer meant. */
-  readonly onCaution?: (reason: string, span: Span) => void;
+  readonly onCaution?: ((reason: string, span: Span) => void) | undefined;
 }
 
 export interface StoredLambda {

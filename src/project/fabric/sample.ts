@@ -1,5 +1,7 @@
+import { FaultSummary } from '../../formats/files/faults.js';
 import { inferRows } from '../../formats/files/infer.js';
 import { diskInput } from '../../formats/files/input.js';
+import { FileRows } from '../../formats/files/rows.js';
 import { asKey } from '../../formats/settings.js';
 import { quoteName } from '../../parser/quote.js';
 import { readText } from '../files.js';
@@ -22,7 +24,11 @@ export async function importSample(
   { database }: Context,
 ): Promise<SampleTable> {
   const text = readText(path);
-  const { schema } = await inferRows(await diskInput(path, label), { setting: asKey });
+  const input = await diskInput(path, label);
+  const { schema } = await inferRows(input, { setting: asKey });
+  // Read as the reference will read it, so that a file which would stop the gateway is refused here.
+  const rows = await FileRows.open(input, schema, { setting: asKey });
+  for await (const _ of rows.all(new FaultSummary()));
   const command = `.create-merge table ${quoteName(table)} (${columnList(schema)})`;
   await runScript(database, command);
   return { table, command, file: `data/${table}.csv`, text };
