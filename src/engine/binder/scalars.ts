@@ -130,7 +130,8 @@ function bindCall(binder: Binder, call: Call, row: Row): Scalar | Tuple {
   const callee = findUserFunction(calleeBinder(binder, call), text);
   const record = functions.get(text);
   if (callee && (callee.scope || !record || call.isStored)) return callScalar(binder, callee, call.arguments, row);
-  if (call.isStored) throw unknownName('stored function', text, binder.session.environment.catalog.functions.keys(), span);
+  if (call.isStored)
+    throw unknownName('stored function', text, binder.session.environment.catalog.functions.keys(), span);
   if (text === 'toscalar') return bindToScalar(binder, call);
   if (text === 'column_ifexists' || text === 'columnifexists') return bindColumnIfExists(binder, call, row);
   if (text === 'column_names_of') return bindColumnNames(binder, call);

@@ -64,7 +64,7 @@ function bindHash(site: CallSite): Scalar {
   return modulus ? call('long', remainder, [hash, modulus]) : hash;
 }
 
-/** Jenkins's one-at-a-time hash of the numbers' bytes, but in a signed state of 64 bits. */
+/** Jenkins's one-at-a-time hash of the numbers' bytes, in a signed state of 64 bits, as LaurieRhodes/gokql found Kusto's to be. */
 function combine(...hashes: bigint[]): bigint {
   let state = 0n;
   for (const hash of hashes) {
