@@ -10,7 +10,7 @@ import { namesDefinedIn } from '../../src/console/editor/names.js';
 import { compactText, numberText, timespanText } from '../../src/console/format.js';
 import { layOut } from '../../src/console/pages/pipeline/layout.js';
 import { historyQuery } from '../../src/console/pages/rules/history-query.js';
-import { sentenceOf } from '../../src/console/pages/rules/rule.js';
+import { sentenceOf } from '../../src/console/pages/rules/sentence.js';
 import { sortedRows } from '../../src/console/results/sort.js';
 import { rows as rowsOf } from '../support/kql.js';
 

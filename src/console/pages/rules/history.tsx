@@ -21,7 +21,8 @@ import { addressWith, changeAddress, linkTo } from '../../shell/route.js';
 import { useIsAdmin } from '../../shell/session.js';
 import { AcknowledgeControl, SilenceControl } from './controls.js';
 import { alertTimesQuery, historyQuery, valuesQuery } from './history-query.js';
-import { type Rule, rulePath, splitText, thresholdsOf } from './rule.js';
+import { type Rule, rulePath, thresholdsOf } from './rule.js';
+import { splitText } from './sentence.js';
 
 const HOUR = 3_600_000;
 const PERIODS = [

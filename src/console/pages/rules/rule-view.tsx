@@ -13,7 +13,8 @@ import { useIsAdmin } from '../../shell/session.js';
 import { Controls } from './controls.js';
 import { History } from './history.js';
 import { Objects, useObjects } from './objects.js';
-import { type Rule, sentenceOf, silenceOf, splitText, standingOf } from './rule.js';
+import { type Rule, silenceOf, standingOf } from './rule.js';
+import { sentenceOf, splitText } from './sentence.js';
 import { Silences } from './silences.js';
 
 function Summary({ rule }: { rule: Rule }): VNode {

@@ -3,7 +3,6 @@ import type { AlarmCounts, RuleStatus } from '../../../rules/status.js';
 import { numberText } from '../../format.js';
 import { pathWith } from '../../server/http.js';
 import { usePoll, type Watched } from '../../server/watch.js';
-import { conditionText, testsProperty } from '../set-alert/conditions.js';
 
 /** As `/api/rules` sends it. */
 export interface Rule extends Omit<RuleStatus, 'lastAlert' | 'silences'>, AlarmCounts {
@@ -39,45 +38,6 @@ export function standingOf(rule: Rule): [word: string, tone: string] {
     return [`${numberText(rule.alarms)} in alarm`, rule.unacknowledged > 0 ? 'bad' : 'warn'];
   if (rule.status === 'running') return silenceOf(rule) ? ['silenced', 'warn'] : ['running', 'good'];
   return [rule.status, rule.status === 'broken' ? 'bad' : 'idle'];
-}
-
-function operandText(operand: unknown): string {
-  if (typeof operand !== 'object') return String(operand);
-  const { low, high, includeLow, includeHigh, from, to } = operand as Record<string, unknown>;
-  if (low === undefined) return `from ${from} to ${to}`;
-  const end = (level: unknown, isIncluded: unknown): string => `${level}${isIncluded === false ? ' (excluded)' : ''}`;
-  return `${end(low, includeLow)} to ${end(high, includeHigh)}`;
-}
-
-/** "Asset/Tag", as an object's name is made. */
-export function splitText({ splitColumn }: Pick<RuleDefinition, 'splitColumn'>): string | undefined {
-  return Array.isArray(splitColumn) ? splitColumn.join('/') : splitColumn;
-}
-
-/** "Celsius increases above 80 for 5m" */
-export function sentenceOf({
-  query,
-  every = '5m',
-  property,
-  summarize,
-  when = {},
-  andStays,
-  everyNthTime,
-  splitColumn,
-  table,
-}: RuleDefinition): string {
-  if (query !== undefined) return `A query, every ${every}`;
-  const [[name, operand] = ['', true]] = Object.entries(when);
-  const watched = summarize ? `The ${summarize.function} of ${property ?? 'rows'} over ${summarize.window}` : property;
-  return [
-    (testsProperty(name) ? watched : undefined) ?? splitText({ splitColumn }) ?? table,
-    conditionText(name),
-    (operand !== true || /To$|From$/.test(name)) && operandText(operand),
-    andStays && `for ${andStays}`,
-    everyNthTime && `(${everyNthTime.n} times${everyNthTime.within ? ` in ${everyNthTime.within}` : ''})`,
-  ]
-    .filter(Boolean)
-    .join(' ');
 }
 
 /** The numbers that the property itself is compared with. */

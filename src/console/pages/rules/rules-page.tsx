@@ -5,8 +5,9 @@ import { Empty, Loaded } from '../../parts/states.js';
 import { linkTo, useRoute } from '../../shell/route.js';
 import { useIsAdmin } from '../../shell/session.js';
 import { BLANK, openDraft } from '../set-alert/draft.js';
-import { type Rule, sentenceOf, standingOf, useRules } from './rule.js';
+import { type Rule, standingOf, useRules } from './rule.js';
 import { RuleView } from './rule-view.js';
+import { sentenceOf } from './sentence.js';
 
 function SetAlertButton(): VNode | null {
   if (!useIsAdmin()) return null;
