@@ -9,7 +9,7 @@ import { stacked } from '../../src/console/charts/stack.js';
 import { namesDefinedIn } from '../../src/console/editor/names.js';
 import { compactText, numberText, timespanText } from '../../src/console/format.js';
 import { layOut } from '../../src/console/pages/pipeline/layout.js';
-import { historyQuery } from '../../src/console/pages/rules/history-query.js';
+import { valuesQuery } from '../../src/console/pages/rules/history-query.js';
 import { sentenceOf } from '../../src/console/pages/rules/sentence.js';
 import { sortedRows } from '../../src/console/results/sort.js';
 import { rows as rowsOf } from '../support/kql.js';
@@ -280,7 +280,7 @@ it("takes an object's name as text in the query of its history", () => {
     where: 'true // all',
   };
   const table = `datatable(['the device']: string, ['in °C']: int) ['${object}', 1, 'other', 2] | extend At = now()`;
-  expect(rowsOf(`let T = ${table};\n${historyQuery(rule, columns, object)}`).map((row) => row[1])).toEqual([1]);
+  expect(rowsOf(`let T = ${table};\n${valuesQuery(rule, columns, object)}`).map((row) => row[1])).toEqual([1]);
 });
 
 it('lays the pipeline out with no node on an edge that passes it', () => {
