@@ -43,6 +43,9 @@ export interface Misfit {
 /** Its keys are JSON arrays that start with a source's name. Those of a source go when the project no longer has it. */
 export const DECODERS_LEDGER = 'decoders';
 
+/** Ends the reason of a dead letter that a later message of its source can make readable. */
+export const AWAITS_DEFINITION = 'This message is tried again when that comes.';
+
 /** What a format gets of the engine, if its messages depend on earlier ones. */
 export interface DecoderHost {
   readonly clock: Clock;
@@ -50,6 +53,8 @@ export interface DecoderHost {
   /** Each text is logged at most once a minute. */
   warn(message: string): void;
   count(metric: string, help: string, labels: Readonly<Record<string, string>>): void;
+  /** Says that the source's letters with `AWAITS_DEFINITION` are worth another try. */
+  defined(source: string): void;
   /** It does nothing once the engine has closed. */
   after(delay: Ticks, work: () => void): void;
   /** `work` can still write to a ledger. */

@@ -19,6 +19,7 @@ import type { Trial } from '../project/trial.js';
 import { checkReferences } from '../references/check.js';
 import type { Preloads } from '../references/preloads.js';
 import { References } from '../references/service.js';
+import { retryWhenDefined } from '../runtime/dead-letters/awaiting.js';
 import type { Engine } from '../runtime/engine.js';
 import type { InletOptions } from '../runtime/inlet.js';
 import { openEngine } from '../runtime/open.js';
@@ -241,6 +242,7 @@ export class Gateway {
     services.push(startHealth(engine, project, this.outbox));
     await this.listen(project);
     engine.resume();
+    retryWhenDefined(engine, () => inletsOf(this.project), this.closing.signal);
     await this.sources.reconfigure(project);
   }
 

@@ -17,6 +17,7 @@ export function decoderHostOf(engine: Host): DecoderHost {
     ledger: (name) => engine.ledger(name),
     warn: throttled(engine.log),
     count: (name, help, labels) => void metrics.counter(name, help).for(labels).value++,
+    defined: (source) => void events.emit('defined', source),
     after: (delay, work) => void clock.at(clock.monotonic() + delay, () => isClosed || work()),
     onClosing: (work) => void events.once('closing', work),
   };

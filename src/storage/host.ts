@@ -18,6 +18,8 @@ export interface EngineEvents {
   alerts: [alerts: readonly Alert[]];
   /** A definition or a rule changed, or rows were removed. */
   restructured: [change: Restructuring | RulesEdited];
+  /** A source has learnt how to read some of its dead letters. */
+  defined: [source: string];
   closing: [];
 }
 

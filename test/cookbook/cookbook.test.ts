@@ -2,19 +2,14 @@ import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { parse } from 'yaml';
-import { rowsOf } from '../../src/columns/batch.js';
-import { displayText } from '../../src/formats/text-encoders.js';
 import { Gateway } from '../../src/gateway/gateway.js';
 import { folder, type ProjectFiles } from '../../src/project/files.js';
 import { cluster, filesOf } from '../forward/support.js';
 import { eventually, LOOPBACK } from '../support/network.js';
+import { block, tableOf } from './support.js';
 
 const example = folder(fileURLToPath(new URL('../../examples/payloads', import.meta.url)));
 const sections = readFileSync(new URL('../../docs/cookbook.md', import.meta.url), 'utf8').split(/^## /m);
-
-function block(section: string, language: string) {
-  return new RegExp(`^(\`{3,})${language}\\n(.*?)^\\1$`, 'ms').exec(section)?.[2] ?? '';
-}
 
 const recipes = sections
   .filter((section) => block(section, 'kusto'))
@@ -33,12 +28,6 @@ async function start(files: ProjectFiles) {
   const gateway = await Gateway.start(files, LOOPBACK);
   onTestFinished(() => gateway.close());
   return gateway;
-}
-
-async function tableOf({ engine }: Gateway, text: string) {
-  const [{ schema, rows }] = await engine.query({ text });
-  const cells = rowsOf(rows, schema).map((row) => row.map((value, index) => displayText(value, schema[index].type)));
-  return [schema.map(({ name }) => name), ...cells].map((line) => `| ${line.join(' | ')} |`);
 }
 
 async function follow(gateway: Gateway, { messages, query, shown }: (typeof recipes)[number]) {

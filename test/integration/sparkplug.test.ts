@@ -53,16 +53,24 @@ it.each(['the embedded broker', 'Mosquitto'])('asks for a rebirth through %s, an
   await eventually(() => rows('Latest | where Device == "pump" | project Metric, Value')).toEqual([
     { Metric: 'Speed', Value: 70 },
   ]);
-  const retried = await fetch(`${gateway.network.httpUrl}/api/dead-letters/retry`, {
-    method: 'POST',
-    headers: { 'content-type': 'application/json' },
-    body: '{}',
-  });
-  expect(await retried.json()).toMatchObject({ stored: 1, failed: 0 });
-  expect(await rows('Metrics | where Message == "DDATA" | project Metric, Value')).toEqual([
+  await eventually(() => rows('Metrics | where Message == "DDATA" | project Metric, Value')).toEqual([
     { Metric: 'Speed', Value: 61.5 },
   ]);
   expect(await rows('DeadLetters')).toEqual([]);
+});
+
+it('stores at its start the messages whose birth came just before it stopped', async () => {
+  const first = await start({ mqtt: { topic: 'spBv1.0/#' } });
+  const { publish } = await edgeNode(`${first.gateway.network.mqttUrl}`);
+  await publish('NDATA/edge', DATA);
+  await publish('NDATA/edge', Buffer.from('not protobuf'));
+  await publish('NBIRTH/edge', tahu({ seq: 0, metrics: [{ name: 'Load', alias: 1, type: 'Double', value: 70 }] }));
+  await first.gateway.close();
+  const { files } = first.gateway.project;
+  const second = await Gateway.start(files, { dataDir: join(files.directory, 'data') });
+  onTestFinished(() => second.close());
+  await eventually(() => objectsOf(second.engine, 'Metrics | project Value')).toEqual([{ Value: 70 }, { Value: 61.5 }]);
+  expect(await objectsOf(second.engine, 'DeadLetters | project Payload')).toEqual([{ Payload: 'not protobuf' }]);
 });
 
 it('asks for none if told so, and warns of a filter that misses births', async () => {

@@ -1,4 +1,5 @@
 import { EdgehouseError, overLimit } from '../../core/errors.js';
+import { AWAITS_DEFINITION } from '../decoder.js';
 import { sparkplugLimits } from './limits.js';
 import { type Alias, DataType, Metric, Slot, type Span } from './payload.js';
 import { Fields, malformed } from './protobuf.js';
@@ -37,7 +38,7 @@ export class Definition extends Label {
 /** The message needs a birth that has not come. */
 export class UnbornError extends EdgehouseError {
   constructor(what: string) {
-    super('invalid', `No birth has given ${what}. Retry this dead letter once the node has been born again.`);
+    super('invalid', `No birth has given ${what}. ${AWAITS_DEFINITION}`);
   }
 }
 

@@ -61,6 +61,7 @@ export class Nodes {
     if (node && !topic.isOfDevice) this.missing.delete(node);
     const birth = births.set(topic.key, { metrics, session, bdSeq, aliasesSince });
     birth.wasWitnessed = true;
+    if (earlier?.unreadSince !== undefined) host.defined(this.source);
     return birth.definitions;
   }
 

@@ -38,6 +38,8 @@ function attributesOf({ Attributes: kept }: Letter, { attributeTypes = {} }: Inl
 }
 
 export interface RetryRequest extends Selection {
+  /** Leaves the other letters as they are. */
+  readonly only?: (letter: Letter) => boolean;
   /** These come before those that a client's request had. */
   readonly settings?: RequestSettings;
   /** These two stand for those of a client's request, which a letter does not keep. An empty mapping is none. */
@@ -77,12 +79,13 @@ export class Retry {
   }
 
   /** Throws if the engine refuses rows. What was stored until then stays stored. */
-  async run(): Promise<RetryOutcome> {
+  async run(signal?: AbortSignal): Promise<RetryOutcome> {
     const { engine } = this;
     await this.loadFormats();
     while (this.triedId < this.lastId) {
       await setImmediate();
       while (engine.congestion) await engine.congestion;
+      signal?.throwIfAborted();
       this.step();
       await this.resendAll(this.unsent.splice(0));
     }
@@ -107,8 +110,7 @@ export class Retry {
       for (const letter of lettersBetween(database, this.triedId, through, this.request)) {
         if (letter.Id > this.lastId) break;
         this.triedId = letter.Id;
-        if (this.resend && letter.Source.startsWith(FORWARD_SOURCE)) this.unsent.push(letter);
-        else if (this.tryToStore(letter)) stored.add(letter.Id);
+        if (this.request.only?.(letter) !== false) this.take(letter, stored);
         length += letter.Payload.length;
         if (++count === STEP_LETTERS || length >= STEP_LENGTH) return;
       }
@@ -118,6 +120,11 @@ export class Retry {
       this.engine.intake.flush();
       removeLetters(database, stored);
     }
+  }
+
+  private take(letter: Letter, stored: Set<bigint>): void {
+    if (this.resend && letter.Source.startsWith(FORWARD_SOURCE)) this.unsent.push(letter);
+    else if (this.tryToStore(letter)) stored.add(letter.Id);
   }
 
   private async resendAll(letters: readonly Letter[]): Promise<void> {
