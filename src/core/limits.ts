@@ -1,4 +1,9 @@
-const MEBIBYTE = 1024 * 1024;
+export const MEBIBYTE = 1024 * 1024;
+
+/** With no commas, as some messages are made at every start, and `toLocaleString` would load 4 MB of ICU's tables. */
+export function megabytes(bytes: number): string {
+  return `${Math.round(bytes / MEBIBYTE)} MB`;
+}
 
 /** The limits that several layers share. docs/limits.md states them. */
 export const limits = {

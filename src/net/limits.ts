@@ -1,7 +1,7 @@
+import { MEBIBYTE } from '../core/limits.js';
 import { DRAIN_MILLISECONDS } from '../runtime/flow.js';
 
 const KIBIBYTE = 1024;
-const MEBIBYTE = 1024 * KIBIBYTE;
 
 /** docs/network.md states them all. The size of a message is in core/limits.ts. */
 export const networkLimits = {

@@ -1,9 +1,9 @@
 import { resolve } from 'node:path';
 import { invalid } from '../core/errors.js';
+import { megabytes } from '../core/limits.js';
 import { SEALING_IN_MEMORY, type SealingLimits } from '../engine/database/sealed/piece.js';
 import { type Disk, nodeDisk } from '../storage/disk.js';
 import { DataFolder } from '../storage/folder.js';
-import { megabytes } from '../storage/gauge.js';
 import { defaultMemoryBytes, MemoryBudget, queryBytesOf, sealingOf } from '../storage/memory.js';
 import { recover } from '../storage/recovery.js';
 import { Retention } from '../storage/retention.js';

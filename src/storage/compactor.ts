@@ -3,13 +3,13 @@ import { pieces } from '../columns/batch.js';
 import { BatchBuilder } from '../columns/builder.js';
 import { Alarm } from '../core/alarm.js';
 import { messageOf } from '../core/errors.js';
+import { MEBIBYTE } from '../core/limits.js';
 import { TICKS_PER_DAY, TICKS_PER_MINUTE, type Ticks } from '../core/types.js';
 import { Chunk } from '../engine/database/chunk.js';
 import { readAs } from '../engine/database/chunk-list.js';
 import type { Table } from '../engine/database/table.js';
 import { isArrow } from './chunk-rows.js';
 import type { ChunkStore } from './chunk-store.js';
-import { MEGABYTE } from './gauge.js';
 import type { StorageHost } from './host.js';
 import { runsToMerge } from './merge-plan.js';
 import { grainOf } from './retention.js';
@@ -19,9 +19,9 @@ const PASS_INTERVAL = 15n * TICKS_PER_MINUTE;
 /** So many new files, as when memory is short for many tables, bring a pass forward. */
 const FILES_PER_PASS = 1024;
 /** A pass converts this much of format 1's files, which its checkpoint then frees. */
-const CONVERTED_BYTES_PER_PASS = 256 * MEGABYTE;
+const CONVERTED_BYTES_PER_PASS = 256 * MEBIBYTE;
 /** The same for the last pass, which a stop waits for. */
-const CONVERTED_BYTES_AT_STOP = 64 * MEGABYTE;
+const CONVERTED_BYTES_AT_STOP = 64 * MEBIBYTE;
 
 export interface CompactorHost {
   hasRoom(): boolean;
@@ -87,7 +87,7 @@ export class Compactor {
   }
 
   private interval(): Ticks {
-    const interval = PASS_INTERVAL * BigInt(Math.max(1, Math.floor(this.host.checkpointBytes() / MEGABYTE)));
+    const interval = PASS_INTERVAL * BigInt(Math.max(1, Math.floor(this.host.checkpointBytes() / MEBIBYTE)));
     return interval < TICKS_PER_DAY ? interval : TICKS_PER_DAY;
   }
 

@@ -1,5 +1,6 @@
 import { Alarm } from '../core/alarm.js';
 import { EdgehouseError, messageOf } from '../core/errors.js';
+import { MEBIBYTE } from '../core/limits.js';
 import { Signal } from '../core/signal.js';
 import { TICKS_PER_SECOND } from '../core/types.js';
 import type { Chunk } from '../engine/database/chunk.js';
@@ -11,7 +12,7 @@ import { Compactor } from './compactor.js';
 import { DiskRoom, roomOnDisk } from './disk-room.js';
 import { EntryWriter } from './entry-codec.js';
 import type { PlainEntry } from './entry-shapes.js';
-import { addGauge, MEGABYTE } from './gauge.js';
+import { addGauge } from './gauge.js';
 import type { StorageHost } from './host.js';
 import type { Entry, Journal } from './journal.js';
 import type { Unlock } from './lock.js';
@@ -23,16 +24,16 @@ import type { RoomSettings } from './settings.js';
 import type { SyncMark } from './sync-mark.js';
 
 /** What it takes to replay the log is counted in bytes, with a row and an entry each counting for some more. */
-const CHECKPOINT_WORK = 24 * MEGABYTE;
+const CHECKPOINT_WORK = 24 * MEBIBYTE;
 const ROW_WORK = 16;
 const ENTRY_WORK = 256;
 /** Senders wait when the log is this many checkpoints long, so that a restart stays short. */
 const CHECKPOINTS_BEHIND = 2;
-const UNSYNCED_BYTES = 16 * MEGABYTE;
+const UNSYNCED_BYTES = 16 * MEBIBYTE;
 /** A turn that logs more than this is stored by a checkpoint instead. */
-const LARGEST_FRAME_BYTES = 64 * MEGABYTE;
+const LARGEST_FRAME_BYTES = 64 * MEBIBYTE;
 /** A checkpoint also stores an entry with more than this in chunks that have no file: logging it would hold the thread. */
-const LARGEST_INLINE_BYTES = 16 * MEGABYTE;
+const LARGEST_INLINE_BYTES = 16 * MEBIBYTE;
 /** Binding everything again after a change of definitions costs about as much as this many bytes. */
 const RESTRUCTURING_WORK = 16 * 1024;
 /** Under a cap, the log has a checkpoint after this part of it. */
@@ -166,7 +167,7 @@ export class DiskJournal implements Journal {
   expired(bytes: number): void {
     this.expiredBytes += bytes;
     this.compactor.schedule();
-    if (this.refusal || this.expiredBytes > MEGABYTE + 2 * this.checkpoints.lastWrittenBytes)
+    if (this.refusal || this.expiredBytes > MEBIBYTE + 2 * this.checkpoints.lastWrittenBytes)
       this.checkpoints.request();
   }
 

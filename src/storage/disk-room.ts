@@ -1,17 +1,17 @@
 import { messageOf } from '../core/errors.js';
+import { MEBIBYTE, megabytes } from '../core/limits.js';
 import type { Chunk } from '../engine/database/chunk.js';
 import type { Database } from '../engine/database/database.js';
 import { Table } from '../engine/database/table.js';
 import type { ChunkStore } from './chunk-store.js';
 import type { Space } from './disk.js';
 import type { DataFolder } from './folder.js';
-import { MEGABYTE, megabytes } from './gauge.js';
 import { chunkGroupsOf } from './memory.js';
 import type { Room } from './room.js';
 import type { RoomSettings } from './settings.js';
 
 /** Left free for rows that are under way, and for others. On a small disk it is a tenth. */
-const MARGIN_BYTES = 64 * MEGABYTE;
+const MARGIN_BYTES = 64 * MEBIBYTE;
 
 /** What a data folder holds, and is about to. */
 export interface FolderUse {

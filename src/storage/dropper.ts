@@ -1,4 +1,5 @@
 import type { Ledger } from '../core/ledger.js';
+import { MEBIBYTE } from '../core/limits.js';
 import { TICKS_PER_HOUR, TICKS_PER_MINUTE, type Ticks } from '../core/types.js';
 import type { Chunk } from '../engine/database/chunk.js';
 import { deleteRows, NO_REMAINS } from '../engine/database/deletion.js';
@@ -6,7 +7,6 @@ import type { Table } from '../engine/database/table.js';
 import type { View } from '../engine/database/view.js';
 import type { Counter } from '../health/metrics.js';
 import type { Finding } from '../health/problems.js';
-import { MEGABYTE } from './gauge.js';
 import type { StorageHost } from './host.js';
 import { FORWARD_HOLDER, retentionHolds, unheldThrough } from './retention.js';
 import type { Room } from './room.js';
@@ -14,7 +14,7 @@ import type { ViewKeeper } from './view-keeper.js';
 
 /** It starts when this part of the room is left, up to a size, and goes on until twice as much is. */
 const HEADROOM_SHARE = 0.05;
-const MOST_HEADROOM_BYTES = 256 * MEGABYTE;
+const MOST_HEADROOM_BYTES = 256 * MEBIBYTE;
 /** A table or a view with a smaller part of the data would free nothing that matters. */
 const SPARED_SHARE = 0.01;
 /** A view loses this part of its time in one step. */

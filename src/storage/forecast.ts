@@ -1,5 +1,5 @@
+import { MEBIBYTE, megabytes } from '../core/limits.js';
 import { TICKS_PER_DAY, TICKS_PER_HOUR, TICKS_PER_MINUTE, TICKS_PER_SECOND, type Ticks } from '../core/types.js';
-import { MEGABYTE, megabytes } from './gauge.js';
 import type { StorageHost } from './host.js';
 import type { Level, Room } from './room.js';
 
@@ -16,7 +16,7 @@ const SOON_SECONDS = 3 * DAY_SECONDS;
 const FAR_SECONDS = 30 * DAY_SECONDS;
 /** The room is low when the data has four times what is left, or when so little is left of a large disk. */
 const LOW_SHARE = 0.25;
-const LOW_BYTES = 256 * MEGABYTE;
+const LOW_BYTES = 256 * MEBIBYTE;
 /** A warning ends only this far beyond where it began. */
 const HYSTERESIS = 1.25;
 const LISTED_TABLES = 3;
@@ -77,7 +77,7 @@ export class Forecast {
     const { tables, views } = this.engine.database;
     const sizes = [...tables.values(), ...views.values()]
       .map((entity) => ({ name: entity.name, bytes: this.room.bytesOf(entity) }))
-      .filter(({ bytes }) => bytes >= MEGABYTE / 2)
+      .filter(({ bytes }) => bytes >= MEBIBYTE / 2)
       .sort((left, right) => right.bytes - left.bytes)
       .slice(0, LISTED_TABLES)
       .map(({ name, bytes }) => `'${name}' ${megabytes(bytes)}`);

@@ -1,11 +1,5 @@
 import type { Metric, Metrics } from '../health/metrics.js';
 
-export const MEGABYTE = 1024 * 1024;
-
-export function megabytes(bytes: number): string {
-  return `${Math.round(bytes / MEGABYTE).toLocaleString('en-US')} MB`;
-}
-
 /** A metric without labels, which is read only when someone looks. A name that ends in `_total` makes a counter. */
 export function addGauge(metrics: Metrics, name: string, help: string, read: () => number): void {
   const type: Metric['type'] = name.endsWith('_total') ? 'counter' : 'gauge';

@@ -1,24 +1,24 @@
 import { totalmem } from 'node:os';
 import { getHeapStatistics } from 'node:v8';
 import type { BatchBuilder } from '../columns/builder.js';
-import { limits } from '../core/limits.js';
+import { limits, MEBIBYTE, megabytes } from '../core/limits.js';
 import type { Chunk } from '../engine/database/chunk.js';
 import type { Database } from '../engine/database/database.js';
 import { bytesOf, SEALING_IN_MEMORY, type SealingLimits } from '../engine/database/sealed/piece.js';
 import { Table } from '../engine/database/table.js';
 import type { ChunkGroup } from './chunk-store.js';
-import { addGauge, MEGABYTE, megabytes } from './gauge.js';
+import { addGauge } from './gauge.js';
 import type { StorageHost } from './host.js';
 import type { BackPressure } from './journal.js';
 import type { Room } from './room.js';
 
-const SMALLEST_QUERY_BYTES = 64 * MEGABYTE;
+const SMALLEST_QUERY_BYTES = 64 * MEBIBYTE;
 /** The part of the budget that stored data takes when a disk has the rest. Queries and garbage need the other part. */
 const CACHE_SHARE = 0.5;
 /** Chunks that have left the cache take about this much until they are collected. It counts for up to half the share. */
-const EVICTED_BYTES = 16 * MEGABYTE;
+const EVICTED_BYTES = 16 * MEBIBYTE;
 /** Chunks that wait to be compressed may take this much beyond their allowance, or half the share. */
-const BACKLOG_BYTES = 16 * MEGABYTE;
+const BACKLOG_BYTES = 16 * MEBIBYTE;
 /** Tails may always take this much together, and this part of what views leave of the budget. */
 const LEAST_TAIL_BYTES = 256 * 1024;
 const LEAST_TAIL_SHARE = 0.25;
@@ -31,8 +31,8 @@ const BATCH_WEIGHT = 32;
 const THOROUGH_EVERY = 16;
 /** The hot groups of views take this part of the budget, up to a size that is sealed without a long stall. */
 const HOT_SHARE = 1 / 8;
-const MOST_HOT_BYTES = 64 * MEGABYTE;
-const QUIET_BYTES = 2 * MEGABYTE;
+const MOST_HOT_BYTES = 64 * MEBIBYTE;
+const QUIET_BYTES = 2 * MEBIBYTE;
 
 /**
  * A quarter of the machine or of the process's cgroup. Data lies in buffers, outside V8's heap, but whoever limits the

@@ -1,7 +1,7 @@
+import { MEBIBYTE } from '../../core/limits.js';
 import { ALERTS } from '../../runtime/alerts-table.js';
 import { DEAD_LETTERS } from '../../runtime/dead-letters/table.js';
 import type { Engine } from '../../runtime/engine.js';
-import { MEGABYTE } from '../../storage/gauge.js';
 import type { Feed } from './feed.js';
 
 /** The part of the run in which the code is still being compiled, and that is not counted. */
@@ -60,7 +60,7 @@ export async function measure(
     eventsPerSecond: Math.round((1000 * batch * times.length) / times.reduce((sum, time) => sum + time, 0)),
     batchEvents: batch,
     batchMilliseconds: percentiles(times),
-    residentMegabytes: Math.round(residentBytes / MEGABYTE),
+    residentMegabytes: Math.round(residentBytes / MEBIBYTE),
     events,
     alerts: rows.get(ALERTS) ?? 0,
     deadLetters: rows.get(DEAD_LETTERS) ?? 0,

@@ -1,8 +1,7 @@
 import { getHeapStatistics } from 'node:v8';
 import { EdgehouseError, overLimit } from '../../core/errors.js';
-import { limits } from '../../core/limits.js';
+import { limits, MEBIBYTE, megabytes } from '../../core/limits.js';
 
-const MEBIBYTE = 2 ** 20;
 /** A query that holds no more than this is never refused for what others hold. */
 const SMALL_BYTES = MEBIBYTE;
 
@@ -11,10 +10,6 @@ const SMALL_BYTES = MEBIBYTE;
  * Queries get this much of it, and views as much again. The rest is for the value at hand, and for garbage.
  */
 export const HEAP_SHARE_BYTES = Math.floor(getHeapStatistics().heap_size_limit / 4);
-
-function inMegabytes(bytes: number): string {
-  return `${Math.round(bytes / MEBIBYTE).toLocaleString('en-US')} MB`;
-}
 
 /** What one query, or one batch on its way through the policies, holds. */
 export class Account {
@@ -26,9 +21,9 @@ export class Account {
 
   /** Throws if it alone is over the limit. `holder` is as in "the query". */
   checkWithin({ limit, heapLimit }: QueryMemory, holder: string): void {
-    if (this.bytes > limit) throw overLimit(`The memory that ${holder} holds`, inMegabytes(limit));
+    if (this.bytes > limit) throw overLimit(`The memory that ${holder} holds`, megabytes(limit));
     if (this.heapBytes > heapLimit) {
-      const stated = `${inMegabytes(heapLimit)}, a quarter of Node's heap`;
+      const stated = `${megabytes(heapLimit)}, a quarter of Node's heap`;
       throw overLimit(`The memory that ${holder} holds in lists, sets and sketches`, stated);
     }
   }
@@ -83,7 +78,7 @@ export class QueryMemory {
     if (accounts.some(({ eviction }) => eviction)) return;
     const largest = accounts.reduce((left, right) => (right[kind] > left[kind] ? right : left));
     if (largest[kind] <= SMALL_BYTES) return;
-    const { reason } = overLimit('The memory that all running queries hold together', inMegabytes(limit));
+    const { reason } = overLimit('The memory that all running queries hold together', megabytes(limit));
     largest.eviction = new EdgehouseError('unavailable', `${reason} Try again when the others have ended.`);
   }
 }

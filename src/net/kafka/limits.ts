@@ -1,4 +1,4 @@
-const MEBIBYTE = 1024 * 1024;
+import { MEBIBYTE } from '../../core/limits.js';
 
 /** docs/limits.md states them. */
 export const kafkaLimits = {

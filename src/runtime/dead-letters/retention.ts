@@ -2,19 +2,19 @@ import { valueAt } from '../../columns/column.js';
 import { Alarm } from '../../core/alarm.js';
 import { messageOf } from '../../core/errors.js';
 import type { Ledger } from '../../core/ledger.js';
+import { MEBIBYTE, megabytes } from '../../core/limits.js';
 import { TICKS_PER_MINUTE } from '../../core/types.js';
 import type { Chunk } from '../../engine/database/chunk.js';
 import { deleteRows, NO_REMAINS, type Remains } from '../../engine/database/deletion.js';
 import { type Capacity, chunksBeyond, type Table } from '../../engine/database/table.js';
 import type { Sample } from '../../health/metrics.js';
 import type { Space } from '../../storage/disk.js';
-import { MEGABYTE, megabytes } from '../../storage/gauge.js';
 import type { Engine } from '../engine.js';
 import { DEAD_LETTERS, idRangeOf, keepLetters, RECENT_LETTERS, STORED_COLUMN } from './table.js';
 
 const PROBLEM = `table ${DEAD_LETTERS}`;
 /** With less free than this, or than a fifth of a small disk, letters stop growing. Ingestion stops only later. */
-const LOW_DISK_BYTES = 256 * MEGABYTE;
+const LOW_DISK_BYTES = 256 * MEBIBYTE;
 /** Letters may take this part of the disk, however full it is. */
 const DISK_SHARE = 0.1;
 

@@ -3,15 +3,16 @@
 // starts it afresh among the hot groups, so a group may have a part in each layer. Reading walks the layers side by
 // side and merges the parts, oldest first, a slice at a time. Layers of like size are merged in the background, so a
 // view has few. None of this changes what the view holds, and so none of it is logged.
+
 import type { Batch } from '../../../columns/batch.js';
 import { BatchBuilder } from '../../../columns/builder.js';
+import { MEBIBYTE } from '../../../core/limits.js';
 import type { Ticks } from '../../../core/types.js';
 import { HEAP_SHARE_BYTES } from '../../plan/query-memory.js';
 import { Chunk } from '../chunk.js';
 import type { Span } from './position.js';
 import { type StateColumns, UPDATE_UPTIME } from './state-columns.js';
 
-const MEGABYTE = 2 ** 20;
 const SLICES_PER_PIECE = 8;
 
 export interface SealingLimits {
@@ -36,9 +37,9 @@ export const SEALING_IN_MEMORY: SealingLimits = {
   hotBytes: Number.POSITIVE_INFINITY,
   heapBytes: HEAP_SHARE_BYTES / 2,
   quietBytes: Number.POSITIVE_INFINITY,
-  overflowBytes: 8 * MEGABYTE,
+  overflowBytes: 8 * MEBIBYTE,
   pieceRows: 65_536,
-  pieceBytes: 4 * MEGABYTE,
+  pieceBytes: 4 * MEBIBYTE,
   sliceRows: 2048,
   stateBytes: HEAP_SHARE_BYTES / 4,
 };
