@@ -21,6 +21,8 @@ export const networkLimits = {
   liveResultRows: 100_000,
   liveIntervalMilliseconds: 100,
   mqttConnections: 10_000,
+  /** What all of them hold together: unfinished packets, unsent ones, wills and topic aliases. */
+  connectionBytes: 256 * MEBIBYTE,
   /** Bytes of an MQTT packet other than a message. */
   controlPacketBytes: 256 * KIBIBYTE,
   /** Bytes that are read ahead of a message that has to wait, to find the pings among them. */
@@ -42,6 +44,8 @@ export const networkLimits = {
   topicTreeLevels: 400_000,
   /** Wills that wait until their sources can store them. */
   waitingWills: 1000,
+  /** Of all the wills that wait out their delay. */
+  delayedWillBytes: 16 * MEBIBYTE,
   retainedMessages: 100_000,
   retainedBytes: 32 * MEBIBYTE,
   sessions: 10_000,

@@ -43,7 +43,7 @@ export class TopicRights {
   private readonly subscribe: readonly string[] | undefined;
 
   constructor(
-    private readonly grant: Grant,
+    readonly grant: Grant,
     clientId: string,
   ) {
     const { publish, subscribe } = grant.confinement;

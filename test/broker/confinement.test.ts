@@ -238,6 +238,19 @@ it.each([
   expect(new ReservedTopics([template]).has(topic)).toBe(expected);
 });
 
+it("an outside broker over wss:// gives rows, and its certificate is checked against the source's ca", async () => {
+  const directory = scratchDirectory();
+  for (const name of ['server', 'stranger']) makeCertificate(directory, name);
+  const outside = await startGateway({ directory, listen: { tls: { cert: 'server.crt', key: 'server.key' } } });
+  const url = `${outside.url.replace('https', 'wss')}/mqtt`;
+  const trusting = (ca: string) => startGateway({ directory, sources: [readingsSource({ url, ca, clientId: ca })] });
+  const [right, wrong] = [await trusting('server.crt'), await trusting('stranger.crt')];
+  await outside.network.publish({ topic: 'readings/a', payload: '{"N":1}', retain: true });
+  await eventually(right.numbers).toEqual([1]);
+  await eventually(wrong.log).toMatch(/self.signed/);
+  expect(await wrong.numbers()).toEqual([]);
+});
+
 describe('client certificates', () => {
   async function startWith(clients: object) {
     const directory = scratchDirectory();

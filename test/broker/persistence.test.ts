@@ -55,6 +55,19 @@ describe('after a power cut', () => {
     expect(back.ids('publish')).toEqual(pager.ids('publish'));
   });
 
+  it('a shared subscription keeps what one member had handed to another a moment before', async () => {
+    const before = await brokerOnDisk();
+    await subscribeAndLeave(before.url, 'first', '$share/pagers/alerts/#');
+    await before.network.publish({ topic: 'alerts/oven', payload: 'hot' });
+    await (await rawMqttClient(before.url, lasting('second'))).subscribe('$share/pagers/alerts/#');
+    const { sessions } = before.network.mqtt.broker;
+    sessions.open('anonymous', 'first', true, 0);
+    // The cut comes within the grace, however slow this machine is.
+    expect(before.engine.ledger('broker-messages').entries.size).toBe(1);
+    await before.engine.durable();
+    expect(await queuedFor((await before.afterPowerCut()).url, 'second')).toEqual(['hot']);
+  });
+
   it('QoS 2 goes on from where each side was, and nothing comes twice', async () => {
     const before = await brokerOnDisk();
     const pager = await rawMqttClient(before.url, lasting('pager'));

@@ -30,6 +30,8 @@ export interface PacketHandler {
   end(): void;
   /** Nothing more is read. */
   fail(error: Error): void;
+  /** The channel may hold more bytes than it did. */
+  onGrowth?(): void;
 }
 
 /**
@@ -62,7 +64,7 @@ export class Channel {
     /** Whether a peer that reads too slowly is dropped. */
     isBounded: boolean,
   ) {
-    this.outflow = new Outflow(socket, isBounded);
+    this.outflow = new Outflow(socket, isBounded, () => handler.onGrowth?.());
     this.acknowledger = new Acknowledger(
       pace,
       (acknowledgements) => this.outflow.send(acknowledgementBytes(acknowledgements)),
@@ -77,6 +79,11 @@ export class Channel {
   /** Time in which Edgehouse was not reading is not the peer's silence. */
   get silentMilliseconds(): number {
     return this.socket.isPaused() ? 0 : performance.now() - this.lastHeard;
+  }
+
+  /** What it has read and not handled, and has been given and not sent. */
+  get heldBytes(): number {
+    return this.framer.bytes + this.backlogBytes + this.outflow.bytes;
   }
 
   /** Resolves once every acknowledgement so far has been sent, or has failed. */
@@ -118,11 +125,17 @@ export class Channel {
     this.outflow.end();
   }
 
+  /** Frees what it holds at once. The handler hears of it after the work that is under way. */
+  evict(reason: string): void {
+    this.outflow.evict(reason);
+  }
+
   private onData(chunk: Buffer): void {
     if (!this.isReading) return;
     this.lastHeard = performance.now();
     const { sent } = this.acknowledger;
     this.framer.feed(chunk);
+    this.handler.onGrowth?.();
     if (chunk.length >= LARGE_READ_BYTES && this.acknowledger.sent !== sent) this.yieldTurn();
   }
 

@@ -2,6 +2,9 @@ import type { Duplex } from 'node:stream';
 import { EdgehouseError } from '../../core/errors.js';
 import { networkLimits } from '../limits.js';
 
+/** Smaller ones are measured once a turn. A copy of a large one for every subscriber could fill the memory within it. */
+const LARGE_CHUNK_BYTES = 4096;
+
 export class SlowClientError extends EdgehouseError {
   constructor(reason: string) {
     super('limit', reason);
@@ -17,16 +20,24 @@ export class Outflow {
   constructor(
     private readonly socket: Duplex,
     private readonly isBounded: boolean,
+    private readonly onGrowth: () => void,
   ) {
     socket.once('close', () => clearTimeout(this.stall));
   }
 
+  /** What has not left yet. */
+  get bytes(): number {
+    return this.queuedBytes + this.socket.writableLength;
+  }
+
   /** All the chunks of a packet must come in one synchronous step, so that `send` cannot split it. */
   queue(chunk: Buffer): void {
+    if (this.socket.destroyed) return;
     if (this.chunks.push(chunk) === 1) setImmediate(() => this.flush());
     this.queuedBytes += chunk.length;
     // One turn can bring more than the bound, as when a client asks again and again for all retained messages.
     if (this.isBounded && this.queuedBytes > networkLimits.unsentBytes) this.flush();
+    else if (chunk.length >= LARGE_CHUNK_BYTES) this.onGrowth();
   }
 
   send(packets: Buffer): void {
@@ -46,6 +57,12 @@ export class Outflow {
     socket.on('data', () => performance.now() < deadline && linger.refresh());
   }
 
+  /** Ends the connection at once, with whatever has not left. */
+  evict(reason: string): void {
+    this.chunks = [];
+    this.socket.destroy(new SlowClientError(reason));
+  }
+
   private flush(): void {
     const { socket, chunks } = this;
     this.chunks = [];
@@ -62,6 +79,7 @@ export class Outflow {
         () => this.evict(`It read too little for ${stallMilliseconds / 1000} s.`),
         stallMilliseconds,
       );
+    this.onGrowth();
   }
 
   private onWritten(): void {
@@ -70,9 +88,5 @@ export class Outflow {
       clearTimeout(this.stall);
       this.stall = undefined;
     }
-  }
-
-  private evict(reason: string): void {
-    this.socket.destroy(new SlowClientError(reason));
   }
 }

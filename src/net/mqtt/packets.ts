@@ -179,6 +179,9 @@ export interface PacketSink {
   take(packet: Packet): void;
 }
 
+/** About what a buffer takes, besides its bytes. */
+const BUFFER_BYTES = 128;
+
 /** Cuts a stream of bytes into packets. It copies only one that spans several reads, and only once. */
 export class Framer {
   private parts: Buffer[] = [];
@@ -187,6 +190,11 @@ export class Framer {
   private bytesToSkip = 0;
 
   constructor(private readonly sink: PacketSink) {}
+
+  /** The memory of the packet that is not whole yet. */
+  get bytes(): number {
+    return this.heldBytes + this.parts.length * BUFFER_BYTES;
+  }
 
   feed(chunk: Buffer): void {
     for (let offset = 0; offset < chunk.length; ) {

@@ -22,6 +22,7 @@ import { addGauge } from '../../storage/gauge.js';
 import type { Access } from '../access.js';
 import { ReservedTopics, TopicRights } from '../topic-rights.js';
 import { Client, type ClientHost, type Peer } from './client.js';
+import { ConnectionMemory } from './connection-memory.js';
 import { BRIDGE_NOTICES } from './conversation.js';
 import type { BrokerHost, Sources } from './host.js';
 import { Losses } from './losses.js';
@@ -41,6 +42,7 @@ export class Broker implements ClientHost {
   readonly sessions: Sessions;
   readonly losses: Losses;
   readonly pace: Pace;
+  readonly memory = new ConnectionMemory();
   access: Access;
   reserved = new ReservedTopics([]);
   maxKeepaliveSeconds: number | undefined;
@@ -92,11 +94,15 @@ export class Broker implements ClientHost {
   }
 
   /** Takes a connection on which nothing has been read yet. */
-  accept(socket: Duplex, peer: Peer): void {
+  accept(socket: Duplex, peer: Peer): Client | undefined {
     if (this.isClosed) return void socket.destroy();
     const client = new Client(this, socket, peer);
     this.clients.add(client);
-    socket.once('close', () => this.clients.delete(client));
+    socket.once('close', () => {
+      this.clients.delete(client);
+      this.memory.forget(client);
+    });
+    return client;
   }
 
   /**
@@ -113,6 +119,8 @@ export class Broker implements ClientHost {
     const outcome = sessions.router.route(message);
     if (outcome?.missed && !outcome.isTaken && !isStored)
       throw new EdgehouseError('unavailable', `The queue of the MQTT client '${outcome.missed[0].clientId}' is full.`);
+    if (message.retained && !outcome?.isTaken && !isStored)
+      throw new EdgehouseError('unavailable', 'The broker is at its limit of retained messages.');
     if (outcome) sessions.router.noteMissed(outcome);
     if (isStored) await this.durable();
     else if (outcome?.needsStore) await this.store.safe();

@@ -9,8 +9,9 @@ import { ProtocolError, Reason, type ReasonCode } from '../../net/mqtt/fields.js
 import { SlowClientError } from '../../net/mqtt/outflow.js';
 import { type Packet, PacketType, qosOf, typeOf } from '../../net/mqtt/packets.js';
 import { checkTopic } from '../../net/mqtt/topics.js';
-import type { Access, Grant } from '../access.js';
+import type { Grant } from '../access.js';
 import { TopicRights } from '../topic-rights.js';
+import type { ConnectionMemory, Holder } from './connection-memory.js';
 import * as packets from './control-packets.js';
 import { Conversation, type ConversationHost } from './conversation.js';
 import type { BrokerHost } from './host.js';
@@ -27,22 +28,25 @@ export interface Peer {
   readonly certifiedId?: string;
   /** Called once it has been let in. */
   readonly admitted?: () => void;
+  /** What the transport has read and not passed on. */
+  readonly heldBytes?: () => number;
 }
 
 export interface ClientHost extends ConversationHost {
   readonly engine: BrokerHost;
   readonly pace: Pace;
-  readonly access: Access;
+  readonly memory: ConnectionMemory;
   readonly maxKeepaliveSeconds: number | undefined;
 }
 
 /** One connection to the broker: how it is let in, is watched and ends. In between, its `Conversation` has the packets. */
-export class Client implements PacketHandler {
+export class Client implements PacketHandler, Holder {
   readonly channel: Channel;
   grant: Grant | undefined;
   private conversation: Conversation | undefined;
   private version: packets.Version | undefined;
   private greeting: packets.Greeting | undefined;
+  private greetingBytes = 0;
   private timer: NodeJS.Timeout;
   private closed: Promise<void> | undefined;
 
@@ -54,6 +58,19 @@ export class Client implements PacketHandler {
     this.channel = new Channel(host.pace, socket, this, true);
     const silence = new EdgehouseError('failed', `It sent no CONNECT in ${networkLimits.stallMilliseconds / 1000} s.`);
     this.timer = setTimeout(() => this.fail(silence), networkLimits.stallMilliseconds).unref();
+  }
+
+  get heldBytes(): number {
+    const { channel, conversation, peer } = this;
+    return channel.heldBytes + this.greetingBytes + (conversation?.aliasBytes ?? 0) + (peer.heldBytes?.() ?? 0);
+  }
+
+  onGrowth(): void {
+    if (!this.channel.socket.destroyed) this.host.memory.check(this);
+  }
+
+  evict(reason: string): void {
+    this.channel.evict(reason);
   }
 
   admits(type: number, bodyBytes: number): boolean {
@@ -131,6 +148,7 @@ export class Client implements PacketHandler {
     const { sessions, maxKeepaliveSeconds } = this.host;
     const version = (this.version = packets.readVersion(packet));
     const greeting = (this.greeting = packets.readConnect(packet));
+    this.greetingBytes = packet.end - packet.start;
     const { grant, rights } = this.check(greeting, version);
     const clientId = greeting.clientId || randomUUID();
     const asked =

@@ -124,7 +124,10 @@ export function readConnect(packet: Packet): Greeting {
 
 function readWill(body: FieldReader, version: Version, qos: QoS, retained: boolean): Publish {
   const properties = propertiesOf(body, version, [...MESSAGE_PROPERTIES, 'willDelaySeconds']);
-  return { topic: body.text(), payload: body.binary(), qos, retained, id: 0, properties };
+  // A will can outlast its connection, and a view would keep all that was read with it.
+  const copyOf = (view: Buffer): Buffer => Buffer.from(new Uint8Array(view).buffer);
+  if (properties.correlationData) properties.correlationData = copyOf(properties.correlationData);
+  return { topic: body.text(), payload: copyOf(body.binary()), qos, retained, id: 0, properties };
 }
 
 function readList<T>(body: FieldReader, read: () => T): T[] {

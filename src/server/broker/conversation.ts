@@ -18,20 +18,24 @@ import {
 } from '../../net/mqtt/packets.js';
 import { propertyBytes } from '../../net/mqtt/properties.js';
 import { checkFilter, checkTopic, covers, isShared } from '../../net/mqtt/topics.js';
+import type { Access } from '../access.js';
 import type { TopicRights, TopicRoutes } from '../topic-rights.js';
 import * as packets from './control-packets.js';
 import type { Losses } from './losses.js';
 import type { RelayedMessage, Terms } from './message.js';
 import { type Connected, receiptsName, type Session } from './session.js';
-import type { Sessions } from './sessions.js';
+import type { DelayedWill, Sessions } from './sessions.js';
 
 /** Where a Mosquitto bridge says that it is up or down. It cannot connect unless this is taken. */
 export const BRIDGE_NOTICES = '$SYS/broker/connection/+/state';
 
 const LOGGED_TOPIC_LENGTH = 200;
+/** About what a will or a user property takes, besides its text. */
+const OBJECT_BYTES = 128;
 const NO_BYTES = Buffer.alloc(0);
 
 export interface ConversationHost extends TopicRoutes {
+  readonly access: Access;
   readonly sessions: Sessions;
   readonly receipts: Receipts;
   readonly losses: Losses;
@@ -58,6 +62,8 @@ interface Party {
 /** The packets that pass between the broker and a client that it has let in. */
 export class Conversation implements Connected {
   readonly window: number;
+  /** The size of the topics that aliases stand for, in both directions. */
+  aliasBytes = 0;
   private will: Publish | undefined;
   private isWillPutOff = false;
   private readonly receiver: Receiver;
@@ -91,9 +97,9 @@ export class Conversation implements Connected {
   /** Call it after the CONNACK. */
   start(): void {
     const { host, will } = this;
-    const { greeting, session } = this.party;
+    const { greeting, session, rights } = this.party;
     if (greeting.isClean) host.receipts.forget(this.oldReceiptsName());
-    const refusal = will && !covers(BRIDGE_NOTICES, will.topic) && this.refusalOf(will.topic);
+    const refusal = will && !covers(BRIDGE_NOTICES, will.topic) && refusalOf(will.topic, rights, host);
     if (refusal) this.warn(`An MQTT client's will is ignored: ${refusal}.`, will.topic);
     host.sessions.attach(session, this);
   }
@@ -136,7 +142,10 @@ export class Conversation implements Connected {
       host.losses.add('too_large', 1, session.clientId);
       return false;
     }
-    if (topicAlias && !known) ourAliases.set(topic, topicAlias);
+    if (topicAlias && !known) {
+      ourAliases.set(topic, topicAlias);
+      this.aliasBytes += topic.length;
+    }
     this.link.channel.send(bytes);
     return true;
   }
@@ -161,20 +170,15 @@ export class Conversation implements Connected {
   /** The connection has ended. */
   leave(): void {
     const { host, will } = this;
-    const { session } = this.party;
-    const sendNow = (): void => {
-      if (will && !this.refusalOf(will.topic)) host.sendWill(will, session);
-    };
-    const send = this.isWillPutOff ? (): void => queueMicrotask(sendNow) : sendNow;
-    host.sessions.detach(session, will && { delaySeconds: will.properties?.willDelaySeconds ?? 0, send });
+    host.sessions.detach(this.party.session, will && delayedWill(host, this.party, will, this.isWillPutOff));
   }
 
   private onPublish(packet: Packet): boolean {
-    const { version, session } = this.party;
+    const { version, session, rights } = this.party;
     const read = readPublish(packet, version === 5, true);
     const message = read.properties ? this.withoutAlias(read) : read;
     const { qos, id } = message;
-    const refusal = this.refusalOf(message.topic);
+    const refusal = refusalOf(message.topic, rights, this.host);
     if (refusal) return this.refuse(message, refusal);
     if (qos === 2) {
       if (version === 5 && this.unreleased.add(id).size > networkLimits.receivedInFlight)
@@ -191,11 +195,6 @@ export class Conversation implements Connected {
 
   private acknowledge({ qos, id }: Publish): void {
     if (qos > 0) this.link.channel.acknowledge(acknowledgement(answerTo(qos), id));
-  }
-
-  private refusalOf(topic: string): string | undefined {
-    if (topic.startsWith('$SYS/') && !covers(BRIDGE_NOTICES, topic)) return 'topics under $SYS/ are reserved';
-    return this.party.rights.publishRefusal(topic, this.host);
   }
 
   /** Only MQTT 5 can say no to one message, and not at QoS 0. To acknowledge it would be to claim that it is stored. */
@@ -222,7 +221,10 @@ export class Conversation implements Connected {
     if (topicAlias === undefined) return message;
     if (topicAlias === 0 || topicAlias > networkLimits.topicAliases)
       throw new ProtocolError(Reason.invalidTopicAlias, `A topic alias is from 1 to ${networkLimits.topicAliases}.`);
-    if (message.topic !== '') this.theirAliases.set(topicAlias, message.topic);
+    if (message.topic !== '') {
+      this.aliasBytes += message.topic.length - (this.theirAliases.get(topicAlias)?.length ?? 0);
+      this.theirAliases.set(topicAlias, message.topic);
+    }
     const topic = this.theirAliases.get(topicAlias);
     if (topic === undefined)
       throw new ProtocolError(Reason.protocolError, 'It used a topic alias that it had not set.');
@@ -315,4 +317,28 @@ export class Conversation implements Connected {
     const { session, address } = this.party;
     this.host.losses.warn(message, { client: session.clientId, address, topic: topic.slice(0, LOGGED_TOPIC_LENGTH) });
   }
+}
+
+function refusalOf(topic: string, rights: TopicRights, routes: TopicRoutes): string | undefined {
+  if (topic.startsWith('$SYS/') && !covers(BRIDGE_NOTICES, topic)) return 'topics under $SYS/ are reserved';
+  return rights.publishRefusal(topic, routes);
+}
+
+/** It can wait for days, so it keeps nothing of the connection, and its token is checked only when it is due. */
+function delayedWill(
+  host: ConversationHost,
+  { session, rights }: Party,
+  will: Publish,
+  isPutOff: boolean,
+): DelayedWill {
+  const { topic, payload, properties = {} } = will;
+  const objects = 1 + (properties.userProperties?.length ?? 0);
+  const sendNow = (): void => {
+    if (host.access.upholds(rights.grant) && !refusalOf(topic, rights, host)) host.sendWill(will, session);
+  };
+  return {
+    delaySeconds: properties.willDelaySeconds ?? 0,
+    bytes: topic.length + payload.length + propertyBytes(properties).length + objects * OBJECT_BYTES,
+    send: isPutOff ? (): void => queueMicrotask(sendNow) : sendNow,
+  };
 }

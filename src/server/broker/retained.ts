@@ -1,11 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Moment } from '../../core/clock.js';
 import { TICKS_PER_SECOND, type Ticks } from '../../core/types.js';
+import type { Problems } from '../../health/problems.js';
 import { networkLimits } from '../../net/limits.js';
 import type { Losses } from './losses.js';
 import { type MessageContent, RelayedMessage } from './message.js';
 import type { Store } from './store.js';
 import { TopicTree } from './topic-tree.js';
+
+const PROBLEM = 'broker retained';
+const SHOWN_TOPIC_LENGTH = 200;
 
 /** The last retained message of each topic. */
 export class RetainedMessages {
@@ -14,12 +18,16 @@ export class RetainedMessages {
   private readonly tree = new TopicTree<string>();
   private bytes = 0;
   private nextSweep: Ticks = 0n;
+  /** The first that found no room, until there would be. */
+  private refused: { readonly topic: string; readonly bytes: number } | undefined;
 
   constructor(
     private readonly store: Store,
     private readonly losses: Losses,
+    private readonly problems: Problems,
     private readonly moment: () => Moment,
   ) {
+    problems.clear(PROBLEM);
     for (const content of store.readRetained()) this.put(new RelayedMessage(content));
   }
 
@@ -32,13 +40,15 @@ export class RetainedMessages {
     const { topic, payload } = message.content;
     const earlier = this.byTopic.get(topic);
     if (earlier && isSame(earlier.content, message.content)) return true;
-    if (payload.length > 0 && (this.hasRoom(message) || (this.sweep() && this.hasRoom(message)))) {
+    const { bytes } = message;
+    if (payload.length > 0 && (this.hasRoom(topic, bytes) || (this.sweep() && this.hasRoom(topic, bytes)))) {
       this.put(message.keep());
       this.store.saveRetained(topic, message.content);
+      this.reviewRefusal();
       return true;
     }
     this.remove(topic);
-    if (payload.length > 0) this.losses.add('retained_full', 1);
+    if (payload.length > 0) this.refuse(topic, bytes);
     return payload.length === 0;
   }
 
@@ -47,8 +57,25 @@ export class RetainedMessages {
     return messages.filter((message) => !this.removeIfExpired(message));
   }
 
-  private hasRoom({ content, bytes }: RelayedMessage): boolean {
-    const earlier = this.byTopic.get(content.topic);
+  private refuse(topic: string, bytes: number): void {
+    this.losses.add('retained_full', 1);
+    if (this.refused) return;
+    this.refused = { topic, bytes };
+    this.problems.report(
+      PROBLEM,
+      `The broker is at its limit of retained messages, and did not retain one on '${topic.slice(0, SHOWN_TOPIC_LENGTH)}'. ` +
+        'To remove one that is not needed, publish an empty retained message on its topic.',
+    );
+  }
+
+  private reviewRefusal(): void {
+    if (!this.refused || !this.hasRoom(this.refused.topic, this.refused.bytes)) return;
+    this.refused = undefined;
+    this.problems.clear(PROBLEM);
+  }
+
+  private hasRoom(topic: string, bytes: number): boolean {
+    const earlier = this.byTopic.get(topic);
     if (!earlier && (this.count >= networkLimits.retainedMessages || this.tree.isFull)) return false;
     return this.bytes - (earlier?.bytes ?? 0) + bytes <= networkLimits.retainedBytes;
   }
@@ -83,6 +110,7 @@ export class RetainedMessages {
     this.byTopic.delete(topic);
     this.tree.delete(topic);
     this.store.saveRetained(topic);
+    this.reviewRefusal();
   }
 }
 

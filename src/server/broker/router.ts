@@ -91,6 +91,8 @@ export class Router {
       this.noteMissed(outcome);
       return outcome.isTaken;
     });
+    // Their publishers do not wait for the new queues, so these get no grace.
+    if (handed.length > 0) this.context.store.flush();
     return entries.length - handed.length;
   }
 

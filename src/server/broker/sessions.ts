@@ -22,6 +22,7 @@ const NOTED_ABSENCE = TICKS_PER_HOUR;
 
 export interface DelayedWill {
   readonly delaySeconds: number;
+  readonly bytes: number;
   send(): void;
 }
 
@@ -36,6 +37,7 @@ export class Sessions {
   private readonly subscriptions = new Subscriptions();
   private readonly context: QueueContext;
   private longestExpiry: Ticks = 0n;
+  private delayedWillBytes = 0;
 
   /** Nothing expires before the first `review`. */
   constructor(
@@ -45,7 +47,7 @@ export class Sessions {
     private readonly receipts: Receipts,
   ) {
     this.context = { store, losses, moment: () => host.moment(), usage: this.usage };
-    this.retained = new RetainedMessages(store, losses, this.context.moment);
+    this.retained = new RetainedMessages(store, losses, host.problems, this.context.moment);
     this.router = new Router(host, this.context, this.subscriptions, this.retained, this.byKey);
     const { uptime } = host.moment();
     const stored = store
@@ -122,8 +124,10 @@ export class Sessions {
       this.touch(session);
       this.watchExpiry(session);
     }
-    if (will && will.delaySeconds > 0 && !session.isEnded) this.delayWill(session, will);
-    else will?.send();
+    if (!will) return;
+    const hasRoom = this.delayedWillBytes + will.bytes <= networkLimits.delayedWillBytes;
+    if (will.delaySeconds > 0 && !session.isEnded && hasRoom) this.delayWill(session, will);
+    else will.send();
   }
 
   /** Gives what sends the retained messages that are due, or undefined if there is no room for the subscription. */
@@ -155,11 +159,17 @@ export class Sessions {
 
   private delayWill(session: Session, will: DelayedWill): void {
     const { clock } = this.host;
-    const send = (): void => {
-      session.will = undefined;
+    const cancelTimer = clock.at(clock.monotonic() + ticksOfSeconds(will.delaySeconds), () => {
+      cancel();
       will.send();
+    });
+    const cancel = (): void => {
+      cancelTimer();
+      session.will = undefined;
+      this.delayedWillBytes -= will.bytes;
     };
-    session.will = { send, cancel: clock.at(clock.monotonic() + ticksOfSeconds(will.delaySeconds), send) };
+    this.delayedWillBytes += will.bytes;
+    session.will = { send: will.send, cancel };
   }
 
   private touch(session: Session): void {
@@ -225,7 +235,6 @@ export class Sessions {
 function stopTimers(session: Session): void {
   session.cancelExpiry?.();
   session.will?.cancel();
-  session.will = undefined;
 }
 
 function holdsOnlyWhatItMay({ subscriptions, queue }: Session, rights: TopicRights): boolean {

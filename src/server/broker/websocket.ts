@@ -26,7 +26,9 @@ export function acceptMqtt(service: BrokerService, request: IncomingMessage, soc
   const peer = service.peerOf(request.socket);
   handshakes.handleUpgrade(request, socket, head, (webSocket) => {
     const stream = createWebSocketStream(webSocket);
+    let frameBytes = 0;
     webSocket.prependListener('message', (_, isBinary) => {
+      frameBytes = 0;
       if (!isBinary) stream.destroy(invalid('It sent MQTT in a text frame.'));
     });
     // A frame is held until it is whole, and only a client that has been let in may make Edgehouse hold a large one.
@@ -36,6 +38,11 @@ export function acceptMqtt(service: BrokerService, request: IncomingMessage, soc
       if (bytes > 2 * networkLimits.controlPacketBytes) stream.destroy(invalid('It sent too much before its CONNECT.'));
     };
     socket.on('data', count);
-    service.broker.accept(stream, { ...peer, admitted: () => socket.off('data', count) });
+    const admitted = (): void => void socket.off('data', count);
+    const client = service.broker.accept(stream, { ...peer, admitted, heldBytes: () => frameBytes });
+    socket.prependListener('data', (chunk: Buffer) => {
+      frameBytes += chunk.length;
+      client?.onGrowth();
+    });
   });
 }
