@@ -8,12 +8,13 @@ import { licencesOf } from './licences.js';
 const REQUIRE =
   "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);";
 
-const { outdir } = parseArgs({ options: { outdir: { type: 'string', default: 'dist' } } }).values;
+const { outdir, cli } = parseArgs({
+ options: { outdir: { type: 'string', default: 'dist' }, cli: { type: 'string', default: 'src/cli/main.ts' } } }).values;
 
 rmSync(outdir, { recursive: true, force: true });
 const { metafile } = await build({
   ...BUNDLE_OPTIONS,
-  entryPoints: { index: 'src/index.ts', cli: 'src/cli/main.ts' },
+  entryPoints: { index: 'src/index.ts', cli },
   outdir,
   splitting: true,
   format: 'esm',

@@ -4,12 +4,13 @@ import { killKafkaSource } from './soak/kafka.js';
 import { killUnderLoad } from './soak/kills.js';
 import { outgrowBudget } from './soak/memory.js';
 import { strainSmallHeap } from './soak/small-heap.js';
+import { playYear } from './soak/year/play.js';
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { seed: { type: 'string', default: '1' }, only: { type: 'string' } },
+  options: { seed: { type: 'string', default: '1' }, days: { type: 'string', default: '365' }, only: { type: 'string' } },
 });
-const [kills, seed] = [positionals[0] ?? '200', values.seed].map(Number);
+const [kills, seed, days] = [positionals[0] ?? '200', values.seed, values.days].map(Number);
 
 const parts: Record<string, () => Promise<void>> = {
   async kills() {
@@ -23,11 +24,12 @@ const parts: Record<string, () => Promise<void>> = {
   },
   budget: outgrowBudget,
   'small-heap': strainSmallHeap,
+  year: () => playYear(days, seed),
 };
 const chosen = Object.keys(parts).filter((name) => name === (values.only ?? name));
 
-if (chosen.length === 0 || ![kills, seed].every((number) => Number.isSafeInteger(number) && number > 0)) {
-  const usage = `npm run soak -- [KILLS] [--seed N] [--only ${Object.keys(parts).join('|')}]`;
+if (chosen.length === 0 || ![kills, seed, days].every((number) => Number.isSafeInteger(number) && number > 0)) {
+  const usage = `npm run soak -- [KILLS] [--seed N] [--days N] [--only ${Object.keys(parts).join('|')}]`;
   console.error(`Usage: ${usage}. KILLS and N are whole numbers from 1.`);
   process.exit(1);
 }

@@ -2,29 +2,22 @@ import { execFileSync } from 'node:child_process';
 import { join, resolve } from 'node:path';
 import { Program, scratchFolder } from './program.js';
 
-let builtCli: string | undefined;
+const builds = new Map<string, string>();
 
 /** Built as it is shipped, where it finds its own dependencies and not the peers'. */
-function cli(): string {
-  if (builtCli) return builtCli;
+export function builtCli(entry = 'src/cli/main.ts'): string {
+  const known = builds.get(entry);
+  if (known) return known;
   const outdir = scratchFolder({}, resolve('build'));
-  execFileSync(process.execPath, ['--import', 'tsx', 'scripts/build.ts', '--outdir', outdir], { stdio: 'inherit' });
-  builtCli = join(outdir, 'cli.js');
-  return builtCli;
+  const build = ['--import', 'tsx', 'scripts/build.ts', '--outdir', outdir, '--cli', entry];
+  execFileSync(process.execPath, build, { stdio: 'inherit' });
+  const cli = join(outdir, 'cli.js');
+  builds.set(entry, cli);
+  return cli;
 }
 
-export function launch(project: string, flags: readonly string[] = [], nodeFlags: readonly string[] = []): Program {
-  return new Program([
-    ...nodeFlags,
-    cli(),
-    'serve',
-    project,
-    '--http',
-    '127.0.0.1:0',
-    '--mqtt',
-    '127.0.0.1:0',
-    ...flags,
-  ]);
+export function launch(project: string, flags: readonly string[] = [], nodeFlags: readonly string[] = [], cli = builtCli()): Program {
+  return new Program([...nodeFlags, cli, 'serve', project, '--http', '127.0.0.1:0', '--mqtt', '127.0.0.1:0', ...flags]);
 }
 
 interface KustoReply {
@@ -39,8 +32,8 @@ export class Server {
     readonly mqttUrl: string,
   ) {}
 
-  static async start(project: string, flags?: readonly string[], nodeFlags?: readonly string[]): Promise<Server> {
-    const program = launch(project, flags, nodeFlags);
+  static async start(project: string, flags?: readonly string[], nodeFlags?: readonly string[], cli?: string): Promise<Server> {
+    const program = launch(project, flags, nodeFlags, cli);
     const [, httpUrl, mqttUrl] = await program.logged(/ready on (\S+) and ([^\s"]+)"/);
     return new Server(program, httpUrl, mqttUrl);
   }

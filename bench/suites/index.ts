@@ -11,6 +11,8 @@ export const suites: Record<string, () => Promise<Figure[]>> = {
   lorawan: async () => (await import('./nested.js')).nestedIngestion('loRaWan'),
   shifting: async () => (await import('./nested.js')).nestedIngestion('shifting'),
   'nested-queries': async () => (await import('./nested.js')).nestedQueries(),
+  durable: async () => (await import('./durable.js')).durableIngestion('flat'),
+  'durable-nested': async () => (await import('./durable.js')).durableIngestion('nested'),
   sparkplug: async () => (await import('./sparkplug.js')).sparkplug(),
   duckdb: async () => (await import('./peers.js')).duckDb(),
   'json-rules-engine': async () => (await import('./peers.js')).jsonRulesEngine(),
