@@ -101,7 +101,8 @@ export class FinishedWindows {
       const wait = greater(forEnd, forQuiet);
       if (wait > 0n && (least === undefined || wait < least)) least = wait;
     };
-    for (let group = 0; group < hot.count; group++) consider(starts[group] - start, uptimes[group] - uptime);
+    for (let group = 0; group < uptimes.length; group++)
+      if (starts[group] > start || uptimes[group] > uptime) consider(starts[group] - start, uptimes[group] - uptime);
     for (const { high, updates } of sealed.pieces) {
       if (timeOf(high) > start) consider(((timeOf(high) - start - 1n) % this.binSize) + 1n, 0n);
       if (updates.most > uptime) consider(0n, updates.least > uptime ? updates.least - uptime : TICKS_PER_SECOND);

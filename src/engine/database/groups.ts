@@ -115,10 +115,12 @@ export class Groups {
 
   /** The groups that pass a test. The one row of a view without keys is there before any update, and never passes. */
   where(passes: (group: number) => boolean): Int32Array {
-    const dates = this.times[0].values;
-    return rowRange(this.count)
-      .subarray(0, this.count)
-      .filter((group) => dates[group] !== 0n && passes(group));
+    const dates = this.times[0].words;
+    const { count } = this;
+    const passed: number[] = [];
+    for (let group = 0; group < count; group++)
+      if ((dates[2 * group] | dates[2 * group + 1]) !== 0 && passes(group)) passed.push(group);
+    return new Int32Array(passed);
   }
 
   /** The group of each of these keys, or -1. Valid until the next call. */
