@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, rmSync } from 'node:fs';
 import { build } from 'esbuild';
+import { encoderSource } from './bundle.js';
 
 const OUTDIR = 'bench/build/harness';
 
@@ -24,5 +25,6 @@ await build({
   format: 'esm',
   platform: 'node',
   packages: 'external',
+  plugins: [encoderSource],
 });
 run(process.execPath, [`${OUTDIR}/main.js`, ...process.argv.slice(2)], 'inherit');

@@ -9,7 +9,8 @@ const REQUIRE =
   "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);";
 
 const { outdir, cli } = parseArgs({
- options: { outdir: { type: 'string', default: 'dist' }, cli: { type: 'string', default: 'src/cli/main.ts' } } }).values;
+  options: { outdir: { type: 'string', default: 'dist' }, cli: { type: 'string', default: 'src/cli/main.ts' } },
+}).values;
 
 rmSync(outdir, { recursive: true, force: true });
 const { metafile } = await build({

@@ -1,5 +1,22 @@
-import type { BuildOptions } from 'esbuild';
+import { type BuildOptions, build, type Plugin } from 'esbuild';
 import { embeddedFiles } from './build-console.js';
+
+/** Puts the code of the thread that encodes Parquet into a bundle, as text. */
+export const encoderSource: Plugin = {
+  name: 'encoder-source',
+  setup(bundler) {
+    bundler.onLoad({ filter: /parquet[\\/]encoder-source\.ts$/ }, async () => {
+      const { outputFiles } = await build({
+        entryPoints: ['src/formats/parquet/encoder-worker.ts'],
+        bundle: true,
+        platform: 'node',
+        minifyWhitespace: true,
+        write: false,
+      });
+      return { contents: `export const source = ${JSON.stringify(outputFiles[0].text)};` };
+    });
+  },
+};
 
 /** What the package's bundle and the binary's have in common. */
 export const BUNDLE_OPTIONS = {
@@ -9,7 +26,7 @@ export const BUNDLE_OPTIONS = {
   metafile: true,
   // The notices are gathered whole by licences.ts.
   legalComments: 'none',
-  plugins: [embeddedFiles],
+  plugins: [embeddedFiles, encoderSource],
 } satisfies BuildOptions;
 
 /** Large libraries that are loaded only when they are first used. All else is bundled, which is quicker to load. */

@@ -8,7 +8,11 @@ import { playYear } from './soak/year/play.js';
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { seed: { type: 'string', default: '1' }, days: { type: 'string', default: '365' }, only: { type: 'string' } },
+  options: {
+    seed: { type: 'string', default: '1' },
+    days: { type: 'string', default: '365' },
+    only: { type: 'string' },
+  },
 });
 const [kills, seed, days] = [positionals[0] ?? '200', values.seed, values.days].map(Number);
 

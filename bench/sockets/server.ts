@@ -16,7 +16,12 @@ export function builtCli(entry = 'src/cli/main.ts'): string {
   return cli;
 }
 
-export function launch(project: string, flags: readonly string[] = [], nodeFlags: readonly string[] = [], cli = builtCli()): Program {
+export function launch(
+  project: string,
+  flags: readonly string[] = [],
+  nodeFlags: readonly string[] = [],
+  cli = builtCli(),
+): Program {
   return new Program([...nodeFlags, cli, 'serve', project, '--http', '127.0.0.1:0', '--mqtt', '127.0.0.1:0', ...flags]);
 }
 
@@ -32,7 +37,12 @@ export class Server {
     readonly mqttUrl: string,
   ) {}
 
-  static async start(project: string, flags?: readonly string[], nodeFlags?: readonly string[], cli?: string): Promise<Server> {
+  static async start(
+    project: string,
+    flags?: readonly string[],
+    nodeFlags?: readonly string[],
+    cli?: string,
+  ): Promise<Server> {
     const program = launch(project, flags, nodeFlags, cli);
     const [, httpUrl, mqttUrl] = await program.logged(/ready on (\S+) and ([^\s"]+)"/);
     return new Server(program, httpUrl, mqttUrl);

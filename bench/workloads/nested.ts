@@ -145,7 +145,10 @@ export const WHOLE_MESSAGE = { mapping: 'Whole' };
 export const RAW_TABLE = `.create table Raw (Payload: dynamic)
 .create table Raw ingestion json mapping 'Whole' '[{"Column": "Payload", "Properties": {"Path": "$"}}]'`;
 
-export async function openNested<Message>({ columns, policy }: NestedWorkload<Message>, options?: { dataDir?: string }): Promise<Edgehouse> {
+export async function openNested<Message>(
+  { columns, policy }: NestedWorkload<Message>,
+  options?: { dataDir?: string },
+): Promise<Edgehouse> {
   const edgehouse = await Edgehouse.open(options);
   await edgehouse.execute(`${RAW_TABLE}
 .create table Typed (${columns})

@@ -6,6 +6,7 @@ import { dirname, join } from 'node:path';
 import { buffer, text } from 'node:stream/consumers';
 import { build } from 'esbuild';
 import { afterAll, beforeAll, onTestFinished, vi } from 'vitest';
+import { encoderSource } from '../../scripts/bundle.js';
 
 const root = join(import.meta.dirname, '..', '..');
 
@@ -50,6 +51,7 @@ export function useCli() {
       format: 'esm',
       platform: 'node',
       packages: 'external',
+      plugins: [encoderSource],
     });
   });
   afterAll(() => rmSync(outdir, { recursive: true, force: true }));

@@ -40,7 +40,9 @@ export async function checkTables(server: Server, days: number): Promise<void> {
   const countOf = async (query: string): Promise<number> =>
     (await server.firstRow<{ Count: number }>(`${query} | count`)).Count;
   for (const { name } of RULES) {
-    const alerts = await countOf(`Alerts | where rule == "${name}" and ["time"] < datetime(${timeOf(days * MINUTES_PER_DAY)})`);
+    const alerts = await countOf(
+      `Alerts | where rule == "${name}" and ["time"] < datetime(${timeOf(days * MINUTES_PER_DAY)})`,
+    );
     if (alerts !== days) throw new Error(`The rule '${name}' raised ${alerts} alerts in ${days} days.`);
   }
   for (const table of ['Raw', 'Readings']) {

@@ -83,7 +83,10 @@ export async function playYear(days: number, seed: number): Promise<void> {
     let numbers = arrivalsIn(minute);
     if (minute < minutes / 2 && random() < 1 / MINUTES_PER_KILL) {
       peak = Math.max(peak, site.server.program.peakResidentMegabytes());
-      const [acknowledged] = await Promise.all([site.send(numbers), sleep(4 * random()).then(() => site.stop('SIGKILL'))]);
+      const [acknowledged] = await Promise.all([
+        site.send(numbers),
+        sleep(4 * random()).then(() => site.stop('SIGKILL')),
+      ]);
       kills++;
       site = await Site.start(project, minute);
       const missing = await site.missingOf(numbers);

@@ -1,5 +1,4 @@
 import { bytesPerValue, type Column, isClear } from '../../columns/column.js';
-import type { Dictionary } from '../../columns/dictionary.js';
 import { ByteWriter } from '../../core/bytes.js';
 import { limits } from '../../core/limits.js';
 import { Arena } from '../../values/packed/arena.js';
@@ -10,6 +9,11 @@ import { tryWriteDeltas } from './delta.js';
 import { Encoding, PageType } from './format.js';
 import { indexWidthFor, writeBits, writeHybrid, writeRun } from './hybrid.js';
 import { toMicroseconds } from './ticks.js';
+
+/** What the encoder reads of a column. It is only buffers, so another thread can be given them. */
+export interface BareColumn extends Pick<Column, 'type' | 'layout' | 'values' | 'words' | 'validity'> {
+  readonly dictionary: Pick<Column['dictionary'], 'size' | 'starts' | 'arena'>;
+}
 
 /** A page before it is compressed. */
 export interface RawPage {
@@ -32,7 +36,7 @@ const ROWS_PER_REAL = 4;
 const REPEATED_SHARE = 0.25;
 
 /** Encodes at most `limits.chunkRows` rows, whose indexes fit 16 bits. */
-export function encodeColumn(column: Column, length: number): ColumnEncoding {
+export function encodeColumn(column: BareColumn, length: number): ColumnEncoding {
   return column.layout === 'coded' ? encodeCoded(column, length) : encodeFixed(column, length);
 }
 
@@ -67,7 +71,12 @@ function bytesOf(words: Int32Array): Buffer {
 }
 
 /** The items of the rows that are not null. A row has `stride` of them. */
-function present<T extends Int32Array | Uint8Array>(items: T, stride: number, { validity }: Column, length: number): T {
+function present<T extends Int32Array | Uint8Array>(
+  items: T,
+  stride: number,
+  { validity }: BareColumn,
+  length: number,
+): T {
   if (!validity) return items.subarray(0, length * stride) as T;
   const kept = items.slice(0, length * stride);
   let count = 0;
@@ -79,7 +88,7 @@ function present<T extends Int32Array | Uint8Array>(items: T, stride: number, { 
   return kept.subarray(0, count) as T;
 }
 
-function* encodeFixed(column: Column, length: number): ColumnEncoding {
+function* encodeFixed(column: BareColumn, length: number): ColumnEncoding {
   const { type, layout, validity } = column;
   const out = pageWithLevels(validity, length);
   if (layout === 'byte') {
@@ -153,7 +162,7 @@ interface Indexed {
   readonly hasRepeats: boolean;
 }
 
-function indexCodes({ words, dictionary }: Column, length: number): Indexed {
+function indexCodes({ words, dictionary }: BareColumn, length: number): Indexed {
   const { starts, arena } = dictionary;
   /** By code: its index plus one, or -1 for a null. */
   const known = new Int32Array(dictionary.size);
@@ -167,7 +176,7 @@ function indexCodes({ words, dictionary }: Column, length: number): Indexed {
   let rowBytes = 0;
   for (let row = 0; row < length; row++) {
     const code = words[row];
-    if (known[code] === 0 && dictionary.isNull(code)) known[code] = -1;
+    if (known[code] === 0 && arena.view.getUint8(starts[code]) === Tag.Null) known[code] = -1;
     else if (known[code] === 0) {
       codes[entries] = code;
       entryBytes += sizes[entries] = endOf(arena.view, starts[code]) - starts[code];
@@ -184,9 +193,9 @@ function indexCodes({ words, dictionary }: Column, length: number): Indexed {
   return { codes: codes.subarray(0, entries), indexes: indexes.subarray(0, count), validity, hasRepeats };
 }
 
-function* encodeCoded(column: Column, length: number): ColumnEncoding {
+function* encodeCoded(column: BareColumn, length: number): ColumnEncoding {
   const { codes, indexes, validity, hasRepeats } = indexCodes(column, length);
-  const entries = new EntryWriter(column.dictionary);
+  const entries = new EntryWriter(column);
   if (hasRepeats) {
     for (let index = 0, pauseAt = PAGE_BYTES; index < codes.length; index++) {
       entries.write(codes[index]);
@@ -217,7 +226,7 @@ class EntryWriter {
   /** The entries that were written since the last one in the annex. */
   private skipped = 0;
 
-  constructor(private readonly dictionary: Dictionary) {}
+  constructor(private readonly column: BareColumn) {}
 
   get byteLength(): number {
     return this.out.length - this.start;
@@ -229,11 +238,11 @@ class EntryWriter {
 
   write(code: number): void {
     const { out } = this;
-    const { arena, starts, type } = this.dictionary;
+    const { arena, starts } = this.column.dictionary;
     const at = starts[code];
     const head = out.open();
     const isExact =
-      type === 'dynamic'
+      this.column.type === 'dynamic'
         ? appendJson(out, arena, at) && out.length - head <= limits.messageBytes
         : this.appendText(arena, at);
     out.view.setInt32(head, out.length - head - 4, true);

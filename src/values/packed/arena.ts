@@ -24,6 +24,20 @@ export class Arena {
   view = START_VIEW;
   length = START_BYTES;
 
+  /** One to read, over what another's `written` gave. */
+  static over(written: Uint8Array): Arena {
+    const arena = new Arena();
+    arena.bytes = Buffer.from(written.buffer, written.byteOffset, written.length);
+    arena.view = viewOf(written);
+    arena.length = written.length - PADDING;
+    return arena;
+  }
+
+  /** Its values, and the room after them that a reader needs. */
+  written(): Uint8Array {
+    return this.bytes.subarray(0, this.length + PADDING);
+  }
+
   reserve(count: number): void {
     if (this.length + count + PADDING <= this.bytes.length) return;
     if (this.length + count > MAX_BYTES) throw overLimit('The bytes of texts and dynamics in one column', MAX_BYTES);

@@ -1,0 +1,90 @@
+// Large row groups are encoded and compressed by one worker thread, a column at a time. So ingestion keeps a core to
+// itself, and the log's writes never queue behind compression in Node's own pool. The thread takes some megabytes, so it
+// runs only while there is such work, and a quiet gateway's small files never start it.
+import { once } from 'node:events';
+import { setImmediate } from 'node:timers/promises';
+import { Worker } from 'node:worker_threads';
+import type { Batch } from '../../columns/batch.js';
+import type { Column } from '../../columns/column.js';
+import { Vector } from '../../columns/vector.js';
+import { limits } from '../../core/limits.js';
+import { Serial } from '../../core/serial.js';
+import { compressColumn, type StoredColumn } from './column-compressor.js';
+import { source } from './encoder-source.js';
+import { SharedMemory, sharedBytesOf } from './shared-column.js';
+
+/** Less than this is done in about the time that a thread takes to start. */
+const WORTHWHILE_BYTES = 2 * 1024 * 1024;
+/** A smaller column is done in less time than it takes to hand it over. */
+const SMALLEST_SHARED_BYTES = 16 * 1024;
+const TURN_MILLISECONDS = 1;
+const IDLE_MILLISECONDS = 5000;
+
+class EncoderThread {
+  private readonly memory = new SharedMemory();
+  // A small young generation has the buffers of finished pages collected early.
+  private readonly worker = new Worker(source, {
+    eval: true,
+    execArgv: [],
+    resourceLimits: { maxYoungGenerationSizeMb: 3 },
+  });
+  private idle: NodeJS.Timeout | undefined;
+
+  /** One call at a time. */
+  async compress(column: Column, length: number): Promise<StoredColumn> {
+    const { worker } = this;
+    clearTimeout(this.idle);
+    try {
+      worker.ref();
+      worker.postMessage(this.memory.share(column, length));
+      const [stored] = await once(worker, 'message');
+      worker.unref();
+      this.idle = setTimeout(() => this.end(), IDLE_MILLISECONDS).unref();
+      return stored;
+    } catch (error) {
+      this.end();
+      throw error;
+    }
+  }
+
+  private end(): void {
+    thread = undefined;
+    void this.worker.terminate();
+  }
+}
+
+let thread: EncoderThread | undefined;
+const jobs = new Serial();
+
+/** The columns of one row group. They must not change until it is done. */
+export async function storeColumns(rows: Batch, columnCount: number): Promise<StoredColumn[]> {
+  const { length } = rows;
+  const columns = Array.from({ length: columnCount }, (_, index) => withOwnEntries(rows.column(index), length));
+  const sizes = columns.map((column) => sharedBytesOf(column, length));
+  const usesThread = source !== '' && sizes.reduce((sum, size) => sum + size, 0) >= WORTHWHILE_BYTES;
+  const stored: StoredColumn[] = [];
+  let turnStart = performance.now();
+  for (const [index, column] of columns.entries()) {
+    if (usesThread && sizes[index] >= SMALLEST_SHARED_BYTES) {
+      stored.push(await jobs.run(() => (thread ??= new EncoderThread()).compress(column, length)));
+      continue;
+    }
+    const steps = compressColumn(column, length);
+    let step = steps.next();
+    for (; !step.done; step = steps.next()) {
+      if (performance.now() - turnStart < TURN_MILLISECONDS) continue;
+      await setImmediate();
+      turnStart = performance.now();
+    }
+    stored.push(step.value);
+  }
+  return stored;
+}
+
+/** A slice of a large result has the dictionary of the whole, which must not be copied for each row group. */
+function withOwnEntries(column: Column, length: number): Column {
+  if (column.dictionary.size <= 2 * limits.chunkRows) return column;
+  const own = new Vector(column.type, length);
+  own.append(column, length, 0);
+  return own;
+}
