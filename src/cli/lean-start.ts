@@ -5,6 +5,8 @@ import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
 const DOUBLING_BUDGET = 128 * 1024 * 1024;
 /** The part of the budget up to which the young heap grows. */
 const YOUNG_SHARE = 1 / 8;
+/** V8's own limit. */
+const LARGEST_YOUNG_BYTES = 32 * 1024 * 1024;
 
 /**
  * V8 takes the burst of work that loads the program and its project for a lasting load: it enlarges the young heap
@@ -23,18 +25,17 @@ export function beginLeanStart(): () => void {
 export function paceCollections(memoryBytes: number): void {
   const percent = Math.min(Math.max(Math.round((100 * memoryBytes) / DOUBLING_BUDGET), 50), 300);
   setFlagsFromString(`--heap-growing-percent=${percent}`);
-  limitYoungHeap(memoryBytes * YOUNG_SHARE);
+  if (memoryBytes * YOUNG_SHARE < LARGEST_YOUNG_BYTES) limitYoungHeap(memoryBytes * YOUNG_SHARE);
 }
 
 /**
- * Under any lasting load V8 doubles the young heap up to 32 MB, and lets as many bytes of dead buffers wait for its
+ * Under any lasting load V8 doubles the young heap up to its limit, and lets as many bytes of dead buffers wait for its
  * next collection. Its largest size is fixed before a program runs, but whether it grows can be changed at any time.
  */
 function limitYoungHeap(bytes: number): void {
-  let factor = 2;
   new PerformanceObserver(() => {
     const size = getHeapSpaceStatistics().find((space) => space.space_name === 'new_space')?.space_size ?? 0;
-    const wanted = 2 * size <= bytes ? 2 : 1;
-    if (wanted !== factor) setFlagsFromString(`--semi-space-growth-factor=${(factor = wanted)}`);
+    // Each time, since the start of a worker thread puts the factor back to 2.
+    setFlagsFromString(`--semi-space-growth-factor=${2 * size <= bytes ? 2 : 1}`);
   }).observe({ entryTypes: ['gc'] });
 }
