@@ -13,8 +13,8 @@ import { compressColumn, type StoredColumn } from './column-compressor.js';
 import { source } from './encoder-source.js';
 import { SharedMemory, sharedBytesOf } from './shared-column.js';
 
-/** Less than this is done in about the time that a thread takes to start. */
-const WORTHWHILE_BYTES = 2 * 1024 * 1024;
+/** A row group is large if it is full, or has this many bytes. What merges and views make is smaller. */
+const LARGE_BYTES = 6 * 1024 * 1024;
 /** A smaller column is done in less time than it takes to hand it over. */
 const SMALLEST_SHARED_BYTES = 16 * 1024;
 const TURN_MILLISECONDS = 1;
@@ -61,7 +61,8 @@ export async function storeColumns(rows: Batch, columnCount: number): Promise<St
   const { length } = rows;
   const columns = Array.from({ length: columnCount }, (_, index) => withOwnEntries(rows.column(index), length));
   const sizes = columns.map((column) => sharedBytesOf(column, length));
-  const usesThread = source !== '' && sizes.reduce((sum, size) => sum + size, 0) >= WORTHWHILE_BYTES;
+  const isLarge = length === limits.chunkRows || sizes.reduce((sum, size) => sum + size, 0) >= LARGE_BYTES;
+  const usesThread = isLarge && source !== '';
   const stored: StoredColumn[] = [];
   let turnStart = performance.now();
   for (const [index, column] of columns.entries()) {
