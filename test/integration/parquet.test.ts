@@ -6,8 +6,8 @@ import { Edgehouse } from '../../src/index.js';
 import { scratch } from '../files/support.js';
 import { currentBinary, outputOf, ROOT } from '../support/shipped.js';
 
-/** Two row groups of every type, with nulls, and with values that only the annex holds. */
-const ROWS = `range n from 1 to 70001 step 1
+/** Three row groups of every type, with nulls, and with values that only the annex holds. */
+const ROWS = `range n from 1 to 140001 step 1
   | extend b = iff(n % 7 == 0, bool(null), n % 3 == 0), i = toint(n % 1000), r = iff(n % 5 == 0, real(null), n / 8.0),
       m = todecimal(n % 90), t = datetime(2025-01-01) + n * 1tick, span = n * 1s, s = strcat("å-", n), few = strcat("d", n % 9)
   | extend d = iff(n % 11 == 0, dynamic(null), bag_pack("s", s, "list", pack_array(r, b), "t", iff(n % 100 == 0, t, datetime(null))))`;
@@ -50,7 +50,11 @@ describe('the thread that encodes Parquet', () => {
     const place = { cwd: scratch().directory };
     const binary = await currentBinary();
     writeFileSync(join(place.cwd, 'e.csv'), 'a\n1\n');
-    await outputOf('sh', ['-c', '"$0" query "$1" --table E=e.csv --format parquet > rows.parquet', binary, ROWS], place);
+    await outputOf(
+      'sh',
+      ['-c', '"$0" query "$1" --table E=e.csv --format parquet > rows.parquet', binary, ROWS],
+      place,
+    );
     const words = ['query', `T ${DIGEST}`, '--table', 'T=rows.parquet', '--format', 'json'];
     expect([JSON.parse(await outputOf(binary, words, place))]).toEqual(await expectedDigest());
   }, 300_000);
