@@ -76,6 +76,8 @@ export interface CheckContext {
   readonly table?: { readonly name: string; readonly schema: Schema };
   readonly directory: string;
   readonly config: SharedConfig;
+  /** A table, and all that is filled from it. */
+  downstreamOf(table: string): ReadonlySet<string>;
   warn(message: string): void;
   /** Blames one key of the connector's settings for what `check` throws. */
   at(key: string, check: () => unknown): void;
@@ -149,6 +151,7 @@ export function checkConnector(
       table: table === undefined ? undefined : (trial.database.tables.get(table) ?? trial.database.views.get(table)),
       directory: files.directory,
       config,
+      downstreamOf: (name) => trial.database.downstreamOf(name),
       warn: (message) => trial.warnings.push(message),
       at: (key, check) => trial.at([...path, kind, key], check),
     }),

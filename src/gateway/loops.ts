@@ -37,9 +37,8 @@ export class Loops {
     const { actions = {}, forward = [] } = this.config;
     const reached = new Set([first]);
     for (const name of reached) {
-      const table = database.tables.get(name);
       const next = [
-        ...[...(table ? database.targetsOf(table) : []), ...database.viewsOn(name)].map((fed) => fed.name),
+        ...database.downstreamOf(name),
         ...forward.flatMap(({ table, mqtt }) => (table === name ? this.tablesTaking(mqtt) : [])),
         ...rules
           .readersOf(name)

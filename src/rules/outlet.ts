@@ -164,8 +164,10 @@ export class Outlet {
     const time = this.sink.moment.now;
     for (const change of new Set(this.farewells.map((farewell) => farewell.change))) {
       const wording = noticeWording(definition, schema, `the rule was ${change}, and no longer follows this object`);
-      for (const { object, row } of this.farewells.filter((farewell) => farewell.change === change))
-        this.raise(wording, { state: 'resolved', object, time, value: null, values: valuesOf(row, schema) }, 0, 0);
+      for (const { object, row } of this.farewells.filter((farewell) => farewell.change === change)) {
+        const finding: Finding = { state: 'resolved', object, time, value: null, values: valuesOf(row, schema) };
+        this.raise(object === '' && row.size === 0 ? { ...wording, isOutage: true } : wording, finding, 0, 0);
+      }
     }
     this.farewells = [];
   }

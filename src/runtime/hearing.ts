@@ -64,11 +64,7 @@ export class Hearing {
     for (const { cause, unheard } of problems.list()) for (const table of unheard) causes.set(table, cause);
     if (refusal !== undefined)
       for (const { name, capacity } of database.tables.values()) if (!capacity) causes.set(name, refusal);
-    for (const [name, cause] of causes) {
-      const table = database.tables.get(name);
-      for (const fed of [...(table ? database.targetsOf(table) : []), ...database.viewsOn(name)])
-        causes.set(fed.name, cause);
-    }
+    for (const [name, cause] of [...causes]) for (const fed of database.downstreamOf(name)) causes.set(fed, cause);
     return new Map([...causes].filter(([name]) => rules.reads(name)));
   }
 }

@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import { connect } from 'mqtt';
 import { describe, expect, test } from 'vitest';
 import { Bodies } from '../../src/actions/body.js';
@@ -36,6 +37,17 @@ describe('a body', () => {
     expect(type).toBe('application/json');
   });
 
+  test('reads back as the value, whatever text that is', () => {
+    const bodies = new Bodies(['body', '{"a": "\\\\{Note}\\"", "b": [{Note}]}'], ['resolvedBody', undefined]);
+    const pieces = fc.array(fc.oneof(fc.constantFrom('"', '\\', '{Note}', '\ud800'), fc.string({ unit: 'binary' })));
+    const property = fc.property(pieces, (parts) => {
+      const note = parts.join('');
+      const { text } = bodies.of({ state: 'firing', row: new Map([['Note', note]]) });
+      expect(JSON.parse(text)).toEqual({ a: `\\${note}"`, b: [note] });
+    });
+    fc.assert(property, { seed: 15 });
+  });
+
   test('is a form, XML or text', async () => {
     const headers = { 'Content-Type': 'application/x-www-form-urlencoded' };
     const form = await posted({ body: 'to=ops&text={Note}', headers });
@@ -48,12 +60,6 @@ describe('a body', () => {
       body: `[too-hot] ${ODD}`,
       type: 'text/plain; charset=utf-8',
     });
-  });
-
-  test('is not sent for an outage, unless it shows the message', () => {
-    const takes = (body: string) =>
-      new Bodies(['body', body], ['resolvedBody', 'ON']).takes({ state: 'firing', isOutage: true });
-    expect(['OFF', '{state}', '{message}'].map(takes)).toEqual([false, false, true]);
   });
 });
 
@@ -69,6 +75,26 @@ test.each([
   await until(() => gateway.status()?.pending === 0 && received.length >= payloads.length);
   expect(gateway.status()).toMatchObject({ delivered: payloads.length, failed: 0 });
   expect(received).toEqual(payloads.map((payload) => `cmnd/oven/POWER ${payload}`));
+});
+
+test("an outage of the gateway switches nothing, and reaches a body that shows the alert's message", async () => {
+  const { url, requests } = await receiver();
+  const actions = {
+    ops: { webhook: { url, body: 'OFF', resolvedBody: 'ON' } },
+    chat: { webhook: { url, body: '{message}' } },
+  };
+  const gateway = await start(actions, {
+    rule: { when: { noPresenceOfData: '1m' }, property: undefined, notifyResolved: true },
+  });
+  await gateway.ingest({});
+  gateway.engine.problems.report('source', 'The broker is away.', { unheard: ['Readings'] });
+  gateway.advance(120);
+  await until(() => requests.length === 1);
+  gateway.engine.editRules({ verb: 'remove', rule: 'too-hot' });
+  gateway.advance(1);
+  await until(() => gateway.status('chat')?.delivered === 2);
+  expect(requests[0].body).toContain('The broker is away.');
+  expect(gateway.status()).toMatchObject({ pending: 0, delivered: 0, failed: 0 });
 });
 
 describe('an expiry', () => {

@@ -9,8 +9,11 @@ import { folderWith } from '../support/cli.js';
 
 const HUB = 'Endpoint=sb://plant.example/;SharedAccessKeyName=send;SharedAccessKey=c2VjcmV0=';
 
-async function check(settings: object) {
-  const files = { 'schema.kql': '.create tables T (N: long), U (N: long)', 'edgehouse.json': JSON.stringify(settings) };
+async function check(settings: object, script = '') {
+  const files = {
+    'schema.kql': `.create tables T (N: long), U (N: long)\n\n${script}`,
+    'edgehouse.json': JSON.stringify(settings),
+  };
   return checkProject(new Engine(), loadProject(folder(folderWith(files))), gatewayChecks());
 }
 
@@ -50,4 +53,7 @@ it('refuses a key of an unknown column, and a forward that would come back to it
   const loop = (table: string) => check({ sources: [{ name: 'hub', table, kafka }], forward: [{ table: 'T', kafka }] });
   await expect(loop('T')).rejects.toThrow('back in');
   expect(await loop('U')).toEqual([expect.stringContaining('back in')]);
+  const policy = `.alter table T policy update '[{"Source": "U", "Query": "U"}]'`;
+  const config = { sources: [{ name: 'hub', table: 'U', kafka }], forward: [{ table: 'T', kafka }] };
+  await expect(check(config, policy)).rejects.toThrow('back in');
 });

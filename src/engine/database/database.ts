@@ -119,6 +119,16 @@ export class Database implements Catalog {
     return this.routeOf(source).policies.map((policy) => policy.target);
   }
 
+  /** This table or view, and all that policies and views fill from it, at any remove. */
+  downstreamOf(name: string): Set<string> {
+    const names = new Set([name]);
+    for (const each of names) {
+      const table = this.tables.get(each);
+      for (const filled of [...(table ? this.targetsOf(table) : []), ...this.viewsOn(each)]) names.add(filled.name);
+    }
+    return names;
+  }
+
   /** Whether a policy or a view takes the table's new rows. */
   passesOn(table: Table): boolean {
     const { policies, views } = this.routeOf(table);

@@ -15,13 +15,13 @@ export const kafkaTarget = defineTarget({
     })
     .describe('A Kafka topic, an event hub or a Fabric Eventstream.'),
   describe: (settings) => describeTopic(settings),
-  check(settings, { at, config, directory, subject, table, warn }) {
+  check(settings, { at, config, directory, downstreamOf, subject, table, warn }) {
     const access = accessOf(settings, directory);
     at('key', () => checkRowTemplate(settings.key ?? '', table?.schema));
     for (const source of config.sources ?? []) {
       if (!('kafka' in source) || !isSameTopic(access, source.kafka as TopicSettings, directory)) continue;
       const loop = `The source '${source.name}' takes the rows of ${subject} back in. Give the forward another topic.`;
-      if (source.table === table?.name) throw invalid(loop);
+      if (table && downstreamOf(source.table).has(table.name)) throw invalid(loop);
       warn(loop);
     }
   },
