@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { type BuildOptions, build, type Metafile, type Plugin } from 'esbuild';
 import { BUNDLE_OPTIONS, LAZY_LIBRARIES } from './bundle.js';
 import { licencesOf } from './licences.js';
@@ -6,13 +7,22 @@ import { licencesOf } from './licences.js';
 /** Optional add-ons. Each library that asks for one does without it. */
 const NATIVE_ADD_ONS = ['bufferutil', 'msgpackr-extract', 'pg-native', 'utf-8-validate'];
 
-/** Leaves the console's files, and whatever the program gets through `createRequire`, to the launcher. */
+/** Large modules that share nothing with the program, and so can stay in the binary's file until they are used. */
+const SEPARATE_MODULES = {
+  'console-files': resolve('src/server/console/assets.ts'),
+  'http-agents': resolve('src/net/http/undici.ts'),
+};
+const SEPARATE_LIBRARIES = [...LAZY_LIBRARIES, 'zstddec'];
+
+/** Leaves the separate modules, and whatever the program gets through `createRequire`, to the launcher. */
 const launcher: Plugin = {
   name: 'launcher',
   setup(bundler) {
-    bundler.onResolve({ filter: /^\.\/assets\.js$/ }, ({ resolveDir }) =>
-      /server[\\/]console$/.test(resolveDir) ? { path: 'console-files', external: true } : undefined,
-    );
+    bundler.onResolve({ filter: /^\.\/.*\.js$/ }, ({ resolveDir, path }) => {
+      const file = resolve(resolveDir, path.replace(/js$/, 'ts'));
+      const [name] = Object.entries(SEPARATE_MODULES).find(([, source]) => source === file) ?? [];
+      return name ? { path: name, external: true } : undefined;
+    });
     bundler.onResolve({ filter: /^node:module$/ }, ({ path }) => ({ path, namespace: 'launcher' }));
     bundler.onLoad({ filter: /./, namespace: 'launcher' }, () => ({
       contents: 'export const createRequire = () => require;',
@@ -36,7 +46,7 @@ async function bundlePart(
     minify: true,
     supported: { 'dynamic-import': false },
     define: { 'import.meta.url': '""' },
-    external: [...LAZY_LIBRARIES.filter((library) => library !== name), ...NATIVE_ADD_ONS],
+    external: [...SEPARATE_LIBRARIES.filter((library) => library !== name), ...NATIVE_ADD_ONS],
     metafile: true,
     write: false,
   });
@@ -47,8 +57,8 @@ async function bundlePart(
 export async function bundleParts(): Promise<Map<string, string>> {
   const parts = await Promise.all([
     bundlePart('edgehouse', { entryPoints: ['src/cli/main.ts'], plugins: [...BUNDLE_OPTIONS.plugins, launcher] }),
-    bundlePart('console-files', { entryPoints: ['src/server/console/assets.ts'] }),
-    ...LAZY_LIBRARIES.map((name) =>
+    ...Object.entries(SEPARATE_MODULES).map(([name, source]) => bundlePart(name, { entryPoints: [source] })),
+    ...SEPARATE_LIBRARIES.map((name) =>
       bundlePart(name, { stdin: { contents: `module.exports = require('${name}');`, resolveDir: '.' } }),
     ),
   ]);
