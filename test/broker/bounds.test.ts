@@ -4,7 +4,15 @@ import { VirtualClock } from '../../src/core/clock.js';
 import { networkLimits } from '../../src/net/limits.js';
 import { seconds } from '../storage/support.js';
 import { NOW } from '../support/kql.js';
-import { eventually, range, rawMqttClient, rawMqttConnection, startGateway, webSocket } from '../support/network.js';
+import {
+  eventually,
+  quietSpell,
+  range,
+  rawMqttClient,
+  rawMqttConnection,
+  startGateway,
+  webSocket,
+} from '../support/network.js';
 import { lasting, message, V5 } from './support.js';
 
 const KIBIBYTE = 1024;
@@ -35,6 +43,17 @@ describe('the memory of all connections', () => {
     for (const { socket } of openOf(cameras)) socket.write(large.subarray(-1));
     await eventually(() => cameras.flatMap(({ ids }) => ids('puback')).length).toBeGreaterThan(2);
     expect(log()).toContain('connections together');
+  });
+
+  it('is freed as soon as a connection ends half-way through a message', async () => {
+    const { mqttUrl, network } = await start();
+    const { socket, closed } = await rawMqttClient(mqttUrl);
+    const [{ channel }] = network.mqtt.broker.clients;
+    socket.write(large.subarray(0, -1));
+    await eventually(() => channel.heldBytes).toBeGreaterThan(200 * KIBIBYTE);
+    socket.end();
+    await closed;
+    expect(channel.heldBytes).toBe(0);
   });
 
   it('is bounded before a CONNECT is whole', async () => {
@@ -77,6 +96,24 @@ describe('the memory of all connections', () => {
     await publish('all');
     await eventually(() => openOf(clients).length).toBeLessThanOrEqual(5);
   });
+});
+
+it('changes to the subscriptions of a persistent session cannot outrun the disk', async () => {
+  const { mqttUrl, journal } = await startGateway();
+  const client = await rawMqttClient(mqttUrl, lasting('restless'));
+  const topic = 'a'.repeat(50 * KIBIBYTE);
+  const written = () => journal.notes.filter(({ ledger }) => ledger === 'broker-subscriptions').length;
+  const sync = journal.stall();
+  for (const n of range(50))
+    client.send(
+      { cmd: 'subscribe', messageId: n + 1, subscriptions: [{ topic, qos: 1 }] },
+      { cmd: 'unsubscribe', messageId: n + 101, unsubscriptions: [topic] },
+    );
+  await quietSpell();
+  expect(written()).toBeLessThan(10);
+  sync();
+  await eventually(() => client.all('unsuback')).toHaveLength(50);
+  expect(written()).toBe(100);
 });
 
 describe('a delayed will', () => {

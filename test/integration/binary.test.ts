@@ -142,10 +142,13 @@ test('it reads Sparkplug, and sends it through Kafka, which it reads with ZSTD t
   });
   const server = launch(binary, ['serve', ...FREE_PORTS], place);
   const [, url, mqttUrl] = await server.printed(/ready on (\S+) and ([^\s"]+)/);
+  const watcher = await mqttClient(`${url.replace('http', 'ws')}/mqtt`);
+  await watcher.subscribeAsync('spBv1.0/#');
   const birth = tahu({ seq: 0, metrics: [{ name: 'Speed', type: 'Double', value: 1 }] });
   await (await mqttClient(mqttUrl)).publishAsync('spBv1.0/plant/NBIRTH/edge', birth, { qos: 1 });
   const ask = () => outputOf(binary, ['query', 'Back | order by Metric asc', '--url', url, '--format', 'json'], place);
   await expect.poll(ask, { timeout: 20_000 }).toBe('{"Metric":"Packed"}\n{"Metric":"Speed"}\n');
+  await expect.poll(() => watcher.received).toEqual([expect.stringContaining('spBv1.0/plant/NBIRTH/edge')]);
   expect(await server.stop()).toBe(0);
 });
 

@@ -50,6 +50,8 @@ export class Channel {
   private isYielding = false;
   private backlog: Packet[] = [];
   private backlogBytes = 0;
+  /** Of the requests that wait in `confirm`. */
+  private unconfirmedBytes = 0;
   private readonly outflow: Outflow;
   private readonly acknowledger: Acknowledger<Acknowledgement>;
   private readonly framer = new Framer({
@@ -99,6 +101,17 @@ export class Channel {
   /** It leaves once all that has been done so far is safe. */
   acknowledge(acknowledgement: Acknowledgement): void {
     this.acknowledger.add(acknowledgement);
+  }
+
+  /** Acknowledges a request that is no message. Reading stops while many wait, so that they cannot outrun the disk. */
+  confirm({ start, end }: Packet, reply: Buffer): void {
+    const count = (bytes: number): void => {
+      this.unconfirmedBytes += bytes;
+      this.throttle();
+    };
+    this.acknowledge(reply);
+    count(end - start);
+    void this.acknowledged.then(() => count(start - end));
   }
 
   /** Messages wait until then. */
@@ -190,7 +203,8 @@ export class Channel {
   }
 
   private throttle(): void {
-    const isFull = this.isReading && (this.backlogBytes > networkLimits.backlogBytes || this.isYielding);
+    const waitingBytes = this.backlogBytes + this.unconfirmedBytes;
+    const isFull = this.isReading && (waitingBytes > networkLimits.backlogBytes || this.isYielding);
     if (isFull === this.socket.isPaused()) return;
     this.lastHeard = performance.now();
     if (isFull) this.socket.pause();
@@ -202,6 +216,7 @@ export class Channel {
     if (!this.isReading) return false;
     this.isReading = false;
     this.isFinished = true;
+    this.framer.clear();
     for (const packet of this.backlog.splice(0)) this.handle(packet);
     this.throttle();
     return true;

@@ -52,6 +52,7 @@ export class Outflow {
     this.flush();
     socket.end();
     const linger = setTimeout(() => socket.destroy(), networkLimits.drainMilliseconds).unref();
+    socket.once('close', () => clearTimeout(linger));
     // A slow peer that is still sending has not yet come to the last bytes.
     const deadline = performance.now() + networkLimits.stallMilliseconds;
     socket.on('data', () => performance.now() < deadline && linger.refresh());

@@ -210,6 +210,12 @@ export class Framer {
     }
   }
 
+  /** Forgets the packet that is not whole yet. */
+  clear(): void {
+    this.parts = [];
+    this.heldBytes = 0;
+  }
+
   private cut(bytes: Buffer): void {
     for (let start = 0; start < bytes.length; ) {
       const body = afterLength(bytes, start + 1, bytes.length);
@@ -234,8 +240,7 @@ export class Framer {
 
   private release(): Buffer {
     const bytes = Buffer.concat(this.parts, this.heldBytes);
-    this.parts = [];
-    this.heldBytes = 0;
+    this.clear();
     return bytes;
   }
 }

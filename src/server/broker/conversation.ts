@@ -259,7 +259,7 @@ export class Conversation implements Connected {
       if (!retainedSends.has(filter)) retainedSends.set(filter, sendRetained);
       return subscription.qos;
     });
-    this.reply(packets.suback(version, id, codes));
+    this.reply(packet, packets.suback(version, id, codes));
     for (const sendRetained of retainedSends.values())
       if (session.client === this && this.link.channel.socket.writable) sendRetained();
   }
@@ -289,13 +289,13 @@ export class Conversation implements Connected {
     const codes = filters.map((filter) =>
       this.host.sessions.unsubscribe(session, filter) ? Reason.success : Reason.noSubscriptionExisted,
     );
-    this.reply(packets.unsuback(version, id, codes));
+    this.reply(packet, packets.unsuback(version, id, codes));
   }
 
   /** A change to a persistent session is confirmed only once it would survive a power cut. */
-  private reply(packet: Buffer): void {
-    if (this.party.session.storedAs === undefined) this.link.channel.send(packet);
-    else this.link.channel.acknowledge(packet);
+  private reply(request: Packet, reply: Buffer): void {
+    if (this.party.session.storedAs === undefined) this.link.channel.send(reply);
+    else this.link.channel.confirm(request, reply);
   }
 
   private onDisconnect(packet: Packet): void {
