@@ -240,6 +240,8 @@ export class Gateway {
       ...consoleRoutes(this),
     );
     services.push(startHealth(engine, project, this.outbox));
+    // From here on `check` finds the definitions in the folder. A disk that fails is a problem, and no reason not to start.
+    await engine.durable().catch(() => {});
     await this.listen(project);
     engine.resume();
     retryWhenDefined(engine, () => inletsOf(this.project), this.closing.signal);

@@ -1,6 +1,9 @@
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { Gateway } from '../../src/gateway/gateway.js';
+import { folder } from '../../src/project/files.js';
+import { readStoredSchema } from '../../src/runtime/stored-schema.js';
 import { folderWith, useCli, writeFiles } from '../support/cli.js';
 import { LOOPBACK, quietSpell } from '../support/network.js';
 import { freePort } from '../support/programs.js';
@@ -31,6 +34,14 @@ test('a new type for a stored column fails check and reload, and is a problem un
   writeFiles(directory, projectFiles(EVENTS));
   expect(await run(['reload', '--url', server.url])).toMatchObject({ code: 0, stdout: 'Reloaded the project.\n' });
   expect(await healthAt(server.url)).toEqual({ status: 'ok', problems: [] });
+});
+
+test('the definitions are in the data folder by the time that a gateway has started', async () => {
+  const dataDir = folderWith();
+  const files = folder(folderWith(projectFiles(EVENTS)));
+  const gateway = await Gateway.start(files, { dataDir, http: '127.0.0.1:0', mqtt: '127.0.0.1:0' });
+  onTestFinished(() => gateway.close());
+  expect((await readStoredSchema(dataDir))?.database.tables.has('Events')).toBe(true);
 });
 
 test('check reads the folder of --data and changes nothing in it, and knows what has run there', async () => {
