@@ -2,8 +2,6 @@
 export const VARINT_BYTES = 10;
 /** Up to this length, a loop copies ASCII faster than a call into Node does. */
 const SHORT_TEXT = 40;
-/** UTF-8 cannot hold half of a surrogate pair. */
-const LONE_SURROGATE = /\p{Surrogate}/u;
 
 /** A buffer that grows at its end. Numbers are little-endian. */
 export class ByteWriter {
@@ -54,7 +52,8 @@ export class ByteWriter {
   /** Twice the length in bytes, plus one for UTF-16, and then the bytes. */
   text(value: string): void {
     if (value.length <= SHORT_TEXT && this.tryAscii(value)) return;
-    const encoding = LONE_SURROGATE.test(value) ? 'utf16le' : 'utf8';
+    // UTF-8 cannot hold half of a surrogate pair.
+    const encoding = value.isWellFormed() ? 'utf8' : 'utf16le';
     const count = Buffer.byteLength(value, encoding);
     this.varint(count * 2 + (encoding === 'utf8' ? 0 : 1));
     this.reserve(count);

@@ -3,7 +3,7 @@ import { checkedDatetime } from '../values/datetime.js';
 import { checkedLong, parseDecimal } from '../values/number.js';
 import { type Dynamic, Tagged } from '../values/value.js';
 
-/** Values that Arrow and Parquet keep as integers. One that is out of range becomes a text, and so a misfit that says why. */
+/** Values that binary formats keep as integers. One that is out of range becomes a text, and so a misfit that says why. */
 
 export function datetimeOf(ticksSinceUnixEpoch: bigint): Dynamic {
   const ticks = checkedDatetime(UNIX_EPOCH + ticksSinceUnixEpoch);

@@ -1,8 +1,8 @@
-import { TICKS_PER_SECOND, UNIX_EPOCH } from '../../core/types.js';
-import { checkedDatetime } from '../../values/datetime.js';
+import { TICKS_PER_SECOND } from '../../core/types.js';
 import { fromNative } from '../../values/native.js';
-import { type Dynamic, Tagged } from '../../values/value.js';
+import type { Dynamic } from '../../values/value.js';
 import { bytes, input, textBetween, view } from '../bytes/input.js';
+import { datetimeOf } from '../counted-values.js';
 import { FALSE, findStringEnd, findTimestampEnd, isExtension, isString, NIL, TRUE } from './scan.js';
 
 const BIN8 = 0xc4;
@@ -22,24 +22,21 @@ export function scalarBetween(start: number, end: number): Dynamic {
     findStringEnd(start);
     return textBetween(input.end, end);
   }
-  if (isExtension(start)) {
-    const ticks = timestampAt(start);
-    return ticks === null ? 'a time outside the years 1 to 9999' : new Tagged('datetime', ticks);
-  }
+  if (isExtension(start)) return timestampAt(start);
   if (head >= BIN8 && head <= BIN32) return fromNative(bytes.subarray(start + 1 + (1 << (head - BIN8)), end));
   if (head === UINT64) return fromNative(view.getBigUint64(start + 1));
   if (head === INT64) return view.getBigInt64(start + 1);
   return head === NIL || head === UNDEFINED ? null : fromNative(numberAt(start));
 }
 
-function timestampAt(start: number): bigint | null {
+function timestampAt(start: number): Dynamic {
   const size = findTimestampEnd(start) - input.end;
   const at = input.end;
   let seconds = BigInt(view.getUint32(at));
   let nanoseconds = 0;
   if (size === 8) [seconds, nanoseconds] = [BigInt.asUintN(34, view.getBigUint64(at)), view.getUint32(at) >>> 2];
   if (size === 12) [seconds, nanoseconds] = [view.getBigInt64(at + 4), view.getUint32(at)];
-  return checkedDatetime(UNIX_EPOCH + seconds * TICKS_PER_SECOND + BigInt(nanoseconds) / 100n);
+  return datetimeOf(seconds * TICKS_PER_SECOND + BigInt(nanoseconds) / 100n);
 }
 
 /** The nearest double to a number, with `input.end` set after it, or NaN for any other value. */
