@@ -1,3 +1,5 @@
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
 import {
   BIGINT,
   DOUBLE,
@@ -15,6 +17,7 @@ import {
   places,
   type QueryEngine,
   type QueryName,
+  queryNames,
   type Readings,
   ROWS,
   stationNames,
@@ -58,32 +61,91 @@ async function appendReadings(connection: DuckDBConnection, data: Readings): Pro
   appender.closeSync();
 }
 
-/** DuckDB on one thread, at its default threads, and on one thread with ENUM keys. */
-export async function duckDbQueries(
-  data: Readings,
-): Promise<Record<'oneThread' | 'allThreads' | 'enums', QueryEngine>> {
+async function loaded(data: Readings): Promise<DuckDBConnection> {
   const connection = await connect();
-  const [[defaultThreads]] = (await connection.runAndReadAll("SELECT current_setting('threads')")).getRows();
-  const list = (names: string[]): string => names.map((name) => `'${name}'`).join(', ');
   await connection.run(`
     CREATE TABLE readings (Station VARCHAR, District VARCHAR, Rider BIGINT, Bikes BIGINT, Battery DOUBLE, Timestamp TIMESTAMP);
     CREATE TABLE places (Station VARCHAR, Region VARCHAR, Capacity BIGINT);
     INSERT INTO places VALUES ${places.map(({ Station, Region, Capacity }) => `('${Station}', '${Region}', ${Capacity})`)}`);
   await appendReadings(connection, data);
+  return connection;
+}
+
+function engineOf(
+  connection: DuckDBConnection,
+  threads: unknown,
+  rewrite: (sql: string) => string = String,
+): QueryEngine {
+  return {
+    ready: () => connection.run(`SET threads = ${threads}`),
+    run: async (query) => (await connection.runAndReadAll(rewrite(SQL[query]))).getRowsJS(),
+  };
+}
+
+/** DuckDB on one thread with ENUM keys, on one thread with plain texts, and with those at its default threads. */
+export async function duckDbQueries(data: Readings): Promise<Record<'enums' | 'texts' | 'allThreads', QueryEngine>> {
+  const connection = await loaded(data);
+  const [[defaultThreads]] = (await connection.runAndReadAll("SELECT current_setting('threads')")).getRows();
+  const list = (names: string[]): string => names.map((name) => `'${name}'`).join(', ');
   await connection.run(`
     CREATE TYPE station AS ENUM (${list(stationNames)});
     CREATE TYPE district AS ENUM (${list(districtNames)});
     CREATE TABLE coded_readings AS SELECT * REPLACE (Station::station AS Station, District::district AS District) FROM readings;
     CREATE TABLE coded_places AS SELECT * REPLACE (Station::station AS Station) FROM places`);
-  const engine = (threads: unknown, rewrite: (sql: string) => string = String): QueryEngine => ({
-    async run(query) {
-      const reader = await connection.runAndReadAll(`SET threads = ${threads}; ${rewrite(SQL[query])}`);
-      return reader.getRowsJS();
-    },
-  });
   const withEnums = (sql: string): string =>
     sql.replace(/readings|places/g, 'coded_$&').replace("'District 3'", '$&::district');
-  return { oneThread: engine(1), allThreads: engine(defaultThreads), enums: engine(1, withEnums) };
+  return {
+    enums: engineOf(connection, 1, withEnums),
+    texts: engineOf(connection, 1),
+    allThreads: engineOf(connection, defaultThreads),
+  };
+}
+
+const PARQUET_OPTIONS = [
+  'COMPRESSION uncompressed',
+  'COMPRESSION uncompressed, ROW_GROUP_SIZE 1048576',
+  'COMPRESSION uncompressed, PARQUET_VERSION v2',
+  'COMPRESSION snappy',
+  'COMPRESSION zstd',
+];
+
+/** The geometric mean of the queries' times, each at the quicker of two tries. */
+async function trialOf(engine: QueryEngine): Promise<number> {
+  const time = async (query: QueryName): Promise<number> => {
+    const start = performance.now();
+    await engine.run(query);
+    return performance.now() - start;
+  };
+  await engine.ready?.();
+  let logSum = 0;
+  for (const query of queryNames) logSum += Math.log(Math.min(await time(query), await time(query)));
+  return Math.exp(logSum / queryNames.length);
+}
+
+/**
+ * DuckDB on one thread, reading whichever of its own Parquet files it queries fastest. Its memory has no limit, and it
+ * keeps the file's metadata.
+ */
+export async function duckDbParquet(
+  data: Readings,
+  folder: string,
+): Promise<{ engine: QueryEngine; options: string; fileBytes: number }> {
+  const connection = await loaded(data);
+  const paths = PARQUET_OPTIONS.map((_, index) => join(folder, `${index}.parquet`));
+  for (const [index, options] of PARQUET_OPTIONS.entries())
+    await connection.run(`COPY readings TO '${paths[index]}' (${options})`);
+  await connection.run('DROP TABLE readings; SET parquet_metadata_cache = true');
+  const files = [];
+  for (const [index, path] of paths.entries()) {
+    const engine = engineOf(connection, 1, (sql) => sql.replace('readings', `'${path}'`));
+    files.push({
+      engine,
+      options: PARQUET_OPTIONS[index],
+      fileBytes: statSync(path).size,
+      time: await trialOf(engine),
+    });
+  }
+  return files.reduce((best, file) => (file.time < best.time ? file : best));
 }
 
 /** A table `raw (payload JSON)` of the messages, on one thread. Gives a function that asks it. */
@@ -104,8 +166,13 @@ export async function duckDbJson(batches: Iterable<Buffer[]>): Promise<(sql: str
 const EVENT_TYPE = `[{"BikepointID": "VARCHAR", "Street": "VARCHAR", "Neighbourhood": "VARCHAR", "Latitude": "DOUBLE",
   "Longitude": "DOUBLE", "No_Bikes": "BIGINT", "No_Empty_Docks": "BIGINT", "Timestamp": "TIMESTAMP"}]`;
 
+export interface DuckDbPipeline {
+  attempt(batches: readonly Buffer[][]): Attempt;
+  close(): void;
+}
+
 /** Bronze, silver and gold by three prepared statements a batch. DuckDB parses the JSON itself. */
-export async function duckDbPipeline(batches: readonly Buffer[][]): Promise<Attempt> {
+export async function duckDbPipeline(): Promise<DuckDbPipeline> {
   const connection = await connect();
   await connection.run(`
       CREATE TABLE raw (BikepointID VARCHAR, Street VARCHAR, Neighbourhood VARCHAR, Latitude DOUBLE, Longitude DOUBLE,
@@ -126,24 +193,27 @@ export async function duckDbPipeline(batches: readonly Buffer[][]): Promise<Atte
   const gold = await connection.prepare(`
       MERGE INTO latest USING (SELECT DISTINCT ON (Station) * FROM silver WHERE rowid >= $1 ORDER BY Timestamp DESC) AS fresh
       USING (Station) WHEN MATCHED AND fresh.Timestamp >= latest.Timestamp THEN UPDATE WHEN NOT MATCHED THEN INSERT`);
-  return {
-    async run() {
-      let stored = 0n;
-      for (const batch of batches) {
-        bronze.bindVarchar(1, `[${batch.join()}]`);
-        silver.bindBigInt(1, stored);
-        gold.bindBigInt(1, stored);
-        for (const statement of [bronze, silver, gold]) await statement.run();
-        stored += BigInt(batch.length);
-      }
-    },
-    async result() {
-      const reader = await connection.runAndReadAll(
-        'SELECT (SELECT count(*) FROM silver), (SELECT sum(Bikes) FROM latest)',
-      );
-      const [rows, bikes] = reader.getRows()[0].map(Number);
-      return { rows, bikes };
-    },
-    close: () => connection.closeSync(),
+  let stored = 0n;
+  const attempt = (batches: readonly Buffer[][]): Attempt => {
+    const storedBefore = Number(stored);
+    return {
+      async run() {
+        for (const batch of batches) {
+          bronze.bindVarchar(1, `[${batch.join()}]`);
+          silver.bindBigInt(1, stored);
+          gold.bindBigInt(1, stored);
+          for (const statement of [bronze, silver, gold]) await statement.run();
+          stored += BigInt(batch.length);
+        }
+      },
+      async result() {
+        const reader = await connection.runAndReadAll(
+          'SELECT (SELECT count(*) FROM silver), (SELECT sum(Bikes) FROM latest)',
+        );
+        const [rows, bikes] = reader.getRows()[0].map(Number);
+        return { rows: rows - storedBefore, bikes };
+      },
+    };
   };
+  return { attempt, close: () => connection.closeSync() };
 }

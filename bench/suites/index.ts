@@ -17,6 +17,8 @@ export const suites: Record<string, () => Promise<Figure[]>> = {
   duckdb: async () => (await import('./peers.js')).duckDb(),
   'json-rules-engine': async () => (await import('./peers.js')).jsonRulesEngine(),
   queries: async () => (await import('./queries.js')).queries(),
+  'disk-queries': async () => (await import('./queries.js')).diskQueries(),
+  arquero: async () => (await import('./queries.js')).arquero(),
   scaling: async () => (await import('./scaling.js')).scaling(),
   'row-memory': async () => (await import('./scaling.js')).rowMemory(),
   footprint: async () => (await import('./footprint.js')).footprint(),

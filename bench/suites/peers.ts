@@ -1,20 +1,43 @@
 import { Engine as RulesEngine } from 'json-rules-engine';
 import { Edgehouse } from '../../src/index.js';
-import { type Contender, type Figure, nanosecondsEach, race, ratio } from '../measure.js';
+import { type Contender, type Figure, median, nanosecondsEach, race, ratio, type Times } from '../measure.js';
 import { duckDbPipeline } from '../peers/duckdb.js';
 import { bikeEvents, inBatches, jsonMessages, openCity } from '../workloads/bikes.js';
 import { BATCH, fedBy, feed, pipeline, ROUND_EVENTS } from '../workloads/pipeline.js';
 
 const RULE_EVENTS = 50_000;
 
+/** DuckDB is tried with each of these, up to a whole round at once. */
+const DUCKDB_BATCHES = [8192, 32_768, ROUND_EVENTS];
+
 export async function duckDb(): Promise<Figure[]> {
   const messages = feed();
-  const { ours, theirs } = await race({
-    ours: pipeline(await openCity({ rules: [] }), messages),
-    theirs: fedBy(messages, (round) => duckDbPipeline(inBatches(round, BATCH))),
+  const warm: Record<string, Contender> = {};
+  for (const rows of DUCKDB_BATCHES) {
+    const { attempt } = await duckDbPipeline();
+    warm[rows] = fedBy(messages, (round) => attempt(inBatches(round, rows)));
+  }
+  const fresh = fedBy(messages, async (round) => {
+    const { attempt, close } = await duckDbPipeline();
+    return { ...attempt(inBatches(round, BATCH)), close };
   });
-  const detail = `${nanosecondsEach(ours, ROUND_EVENTS)} an event against ${nanosecondsEach(theirs, ROUND_EVENTS)}`;
-  return [{ work: 'The pipeline without rules, against DuckDB', ...ratio(theirs, ours), atLeast: 5, detail }];
+  const times = await race<string>({ ...warm, fresh, ours: pipeline(await openCity({ rules: [] }), messages) }, 5);
+  const best = DUCKDB_BATCHES.reduce((left, right) => (median(times[right]) < median(times[left]) ? right : left));
+  const detailOf = (theirs: Times): string =>
+    `${nanosecondsEach(times.ours, ROUND_EVENTS)} an event against ${nanosecondsEach(theirs, ROUND_EVENTS)}`;
+  return [
+    {
+      work: 'The pipeline without rules, against a warm DuckDB at its best batch size',
+      ...ratio(times[best], times.ours),
+      detail: `${detailOf(times[best])} in batches of ${best.toLocaleString('en-US')}`,
+    },
+    {
+      work: 'The same against a fresh DuckDB for each round, in batches of 1,000',
+      ...ratio(times.fresh, times.ours),
+      atLeast: 5,
+      detail: detailOf(times.fresh),
+    },
+  ];
 }
 
 /** json-rules-engine keeps no state between events, so these are the rules that need none. */

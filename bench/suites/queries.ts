@@ -1,7 +1,10 @@
+import { mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { Edgehouse } from '../../src/index.js';
-import { type Contender, type Figure, heldBytes, median, race, ratio, summary } from '../measure.js';
+import { type Contender, type Figure, heldBytes, median, race, ratio, summary, type Times } from '../measure.js';
 import { arqueroQueries } from '../peers/arquero.js';
-import { duckDbQueries } from '../peers/duckdb.js';
+import { duckDbParquet, duckDbQueries } from '../peers/duckdb.js';
 import {
   places,
   type QueryEngine,
@@ -11,6 +14,8 @@ import {
   ROWS,
   readings,
 } from '../workloads/readings.js';
+
+const DISK_BUDGET_BYTES = 64 * 2 ** 20;
 
 const KQL: Record<QueryName, string> = {
   filter: 'Readings | where District == "District 3" and Bikes < 5 | count',
@@ -23,8 +28,7 @@ const KQL: Record<QueryName, string> = {
   'a million keys': 'Readings | summarize Total = sum(Bikes) by Rider | summarize count(), max(Total)',
 };
 
-export async function edgehouseQueries(data: Readings): Promise<QueryEngine> {
-  const edgehouse = await Edgehouse.open();
+async function loaded(edgehouse: Edgehouse, data: Readings): Promise<Edgehouse> {
   await edgehouse.execute(`
 .create table Readings (Station: string, District: string, Rider: long, Bikes: long, Battery: real, Timestamp: datetime)
 .create table Places (Station: string, Region: string, Capacity: long)`);
@@ -44,6 +48,10 @@ export async function edgehouseQueries(data: Readings): Promise<QueryEngine> {
     });
     await edgehouse.ingest('Readings', rows);
   }
+  return edgehouse;
+}
+
+function engineOf(edgehouse: Edgehouse): QueryEngine {
   return { run: async (query) => (await edgehouse.query(KQL[query])).toObjects().map(Object.values) };
 }
 
@@ -56,8 +64,9 @@ function comparable(rows: unknown[][]): string[] {
   return rows.map((row) => row.map(cell).join()).sort();
 }
 
-export function asking(ask: () => Promise<unknown[][]>): Contender {
-  return () => {
+export function asking(ask: () => Promise<unknown[][]> | unknown[][], ready?: () => Promise<unknown>): Contender {
+  return async () => {
+    await ready?.();
     let rows: unknown[][] = [];
     return {
       async run() {
@@ -69,52 +78,90 @@ export function asking(ask: () => Promise<unknown[][]>): Contender {
   };
 }
 
-const PEER_NAMES = {
-  oneThread: 'DuckDB on one thread',
-  allThreads: 'DuckDB at its default threads',
-  enums: 'DuckDB on one thread with ENUM keys',
-  arquero: 'Arquero',
-};
+/** Each engine's times for one query. */
+type Heat<Peer extends string> = { readonly query: QueryName; readonly times: Record<Peer | 'ours', Times> };
+
+async function raceAll<Peer extends string>(
+  engines: Record<Peer | 'ours', QueryEngine>,
+  rounds?: number,
+): Promise<Heat<Peer>[]> {
+  const heats: Heat<Peer>[] = [];
+  for (const query of queryNames) {
+    // Clears away what loading, or the last query, left.
+    await heldBytes();
+    const contenders = Object.entries<QueryEngine>(engines).map(([name, { run, ready }]) => [
+      name,
+      asking(() => run(query), ready),
+    ]);
+    heats.push({ query, times: await race<Peer | 'ours'>(Object.fromEntries(contenders), rounds) });
+  }
+  return heats;
+}
+
+/** The geometric mean of the queries' ratios, round by round. */
+function meanAgainst<Peer extends string>(heats: readonly Heat<Peer>[], peer: Peer): Omit<Figure, 'work'> {
+  const means = heats[0].times.ours.map((_, round) => {
+    const product = heats.reduce((soFar, { times }) => (soFar * times[peer][round]) / times.ours[round], 1);
+    return product ** (1 / heats.length);
+  });
+  return { ...summary(means), unit: '×' };
+}
+
+function ratioAgainst<Peer extends string>({ times }: Heat<Peer>, peer: Peer): Omit<Figure, 'work'> {
+  const milliseconds = (rounds: Times): string => `${Number(median(rounds).toPrecision(3))} ms`;
+  const detail = `${milliseconds(times.ours)} against ${milliseconds(times[peer])}`;
+  return { ...ratio(times[peer], times.ours), detail };
+}
 
 export async function queries(): Promise<Figure[]> {
   const data = readings();
-  const ours = await edgehouseQueries(data);
-  const duckDb = await duckDbQueries(data);
-  const arquero = arqueroQueries(data);
-  const figures: Figure[] = [];
-  const logSums = new Map(Object.keys(PEER_NAMES).map((peer) => [peer, [] as number[]]));
-  for (const query of queryNames) {
-    // Clears away what Arquero left.
-    await heldBytes();
-    const quick = await race({
-      ours: asking(() => ours.run(query)),
-      oneThread: asking(() => duckDb.oneThread.run(query)),
-      allThreads: asking(() => duckDb.allThreads.run(query)),
-      enums: asking(() => duckDb.enums.run(query)),
-    });
-    // Arquero takes seconds, so it has one round.
-    const slow = await race({ ours: asking(() => ours.run(query)), arquero: asking(() => arquero.run(query)) }, 1);
-    const times = { ...quick, arquero: slow.arquero };
-    for (const [peer, sums] of logSums) {
-      times[peer as keyof typeof PEER_NAMES].forEach((time, round) => {
-        sums[round] = (sums[round] ?? 0) + Math.log(time / (peer === 'arquero' ? slow : quick).ours[round]);
-      });
-    }
-    const detail = Object.entries(times)
-      .map(([name, rounds]) => `${name} ${median(rounds).toFixed(0)} ms`)
-      .join(', ');
-    figures.push({
-      work: `Query: ${query}, against DuckDB on one thread`,
-      ...ratio(quick.oneThread, quick.ours),
+  const ours = engineOf(await loaded(await Edgehouse.open(), data));
+  const heats = await raceAll({ ours, ...(await duckDbQueries(data)) });
+  const mean = 'Queries, geometric mean, against DuckDB';
+  return [
+    { work: `${mean} on one thread with ENUM keys`, ...meanAgainst(heats, 'enums'), atLeast: 2 },
+    { work: `${mean} on one thread with plain texts`, ...meanAgainst(heats, 'texts') },
+    { work: `${mean} at its default threads with plain texts`, ...meanAgainst(heats, 'allThreads') },
+    ...heats.map((heat) => ({
+      work: `Query: ${heat.query}, against DuckDB on one thread with ENUM keys`,
+      ...ratioAgainst(heat, 'enums'),
       atLeast: 1,
-      detail,
-    });
+    })),
+  ];
+}
+
+/** Both sides find their files in the system's cache. Ours is started again first, so that it holds none of the rows. */
+export async function diskQueries(): Promise<Figure[]> {
+  const scratch = mkdtempSync(join(tmpdir(), 'edgehouse-queries-'));
+  try {
+    const data = readings();
+    const options = { dataDir: join(scratch, 'data'), memoryBytes: DISK_BUDGET_BYTES };
+    await (await loaded(await Edgehouse.open(options), data)).close();
+    const duckDb = await duckDbParquet(data, scratch);
+    const edgehouse = await Edgehouse.open(options);
+    const heats = await raceAll({ ours: engineOf(edgehouse), parquet: duckDb.engine });
+    await edgehouse.close();
+    const table = join(options.dataDir, 'tables', 'Readings');
+    const ourBytes = readdirSync(table).reduce((bytes, name) => bytes + statSync(join(table, name)).size, 0);
+    const [ourSize, theirSize] = [ourBytes, duckDb.fileBytes].map((bytes) => (bytes / ROWS).toFixed(1));
+    return [
+      {
+        work: 'Queries from disk with a budget of 64 MB, geometric mean, against DuckDB on one thread reading Parquet',
+        ...meanAgainst(heats, 'parquet'),
+        atLeast: 0.7,
+        detail: `${ourSize} bytes a row against ${theirSize} in its fastest file (${duckDb.options})`,
+      },
+      ...heats.map((heat) => ({ work: `Query from disk: ${heat.query}`, ...ratioAgainst(heat, 'parquet') })),
+    ];
+  } finally {
+    rmSync(scratch, { recursive: true });
   }
-  const means = Object.entries(PEER_NAMES).map(([peer, name]) => ({
-    work: `Queries, geometric mean, against ${name}`,
-    ...summary((logSums.get(peer) ?? []).map((sum) => Math.exp(sum / queryNames.length))),
-    unit: '×',
-    atLeast: peer === 'oneThread' ? 3 : undefined,
-  }));
-  return [...means, ...figures];
+}
+
+/** Arquero takes seconds for a query, so it has one round. */
+export async function arquero(): Promise<Figure[]> {
+  const data = readings();
+  const ours = engineOf(await loaded(await Edgehouse.open(), data));
+  const heats = await raceAll({ ours, arquero: arqueroQueries(data) }, 1);
+  return [{ work: 'Queries, geometric mean, against Arquero', ...meanAgainst(heats, 'arquero') }];
 }

@@ -54,5 +54,7 @@ export type QueryName = (typeof queryNames)[number];
 
 /** An engine with the readings loaded. A query gives its rows as arrays of strings and numbers, in any order. */
 export interface QueryEngine {
+  /** Called before each query, and not timed. */
+  ready?(): Promise<unknown>;
   run(query: QueryName): Promise<unknown[][]> | unknown[][];
 }
