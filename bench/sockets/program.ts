@@ -5,7 +5,6 @@ import { constants, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
-import { setTimeout as sleep } from 'node:timers/promises';
 
 const PATIENCE_MILLISECONDS = 120_000;
 const KEPT_OUTPUT = 8192;
@@ -32,11 +31,11 @@ export function scratchFolder(files: Readonly<Record<string, string>> = {}, pare
 
 /** Rejects if the work takes so long that something must have been lost. */
 export async function inTime<T>(what: string, work: Promise<T>): Promise<T> {
-  const done = new AbortController();
-  const late = sleep(PATIENCE_MILLISECONDS, undefined, { signal: done.signal }).then(() => {
-    throw new Error(`Gave up waiting for ${what}.`);
+  let timer: NodeJS.Timeout;
+  const late = new Promise<never>((_, reject) => {
+    timer = setTimeout(() => reject(new Error(`Gave up waiting for ${what}.`)), PATIENCE_MILLISECONDS);
   });
-  return Promise.race([work, late]).finally(() => done.abort());
+  return Promise.race([work, late]).finally(() => clearTimeout(timer));
 }
 
 /** A Node program in a process of its own. */

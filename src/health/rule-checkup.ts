@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { RuleStatus } from '../rules/status.js';
 import { Failures } from './episode.js';
 import type { HealthHost } from './host.js';
@@ -53,7 +54,7 @@ export class RuleCheckup {
     const { failures, queryOutcomes } = this;
     const { name, objects } = rule;
     const earlier = seen?.status ?? rule;
-    if (rule.status !== 'running' || JSON.stringify(rule.definition) !== JSON.stringify(earlier.definition)) {
+    if (rule.status !== 'running' || !isDeepStrictEqual(rule.definition, earlier.definition)) {
       this.forget(name);
       if (rule.status !== 'running') return { status: rule, objectsAtLimit: undefined };
     }

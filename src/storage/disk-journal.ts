@@ -76,6 +76,7 @@ export class DiskJournal implements Journal {
   private relief: Signal | undefined;
   private state: 'open' | 'closing' | 'closed' = 'open';
   private isComplete = true;
+  private isFresh = false;
 
   constructor(
     private readonly engine: StorageHost,
@@ -211,10 +212,19 @@ export class DiskJournal implements Journal {
     if (!this.isComplete) throw this.notStored();
   }
 
+  /** Another program can fill the disk while nothing is written here. All who ask at once share one review. */
+  private refresh(): void {
+    if (this.isFresh) return;
+    this.isFresh = true;
+    queueMicrotask(() => {
+      this.isFresh = false;
+    });
+    this.review();
+  }
+
   private *findings(): Generator<Finding> {
     const { folder, store } = this.opened;
-    // Another program can fill the disk while nothing is written here.
-    this.review();
+    this.refresh();
     if (this.refusal !== undefined) yield ['storage', this.refusal];
     else if (this.log.lag > STALL) yield ['storage', `The disk of ${folder.path} is not finishing its writes.`];
     for (const cause of store.faults.values()) yield ['data', cause];
@@ -278,7 +288,7 @@ export class DiskJournal implements Journal {
     const { store } = this.opened;
     const add = addGauge.bind(undefined, this.engine.metrics);
     add('disk_free_bytes', 'Free space on the disk of the data folder, or under its cap.', () => {
-      this.review();
+      this.refresh();
       return this.diskRoom.space.free;
     });
     add(

@@ -4,7 +4,7 @@ import type { BatchBuilder } from '../columns/builder.js';
 import { limits, MEBIBYTE, megabytes } from '../core/limits.js';
 import type { Chunk } from '../engine/database/chunk.js';
 import type { Database } from '../engine/database/database.js';
-import { bytesOf, SEALING_IN_MEMORY, type SealingLimits } from '../engine/database/sealed/piece.js';
+import { bytesOf, piecesOf, SEALING_IN_MEMORY, type SealingLimits } from '../engine/database/sealed/piece.js';
 import { Table } from '../engine/database/table.js';
 import type { ChunkGroup } from './chunk-store.js';
 import { addGauge } from './gauge.js';
@@ -151,7 +151,7 @@ export class MemoryBudget implements BackPressure {
     let boundedBytes = this.ruleAndPolicyBytes;
     let chunkCount = 0;
     for (const view of database.views.values()) {
-      const pieces = view.layers.flat();
+      const pieces = piecesOf(view.layers);
       chunkCount += pieces.length;
       fixedBytes += view.byteLength() + (spill ? 0 : bytesOf(pieces));
     }

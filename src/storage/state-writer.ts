@@ -73,11 +73,8 @@ export class StateWriter {
       for (const [index, chunk] of chunks.entries()) {
         const { summary } = chunk;
         const file = fileOf(chunk);
-        const stored = CHUNK.store(
-          isDeepStrictEqual(summary.fields, fields) ? { ...summary, fields: undefined } : summary,
-        );
+        writeChunkRecord(out, chunk, file, pieces?.[index], !isDeepStrictEqual(summary.fields, fields));
         fields = summary.fields;
-        writeData(out, [stored, file && CHUNK_FILE.store(file), pieces && PIECE.store(pieces[index])]);
         if (!file) new StateWriter(directSink(out), fileOf).fixedRows(fields, chunk.read());
         yield file && file.checksum % CHUNKS_PER_BLOCK === 0 ? BOUNDARY : undefined;
       }
@@ -156,6 +153,30 @@ export class StateWriter {
   private data(data: unknown): void {
     writeData(this.sink.out, data);
   }
+}
+
+/** Every checkpoint lists all chunks. The record of one that has a file is encoded once, as Latin-1 to take little room. */
+const chunkRecords = new WeakMap<Chunk, string>();
+
+/** Its fields are left out unless they differ from those of the chunk before it. */
+function writeChunkRecord(
+  out: ByteWriter,
+  chunk: Chunk,
+  file: ChunkFile | undefined,
+  piece: PieceSummary | undefined,
+  hasNewFields: boolean,
+): void {
+  const isUsual = file !== undefined && !hasNewFields;
+  const known = isUsual ? chunkRecords.get(chunk) : undefined;
+  const start = out.length;
+  if (known !== undefined) {
+    out.reserve(known.length);
+    out.length += out.bytes.write(known, start, 'latin1');
+    return;
+  }
+  const summary = hasNewFields ? chunk.summary : { ...chunk.summary, fields: undefined };
+  writeData(out, [CHUNK.store(summary), file && CHUNK_FILE.store(file), piece && PIECE.store(piece)]);
+  if (isUsual) chunkRecords.set(chunk, out.bytes.toString('latin1', start, out.length));
 }
 
 function schemaOf(columns: readonly Column[]): Schema {

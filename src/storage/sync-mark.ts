@@ -23,6 +23,8 @@ export function readSyncMark({ disk, syncMark }: DataFolder): number {
  */
 export class SyncMark {
   private frames = 0;
+  /** The count when a write was last asked for, so that a stuck disk gathers no queue of them. */
+  private due = 0;
   private written = 0;
   private writing: Promise<void> = Promise.resolve();
   private cancelRest: CancelTimer | undefined;
@@ -50,7 +52,8 @@ export class SyncMark {
 
   private flush(): void {
     this.cancelRest = undefined;
-    if (this.frames === this.written) return;
+    if (this.frames === this.due) return;
+    this.due = this.frames;
     // A mark that cannot be written only stays behind.
     this.writing = this.writing.then(() => this.write()).catch(() => {});
     this.cancelRest = this.clock.at(this.clock.monotonic() + INTERVAL, () => this.flush());

@@ -72,9 +72,10 @@ export function writeData(out: ByteWriter, data: unknown): void {
 }
 
 function writeObject(out: ByteWriter, data: object): void {
-  if (data instanceof Map || data instanceof RowBag) writeEntries(out, Tag.Map, data.size, data);
-  else if (Array.isArray(data)) writeItems(out, Tag.Array, data.length, data);
-  else if (data instanceof Set) writeItems(out, Tag.Set, data.size, data);
+  if (Array.isArray(data)) writeItems(out, Tag.Array, data);
+  else if (Object.getPrototypeOf(data) === Object.prototype) writeFields(out, data as Record<string, unknown>);
+  else if (data instanceof Map || data instanceof RowBag) writeEntries(out, data.size, data);
+  else if (data instanceof Set) writeItems(out, Tag.Set, [...data]);
   else if (data instanceof Tagged) {
     out.byte(Tag.Tagged);
     out.text(data.type);
@@ -90,9 +91,6 @@ function writeObject(out: ByteWriter, data: object): void {
     );
     out.varint(data.byteLength);
     out.block(new Uint8Array(data.buffer, data.byteOffset, data.byteLength));
-  } else if (Object.getPrototypeOf(data) === Object.prototype) {
-    const entries = Object.entries(data);
-    writeEntries(out, Tag.Object, entries.length, entries);
   } else throw new Error(`A ${data.constructor?.name} is not plain data, and cannot be stored.`);
 }
 
@@ -101,13 +99,23 @@ function writeCounted(out: ByteWriter, tag: Tag, count: number): void {
   out.varint(count);
 }
 
-function writeItems(out: ByteWriter, tag: Tag, count: number, items: Iterable<unknown>): void {
-  writeCounted(out, tag, count);
-  for (const item of items) writeData(out, item);
+function writeItems(out: ByteWriter, tag: Tag, items: readonly unknown[]): void {
+  writeCounted(out, tag, items.length);
+  for (let index = 0; index < items.length; index++) writeData(out, items[index]);
 }
 
-function writeEntries(out: ByteWriter, tag: Tag, count: number, entries: Iterable<[unknown, unknown]>): void {
-  writeCounted(out, tag, count);
+function writeFields(out: ByteWriter, fields: Record<string, unknown>): void {
+  const names = Object.keys(fields);
+  writeCounted(out, Tag.Object, names.length);
+  for (const name of names) {
+    out.byte(Tag.Text);
+    out.text(name);
+    writeData(out, fields[name]);
+  }
+}
+
+function writeEntries(out: ByteWriter, count: number, entries: Iterable<[unknown, unknown]>): void {
+  writeCounted(out, Tag.Map, count);
   for (const [key, item] of entries) {
     writeData(out, key);
     writeData(out, item);

@@ -33,9 +33,8 @@ class Site {
   }
 
   /** Gives how many were acknowledged. */
-  async send(numbers: readonly number[]): Promise<number> {
-    if (numbers.length === 0) return 0;
-    return inTime('acknowledgements', this.publisher.send(new Packets(numbers.map(messageOf), 1)));
+  async send(packets: Packets): Promise<number> {
+    return packets.count === 0 ? 0 : inTime('acknowledgements', this.publisher.send(packets));
   }
 
   passMinute(): void {
@@ -53,6 +52,10 @@ class Site {
     const { stored } = await this.server.firstRow<{ stored: number[] }>(query);
     return numbers.filter((number) => !stored.includes(number));
   }
+}
+
+function packetsOf(numbers: readonly number[]): Packets {
+  return new Packets(numbers.map(messageOf), 1);
 }
 
 function steppedCli(): string {
@@ -79,29 +82,35 @@ export async function playYear(days: number, seed: number): Promise<void> {
   let kills = 0;
   let peak = 0;
   const quarterPeaks = [0, 0, 0, 0];
+  let packets = packetsOf(arrivalsIn(0));
+  const began = performance.now();
   for (let minute = 0; minute < minutes; minute++) {
-    let numbers = arrivalsIn(minute);
     if (minute < minutes / 2 && random() < 1 / MINUTES_PER_KILL) {
       peak = Math.max(peak, site.server.program.peakResidentMegabytes());
       const [acknowledged] = await Promise.all([
-        site.send(numbers),
+        site.send(packets),
         sleep(4 * random()).then(() => site.stop('SIGKILL')),
       ]);
       kills++;
       site = await Site.start(project, minute);
+      const numbers = arrivalsIn(minute);
       const missing = await site.missingOf(numbers);
       if (missing.some((number) => numbers.indexOf(number) < acknowledged))
         throw new Error(`A kill at ${timeOf(minute)} lost readings that were acknowledged.`);
-      numbers = missing;
+      packets = packetsOf(missing);
     }
-    if ((await site.send(numbers)) < numbers.length) throw new Error('The broker ended the connection.');
+    const [{ count }, sending] = [packets, site.send(packets)];
+    // The next minute is made while the server works.
+    packets = packetsOf(arrivalsIn(minute + 1));
+    if ((await sending) < count) throw new Error('The broker ended the connection.');
     site.passMinute();
     if ((minute + 1) % (MINUTES_PER_DAY / 8) !== 0) continue;
     const resident = site.server.program.residentMegabytes();
     const quarter = Math.floor((4 * minute) / minutes);
     quarterPeaks[quarter] = Math.max(quarterPeaks[quarter], Math.round(resident));
-    if ((minute + 1) % MINUTES_PER_DAY === 0)
-      console.error(`Day ${(minute + 1) / MINUTES_PER_DAY} of ${days}: ${kills} kills, ${resident.toFixed(0)} MB`);
+    const [day, seconds] = [(minute + 1) / MINUTES_PER_DAY, Math.round((performance.now() - began) / 1000)];
+    if (Number.isInteger(day))
+      console.error(`Day ${day} of ${days} after ${seconds} s: ${kills} kills, ${resident.toFixed(0)} MB`);
   }
   for (let minute = 0; minute < LAST_MINUTES; minute++) {
     await sleep(500);

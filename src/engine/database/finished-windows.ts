@@ -53,26 +53,28 @@ export class FinishedWindows {
   /** The spans outside which no window finished after one moment and by another. It reads no piece. */
   spansBetween(since: Moment, until: Moment): Span[] {
     const [old, latest] = [this.watermarkAt(since), this.watermarkAt(until)];
-    const { hot, sealed } = this.rows;
-    const [starts, { uptimes }] = [this.hotStarts(), hot];
-    const owed = hot.where((group) => isBetween(old, latest, starts[group], uptimes[group]));
-    const hotSpans = [...new Set(Array.from(owed, (group) => starts[group]))].map((start) => spanOfTimes(start, start));
-    const sealedSpans = sealed.pieces
-      .filter(({ updates }) => updates.least <= latest.uptime)
-      .map((piece) =>
-        overlapOf(piece, spanOfTimes(piece.updates.most > old.uptime ? undefined : old.start + 1n, latest.start)),
-      );
-    return unionOf([...hotSpans, ...sealedSpans]);
+    return this.spansOf(this.hotBetween(old, latest), old, latest);
   }
 
   /**
    * Those windows in order of time, from a position on, each batch with the position after it. A batch has the view's
-   * columns and the time of the last change, and may be empty. They are read from the view as it is at the first step.
+   * columns and the time of the last change, and may be empty. They are read from the view as it is at the first step,
+   * and a batch must be read before the view changes.
    */
   *between(since: Moment, until: Moment, from: Position): Generator<{ rows: Batch; next: Position }> {
     const [old, latest] = [this.watermarkAt(since), this.watermarkAt(until)];
-    const spans = this.spansBetween(since, until).map((span) => overlapOf(span, { ...EVERYWHERE, low: from }));
+    const { hot, sealed } = this.rows;
+    const owedHot = this.hotBetween(old, latest);
+    const spans = this.spansOf(owedHot, old, latest)
+      .filter(({ high }) => high >= from)
+      .map((span) => overlapOf(span, { ...EVERYWHERE, low: from }));
     if (spans.length === 0) return;
+    // Windows mostly finish before they are sealed, and then there is nothing to merge.
+    const isOneSlice = from === EVERYWHERE.low && owedHot.length <= hot.sliceRows(sealed.limits);
+    if (isOneSlice && !spans.some((span) => sealed.meets(span))) {
+      yield { rows: hot.shown(owedHot), next: spans[spans.length - 1].high + 1n };
+      return;
+    }
     const hotStarts = this.hotStarts();
     const times = spans.map(({ low, high }) => [timeOf(low), timeOf(high)]);
     const all = this.rows.withHot((group) => {
@@ -103,7 +105,7 @@ export class FinishedWindows {
     };
     for (let group = 0; group < uptimes.length; group++)
       if (starts[group] > start || uptimes[group] > uptime) consider(starts[group] - start, uptimes[group] - uptime);
-    for (const { high, updates } of sealed.pieces) {
+    for (const { high, updates } of sealed.piecesAfter(start, uptime)) {
       if (timeOf(high) > start) consider(((timeOf(high) - start - 1n) % this.binSize) + 1n, 0n);
       if (updates.most > uptime) consider(0n, updates.least > uptime ? updates.least - uptime : TICKS_PER_SECOND);
     }
@@ -113,6 +115,28 @@ export class FinishedWindows {
   /** Retention must spare the rows updated after this uptime, for a reader that has come up to a moment. */
   lastUnheldUpdate({ uptime }: Moment): Ticks {
     return uptime - this.after - this.binSize;
+  }
+
+  private hotBetween(old: Watermark, latest: Watermark): Int32Array {
+    const { hot } = this.rows;
+    const [starts, { uptimes }] = [this.hotStarts(), hot];
+    return hot.where((group) => isBetween(old, latest, starts[group], uptimes[group]));
+  }
+
+  private spansOf(owedHot: Int32Array, old: Watermark, latest: Watermark): Span[] {
+    const starts = this.hotStarts();
+    const hotSpans: Span[] = [];
+    for (let at = 0; at < owedHot.length; at++) {
+      const start = starts[owedHot[at]];
+      if (at === 0 || start !== starts[owedHot[at - 1]]) hotSpans.push(spanOfTimes(start, start));
+    }
+    const sealedSpans = this.rows.sealed
+      .piecesAfter(old.start, old.uptime)
+      .filter(({ updates }) => updates.least <= latest.uptime)
+      .map((piece) =>
+        overlapOf(piece, spanOfTimes(piece.updates.most > old.uptime ? undefined : old.start + 1n, latest.start)),
+      );
+    return unionOf([...hotSpans, ...sealedSpans]);
   }
 
   private watermarkAt({ now, uptime }: Moment): Watermark {

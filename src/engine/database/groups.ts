@@ -14,6 +14,7 @@ import type { Run } from '../plan/run.js';
 import { Lookback } from './lookback.js';
 import { chosenGroups, type SavedGroups, shownColumn, timeVectors } from './saved-groups.js';
 import { type Layer, LayerWriter, type SealingLimits, sliceRowsOf } from './sealed/piece.js';
+import type { Positions } from './sealed/position.js';
 import type { SealedGroups } from './sealed/sealed-groups.js';
 import type { StateColumns } from './sealed/state-columns.js';
 import { schemaOf, type ViewPlan } from './view-plan.js';
@@ -136,15 +137,35 @@ export class Groups {
     return new Groups(this.stored, chosenGroups(this.saved(), kept), this.kept);
   }
 
+  /** Some groups in order of position, with the columns of `columns`. Valid until the next `add`. */
+  shown(groups: Int32Array): Batch {
+    const { length } = groups;
+    const inOrder = this.sorted(groups).order.map((place) => groups[place]);
+    const { keys, times, accumulators } = chosenGroups(this.saved(), inOrder);
+    return this.stored.shown(
+      length,
+      (key) => keys[key],
+      (time) => times[time],
+      (place) => {
+        const accumulator = this.stored.accumulatorFor(place, length);
+        accumulator.merge?.(rowRange(length), accumulators[place], length, length);
+        return accumulator;
+      },
+    );
+  }
+
+  /** How many groups to handle at once. */
+  sliceRows(limits: SealingLimits): number {
+    return sliceRowsOf(this.count, this.groupBytes(), limits);
+  }
+
   /** A copy of some groups, as pieces. */
   layerOf(groups: Int32Array, limits: SealingLimits): Layer {
     const { stored } = this;
     const saved = this.saved();
-    const keys = saved.keys.map((key) => new Vector(key.type).gather(key, groups, groups.length));
-    const { hashes, compare } = stored.positionsOf(keys, groups.length);
-    const order = rowRange(groups.length).slice(0, groups.length).sort(compare);
+    const { hashes, compare, order } = this.sorted(groups);
     const writer = new LayerWriter(stored, limits);
-    const step = sliceRowsOf(this.count, this.groupBytes(), limits);
+    const step = this.sliceRows(limits);
     for (let start = 0, end = 0; start < order.length; start = end) {
       end = Math.min(start + step, order.length);
       while (end < order.length && compare(order[end - 1], order[end]) === 0) end++;
@@ -180,6 +201,13 @@ export class Groups {
 
   heapBytes(): number {
     return this.aggregation.heapBytes();
+  }
+
+  /** The places in the list, in order of position. */
+  private sorted(groups: Int32Array): Pick<Positions, 'hashes' | 'compare'> & { order: Int32Array } {
+    const keys = this.keys.map((key) => new Vector(key.type).gather(key, groups, groups.length));
+    const { hashes, compare } = this.stored.positionsOf(keys, groups.length);
+    return { hashes, compare, order: rowRange(groups.length).slice(0, groups.length).sort(compare) };
   }
 
   private touch(groups: Int32Array, length: number, { now, uptime }: Moment): void {

@@ -10,7 +10,7 @@ import type { Snapshot, Source } from '../plan/source.js';
 import type { Chunk } from './chunk.js';
 import type { ChunkList } from './chunk-list.js';
 import { noGroupsOf, type SavedGroups } from './saved-groups.js';
-import { type Layer, lengthOf, type SealingLimits } from './sealed/piece.js';
+import { type Layer, lengthOf, piecesOf, type SealingLimits } from './sealed/piece.js';
 import { type EntitySettings, NO_SETTINGS, type Table } from './table.js';
 import type { Twin } from './twin.js';
 import { planView, schemaOf, type ViewDefinition, type ViewPlan } from './view-plan.js';
@@ -100,7 +100,8 @@ export class View implements Source {
   }
 
   get chunks(): Chunk[] {
-    return [...new Set([...this.layers.flat(), ...this.merging])].map(({ chunk }) => chunk);
+    const pieces = piecesOf(this.layers);
+    return (this.merging.length > 0 ? [...new Set(pieces.concat(this.merging))] : pieces).map(({ chunk }) => chunk);
   }
 
   /** At least its number of rows: a group that was sealed, and took more rows, counts twice until its parts are merged. */

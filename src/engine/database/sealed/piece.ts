@@ -8,6 +8,7 @@ import type { Batch } from '../../../columns/batch.js';
 import { BatchBuilder } from '../../../columns/builder.js';
 import { MEBIBYTE } from '../../../core/limits.js';
 import type { Ticks } from '../../../core/types.js';
+import { greater } from '../../../values/number.js';
 import { HEAP_SHARE_BYTES } from '../../plan/query-memory.js';
 import { Chunk } from '../chunk.js';
 import type { Span } from './position.js';
@@ -128,6 +129,20 @@ export function bytesOf(layer: Layer): number {
   return layer.reduce((bytes, { chunk }) => bytes + chunk.summary.byteLength, 0);
 }
 
+const lastUpdates = new WeakMap<Layer, Ticks>();
+
+/** The uptime of the latest update in a layer that is complete. */
+export function lastUpdateOf(layer: Layer): Ticks {
+  const last = lastUpdates.get(layer) ?? layer.reduce((most, { updates }) => greater(most, updates.most), 0n);
+  lastUpdates.set(layer, last);
+  return last;
+}
+
+/** A year has thousands, and `flat` takes far longer. */
+export function piecesOf(layers: readonly Layer[]): Piece[] {
+  return ([] as Piece[]).concat(...layers);
+}
+
 export function lengthOf(layers: readonly Layer[]): number {
-  return layers.flat().reduce((length, { chunk }) => length + chunk.summary.length, 0);
+  return piecesOf(layers).reduce((length, { chunk }) => length + chunk.summary.length, 0);
 }

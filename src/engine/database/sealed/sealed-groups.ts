@@ -4,7 +4,16 @@ import type { Column } from '../../../columns/column.js';
 import { rowRange } from '../../../columns/rows.js';
 import type { Ticks } from '../../../core/types.js';
 import type { ValueRange } from '../../plan/source.js';
-import { type Layer, lengthOf, type Piece, pieceOf, type SealingLimits, sliceRowsOf } from './piece.js';
+import {
+  type Layer,
+  lastUpdateOf,
+  lengthOf,
+  type Piece,
+  pieceOf,
+  piecesOf,
+  type SealingLimits,
+  sliceRowsOf,
+} from './piece.js';
 import {
   EVERYWHERE,
   firstPassing,
@@ -14,6 +23,7 @@ import {
   type Positions,
   type Span,
   spanOfTimes,
+  timeOf,
 } from './position.js';
 import { type Part, Slice } from './slice.js';
 import type { StateColumns } from './state-columns.js';
@@ -50,7 +60,7 @@ export class SealedGroups {
     readonly columns: StateColumns,
     readonly limits: SealingLimits,
   ) {
-    this.pieces = layers.flat();
+    this.pieces = piecesOf(layers);
     this.length = lengthOf(layers);
     this.lastEra = this.pieces.reduce((last, { lookback }) => Math.max(last, lookback?.lastEra ?? 0), -1);
   }
@@ -58,6 +68,20 @@ export class SealedGroups {
   /** With one more layer, the newest. */
   under(layer: Layer): SealedGroups {
     return layer.length === 0 ? this : new SealedGroups([...this.layers, layer], this.columns, this.limits);
+  }
+
+  /** The pieces that have a group with a later time key, or a later update. It passes over history without a look. */
+  piecesAfter(time: Ticks, uptime: Ticks): Piece[] {
+    return this.layers.flatMap((layer) =>
+      lastUpdateOf(layer) > uptime
+        ? layer.filter(({ high, updates }) => updates.most > uptime || timeOf(high) > time)
+        : layer.slice(firstPassing(layer.length, (at) => timeOf(layer[at].high) > time)),
+    );
+  }
+
+  /** Whether a piece lies in the span. */
+  meets({ low, high }: Span): boolean {
+    return this.layers.some((layer) => layer[firstPassing(layer.length, (at) => layer[at].high >= low)]?.low <= high);
   }
 
   /** The groups of a span in order. It has one piece of each layer open at a time. */

@@ -7,10 +7,9 @@ import { packedSizeAt } from '../../../columns/sizes.js';
 import { Vector } from '../../../columns/vector.js';
 import { overLimit } from '../../../core/errors.js';
 import type { Accumulator } from '../../plan/aggregate.js';
-import { shownColumn } from '../saved-groups.js';
 import type { Piece } from './piece.js';
 import type { Position } from './position.js';
-import { HASH, type StateColumns, UPDATE_DATE, UPDATE_UPTIME } from './state-columns.js';
+import { HASH, type StateColumns } from './state-columns.js';
 
 /** The rows of a piece from `start` on. */
 export interface Part {
@@ -56,21 +55,13 @@ export class Slice implements Batch {
 
   /** The view's columns, and then the time of each row's last update. */
   shown(): Batch {
-    const { layout, keyPlaces } = this.columns;
-    const { length } = this;
-    const results: Column[][] = [];
-    const readers = [
-      ...layout.keys.map((_, key) => () => this.column(keyPlaces[key])),
-      ...layout.aggregates.flatMap(({ outputs }, place) =>
-        outputs.map(({ name }, output) => () => {
-          results[place] ??= this.accumulator(place).results(length);
-          return shownColumn(layout, name, results[place][output], this.column(UPDATE_UPTIME), length);
-        }),
-      ),
-      () => this.column(UPDATE_DATE),
-    ];
-    const shown: Column[] = [];
-    return { length, column: (index) => (shown[index] ??= readers[index]()) };
+    const { keyPlaces, timePlaces } = this.columns;
+    return this.columns.shown(
+      this.length,
+      (key) => this.column(keyPlaces[key]),
+      (time) => this.column(timePlaces[time]),
+      (place) => this.accumulator(place),
+    );
   }
 
   private mergeKeys(): [length: number, groups: Int32Array[]] {
@@ -105,9 +96,8 @@ export class Slice implements Batch {
 
   private accumulator(place: number): Accumulator {
     const { columns, parts, length } = this;
-    const accumulator = columns.plan.grouping.aggregates[place].create();
+    const accumulator = columns.accumulatorFor(place, length);
     if (accumulator.objects) this.checkSize(columns.statePlaces[place][0]);
-    for (const vector of accumulator.vectors) vector.reserve(length);
     for (const [at, { rows }] of parts.entries())
       accumulator.merge?.(this.groups[at], columns.stateIn(rows, place), rows.length, length);
     return accumulator;

@@ -4,16 +4,15 @@ import { Vector } from '../../../columns/vector.js';
 import { ByteReader, ByteWriter } from '../../../core/bytes.js';
 import type { ScalarType } from '../../../core/types.js';
 import { readData, writeData } from '../../../values/data-codec.js';
-import type { AccumulatorState } from '../../plan/aggregate.js';
+import type { Accumulator, AccumulatorState } from '../../plan/aggregate.js';
 import type { Chunk, StoredField } from '../chunk.js';
 import { readAs } from '../chunk-list.js';
-import { type ColumnIds, type PlacedLayout, type SavedGroups, stateTypesOf } from '../saved-groups.js';
+import { type ColumnIds, type PlacedLayout, type SavedGroups, shownColumn, stateTypesOf } from '../saved-groups.js';
 import type { ViewPlan } from '../view-plan.js';
 import { Positions } from './position.js';
 
 /** The places of the columns that every piece has. The id of each is its negative place less one, as for the keys. */
 export const HASH = 0;
-export const UPDATE_DATE = 1;
 export const UPDATE_UPTIME = 2;
 const FIRST_KEY = 3;
 const ERA = '$Era';
@@ -108,6 +107,36 @@ export class StateColumns {
       return scratch.bytes.toString('latin1', 0, scratch.length);
     });
     return [Vector.of('string', texts)];
+  }
+
+  /** An empty one, with room for so many groups. */
+  accumulatorFor(place: number, length: number): Accumulator {
+    const accumulator = this.plan.grouping.aggregates[place].create();
+    for (const vector of accumulator.vectors) vector.reserve(length);
+    return accumulator;
+  }
+
+  /** The view's columns and then the time of each row's last update. It asks only for what is read. */
+  shown(
+    length: number,
+    keyAt: (key: number) => Column,
+    timeAt: (time: number) => Column,
+    accumulatorAt: (place: number) => Accumulator,
+  ): Batch {
+    const { layout } = this;
+    const results: Column[][] = [];
+    const readers = [
+      ...layout.keys.map((_, key) => () => keyAt(key)),
+      ...layout.aggregates.flatMap(({ outputs }, place) =>
+        outputs.map(({ name }, output) => () => {
+          results[place] ??= accumulatorAt(place).results(length);
+          return shownColumn(layout, name, results[place][output], timeAt(1), length);
+        }),
+      ),
+      () => timeAt(0),
+    ];
+    const shown: Column[] = [];
+    return { length, column: (index) => (shown[index] ??= readers[index]()) };
   }
 
   /** Its objects are new ones. */

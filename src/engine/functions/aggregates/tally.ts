@@ -99,6 +99,7 @@ export function tallyPacking(isReal: boolean): Packing<Tally> {
 
 /** By nearest rank, and null when the tally is empty. */
 export function valuesAtPercents(tally: Tally, percents: readonly number[]): (Ranked | null)[] {
+  if (tally.values.length === 1) return percents.map(() => tally.values[0]);
   const total = tally.weights.reduce((sum, weight) => sum + weight, 0);
   // A percent such as 99.9 is not a double, and its error must not push the rank up by one.
   const ranks = percents.map((percent) => ((percent * total) / 100) * (1 - 4 * Number.EPSILON));
