@@ -16,7 +16,8 @@ function keyOf({ id, action }: Note): string {
 export class Backlog {
   readonly pending = new Map<string, Delivery>();
   readonly failed = new Map<string, Delivery>();
-  private bytes = 0;
+  /** Of the packed alerts. */
+  bytes = 0;
   /** Kept only from when the backlog is full until it is half empty, so that it costs nothing otherwise. */
   private shares: Shares | undefined;
 

@@ -26,9 +26,8 @@ import { type AttemptListener, Scheduler } from './scheduler.js';
 
 /** How long a reload or a shutdown waits for a receiver. It is real time, whatever the engine's clock. */
 const GRACE_MILLISECONDS = 2000;
-/** In a queue that is longer, a delivery keeps only its packed alert, whose size is counted. */
-const KEPT_UNPACKED = 1024;
-
+/** In a queue that is larger, a delivery keeps only its packed alert, whose size is counted. */
+const KEPT_UNPACKED_BYTES = 2 ** 20;
 const HISTORY_LENGTH = 1000;
 
 /** A delivery that has left the queue. */
@@ -117,7 +116,7 @@ export class Queue implements AttemptListener {
     }
     const date = this.engine.clock.now();
     const delivery = backlog.add({ action, id, rule, object, alert: packAlert(alert), since, date });
-    if (backlog.size <= KEPT_UNPACKED) delivery.alert = alert;
+    if (backlog.bytes <= KEPT_UNPACKED_BYTES) delivery.alert = alert;
     this.unsynced.add(delivery);
   }
 

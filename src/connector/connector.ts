@@ -22,8 +22,9 @@ export interface Connector<Settings = unknown> {
 /** By the key that chooses each in edgehouse.yaml. */
 export type Registry<Role extends Connector> = Readonly<Record<string, Role>>;
 
-/** Without `url`, it goes to the embedded broker. */
-export interface Publication extends BrokerConfig {
+export interface Publication {
+  /** The default is the embedded one. Give the same object each time, so that it is looked into only once. */
+  readonly broker?: BrokerConfig;
   readonly topic: string;
   readonly payload: string | Uint8Array;
   /** The default is 1. */

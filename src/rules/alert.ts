@@ -35,21 +35,22 @@ export function alertJson(alert: Alert): string {
   return (alert.json ??= encode(alert));
 }
 
+const OPTIONAL_MEMBERS = ['severity', 'subject', 'headline', 'context'] as const;
+
 function encode(alert: Alert): string {
-  const members = new Map<string, Dynamic>([
-    ['id', alert.id],
-    ['rule', alert.rule],
-    ['object', alert.object],
-    ['time', formatIsoDatetime(alert.time)],
-    ['value', alert.value],
-    ['message', alert.message],
-    ['row', alert.row],
-    ['state', alert.state],
-  ]);
-  for (const key of ['severity', 'subject', 'headline', 'context'] as const) {
+  const { id, rule, object, time, value, message, row, state } = alert;
+  const quoted = JSON.stringify;
+  // The row does not count towards the nesting limit of the values in it.
+  const parts = [
+    `{"id":${quoted(id)},"rule":${quoted(rule)},"object":${quoted(object)},"time":"${formatIsoDatetime(time)}"`,
+    `"value":${toJsonText(value, -1)},"message":${quoted(message)},"row":${toJsonText(row, -1)}`,
+  ];
+  let end = `"state":"${state}"`;
+  for (const key of OPTIONAL_MEMBERS) {
     const member = alert[key];
-    if (member !== undefined) members.set(key, member);
+    if (member !== undefined) end += `,"${key}":${toJsonText(member, -1)}`;
   }
-  // The alert and its row do not count towards the nesting limit of the values in them.
-  return toJsonText(members, -2);
+  parts.push(`${end}}`);
+  // Joining makes one flat string, which is cheaper to keep and to send than one of many pieces.
+  return parts.join(',');
 }

@@ -78,7 +78,7 @@ export class Network implements Service<NetworkSettings>, Publisher {
   }
 
   async publish(publication: Publication): Promise<void> {
-    const { topic, payload, qos = 1, retain = false, expirySeconds, origin } = publication;
+    const { broker, topic, payload, qos = 1, retain = false, expirySeconds, origin, signal } = publication;
     checkTopic(topic);
     const properties = expirySeconds === undefined ? undefined : { expirySeconds };
     const message = { topic, payload: Buffer.from(payload), qos, retained: retain, id: 0, properties, origin };
@@ -86,8 +86,8 @@ export class Network implements Service<NetworkSettings>, Publisher {
     await Promise.resolve();
     if (this.isClosed) throw new EdgehouseError('unavailable', 'Edgehouse is shutting down.');
     if (!this.http) throw new EdgehouseError('unavailable', 'Edgehouse is not listening yet.');
-    if (publication.url === undefined) await this.publishHere(message);
-    else await (await this.loadRemotes()).publish(publication, message, this.setup?.settings.directory);
+    if (broker?.url === undefined) await this.publishHere(message);
+    else await (await this.loadRemotes()).publish(broker, message, signal, this.setup?.settings.directory);
   }
 
   /** Throws if an address cannot be had, and changes nothing. */

@@ -70,16 +70,32 @@ export function padDigits(value: number, width: number): string {
   return String(value).padStart(width, '0');
 }
 
+const TWO_DIGITS = Array.from({ length: 60 }, (_, value) => padDigits(value, 2));
+
+/** The second that was last written. Times come in runs, so most need only their fraction worked out. */
+let lastSecond = { second: -1n, text: '' };
+
+function formatSecond(ticks: Ticks): string {
+  const wholeSeconds = ticks / TICKS_PER_SECOND;
+  if (wholeSeconds === lastSecond.second) return lastSecond.text;
+  const { year, month, day, hour, minute, second } = toCivil(ticks);
+  const date = `${padDigits(year, 4)}-${TWO_DIGITS[month]}-${TWO_DIGITS[day]}`;
+  const text = [date, 'T', TWO_DIGITS[hour], ':', TWO_DIGITS[minute], ':', TWO_DIGITS[second]].join('');
+  lastSecond = { second: wholeSeconds, text };
+  return text;
+}
+
 /** As `tostring` gives it: 2020-01-02T03:04:05.6000000Z. */
 export function formatDatetime(ticks: Ticks): string {
-  const { year, month, day, hour, minute, second, fraction } = toCivil(ticks);
-  const date = `${padDigits(year, 4)}-${padDigits(month, 2)}-${padDigits(day, 2)}`;
-  return `${date}T${padDigits(hour, 2)}:${padDigits(minute, 2)}:${padDigits(second, 2)}.${padDigits(fraction, 7)}Z`;
+  return `${formatSecond(ticks)}.${padDigits(Number(ticks % TICKS_PER_SECOND), 7)}Z`;
 }
 
 /** As Kusto's REST API gives it: 2020-01-02T03:04:05.6Z. */
 export function formatIsoDatetime(ticks: Ticks): string {
-  return formatDatetime(ticks).replace(/\.?0*Z$/, 'Z');
+  let [fraction, digits] = [Number(ticks % TICKS_PER_SECOND), 7];
+  if (fraction === 0) return `${formatSecond(ticks)}Z`;
+  for (; fraction % 10 === 0; digits--) fraction /= 10;
+  return `${formatSecond(ticks)}.${padDigits(fraction, digits)}Z`;
 }
 
 const LONGEST_DATETIME_TEXT = 100;

@@ -176,13 +176,28 @@ export function toJsonText(value: Dynamic, depth = 0): string {
   if (!isArray(value) && !isBag(value)) return `"${formatTagged(value)}"`;
   checkDepth(depth);
   let text = '';
-  let separator = '';
-  for (const [key, item] of value.entries()) {
-    text += `${separator}${typeof key === 'string' ? `${JSON.stringify(key)}:` : ''}${toJsonText(item, depth + 1)}`;
-    separator = ',';
+  value.forEach((item, key) => {
+    if (text !== '') text += ',';
+    if (typeof key === 'string') text += memberStart(key);
+    text += toJsonText(item, depth + 1);
     if (text.length > limits.stringLength) throw overLimit('The length of a value as text', limits.stringLength);
-  }
+  });
   return isArray(value) ? `[${text}]` : `{${text}}`;
+}
+
+/** Keys repeat from value to value, and looking one up is far cheaper than quoting it. */
+const memberStarts = new Map<string, string>();
+const KEPT_KEYS = 1024;
+const LONGEST_KEPT_KEY = 64;
+
+function memberStart(key: string): string {
+  let start = memberStarts.get(key);
+  if (start !== undefined) return start;
+  start = `${JSON.stringify(key)}:`;
+  if (memberStarts.size >= KEPT_KEYS) memberStarts.clear();
+  // A key may be a slice that holds on to a long text, so a copy is kept.
+  if (key.length <= LONGEST_KEPT_KEY) memberStarts.set(JSON.parse(start.slice(0, -1)), start);
+  return start;
 }
 
 export function formatTagged({ type, value }: Tagged): string {

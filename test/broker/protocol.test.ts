@@ -328,7 +328,7 @@ describe('over WebSocket', () => {
     await device.subscribe('cmnd');
     device.send(reading(1, 2, { properties: { contentType: 'json' } }));
     await eventually(() => rows('Readings')).toEqual([[1, 'json']]);
-    await network.publish({ url, version: 5, topic: 'cmnd', payload: 'on', expirySeconds: 60 });
+    await network.publish({ broker: { url, version: 5 }, topic: 'cmnd', payload: 'on', expirySeconds: 60 });
     await eventually(() => device.all('publish')).toMatchObject([
       { properties: { messageExpiryInterval: expect.any(Number) } },
     ]);

@@ -153,7 +153,8 @@ describe.each(['3.1.1', 5] as const)('MQTT %s', (version) => {
   it('publishes on the acknowledgement, fails while the broker is down, and sends nothing again', async () => {
     const broker = await mosquitto();
     const { network } = await startGateway();
-    const publish = (payload: string) => network.publish({ url: broker.url, version, topic: 'alerts', payload });
+    const publish = (payload: string) =>
+      network.publish({ broker: { url: broker.url, version }, topic: 'alerts', payload });
     const session = { clientId: 'panel', clean: false };
     const away = await mqttClient(broker.url, session);
     await away.subscribeAsync('alerts', { qos: 1 });
@@ -209,10 +210,10 @@ it('starts without its broker, says so, and connects when it comes', async () =>
     status: 'degraded',
     problems: [{ problem: expect.stringContaining('ECONNREFUSED') }],
   });
-  await expect(network.publish({ url: broker.url, topic: 'a', payload: '' })).rejects.toThrow('is offline');
+  await expect(network.publish({ broker: { url: broker.url }, topic: 'a', payload: '' })).rejects.toThrow('is offline');
   await broker.resume();
   await eventually(health).toMatchObject({ status: 'ok' });
-  await network.publish({ url: broker.url, topic: 'readings/a', payload: '{"N":1}', retain: true });
+  await network.publish({ broker: { url: broker.url }, topic: 'readings/a', payload: '{"N":1}', retain: true });
   await eventually(numbers).toEqual([1]);
 });
 
@@ -249,7 +250,7 @@ it('reports a message that the broker refuses', async () => {
   writeFileSync(rules, 'topic read #\n', { mode: 0o600 });
   const { url } = await mosquitto({ settings: [`acl_file ${rules}`] });
   const { network } = await startGateway();
-  await expect(network.publish({ url, version: 5, topic: 'a', payload: '' })).rejects.toThrow(
+  await expect(network.publish({ broker: { url, version: 5 }, topic: 'a', payload: '' })).rejects.toThrow(
     /refused.*Not authorized/,
   );
 });

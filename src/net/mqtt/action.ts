@@ -33,7 +33,8 @@ export const mqttAction = defineAction({
           'Set version: 5, or use qos: 0 without retain.',
       );
   },
-  create({ topic: template, payload, resolvedPayload, qos = 1, timeout: _, expiry: __, ...settings }, { publish }) {
+  create(settings, { publish }) {
+    const { topic: template, payload, resolvedPayload, qos = 1, retain } = settings;
     checkTopic(template);
     const bodies = new Bodies(['payload', payload], ['resolvedPayload', resolvedPayload]);
     const isFixed = !/[{@]/.test(template);
@@ -45,9 +46,10 @@ export const mqttAction = defineAction({
       async send({ alerts: [alert], timeLeft }, signal) {
         const topic = isFixed ? template : filledTopic((encode) => fill(template, alert, encode));
         const publication = {
-          ...settings,
+          broker: settings,
           topic,
           qos,
+          retain,
           payload: bodies.of(alert).text,
           signal,
           origin: ruleOrigin(alert.rule),

@@ -105,7 +105,8 @@ export class RetainedFilter {
     source: string,
     topic: string,
   ) {
-    this.key = `${source}\0${topic}`;
+    // Joined, it is one flat string, which is quicker to write to the log again and again.
+    this.key = [source, topic].join('\0');
   }
 
   static ledgerOf(engine: MqttHost): Ledger<Seen> {
@@ -114,11 +115,12 @@ export class RetainedFilter {
 
   /** Whether a retained message has been taken before. */
   repeats(payload: Buffer): boolean {
-    const seen = this.current();
+    const known = this.ledger.get(this.key);
+    const seen = this.current(known);
     const digest = digestOf(payload);
     if (!seen.includes(digest)) return false;
     if (this.last) this.lastRetained = payload;
-    else this.note([seen[0], digest]);
+    else this.note(known, [seen[0], digest]);
     return true;
   }
 
@@ -130,19 +132,18 @@ export class RetainedFilter {
   /** Runs in the turn that stores a message, which also stores all that were accepted after it. */
   readonly settled = (): void => {
     if (!this.last) return;
-    this.note(this.current());
+    const known = this.ledger.get(this.key);
+    this.note(known, this.current(known));
     this.last = undefined;
     this.lastRetained = undefined;
   };
 
-  private current(): Seen {
-    const [last, retained] = this.ledger.get(this.key) ?? NOTHING_SEEN;
-    return [this.last ? digestOf(this.last) : last, this.lastRetained ? digestOf(this.lastRetained) : retained];
+  private current(known = NOTHING_SEEN): Seen {
+    return [this.last ? digestOf(this.last) : known[0], this.lastRetained ? digestOf(this.lastRetained) : known[1]];
   }
 
-  private note(seen: Seen): void {
+  private note(known: Seen | undefined, seen: Seen): void {
     const { ledger, key } = this;
-    const known = ledger.get(key);
     if (known?.[0] === seen[0] && known[1] === seen[1]) return;
     if (!known && ledger.entries.size >= networkLimits.rememberedTopics) ledger.delete(oldestKey(ledger.entries));
     ledger.set(key, seen);

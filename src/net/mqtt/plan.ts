@@ -59,10 +59,6 @@ export function addressOf(config: BrokerConfig): RemoteAddress {
   };
 }
 
-export function isSameBroker(left: BrokerConfig, right: BrokerConfig): boolean {
-  return left.url === right.url && CONNECTION_KEYS.every((key) => left[key] === right[key]);
-}
-
 function decoded(text: string): string {
   try {
     return decodeURIComponent(text);

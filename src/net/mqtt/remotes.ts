@@ -1,24 +1,22 @@
 import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import type { Publication } from '../../connector/connector.js';
 import { drained } from '../../runtime/flow.js';
 import type { BrokerConfig } from '../../settings/listen.js';
 import { Connection } from './connection.js';
 import type { OpenSource } from './dispatcher.js';
 import type { Publish } from './packets.js';
-import {
-  addressOf,
-  identityOf,
-  isSameBroker,
-  planRemote,
-  type RemoteAddress,
-  type RemotePlan,
-  type SourcePlans,
-} from './plan.js';
+import { addressOf, identityOf, planRemote, type RemoteAddress, type RemotePlan, type SourcePlans } from './plan.js';
 import { Subscriber, type SubscriberContext } from './subscriber.js';
 
 /** How long a connection that only publishes stays open with nothing to send. */
 const IDLE_MILLISECONDS = 300_000;
+
+interface KnownAddress {
+  readonly address: RemoteAddress;
+  readonly identity: string;
+  /** All its settings, as text. */
+  readonly key: string;
+}
 
 /** The connections to outside brokers. */
 export class Remotes {
@@ -26,8 +24,8 @@ export class Remotes {
   private readonly subscribers = new Map<string, Subscriber>();
   /** To brokers that no source uses, by all their settings. Each is made when it is first needed. */
   private readonly publishers = new Map<string, { connection: Connection; idle: NodeJS.Timeout }>();
-  /** Messages come in runs for one broker, and taking its URL apart costs more than sending one. */
-  private lastUsed: { broker: BrokerConfig; address: RemoteAddress; identity: string } | undefined;
+  /** Taking a broker's URL apart costs more than sending a message. */
+  private readonly addresses = new WeakMap<BrokerConfig, KnownAddress>();
 
   constructor(private readonly context: SubscriberContext) {}
 
@@ -52,23 +50,20 @@ export class Remotes {
     await drained(Promise.all(subscribing));
   }
 
-  async publish(broker: Publication, message: Publish, directory?: string): Promise<void> {
-    if (!this.lastUsed || !isSameBroker(this.lastUsed.broker, broker)) {
-      const address = addressOf(broker);
-      this.lastUsed = { broker, address, identity: identityOf(address) };
-    }
-    const { address, identity } = this.lastUsed;
+  async publish(broker: BrokerConfig, message: Publish, signal?: AbortSignal, directory?: string): Promise<void> {
+    const known = this.addresses.get(broker) ?? this.learn(broker);
+    const { address, identity } = known;
     const subscriber = this.subscribers.get(identity);
     // A broker that hung up on one message is still there for the others.
     if (subscriber?.connection.hasHungUp) await subscriber.reconnecting.promise;
-    const connection = subscriber?.connection ?? this.publisherFor(address, directory);
+    const connection = subscriber?.connection ?? this.publisherFor(known, directory);
     await connection.opened;
     let hasEcho = false;
     for (const each of this.subscribers.values())
       if (each.plan.address.label === address.label && !connection.hasEnded && each.expectEcho(message)) hasEcho = true;
     // After a crash the broker still has the echo, so the note of it must last too.
     if (hasEcho) await this.context.engine.durable();
-    await connection.publish(message, broker.signal);
+    await connection.publish(message, signal);
   }
 
   async close(abandonsSessions: boolean): Promise<void> {
@@ -78,8 +73,14 @@ export class Remotes {
     await Promise.all([...subscribers, ...publishers].map((each) => each.close()));
   }
 
-  private publisherFor(address: RemoteAddress, directory?: string): Connection {
-    const key = JSON.stringify(address);
+  private learn(broker: BrokerConfig): KnownAddress {
+    const address = addressOf(broker);
+    const known = { address, identity: identityOf(address), key: JSON.stringify(address) };
+    this.addresses.set(broker, known);
+    return known;
+  }
+
+  private publisherFor({ address, key }: KnownAddress, directory?: string): Connection {
     const known = this.publishers.get(key);
     known?.idle.refresh();
     if (known && !known.connection.hasEnded) return known.connection;

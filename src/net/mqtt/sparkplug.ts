@@ -19,7 +19,8 @@ export function sparkplugOptionsOf(
   publisher: Publisher,
 ): Pick<DecoderOptions, 'reply' | 'hasPartOfFeed'> {
   if (format !== 'sparkplug') return {};
-  const reply: DecoderOptions['reply'] = (topic, payload) => publisher.publish({ ...mqtt, topic, payload, qos: 0 });
+  const reply: DecoderOptions['reply'] = (topic, payload) =>
+    publisher.publish({ broker: mqtt, topic, payload, qos: 0 });
   return { reply: mqtt.rebirth === false ? undefined : reply, hasPartOfFeed: !takesWholeNodes(mqtt.topic) };
 }
 

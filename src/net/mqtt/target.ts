@@ -34,7 +34,8 @@ export const mqttTarget = defineTarget({
   create(settings, { publish, table: origin }) {
     const publishRow = async (payload: string, signal: AbortSignal): Promise<void> => {
       try {
-        await publish({ ...settings, topic: topicFor(settings.topic, payload), payload, qos: 1, origin, signal });
+        const topic = topicFor(settings.topic, payload);
+        await publish({ broker: settings, topic, payload, qos: 1, retain: settings.retain, origin, signal });
       } catch (error) {
         throw error instanceof HangUpError && error.wasSent ? giveUp(error.reason, MAX_HANG_UPS) : error;
       }

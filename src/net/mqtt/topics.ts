@@ -29,6 +29,8 @@ export function checkFilter(filter: string): void {
 
 function checkSize(topic: string): void {
   const { topicLevels } = networkLimits;
+  // Most topics are too short to pass either limit.
+  if (topic.length < topicLevels) return;
   if (Buffer.byteLength(topic) > LONGEST_TOPIC) throw overLimit('The size of a topic in bytes', LONGEST_TOPIC);
   if (topic.split('/').length > topicLevels) throw overLimit('The number of levels in a topic', topicLevels);
 }
