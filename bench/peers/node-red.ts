@@ -10,11 +10,14 @@ import { plainRules } from './plain-rules.js';
 
 const READY_TOPIC = 'node-red/ready';
 
+const UNNESTED = `{ BikepointID: msg.payload.header.device, Street: msg.payload.station.street,
+  No_Bikes: msg.payload.docks.bikes, No_Empty_Docks: msg.payload.docks.empty, Timestamp: msg.payload.header.sent }`;
+
 const sendAlerts = (call: string): string =>
   `const alerts = global.get('rules').${call}; return alerts.length ? [alerts.map((payload) => ({ payload }))] : null;`;
 
 /** Each wire costs a turn of the event loop, so an event passes through one function node and no more. */
-function flowsFor(brokerUrl: string): object[] {
+function flowsFor(brokerUrl: string, isNested: boolean): object[] {
   const { hostname, port } = new URL(brokerUrl);
   const wired = (id: string, type: string, next: string | undefined, settings: object): object => ({
     id,
@@ -31,7 +34,10 @@ function flowsFor(brokerUrl: string): object[] {
     { id: 'flow', type: 'tab' },
     { id: 'broker', type: 'mqtt-broker', broker: hostname, port, protocolVersion: '4', cleansession: true, ...birth },
     wired('events', 'mqtt in', 'take', { broker: 'broker', topic: EVENT_TOPICS, qos: '0', datatype: 'json' }),
-    wired('take', 'function', 'alerts', { func: sendAlerts('take(msg.payload)'), outputs: 1 }),
+    wired('take', 'function', 'alerts', {
+      func: sendAlerts(`take(${isNested ? UNNESTED : 'msg.payload'})`),
+      outputs: 1,
+    }),
     wired('clock', 'inject', 'sweep', { repeat: '1', props: [] }),
     wired('sweep', 'function', 'alerts', { func: sendAlerts('sweep()'), outputs: 1 }),
     wired('alerts', 'mqtt out', undefined, { broker: 'broker', topic: ALERT_TOPIC, qos: '0' }),
@@ -62,9 +68,12 @@ function settingsFor(port: number): string {
   return `module.exports = { ...${JSON.stringify(settings)}, functionGlobalContext: { rules: ${rules} } };`;
 }
 
-export async function nodeRed(brokerUrl: string): Promise<Target> {
+export async function nodeRed(brokerUrl: string, isNested = false): Promise<Target> {
   const port = await freePort();
-  const folder = scratchFolder({ 'flows.json': JSON.stringify(flowsFor(brokerUrl)), 'settings.js': settingsFor(port) });
+  const folder = scratchFolder({
+    'flows.json': JSON.stringify(flowsFor(brokerUrl, isNested)),
+    'settings.js': settingsFor(port),
+  });
   const client = await connectAsync(brokerUrl);
   await client.subscribeAsync(READY_TOPIC);
   const program = new Program([
@@ -76,5 +85,5 @@ export async function nodeRed(brokerUrl: string): Promise<Target> {
   await client.endAsync();
   const outcome = async (): Promise<Outcome> =>
     (await fetch(`http://127.0.0.1:${port}/outcome`)).json() as Promise<Outcome>;
-  return { program, brokerUrl, outcome };
+  return { program, brokerUrl, isNested, outcome };
 }

@@ -6,8 +6,9 @@ export interface Mosquitto {
   stop(): Promise<void>;
 }
 
-export async function mosquitto(): Promise<Mosquitto> {
-  const broker = await startMosquitto();
+/** `isNoDelay` sends each message in a TCP segment of its own. That is not Mosquitto's default, and slows it. */
+export async function mosquitto({ isNoDelay = true } = {}): Promise<Mosquitto> {
+  const broker = await startMosquitto({ settings: [`set_tcp_nodelay ${isNoDelay}`] });
   atExit(() => broker.stop());
   return broker;
 }

@@ -31,12 +31,14 @@ export class Packets {
 
 /** An MQTT client that does next to nothing, so that the server is what is measured. */
 export class Publisher {
+  private static count = 0;
+
   private constructor(private readonly socket: Socket) {}
 
   static async connect(url: string): Promise<Publisher> {
     const { hostname: host, port } = new URL(url);
     const socket = connect({ host, port: Number(port), noDelay: true });
-    socket.write(generate({ cmd: 'connect', clientId: 'publisher', clean: true, keepalive: 0 }));
+    socket.write(generate({ cmd: 'connect', clientId: `publisher${++Publisher.count}`, clean: true, keepalive: 0 }));
     const [connack] = await once(socket, 'data');
     if (connack[3] !== 0) throw new Error(`The broker refused the publisher with code ${connack[3]}.`);
     // A killed server resets the connection, which shows as messages that were not acknowledged.
@@ -83,6 +85,17 @@ export class Publisher {
       for (const now = performance.now(); sent < packets.count && dueAt(sent) <= now; ) sent++;
       if (sent > first) this.socket.write(packets.between(first, sent));
     }
+  }
+
+  async subscribe(topic: string): Promise<void> {
+    this.socket.write(generate({ cmd: 'subscribe', messageId: 1, subscriptions: [{ topic, qos: 0 }] }));
+    await once(this.socket, 'data');
+  }
+
+  /** Resolves once as many bytes have come as these packets have. */
+  discard(packets: Packets): Promise<void> {
+    let left = packets.between(0, packets.count).length;
+    return new Promise((resolve) => this.socket.on('data', ({ length }) => (left -= length) <= 0 && resolve()));
   }
 
   close(): void {

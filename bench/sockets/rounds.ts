@@ -91,7 +91,10 @@ async function listen(
 export async function openPassage(target: Target, round: Round, qos: 0 | 1): Promise<Passage> {
   const { events, alerts, alertingEvents } = round;
   const isEcho = target.outcome === undefined;
-  const packets = bikePackets(events, qos, (index) => isEcho && alertingEvents.has(index));
+  const packets = bikePackets(events, qos, {
+    isNested: target.isNested,
+    isEchoed: (index) => isEcho && alertingEvents.has(index),
+  });
   const expected = isEcho ? alertingEvents.size : alerts.length;
   const heard: { text: string; at: number }[] = [];
   const notices = (): Notice[] => heard.map(({ text }) => JSON.parse(text));

@@ -9,6 +9,7 @@ export interface Target {
   readonly brokerUrl: string;
   /** Whether its alerts are heard on its standard output, in place of the broker. */
   readonly printsAlerts?: boolean;
+  readonly isNested?: boolean;
   /** A bare broker has none. It is sent the events that would raise an alert on the alerts' topic, and echoes them. */
   outcome?(): Promise<Outcome>;
 }
@@ -20,6 +21,7 @@ export async function edgehouse(options: ProjectOptions = {}, flags?: string[]):
     server,
     program,
     printsAlerts: !options.publishesAlerts,
+    isNested: options.isNested,
     brokerUrl: options.url ?? mqttUrl,
     outcome: () => server.firstRow(OUTCOME_QUERY),
   };

@@ -1,9 +1,12 @@
-import { type Contender, type Figure, median, race, ratio, type Times } from '../measure.js';
+import { type Contender, type Figure, median, race, ratio, summary, type Times } from '../measure.js';
 import { nodeRed } from '../peers/node-red.js';
 import { TILES, watchQueries } from '../sockets/dashboard.js';
 import { mosquitto } from '../sockets/mosquitto.js';
+import { Publisher } from '../sockets/publisher.js';
 import { openPassage, Stream } from '../sockets/rounds.js';
 import { edgehouse, idleBroker, type Target } from '../sockets/targets.js';
+import { bikePackets, EVENT_TOPICS } from '../workloads/bike-project.js';
+import { bikeEvents } from '../workloads/bikes.js';
 
 const EVENTS = 300_000;
 const NODE_RED_EVENTS = 150_000;
@@ -80,29 +83,52 @@ export async function openConsole(): Promise<Figure[]> {
   return [rate('Ingestion under a dashboard of eight tiles, each once a second, against none', open, closed, 0.9)];
 }
 
+/** What the broker alone allows: until a subscriber that reads nothing of the events has all their bytes. */
+function brokerAlone(brokerUrl: string, isNested: boolean): Contender {
+  const packets = bikePackets(bikeEvents(NODE_RED_EVENTS), 0, { isNested });
+  return async () => {
+    const [publisher, subscriber] = [await Publisher.connect(brokerUrl), await Publisher.connect(brokerUrl)];
+    await subscriber.subscribe(EVENT_TOPICS);
+    return {
+      run: () => Promise.all([subscriber.discard(packets), publisher.send(packets)]),
+      close: () => [publisher, subscriber].map((client) => client.close()),
+    };
+  };
+}
+
+const NODE_RED_SETUPS = {
+  flat: { work: 'flat events', isNested: false, isNoDelay: false, atLeast: 5 },
+  nested: { work: 'nested events', isNested: true, isNoDelay: false, atLeast: 5 },
+  noDelay: { work: 'flat events and set_tcp_nodelay', isNested: false, isNoDelay: true, atLeast: undefined },
+};
+
 /** Edgehouse keeps every row on disk, and Node-RED keeps none. */
-export async function againstNodeRed(): Promise<Figure[]> {
+export async function againstNodeRed(setup: keyof typeof NODE_RED_SETUPS): Promise<Figure[]> {
+  const { work, isNested, isNoDelay, atLeast } = NODE_RED_SETUPS[setup];
   const stream = new Stream(NODE_RED_EVENTS);
-  const brokers = [await mosquitto(), await mosquitto()];
+  const brokers = [await mosquitto({ isNoDelay }), await mosquitto({ isNoDelay }), await mosquitto({ isNoDelay })];
   const targets = [
-    await edgehouse({ url: brokers[0].url, memory: '64MB', publishesAlerts: true }),
-    await nodeRed(brokers[1].url),
+    await edgehouse({ url: brokers[0].url, memory: '64MB', isNested, publishesAlerts: true }),
+    await nodeRed(brokers[1].url, isNested),
   ];
   const resident = targets.map((): number[] => []);
   const [ours, theirs] = targets.map((target, index) =>
     flood(stream, target, { beside: async () => () => resident[index].push(target.program.residentMegabytes()) }),
   );
-  const times = await race({ ours, theirs }, ROUNDS);
+  const times = await race({ ours, theirs, alone: brokerAlone(brokers[2].url, isNested) }, ROUNDS);
   for (const { program } of targets) await program.stop();
   for (const broker of brokers) await broker.stop();
-  const [ourMegabytes, theirMegabytes] = resident.map((sizes) => Math.round(median(sizes)));
+  const againstTheirs = (name: string, contender: Times, target?: number): Figure =>
+    rate(name, contender, times.theirs, target, NODE_RED_EVENTS);
   return [
-    rate('Socket to published alert behind Mosquitto, against Node-RED', times.ours, times.theirs, 4, NODE_RED_EVENTS),
+    againstTheirs(`Socket to published alert behind Mosquitto, ${work}, against Node-RED`, times.ours, atLeast),
+    againstTheirs('Mosquitto alone, to a subscriber that does nothing, against Node-RED', times.alone),
     {
-      work: "Resident memory under that load, with a budget of 64 MB, against Node-RED's",
-      ...ratio(resident[0], resident[1]),
-      atMost: 1,
-      detail: `${ourMegabytes} MB against ${theirMegabytes} MB`,
+      work: 'Resident memory under that load, with a budget of 64 MB',
+      ...summary(resident[0]),
+      unit: 'MB',
+      atMost: atLeast && 150,
+      detail: `Node-RED has ${Math.round(median(resident[1]))} MB`,
     },
   ];
 }

@@ -1,5 +1,6 @@
 import { seededRandom } from '../../src/core/random.js';
 import { Edgehouse, type OpenOptions, type RuleDefinition } from '../../src/index.js';
+import { RAW_TABLE } from './nested.js';
 
 /** About 200 bytes as JSON. */
 export interface BikeEvent {
@@ -78,16 +79,22 @@ export function untidyMessages(events: readonly BikeEvent[]): Buffer[] {
   });
 }
 
-export function schemaScript({ hasTrace = false } = {}): string {
+/** Picks a nested event apart, into the columns that the policy reads of a flat one. */
+const UNNEST = `| project BikepointID = tostring(Payload.header.device), Street = tostring(Payload.station.street),
+    No_Bikes = tolong(Payload.docks.bikes), No_Empty_Docks = tolong(Payload.docks.empty),
+    Timestamp = todatetime(Payload.header.sent)`;
+
+export function schemaScript({ hasTrace = false, isNested = false } = {}): string {
   const trace = hasTrace ? ', Trace: string' : '';
+  const flatTable = `.create table Raw (BikepointID: string, Street: string, Neighbourhood: string, Latitude: real,
+  Longitude: real, No_Bikes: long, No_Empty_Docks: long, Timestamp: datetime${trace})`;
   return `
-.create table Raw (BikepointID: string, Street: string, Neighbourhood: string, Latitude: real, Longitude: real,
-  No_Bikes: long, No_Empty_Docks: long, Timestamp: datetime${trace})
+${isNested ? RAW_TABLE : flatTable}
 .create table Stations (Station: int, Region: string, Capacity: long)
 .create table Silver (Station: int, Street: string, Region: string, Bikes: long, Docks: long, Fill: real,
   State: string, Timestamp: datetime${trace})
 .create function Refine() {
-  Raw
+  Raw ${isNested ? UNNEST : ''}
   | parse BikepointID with "BikePoints_" Station: int
   | join kind=inner (Stations) on Station
   | extend Fill = 100.0 * No_Bikes / Capacity, State = case(No_Bikes == 0, "empty", No_Empty_Docks == 0, "full", "ok")
@@ -95,6 +102,16 @@ export function schemaScript({ hasTrace = false } = {}): string {
 }
 .alter table Silver policy update @'[{"IsEnabled": true, "Source": "Raw", "Query": "Refine()", "IsTransactional": true}]'
 .create materialized-view Latest on table Silver { Silver | summarize arg_max(Timestamp, *) by Station }`;
+}
+
+/** The same event as a device with sections in its payload sends it. */
+export function nestedEvent(event: BikeEvent) {
+  const { BikepointID, Street, Neighbourhood, Latitude, Longitude, No_Bikes, No_Empty_Docks, Timestamp } = event;
+  return {
+    header: { device: BikepointID, sent: Timestamp },
+    station: { street: Street, neighbourhood: Neighbourhood, position: { lat: Latitude, lon: Longitude } },
+    docks: { bikes: No_Bikes, empty: No_Empty_Docks },
+  };
 }
 
 export const perStation = { table: 'Silver', splitColumn: 'Station', timeColumn: 'Timestamp' };
