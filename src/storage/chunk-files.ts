@@ -91,15 +91,15 @@ export class ChunkFiles {
     return join(tables, folderNameOf(table), numberedName(number, '.parquet'));
   }
 
-  read(number: number, start: number, byteLength: number): Buffer {
+  read(number: number, start: number, byteLength: number, into?: Buffer): Buffer {
     const { disk } = this.data;
     const entry = this.entries.get(number);
     if (!entry) throw Object.assign(new Error('it was removed'), { code: 'ENOENT' });
     try {
-      return disk.read(entry.path, { start, byteLength });
+      return disk.read(entry.path, { start, byteLength, into });
     } catch (error) {
       if (entry.nextPath === undefined) throw error;
-      return disk.read(entry.nextPath, { start, byteLength });
+      return disk.read(entry.nextPath, { start, byteLength, into });
     }
   }
 

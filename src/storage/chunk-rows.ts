@@ -2,6 +2,7 @@ import { crc32 } from 'node:zlib';
 import type { Batch } from '../columns/batch.js';
 import type { BatchBuilder } from '../columns/builder.js';
 import { type Column, columnByteLength } from '../columns/column.js';
+import { ColumnBuffers } from '../formats/parquet/column-buffers.js';
 import type { ColumnDecoder } from '../formats/parquet/column-decoder.js';
 import { footerBytesOf, parseFooter } from '../formats/parquet/footer.js';
 import { MAGIC } from '../formats/parquet/format.js';
@@ -53,7 +54,13 @@ export class ChunkRows implements Batch {
     private readonly file: ChunkFile,
     private readonly read: ReadRange,
     private readonly decodeArrow?: (bytes: Uint8Array) => BatchBuilder,
+    /** By column. With them, the rows are valid until other rows are read with the same. */
+    private readonly buffers?: ColumnBuffers[],
   ) {}
+
+  hasColumn(index: number): boolean {
+    return this.arrowRows !== undefined || this.decoders[index] !== undefined;
+  }
 
   column(index: number, rowCount = this.length): Column {
     if (this.decodeArrow && isArrow(this.file)) {
@@ -64,7 +71,8 @@ export class ChunkRows implements Batch {
     const known = this.decoders[index];
     if (known?.hasRows(rowCount)) return known.vector;
     this.reader ??= new ParquetReader(parseFooter(checkedEnd(this.file, this.read)), this.read);
-    const decoder = known ?? this.reader.column(index);
+    const decoder =
+      known ?? this.reader.column(index, 0, this.buffers && (this.buffers[index] ??= new ColumnBuffers()));
     // One that fails half way is not kept.
     this.decoders[index] = undefined;
     if (known) this.byteLength -= columnByteLength(known.vector);

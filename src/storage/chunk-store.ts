@@ -1,8 +1,9 @@
 import type { Batch } from '../columns/batch.js';
-import type { Column } from '../columns/column.js';
+import { bytesPerValue, type Column, layoutOf } from '../columns/column.js';
 import { EdgehouseError } from '../core/errors.js';
 import { Serial } from '../core/serial.js';
 import { Chunk, type ChunkSummary } from '../engine/database/chunk.js';
+import type { ColumnBuffers } from '../formats/parquet/column-buffers.js';
 import type { ReadRange } from '../formats/parquet/reader.js';
 import { encodeParquet } from '../formats/parquet/writer.js';
 import { ChunkFiles, LOST } from './chunk-files.js';
@@ -56,6 +57,8 @@ export class ChunkStore {
   private readonly changes = new Serial();
   /** Kept even without room, since a reader that goes on bit by bit asks for the same chunk again. */
   private lastRead: { readonly saved: Saved; readonly rows: ChunkRows } | undefined;
+  /** For each scan that has read a file: what it reads the next into, where there is no room to keep it. */
+  private readonly scanBuffers = new WeakMap<object, ColumnBuffers[]>();
 
   private constructor(
     private readonly files: ChunkFiles,
@@ -139,7 +142,7 @@ export class ChunkStore {
     if (size === undefined) throw this.damage(file, 'is missing', files.homeOf(table, file.number, isArrow(file)));
     if (size !== file.size) throw this.damage(file, 'has the wrong size');
     const saved: Saved = { file, rows: undefined, bytes: 0, lastUse: 0 };
-    const chunk = new Chunk(summary, () => this.read(saved, summary));
+    const chunk = new Chunk(summary, (scan) => this.read(saved, summary, scan));
     this.saved.set(chunk, saved);
     this.restored.push(file);
     return chunk;
@@ -257,20 +260,29 @@ export class ChunkStore {
   /** Apart from `write`, whose variables the closure would keep in memory. */
   private adopt(chunk: Chunk, saved: Saved): void {
     this.saved.set(chunk, saved);
-    chunk.read = () => this.read(saved, chunk.summary);
+    chunk.read = (scan) => this.read(saved, chunk.summary, scan);
   }
 
   /** The file is read only when a column is asked for, which counting rows never does. */
-  private read(saved: Saved, { length }: ChunkSummary): Batch {
+  private read(saved: Saved, { length, fields }: ChunkSummary, scan?: object): Batch {
     saved.lastUse = ++this.uses;
     if (saved.rows && !(saved.rows instanceof ChunkRows)) return saved.rows;
     const { file } = saved;
     const known = saved.rows ?? (this.lastRead?.saved === saved ? this.lastRead.rows : undefined);
     const rows = known ?? new ChunkRows(length, file, this.rangesOf(file), this.decodeArrow);
-    return { length, column: (index, rowCount) => this.columnOf(saved, rows, index, rowCount) };
+    // A scan's first file is read as any other, since a small table is scanned again and again.
+    const buffers = scan && this.scanBuffers.get(scan);
+    if (scan && !buffers && !saved.rows) this.scanBuffers.set(scan, []);
+    const passing = buffers && new ChunkRows(length, file, this.rangesOf(file), this.decodeArrow, buffers);
+    const column = (index: number, rowCount?: number): Column => {
+      const fits = length * bytesPerValue[layoutOf[fields[index].type]] <= this.room;
+      const passes = passing && (passing.hasColumn(index) || !(fits || rows.hasColumn(index)));
+      return this.columnOf(saved, passes ? passing : rows, index, rowCount, !passes);
+    };
+    return { length, column };
   }
 
-  private columnOf(saved: Saved, rows: ChunkRows, index: number, rowCount: number | undefined): Column {
+  private columnOf(saved: Saved, rows: ChunkRows, index: number, rowCount: number | undefined, keeps: boolean): Column {
     const bytesBefore = rows.byteLength;
     let column: Column;
     try {
@@ -279,7 +291,7 @@ export class ChunkStore {
       throw this.unreadable(saved.file, error);
     }
     if (rows.byteLength === bytesBefore) return column;
-    this.keep(saved, rows);
+    if (keeps) this.keep(saved, rows);
     if (this.faults.has(saved.file.number) && this.isSound(saved.file)) this.faults.delete(saved.file.number);
     return column;
   }
@@ -305,7 +317,7 @@ export class ChunkStore {
   }
 
   private rangesOf({ number }: ChunkFile): ReadRange {
-    return (start, byteLength) => this.files.read(number, start, byteLength);
+    return (start, byteLength, into) => this.files.read(number, start, byteLength, into);
   }
 
   private unreadable(file: ChunkFile, error: unknown): Error {

@@ -14,6 +14,8 @@ export interface DiskFile {
 export interface ByteRange {
   readonly start: number;
   readonly byteLength: number;
+  /** Memory that the bytes may be put at the start of. */
+  readonly into?: Buffer;
 }
 
 export interface Space {
@@ -99,8 +101,8 @@ export const nodeDisk: Disk = {
   },
 };
 
-function readRange(path: string, { start, byteLength }: ByteRange): Buffer {
-  const bytes = Buffer.allocUnsafe(byteLength);
+function readRange(path: string, { start, byteLength, into }: ByteRange): Buffer {
+  const bytes = into ?? Buffer.allocUnsafe(byteLength);
   const file = openSync(path, 'r');
   try {
     let length = 0;

@@ -151,6 +151,38 @@ describe('our files', () => {
     expect(theirs.map((values) => JSON.stringify(values))).toEqual(ours.map((values) => JSON.stringify(values)));
   });
 
+  it('share one dictionary where they have the same texts, in whatever order their rows come', async () => {
+    const fields = schemaOf('s:string');
+    const names = Array.from({ length: 300 }, (_, index) => `device-${index}`);
+    const texts = [...names, ...names, ...names.toReversed(), ...names, 'another', ...names, ...names.slice(1)];
+    const rows = BatchBuilder.fromRows(
+      fields,
+      texts.map((text) => [text]),
+    );
+    const read = [];
+    for (const start of [0, 600, 1200]) {
+      read.push(decode(await encodeParquet(fields, slice(rows, start, start + 600)), fields, 600));
+    }
+    expect(read.flatMap((batch) => rowsOf(batch, fields).flat())).toEqual(texts);
+    const [first, second, third] = read.map((batch) => batch.column(0).dictionary);
+    expect([second === first, third === first]).toEqual([true, false]);
+  });
+
+  it('give indexes of every width, in their fewest bits where they have no pattern', async () => {
+    const fields = schemaOf('s:string r:real');
+    const random = seededRandom(9);
+    for (let width = 1; width <= 13; width++) {
+      const length = 5 * 2 ** width + 2003;
+      const picks = Array.from({ length }, () => Math.floor(random() * 2 ** width));
+      const values = picks.map((pick) => [`${pick}`, pick]);
+      const bytes = await encodeParquet(fields, BatchBuilder.fromRows(fields, values));
+      expect(rowsOf(decode(bytes, fields, length), fields).join()).toBe(values.join());
+      expect(parseFooter(bytes).groups[0].columns[1].byteLength).toBeLessThan(
+        (length * width) / 8 + 8 * 2 ** width + 99,
+      );
+    }
+  });
+
   it('are decoded only as far as they are read', async () => {
     const fields = schemaOf('s:string');
     const rows = Array.from({ length: 20_000 }, (_, at) => [`${at}`.padEnd(200)]);

@@ -115,11 +115,11 @@ export class SimulatedDisk {
 
   async removeFolderIfEmpty() {}
 
-  read(path, { start, byteLength } = { start: 0, byteLength: Number.POSITIVE_INFINITY }) {
+  read(path, { start, byteLength, into } = { start: 0, byteLength: Number.POSITIVE_INFINITY }) {
     if (!this.files.has(path)) throw failure('ENOENT');
     const bytes = Buffer.from(this.files.get(path).bytes.subarray(start, start + byteLength));
     this.readBytes += bytes.length;
-    return bytes;
+    return into ? into.subarray(0, bytes.copy(into)) : bytes;
   }
 
   async open(path) {

@@ -123,7 +123,8 @@ export class ChunkList {
     this.current = {
       lineage,
       length,
-      *batches(firstRow, ranges) {
+      *batches(firstRow, ranges, reusesBuffers) {
+        const scan = reusesBuffers ? {} : undefined;
         const bar = firstRow === 0 ? ranges.find((range) => range.wantsFirst) : undefined;
         if (bar) {
           // Later rows tend to have higher values, as times do.
@@ -131,14 +132,14 @@ export class ChunkList {
             bar.wantsFirst === 'high' ? [...batches].reverse() : batches;
           yield* towardsBar(pieces(tail, 0, tailLength));
           for (const chunk of bestFirst(chunks, fields[bar.column].id, bar.wantsFirst === 'high')) {
-            if (mayHold(chunk, fields, ranges)) yield* towardsBar(pieces(readAs(chunk, fields)));
+            if (mayHold(chunk, fields, ranges)) yield* towardsBar(pieces(readAs(chunk, fields, scan)));
           }
           return;
         }
         let start = firstRow;
         for (const chunk of start < length - tailLength ? chunks : []) {
           if (start < chunk.summary.length && mayHold(chunk, fields, ranges)) {
-            yield* pieces(readAs(chunk, fields), Math.max(start, 0));
+            yield* pieces(readAs(chunk, fields, scan), Math.max(start, 0));
           }
           start -= chunk.summary.length;
         }
@@ -169,8 +170,8 @@ function mayHold({ summary }: Chunk, fields: readonly StoredField[], ranges: rea
 }
 
 /** A chunk's rows under a later schema. A column that was added since is missing in them, and one that was widened is converted. */
-export function readAs(chunk: Chunk, fields: readonly StoredField[]): Batch {
-  const rows = chunk.read();
+export function readAs(chunk: Chunk, fields: readonly StoredField[], scan?: object): Batch {
+  const rows = chunk.read(scan);
   const stored = chunk.summary.fields;
   if (stored === fields) return rows;
   const { length } = chunk.summary;

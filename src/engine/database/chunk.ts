@@ -26,8 +26,11 @@ export interface ChunkSummary {
 export class Chunk {
   constructor(
     readonly summary: ChunkSummary,
-    /** Gives a column for each field. Storage replaces it when it moves the rows out of memory. */
-    public read: () => Batch,
+    /**
+     * Gives a column for each field. Storage replaces it when it moves the rows out of memory.
+     * Rows that are read with a `scan` are valid only until another chunk is read with the same.
+     */
+    public read: (scan?: object) => Batch,
   ) {}
 
   static sealing(

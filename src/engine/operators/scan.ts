@@ -33,6 +33,7 @@ export class Scan implements Plan {
     return run.read(this.source).batches(
       run.reads?.firstRow ?? 0,
       this.ranges.map((range) => range.of(run)),
+      true,
     );
   }
 

@@ -19,8 +19,9 @@ export interface Snapshot {
   /**
    * The rows from `firstRow` on, in batches of at most `limits.batchRows`.
    * Batches that hold nothing inside every one of the ranges may be left out.
+   * With `reusesBuffers`, a batch is valid only until the next one is asked for.
    */
-  batches(firstRow: number, ranges: readonly ValueRange[]): Iterable<Batch>;
+  batches(firstRow: number, ranges: readonly ValueRange[], reusesBuffers?: boolean): Iterable<Batch>;
 }
 
 /** What a plan reads: a table, a view, or the batch that a policy was given. */

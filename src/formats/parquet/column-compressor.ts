@@ -28,17 +28,16 @@ export function* compressColumn(column: BareColumn, length: number): Generator<v
   const encodings = new Set([Encoding.Rle]);
   let [rawBytes, dictionaryBytes] = [0, 0];
   let codec: Codec | undefined;
-  /** It waits for the first data page, as the larger of the two decides the codec. */
+  /** It waits for its one page of indexes, as the two decide the codec together. */
   let dictionary: RawPage | undefined;
 
-  const write = (page: RawPage): void => {
-    const body = codec === Codec.Gzip ? compress(page.body) : page.body;
+  const write = (page: RawPage, body: Uint8Array): void => {
     const start = out.length;
     writeHeader(out, page, body.length);
     rawBytes += out.length - start + page.body.length;
     out.block(body);
     encodings.add(page.encoding);
-    if (page === dictionary) dictionaryBytes = out.length;
+    if (page.type === PageType.Dictionary) dictionaryBytes = out.length;
   };
 
   const pages = encodeColumn(column, length);
@@ -46,10 +45,13 @@ export function* compressColumn(column: BareColumn, length: number): Generator<v
   for (; !step.done; step = pages.next()) {
     const page = step.value;
     if (page?.type === PageType.Dictionary) dictionary = page;
-    else if (page) {
-      codec ??= codecFor(dictionary && dictionary.body.length > page.body.length ? dictionary.body : page.body);
-      if (dictionary && dictionaryBytes === 0) write(dictionary);
-      write(page);
+    else if (page && dictionary) {
+      const stored = storeIndexed(dictionary, page);
+      codec = stored.codec;
+      for (const [part, body] of stored.parts) write(part, body);
+    } else if (page) {
+      codec ??= codecFor(page.body);
+      write(page, codec === Codec.Gzip ? compress(page.body) : page.body);
     }
     yield;
   }
@@ -65,6 +67,18 @@ export function* compressColumn(column: BareColumn, length: number): Generator<v
     annexBytes: out.length - pageBytes,
     checksum: crc32(bytes),
   };
+}
+
+/** Indexes with no pattern are no larger in their fewest bits than gzipped, and then several times quicker to read. */
+function storeIndexed(dictionary: RawPage, indexes: RawPage): { codec: Codec; parts: [RawPage, Uint8Array][] } {
+  const tight = indexes.tightened?.() ?? indexes;
+  if (codecFor(dictionary.body.length > indexes.body.length ? dictionary.body : indexes.body) === Codec.Gzip) {
+    const parts = [dictionary, indexes].map((page): [RawPage, Uint8Array] => [page, compress(page.body)]);
+    const gzippedBytes = parts.reduce((sum, [, body]) => sum + body.length, 0);
+    if (gzippedBytes < (dictionary.body.length + tight.body.length) * WORTHWHILE_SHARE)
+      return { codec: Codec.Gzip, parts };
+  }
+  return { codec: Codec.None, parts: [dictionary, tight].map((page) => [page, page.body]) };
 }
 
 function writeHeader(out: ByteWriter, { type, encoding, count, body }: RawPage, storedBytes: number): void {

@@ -1,11 +1,15 @@
 import { bytesPerValue } from '../../columns/column.js';
+import { Dictionary } from '../../columns/dictionary.js';
 import { Vector } from '../../columns/vector.js';
 import type { ScalarType } from '../../core/types.js';
 import { Tag } from '../../values/packed/layout.js';
 import { loadInputFrom } from '../bytes/input.js';
 import { packWholeJson } from '../json/pack.js';
+import type { ColumnBuffers } from './column-buffers.js';
+import { readEntries } from './hybrid.js';
+import { decodedOnce, LARGEST_KNOWN_PAGE_BYTES } from './known-dictionaries.js';
 import { paddedView } from './padding.js';
-import { hasIndexes, readBooleans, readByteArrays, readIndexes, readWords } from './page-values.js';
+import { hasIndexes, readBooleans, readByteArrays, readWords } from './page-values.js';
 import type { Page } from './pages.js';
 import { Scanner } from './thrift.js';
 import { addDigits, fromMicroseconds } from './ticks.js';
@@ -25,8 +29,9 @@ export class ColumnDecoder {
     private readonly length: number,
     private pages: Iterator<Page, void> | undefined,
     annex: Buffer | undefined,
+    private readonly buffers?: ColumnBuffers,
   ) {
-    this.vector = new Vector(type, length);
+    this.vector = buffers?.emptyVector(type, length) ?? new Vector(type, length);
     this.annex = annex && new Scanner(annex);
     if (this.annex && this.vector.layout === 'coded') this.untilAnnex = this.annex.varint();
   }
@@ -40,17 +45,33 @@ export class ColumnDecoder {
     while (this.decodedRows < count) {
       const page = this.pages?.next().value;
       if (!page) throw new Error('a column is shorter than it says');
-      if (page.isDictionary) this.entries = this.valuesOf(page, new Int32Array(page.count * this.stride));
+      if (page.isDictionary) this.entries = this.entriesOf(page);
       else this.readData(page);
     }
     if (this.decodedRows < this.length || !this.pages) return;
     this.pages = this.annex = undefined;
     this.entries = new Int32Array(0);
-    if (this.vector.layout === 'coded') this.vector.dictionary.seal();
+    if (this.vector.layout === 'coded' && !this.buffers) this.vector.dictionary.seal();
   }
 
   private get stride(): number {
     return Math.ceil(bytesPerValue[this.vector.layout] / 4);
+  }
+
+  /** In our files, every data page after a dictionary has only indexes, so the dictionary is complete. */
+  private entriesOf(page: Page): Int32Array {
+    const { vector } = this;
+    const { stored } = page;
+    const read = (): Int32Array => this.valuesOf(page, new Int32Array(page.count * this.stride));
+    if (vector.layout !== 'coded' || this.annex || !stored || stored.size > LARGEST_KNOWN_PAGE_BYTES) return read();
+    const { dictionary, codes } = decodedOnce(vector.type, stored.bytes, () => {
+      const dictionary = (vector.dictionary = new Dictionary(vector.type));
+      const codes = read();
+      dictionary.seal();
+      return { dictionary, codes };
+    });
+    vector.dictionary = dictionary;
+    return codes;
   }
 
   private readData(page: Page): void {
@@ -58,7 +79,7 @@ export class ColumnDecoder {
     if (vector.layout === 'byte') (vector.values as Uint8Array).set(readBooleans(page), start);
     else {
       const words = vector.words.subarray(start * stride, (start + page.presentCount) * stride);
-      if (hasIndexes(page)) lookUp(page, this.entries, words, stride);
+      if (hasIndexes(page)) readEntries(new Scanner(page.body), this.entries, words, stride);
       else this.valuesOf(page, words);
       if (annex && vector.type === 'datetime') addDigits(words, annex.block(page.presentCount));
     }
@@ -116,19 +137,5 @@ export class ColumnDecoder {
     const at = this.vector.dictionary.arena.appendBlock(annex.block(annex.varint()));
     this.untilAnnex = annex.at < annex.bytes.length ? annex.varint() : Number.POSITIVE_INFINITY;
     return at;
-  }
-}
-
-/** The indexes are read into the end of `words`, which is then filled from its start. */
-function lookUp(page: Page, entries: Int32Array, words: Int32Array, stride: number): void {
-  const count = page.presentCount;
-  readIndexes(page, words.subarray(words.length - count));
-  if (stride === 1) for (let row = 0; row < count; row++) words[row] = entries[words[row]];
-  else {
-    for (let row = 0; row < count; row++) {
-      const at = 2 * words[count + row];
-      words[2 * row] = entries[at];
-      words[2 * row + 1] = entries[at + 1];
-    }
   }
 }

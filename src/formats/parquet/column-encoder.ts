@@ -7,7 +7,7 @@ import { bodyOf, endOf, kindOf, Tag } from '../../values/packed/layout.js';
 import { textAt } from '../../values/packed/unpack.js';
 import { tryWriteDeltas } from './delta.js';
 import { Encoding, PageType } from './format.js';
-import { indexWidthFor, writeBits, writeHybrid, writeRun } from './hybrid.js';
+import { alignedWidth, indexWidthFor, writeBits, writeHybrid, writeRun } from './hybrid.js';
 import { toMicroseconds } from './ticks.js';
 
 /** What the encoder reads of a column. It is only buffers, so another thread can be given them. */
@@ -22,6 +22,8 @@ export interface RawPage {
   /** Of rows, or of a dictionary's entries. */
   readonly count: number;
   readonly body: Buffer;
+  /** The same page in as few bits as it needs, for where gzip does not do much better. */
+  tightened?(): RawPage;
 }
 
 /** Gives pages, and nothing where it can pause. It ends with the annex, if there is one. */
@@ -60,10 +62,16 @@ function dictionaryPage(body: Buffer, count: number): RawPage {
   return { type: PageType.Dictionary, encoding: Encoding.Plain, count, body };
 }
 
-function indexPage(out: ByteWriter, indexes: Uint16Array, entries: number, length: number): RawPage {
-  out.byte(indexWidthFor(entries));
-  writeHybrid(out, indexes, indexWidthFor(entries));
-  return dataPage(out, Encoding.Dictionary, length);
+function indexPage(validity: Uint8Array | null, indexes: Uint16Array, entries: number, length: number): RawPage {
+  const inWidth = (width: number): RawPage => {
+    const out = pageWithLevels(validity, length);
+    out.byte(width);
+    writeHybrid(out, indexes, width);
+    return dataPage(out, Encoding.Dictionary, length);
+  };
+  const width = indexWidthFor(entries);
+  const page = inWidth(alignedWidth(width));
+  return { ...page, tightened: () => (width === alignedWidth(width) ? page : inWidth(width)) };
 }
 
 function bytesOf(words: Int32Array): Buffer {
@@ -105,7 +113,7 @@ function* encodeFixed(column: BareColumn, length: number): ColumnEncoding {
   if (indexed) {
     const entries = indexed.entries.length / stride;
     yield dictionaryPage(bytesOf(indexed.entries), entries);
-    yield indexPage(out, indexed.indexes, entries, length);
+    yield indexPage(validity, indexed.indexes, entries, length);
   } else if (type !== 'real' && count > 1 && tryWriteDeltas(out, words, stride)) {
     yield dataPage(out, Encoding.Delta, length);
   } else {
@@ -193,10 +201,19 @@ function indexCodes({ words, dictionary }: BareColumn, length: number): Indexed 
   return { codes: codes.subarray(0, entries), indexes: indexes.subarray(0, count), validity, hasRepeats };
 }
 
+/** In the order of their codes, chunks that share a dictionary get the same page for it, which a reader decodes once. */
+function sortEntries(codes: Int32Array, indexes: Uint16Array, dictionarySize: number): void {
+  const unsorted = codes.slice();
+  const placeOfCode = new Uint16Array(dictionarySize);
+  for (const [place, code] of codes.sort().entries()) placeOfCode[code] = place;
+  for (let row = 0; row < indexes.length; row++) indexes[row] = placeOfCode[unsorted[indexes[row]]];
+}
+
 function* encodeCoded(column: BareColumn, length: number): ColumnEncoding {
   const { codes, indexes, validity, hasRepeats } = indexCodes(column, length);
   const entries = new EntryWriter(column);
   if (hasRepeats) {
+    sortEntries(codes, indexes, column.dictionary.size);
     for (let index = 0, pauseAt = PAGE_BYTES; index < codes.length; index++) {
       entries.write(codes[index]);
       if (entries.byteLength < pauseAt) continue;
@@ -204,7 +221,7 @@ function* encodeCoded(column: BareColumn, length: number): ColumnEncoding {
       yield undefined;
     }
     yield dictionaryPage(entries.take(), codes.length);
-    yield indexPage(pageWithLevels(validity, length), indexes, codes.length, length);
+    yield indexPage(validity, indexes, codes.length, length);
     return entries.annex;
   }
   for (let start = 0, end = 0; start < length; start = end) {

@@ -1,4 +1,5 @@
 import type { ByteWriter } from '../../core/bytes.js';
+import { type Code, js, Slots } from '../../core/codegen.js';
 import { bitsAt } from './hybrid.js';
 import { paddedView } from './padding.js';
 import { type Scanner, writeZigzag } from './thrift.js';
@@ -66,8 +67,22 @@ function writeBlock(out: ByteWriter, view: DataView, length: number, least: numb
   out.length = at;
 }
 
-const wide = new BigInt64Array(1);
-const wideWords = new Int32Array(wide.buffer);
+const integer = new Int32Array(2);
+
+/** Reads a zigzag varint into `integer`, with no bigint made. */
+function readInteger(from: Scanner): void {
+  let low = 0;
+  let high = 0;
+  for (let shift = 0, byte = 128; byte >= 128; shift += 7) {
+    if (shift >= 64) throw new Error('a number is too long');
+    byte = from.byte();
+    if (shift < 32) low |= (byte & 127) << shift;
+    if (shift >= 28) high |= shift === 28 ? (byte & 127) >> 4 : (byte & 127) << (shift - 32);
+  }
+  const sign = -(low & 1);
+  integer[0] = ((low >>> 1) | (high << 31)) ^ sign;
+  integer[1] = (high >>> 1) ^ sign;
+}
 
 /** Fills `words`. */
 export function readDeltas(from: Scanner, words: Int32Array, stride: number): void {
@@ -75,25 +90,52 @@ export function readDeltas(from: Scanner, words: Int32Array, stride: number): vo
   const [block, miniblocks, count] = [from.varint(), from.varint(), from.varint()];
   const miniblock = block / miniblocks;
   if (!(miniblock >= 8 && miniblock % 8 === 0) || count * stride < words.length) throw new Error('a page is damaged');
-  wide[0] = from.zigzag64();
-  let [low, high] = wideWords;
-  words.set(wideWords.subarray(0, Math.min(stride, words.length)));
+  readInteger(from);
+  words.set(integer.subarray(0, Math.min(stride, words.length)));
   for (let at = stride; at < words.length; ) {
-    wide[0] = from.zigzag64();
-    const leastLow = wideWords[0] >>> 0;
-    const leastHigh = wideWords[1];
-    for (const width of from.block(miniblocks)) {
-      if (at >= words.length) break;
+    readInteger(from);
+    for (let place = from.skip(miniblocks), last = from.at; place < last && at < words.length; place++) {
+      const width = from.bytes[place];
       if (width > 64) throw new Error('a page is damaged');
       const start = from.skip((miniblock * width) / 8);
-      const lowWidth = Math.min(width, 32);
-      for (let bit = 0, end = Math.min(words.length, at + miniblock * stride); at < end; at += stride, bit += width) {
-        const sum = (low >>> 0) + leastLow + (bitsAt(view, start, bit, lowWidth) >>> 0);
-        words[at] = low = sum | 0;
-        if (stride === 1) continue;
-        const upper = width > 32 ? bitsAt(view, start, bit + 32, width - 32) : 0;
-        words[at + 1] = high = (high + leastHigh + upper + ((sum / WORD) | 0)) | 0;
-      }
+      const end = Math.min(words.length, at + miniblock * stride);
+      if (stride === 1) addSteps(view, start, width, words, at, end);
+      else (wideAdders[width] ??= compileWideAdder(width))(view, start, integer, words, at, end);
+      at = end;
     }
   }
+}
+
+function addSteps(view: DataView, start: number, width: number, words: Int32Array, first: number, end: number): void {
+  const lowWidth = Math.min(width, 32);
+  for (let at = first, bit = 0; at < end; at++, bit += width)
+    words[at] = words[at - 1] + integer[0] + bitsAt(view, start, bit, lowWidth);
+}
+
+type WideAdder = (view: DataView, start: number, least: Int32Array, words: Int32Array, at: number, end: number) => void;
+
+const wideAdders: WideAdder[] = [];
+
+/** The same for 64-bit integers, eight to a turn, with the place of each in the code. */
+function compileWideAdder(width: number): WideAdder {
+  const bits = (bit: number, count: number): Code => {
+    if (count <= 0) return js`0`;
+    const [byte, shift] = [bit >> 3, bit & 7];
+    const rest = shift + count > 32 ? js`view.getUint8((start + ${byte + 4}) | 0) << ${32 - shift}` : js`0`;
+    return js`(view.getInt32((start + ${byte}) | 0, true) >>> ${shift} | ${rest}) & ${(2 ** count - 1) | 0}`;
+  };
+  // A sum of low words has carried if it is below its addend.
+  const add = (low: Code, high: Code): Code =>
+    js`low = (low + ${low}) | 0; high = (high + ${high} + (low >>> 0 < ${low} >>> 0)) | 0;`;
+  const steps = Array.from({ length: 8 }, (_, index) => {
+    const rest = js`const restLow = ${bits(index * width, Math.min(width, 32))};
+      ${add(js`restLow`, js`(${bits(index * width + 32, width - 32)})`)}`;
+    return js`{ ${add(js`leastLow`, js`leastHigh`)} ${width > 0 ? rest : js``}
+      words[at] = low; words[(at + 1) | 0] = high;
+      if ((at = (at + 2) | 0) === end) return; }`;
+  });
+  return new Slots().compile(js`(view, start, least, words, at, end) => {
+    const leastLow = least[0], leastHigh = least[1];
+    for (let low = words[at - 2], high = words[at - 1]; ; start = (start + ${width}) | 0) { ${steps} }
+  }`);
 }

@@ -23,6 +23,8 @@ export interface Page {
   readonly repetitions?: Int32Array;
   readonly encoding: Encoding;
   readonly body: Buffer;
+  /** For a dictionary: its body as it lies in the file, and its size. The body is decompressed when it is first read. */
+  readonly stored?: { readonly bytes: Buffer; readonly size: number };
 }
 
 /** The pages of one column of a row group, each decompressed when it is asked for. */
@@ -42,8 +44,17 @@ export function* pagesOf(
     if (header[4] !== undefined && header[4] !== (crc32(stored) | 0)) throw new Error('a page fails its checksum');
     if (type === PageType.Dictionary) {
       const count = valueCountOf(structIn(header, 7), MAX_PAGE_VALUES);
-      const body = decompress(stored, size);
-      yield { isDictionary: true, count, presentCount: count, encoding: Encoding.Plain, body };
+      let body: Buffer | undefined;
+      yield {
+        isDictionary: true,
+        count,
+        presentCount: count,
+        encoding: Encoding.Plain,
+        stored: { bytes: stored, size },
+        get body() {
+          return (body ??= decompress(stored, size));
+        },
+      };
     } else if (type === PageType.Data) {
       const details = structIn(header, 5);
       const count = valueCountOf(details, left);

@@ -1,12 +1,13 @@
 import { crc32, gunzipSync } from 'node:zlib';
 import { limits } from '../../core/limits.js';
+import type { ColumnBuffers } from './column-buffers.js';
 import { ColumnDecoder } from './column-decoder.js';
 import type { Footer } from './footer.js';
 import { MAX_PAGE_BYTES, type Note } from './format.js';
 import { pagesOf } from './pages.js';
 
-/** Gives some bytes of a file. */
-export type ReadRange = (start: number, byteLength: number) => Buffer;
+/** Gives some bytes of a file. It may put them at the start of `into`, which has room for them. */
+export type ReadRange = (start: number, byteLength: number, into?: Buffer) => Buffer;
 
 const FLAT = { definition: 1, repetition: 0 };
 
@@ -22,16 +23,17 @@ export class ParquetReader {
     this.note = footer.note;
   }
 
-  column(index: number, group = 0): ColumnDecoder {
+  /** With `buffers`, the column is valid until they are used again. */
+  column(index: number, group = 0, buffers?: ColumnBuffers): ColumnDecoder {
     const { length, columns } = this.footer.groups[group];
     const place = columns[index];
     if (length > limits.chunkRows || place.valueCount !== length) throw new Error('its footer is damaged');
-    const bytes = this.checkedBytes(index, group);
+    const bytes = this.checkedBytes(index, group, buffers);
     const annex =
       bytes.length > place.byteLength
         ? gunzipSync(bytes.subarray(place.byteLength), { maxOutputLength: MAX_PAGE_BYTES })
         : undefined;
-    return new ColumnDecoder(this.note.types[index], length, pagesOf(bytes, place, FLAT), annex);
+    return new ColumnDecoder(this.note.types[index], length, pagesOf(bytes, place, FLAT), annex, buffers);
   }
 
   /** Checks every column without decoding it. */
@@ -41,10 +43,10 @@ export class ParquetReader {
     }
   }
 
-  private checkedBytes(index: number, group: number): Buffer {
+  private checkedBytes(index: number, group: number, buffers?: ColumnBuffers): Buffer {
     const { start, byteLength } = this.footer.groups[group].columns[index];
     const [checksum, annexBytes] = this.note.columns[group][index];
-    const bytes = this.read(start, byteLength + annexBytes);
+    const bytes = this.read(start, byteLength + annexBytes, buffers?.bytes(byteLength + annexBytes));
     if (crc32(bytes) !== checksum) throw new Error('a column fails its checksum');
     return bytes;
   }

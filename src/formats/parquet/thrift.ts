@@ -103,15 +103,6 @@ export class Scanner {
     throw new Error('a number is too long');
   }
 
-  zigzag64(): bigint {
-    for (let code = 0n, shift = 0n; shift < 64n; shift += 7n) {
-      const byte = this.byte();
-      code |= BigInt(byte & 127) << shift;
-      if (byte < 128) return BigInt.asIntN(64, (code >> 1n) ^ -(code & 1n));
-    }
-    throw new Error('a number is too long');
-  }
-
   struct(depth = 0): Struct {
     const struct: Record<number, ThriftValue> = {};
     for (let field = 0, head = this.byte(); head !== Kind.Stop; head = this.byte()) {
