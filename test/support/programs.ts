@@ -37,7 +37,7 @@ export interface MosquittoOptions {
   readonly users?: Readonly<Record<string, string>>;
 }
 
-/** Mosquitto on a free loopback port, with the settings that docs/network.md asks for. */
+/** Mosquitto on a free loopback port, with the settings that docs/mqtt.md asks for. */
 export async function startMosquitto({ settings = [], users }: MosquittoOptions = {}) {
   const program = findProgram('mosquitto');
   const directory = mkdtempSync(join(tmpdir(), 'edgehouse-mosquitto-'));
