@@ -58,6 +58,7 @@ it('polls the GBFS feed', async () => {
   feed.answer = () => ({ body: JSON.parse(messages[0][1]) });
   vi.stubEnv('GBFS_URL', feed.url);
   onTestFinished(() => void vi.unstubAllEnvs());
-  const gateway = await start(filesOf(parse(block(sections[sections.length - 1], 'yaml')), script));
+  const [, polling] = readFileSync(new URL('../../docs/sources.md', import.meta.url), 'utf8').split('## Polling a URL');
+  const gateway = await start(filesOf(parse(block(polling, 'yaml')), script));
   await eventually(() => tableOf(gateway, query)).toEqual(shown);
 });
