@@ -11,6 +11,7 @@ export const suites: Record<string, () => Promise<Figure[]>> = {
   lorawan: async () => (await import('./nested.js')).nestedIngestion('loRaWan'),
   shifting: async () => (await import('./nested.js')).nestedIngestion('shifting'),
   'nested-queries': async () => (await import('./nested.js')).nestedQueries(),
+  replay: async () => (await import('./replay.js')).replay(),
   durable: async () => (await import('./durable.js')).durableIngestion('flat'),
   'durable-nested': async () => (await import('./durable.js')).durableIngestion('nested'),
   sparkplug: async () => (await import('./sparkplug.js')).sparkplug(),
