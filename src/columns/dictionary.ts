@@ -20,8 +20,11 @@ const NO_HASHES = new Int32Array(0);
  * the first `FIRST_REMEMBERED`, and `REMEMBERED_PER_REPEAT` more for each text that it finds there. Past that it is
  * "sampling": it puts in only the one text in 512 whose hash ends in zeros, and gives every other a new code unseen.
  * That costs memory but never changes an answer. When a sampled text repeats, it goes back to putting in all of them.
+ * A dictionary that follows one which was sampling starts sooner. Its first text is then always among the samples, so
+ * that a few hundred names which take turns are noticed even if no hash of theirs ends in zeros.
  */
 const FIRST_REMEMBERED = 4096;
+const FIRST_REMEMBERED_AGAIN = 128;
 const REMEMBERED_PER_REPEAT = 16;
 const SAMPLE_MASK = 511;
 /** A table of up to this length stays in the processor's cache. */
@@ -61,7 +64,11 @@ export class Dictionary {
   slots = NO_SLOTS;
   private interned = 0;
   /** By code, or zero where it is not known. A text that is copied from column to column is hashed once. */
-  private hashes = NO_HASHES;
+  hashes = NO_HASHES;
+  /** False in a table, where a text's journey ends. */
+  keepsHashes = true;
+  private firstRemembered = FIRST_REMEMBERED;
+  private firstHash = 0;
   /** How often a text was found to be there already. */
   private repeats = 0;
   private readonly ownsArena: boolean;
@@ -77,12 +84,19 @@ export class Dictionary {
     this.ownsArena = !borrowed;
   }
 
+  /** An empty dictionary for more values of the same column. */
+  successor(borrowed?: Arena): Dictionary {
+    const next = new Dictionary(this.type, borrowed);
+    if (this.isSampling) next.firstRemembered = FIRST_REMEMBERED_AGAIN;
+    return next;
+  }
+
   /**
    * An empty dictionary that takes over this one's buffers, as fresh memory is slow to touch. This one must not be read
    * again. The result is a new object, so whatever is remembered by dictionary or by arena does not carry over.
    */
   recycled(borrowed?: Arena): Dictionary {
-    const next = new Dictionary(this.type, borrowed);
+    const next = this.successor(borrowed);
     this.isRetired = true;
     next.expectsRepeats = this.repeats * REMEMBERED_PER_REPEAT > this.size;
     if (this.size > 1 && this.starts.byteLength <= REUSED_BYTES) {
@@ -138,17 +152,10 @@ export class Dictionary {
     return this.size++;
   }
 
-  /** Makes room in `starts` for so many more entries, for a loop that writes them and then sets `size`. */
-  reserve(entries: number): void {
+  /** Makes room for so many more entries, for a loop that writes them and then sets `size`. */
+  reserve(entries: number, withHashes = false): void {
     this.starts = grown(this.starts, this.size + entries);
-  }
-
-  /** As `add`, for a text whose hash is known. */
-  addHashed(start: number, hash: number): number {
-    const code = this.add(start);
-    if (code >= this.hashes.length) this.hashes = grown(this.hashes, this.starts.length);
-    this.hashes[code] = hash;
-    return code;
+    if (withHashes) this.hashes = grown(this.hashes, this.starts.length);
   }
 
   get hasHashes(): boolean {
@@ -162,7 +169,7 @@ export class Dictionary {
 
   /** Whether `intern` would add a text without looking for it. */
   forgets(hash: number): boolean {
-    return this.isSampling && (hash & SAMPLE_MASK) !== 0;
+    return this.isSampling && (hash & SAMPLE_MASK) !== 0 && hash !== this.firstHash;
   }
 
   /**
@@ -248,6 +255,14 @@ export class Dictionary {
     return (this.ownsArena ? this.arena.length : 0) + 4 * (this.size + this.hashes.length + this.slots.length);
   }
 
+  private addHashed(start: number, hash: number): number {
+    const code = this.add(start);
+    if (!this.keepsHashes) return code;
+    if (code >= this.hashes.length) this.hashes = grown(this.hashes, this.starts.length);
+    this.hashes[code] = hash;
+    return code;
+  }
+
   private unpacked(code: number): Value {
     const value = unpack(this.arena, this.starts[code]);
     return this.type === 'dynamic' ? value : untagged(value);
@@ -276,7 +291,9 @@ export class Dictionary {
   }
 
   private addNew(slot: number, hash: number, start: number): number {
-    this.isSampling = !this.expectsRepeats && this.interned >= FIRST_REMEMBERED + REMEMBERED_PER_REPEAT * this.repeats;
+    if (this.interned === 0) this.firstHash = hash;
+    const remembered = this.firstRemembered + REMEMBERED_PER_REPEAT * this.repeats;
+    this.isSampling = !this.expectsRepeats && this.interned >= remembered;
     return this.insert(slot, hash, start);
   }
 

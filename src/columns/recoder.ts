@@ -75,66 +75,74 @@ export class Recoder {
     }
   }
 
-  /** Gives the target every entry that these rows use and the memo lacks. A memo of 1 marks one as pending meanwhile. */
-  private adopt({ words, dictionary }: Coded, rows: Int32Array, count: number, memo: Int32Array): void {
+  /** Gives the target every entry that these rows use and the memo lacks. */
+  private adopt(source: Coded, rows: Int32Array, count: number, memo: Int32Array): void {
+    const { target } = this;
+    const { isSampling, hasHashes } = source.dictionary;
     memo[0] = 1;
-    const mayRepeat =
-      this.target.type !== 'dynamic' && (!dictionary.isSampling || (this.samples && dictionary.hasHashes));
+    const mayRepeat = target.type !== 'dynamic' && (!isSampling || (this.samples && hasHashes));
+    try {
+      if (mayRepeat && !(target.isSampling && hasHashes)) this.merge(source, rows, count, memo);
+      else this.copy(source, rows, count, memo, mayRepeat);
+    } catch (error) {
+      // The target is full, and some entries were marked but not copied.
+      memo.fill(0);
+      throw error;
+    }
+    if (isSampling && !mayRepeat) target.isSampling = true;
+  }
+
+  /** Interns the entries. A memo of 1 marks one as pending meanwhile. */
+  private merge({ words, dictionary }: Coded, rows: Int32Array, count: number, memo: Int32Array): void {
+    const { target } = this;
+    const { starts } = dictionary;
+    const { view } = dictionary.arena;
     for (let index = 0; index < count; ) {
       let pending = 0;
       for (; index < count && pending < BLOCK; index++) {
         const code = words[rows[index]];
         if (memo[code] !== 0) continue;
         memo[code] = 1;
+        pendingHashes[pending] = dictionary.knownHash(code) || hashOfValue(view, starts[code]);
         pendingCodes[pending++] = code;
       }
-      try {
-        this.copy(dictionary, mayRepeat ? this.merge(dictionary, pending, memo) : pending, memo);
-      } catch (error) {
-        for (const code of pendingCodes.subarray(0, pending)) memo[code] = 0;
-        throw error;
+      target.prefetch(pendingHashes, pending);
+      for (let next = 0; next < pending; next++) {
+        const code = pendingCodes[next];
+        memo[code] = 1 + target.internPacked(view, starts[code], pendingHashes[next]);
       }
     }
   }
 
-  /** Interns the pending entries that the target would look up. The rest stay pending, and it gives their number. */
-  private merge(source: Dictionary, count: number, memo: Int32Array): number {
+  /** Copies the entries with no look-up, but for the sampled ones if `looksUpSamples`. */
+  private copy(source: Coded, rows: Int32Array, count: number, memo: Int32Array, looksUpSamples: boolean): void {
     const { target } = this;
-    const { starts } = source;
-    const { view } = source.arena;
-    for (let index = 0; index < count; index++) {
-      const code = pendingCodes[index];
-      pendingHashes[index] = source.knownHash(code) || hashOfValue(view, starts[code]);
-    }
-    target.prefetch(pendingHashes, count);
-    let left = 0;
-    for (let index = 0; index < count; index++) {
-      const code = pendingCodes[index];
-      if (target.forgets(pendingHashes[index])) pendingCodes[left++] = code;
-      else memo[code] = 1 + target.internPacked(view, starts[code], pendingHashes[index]);
-    }
-    return left;
-  }
-
-  /** Pending entries that lie side by side, as a decoder leaves them, are copied as one run of bytes. */
-  private copy(source: Dictionary, count: number, memo: Int32Array): void {
-    const { target } = this;
-    const { starts } = source;
-    const { view } = source.arena;
-    let runStart = 0;
-    let runEnd = 0;
-    for (let index = 0; index < count; index++) {
-      const code = pendingCodes[index];
-      const start = starts[code];
-      if (start !== runEnd) {
-        target.arena.appendBytes(view, runStart, runEnd);
-        runStart = start;
+    const { words, dictionary } = source;
+    const { starts, hashes, arena } = dictionary;
+    const { view } = arena;
+    const keepsHashes = dictionary.hasHashes && target.keepsHashes;
+    target.reserve(Math.min(count, dictionary.size), keepsHashes);
+    for (let index = 0; index < count; ) {
+      const { starts: copies, hashes: copiedHashes } = target;
+      const first = words[rows[index]];
+      const runStart = starts[first];
+      const shift = (target.arena.length - runStart) | 0;
+      let runEnd = runStart;
+      let size = target.size;
+      // Entries that lie side by side, as a decoder leaves them, are copied as one run of bytes.
+      for (; index < count; index++) {
+        const code = words[rows[index]];
+        if (memo[code] !== 0) continue;
+        const hash = code < hashes.length ? hashes[code] : 0;
+        if (starts[code] !== runEnd || (looksUpSamples && !target.forgets(hash))) break;
+        copies[size] = runEnd + shift;
+        if (keepsHashes) copiedHashes[size] = hash;
+        memo[code] = size = (size + 1) | 0;
+        runEnd = endOf(view, runEnd) | 0;
       }
-      runEnd = endOf(view, start);
-      const copy = target.arena.length + start - runStart;
-      const hash = source.knownHash(code);
-      memo[code] = 1 + (hash === 0 ? target.add(copy) : target.addHashed(copy, hash));
+      target.arena.appendBytes(view, runStart, runEnd);
+      target.size = size;
+      if (memo[first] === 0) memo[first] = 1 + target.internPacked(view, runStart, dictionary.knownHash(first));
     }
-    target.arena.appendBytes(view, runStart, runEnd);
   }
 }

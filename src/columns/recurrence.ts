@@ -31,10 +31,14 @@ export class Recurrence {
       return dictionary;
     }
     this.keptEntries = this.keptSamples = 0;
-    const next = new Dictionary(dictionary.type);
+    const next = dictionary.successor();
     next.expectsRepeats = recurs;
+    next.keepsHashes = false;
     // Growing to the size of the last one step by step would copy everything twice.
-    if (!dictionary.expectsRepeats) next.arena.reserve(Math.ceil(dictionary.arena.length * 1.03));
+    if (!dictionary.expectsRepeats) {
+      next.arena.reserve(Math.ceil(dictionary.arena.length * 1.03));
+      next.reserve(dictionary.size);
+    }
     return next;
   }
 

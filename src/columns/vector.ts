@@ -207,7 +207,7 @@ export class Vector implements Column {
     const old = this.dictionary;
     if (old.size <= 2 * length + SPARE_ENTRIES && old.byteLength() <= 2 * this.compactedBytes + DICTIONARY_BYTES)
       return;
-    this.useDictionary(new Dictionary(this.type));
+    this.useDictionary(old.successor());
     this.recoding().gather(
       { words: this.words.slice(0, length), dictionary: old },
       rowRange(length),

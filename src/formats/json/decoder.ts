@@ -1,4 +1,4 @@
-import { js } from '../../core/codegen.js';
+import { type Code, js, type Slots } from '../../core/codegen.js';
 import { invalid } from '../../core/errors.js';
 import type { Schema } from '../../core/types.js';
 import { bytes, input, loadInput } from '../bytes/input.js';
@@ -19,6 +19,14 @@ function joined(...parts: (string | Uint8Array)[]): Buffer {
   return Buffer.concat(parts.map((part) => (typeof part === 'string' ? Buffer.from(part) : part)));
 }
 
+/** One space, as many writers put after a comma or a colon, is passed without a call. */
+function passSpace(slots: Slots): Code {
+  return js`if (bytes[position] <= 32) {
+    if (bytes[position] === 32 && bytes[(position + 1) | 0] > 32) position = (position + 1) | 0;
+    else position = ${slots.add(skipSpace)}(position) | 0;
+  }`;
+}
+
 const syntax: Syntax = {
   shortcuts,
   readers,
@@ -34,7 +42,7 @@ const syntax: Syntax = {
   opens: (container) => js`bytes[position] === ${container === 'object' ? Byte.OpenObject : Byte.OpenArray}`,
   forEach(container, member, slots) {
     const close = container === 'object' ? Byte.CloseObject : Byte.CloseArray;
-    const space = js`if (bytes[position] <= 32) position = ${slots.add(skipSpace)}(position);`;
+    const space = passSpace(slots);
     return js`position++;
       ${space}
       if (bytes[position] !== ${close}) for (;;) {
@@ -55,8 +63,10 @@ const syntax: Syntax = {
     return js`${equalsBytes(spelling)} && bytes[(position + ${length}) | 0] > 32 && (position = (position + ${length}) | 0)`;
   },
   afterKey: (slots) => js`
-    if (bytes[position] === ${Byte.Colon} && bytes[position + 1] > 32) position++;
-    else position = ${slots.add(skipMark)}(position, ${Byte.Colon});`,
+    if (bytes[position] === ${Byte.Colon}) {
+      position = (position + 1) | 0;
+      ${passSpace(slots)}
+    } else position = ${slots.add(skipMark)}(position, ${Byte.Colon}) | 0;`,
 };
 
 /** Passes white space, and the NUL bytes with which a C client may end its text. */

@@ -7,7 +7,7 @@ import { bodyOf, endOf, Tag } from './layout.js';
 /** Differs from run to run, so that no sender can choose keys that collide. No result depends on it. */
 export const HASH_SEED = (Math.random() * 2 ** 32) | 0;
 
-/** Up to this length `copyWords` is quicker than a call into V8. */
+/** Up to this length a loop is quicker than a call into V8. */
 export const LOOP_COPY_BYTES = 160;
 
 /** It copies up to 15 bytes more than `count`. */
@@ -51,7 +51,23 @@ export function hashOfValue(view: DataView, at: number): number {
 export function isValidUtf8(view: DataView, start: number, end: number): boolean {
   let bits = tailOf(view, end, end - start);
   for (let at = start; at + 4 <= end; at += 4) bits |= view.getInt32(at, true);
-  return (bits & 0x80808080) === 0 || isUtf8(new Uint8Array(view.buffer, view.byteOffset + start, end - start));
+  if ((bits & 0x80808080) === 0) return true;
+  if (end - start <= LOOP_COPY_BYTES && hasOnlyCommonLetters(view, start, end)) return true;
+  return isUtf8(new Uint8Array(view.buffer, view.byteOffset + start, end - start));
+}
+
+/** Whether the bytes are letters of up to three bytes, but for the two ranges that have further rules. */
+function hasOnlyCommonLetters(view: DataView, start: number, end: number): boolean {
+  let at = start;
+  while (at < end) {
+    const word = view.getInt32(at, true);
+    const lead = word & 0xff;
+    if (lead < 0x80) at += 1;
+    else if ((word & 0xc0e0) === 0x80c0 && lead >= 0xc2) at += 2;
+    else if ((word & 0xc0c0f0) === 0x8080e0 && lead !== 0xe0 && lead !== 0xed) at += 3;
+    else return false;
+  }
+  return at === end;
 }
 
 /**
