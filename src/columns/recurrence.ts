@@ -1,4 +1,4 @@
-import { Dictionary } from './dictionary.js';
+import type { Dictionary } from './dictionary.js';
 
 /** A dictionary of up to this size is always worth keeping. */
 const SMALL_BYTES = 256 * 1024;

@@ -1,10 +1,12 @@
+import { isUtf8 } from 'node:buffer';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { loadInput } from '../../src/formats/bytes/input.js';
 import { packWholeJson } from '../../src/formats/json/pack.js';
 import { valueAtPath, withoutPath } from '../../src/formats/path.js';
 import { parseDeviceJson, parseJson, toJsonText } from '../../src/values/json.js';
 import { Arena } from '../../src/values/packed/arena.js';
+import { isValidUtf8 } from '../../src/values/packed/bytes.js';
 import { jsonTextAt } from '../../src/values/packed/json-text.js';
 import { endOf } from '../../src/values/packed/layout.js';
 import { itemOf, MemberFinder, memberOf } from '../../src/values/packed/members.js';
@@ -61,6 +63,71 @@ test('damaged JSON is refused exactly when the plain parser refuses it', () => {
   });
   fc.assert(property, { seed: 3, numRuns: 6000 });
   expect(Math.min(outcomes.read, outcomes.refused)).toBeGreaterThan(500);
+});
+
+test('a real of up to twenty digits packs to the double that JSON.parse reads', () => {
+  const digits = fc.oneof(
+    fc.bigInt({ min: 10n ** 14n, max: 10n ** 20n }).map(String),
+    fc.tuple(fc.integer({ min: 50, max: 64 }), fc.bigInt({ min: -3000n, max: 3000n })).map(([power, step]) => {
+      return String(2n ** BigInt(power) + step);
+    }),
+  );
+  const anyPoint = fc.tuple(digits, fc.nat(18)).map(([text, place]) => {
+    const point = 1 + (place % (text.length - 1));
+    return `${text.slice(0, point)}.${text.slice(point)}`;
+  });
+  const nearPowerOfTwo = fc
+    .tuple(fc.integer({ min: -8, max: 50 }), fc.integer({ min: -40, max: 40 }), fc.integer({ min: 16, max: 19 }))
+    .map(([power, step, precision]) => (2 ** power * (1 + step * 2 ** -53)).toPrecision(precision))
+    .filter((text) => text.includes('.'));
+  const property = fc.property(fc.array(fc.oneof(anyPoint, nearPowerOfTwo), { minLength: 50 }), (reals) => {
+    const text = `[${reals.map((real, index) => (index % 2 ? `-${real}` : real))}]`;
+    expect(packed(text).value).toEqual(JSON.parse(text));
+  });
+  fc.assert(property, { seed: 5, numRuns: 300 });
+});
+
+test('bytes at the edges of UTF-8 are judged and read as Node does', () => {
+  const edges = [0x41, 0x80, 0x8f, 0x90, 0x9f, 0xa0, 0xbf, 0xc0];
+  for (const lead of [0x80, 0xc0, 0xc1, 0xc2, 0xdf, 0xe0, 0xe1, 0xed, 0xef, 0xf0, 0xf1, 0xf4, 0xf5, 0xf8, 0xff]) {
+    for (const rest of edges.flatMap((second) => [[second], [second, 0x80], [second, 0xbf, 0x80]])) {
+      const text = Buffer.from([lead, ...rest]);
+      const { arena, at } = packed([0x22, ...text, 0x22]);
+      expect(arena.bytes.subarray(at + 1, arena.length)).toEqual(Buffer.from(String(text)));
+      const padded = new DataView(Uint8Array.from([...text, 0x80, 0x80, 0x80, 0x80]).buffer);
+      expect(isValidUtf8(padded, 0, text.length)).toBe(isUtf8(text));
+    }
+  }
+});
+
+test('an input that grows most when packed fits, at the size where a larger packer takes over', () => {
+  for (const size of [512 * 1024, 512 * 1024 + 1]) {
+    const text = Buffer.alloc(size, 0xff)
+      .fill('"', 0, 1)
+      .fill('"', size - 1);
+    expect(packed(text).value).toBe('\ufffd'.repeat(size - 2));
+  }
+});
+
+test('JSON packs to the same values where there is no WebAssembly', async () => {
+  vi.resetModules();
+  vi.stubGlobal('WebAssembly', undefined);
+  onTestFinished(() => void vi.unstubAllGlobals());
+  const plain = {
+    ...(await import('../../src/formats/bytes/input.js')),
+    ...(await import('../../src/formats/json/pack.js')),
+  };
+  const property = fc.property(jsonText, (text) => {
+    const arena = new Arena();
+    const expected = spelt(packed(text).value);
+    plain.loadInput(Buffer.from(text));
+    expect(spelt(unpack(arena, plain.packWholeJson(arena, true)))).toEqual(expected);
+    const at = arena.length;
+    plain.loadInput(Buffer.from(`[${text}] and more`));
+    expect(plain.packJson(0, arena)).toBe(Buffer.byteLength(text) + 2);
+    expect(spelt(unpack(arena, at)[0])).toEqual(expected);
+  });
+  fc.assert(property, { seed: 6, numRuns: 200 });
 });
 
 const path = fc.array(fc.oneof(fc.constantFrom(...KEYS), fc.nat(2)), { minLength: 1, maxLength: 3 });

@@ -16,6 +16,8 @@ const buffer = Buffer.from(memory);
 
 export const input = {
   length: 0,
+  /** Changes with each message. */
+  serial: 0,
   /** Where the last read ended, for readers that return something else. */
   end: 0,
 };
@@ -34,6 +36,7 @@ const endInput = overInput(({ view }) => (length: number): void => {
   view.setFloat64(length + 16, 0);
   view.setFloat64(length + 24, 0);
   input.length = length;
+  input.serial = (input.serial + 1) | 0;
 });
 
 export const loadInput = overInput(({ bytes }) => (payload: Uint8Array): void => {

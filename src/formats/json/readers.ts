@@ -1,5 +1,4 @@
 import { parseDeviceJson } from '../../values/json.js';
-import type { Arena } from '../../values/packed/arena.js';
 import { hashOfBytes } from '../../values/packed/bytes.js';
 import { POWERS_OF_TEN } from '../../values/packed/layout.js';
 import { bytes, isDigit, overInput, textBetween, view } from '../bytes/input.js';
@@ -8,18 +7,7 @@ import type { Syntax } from '../bytes/record-reader.js';
 import { storeBool, storeEpoch, storeInt, storeInt64, storeReal } from '../bytes/store.js';
 import type { ColumnWriter } from '../column-writer.js';
 import { packJson } from './pack.js';
-import { NOT_JSON } from './pack-rare.js';
-import {
-  Byte,
-  findSpecial,
-  isExponent,
-  isFalse,
-  skipNumber,
-  skipValue,
-  stringBetween,
-  syntaxError,
-  Word,
-} from './scan.js';
+import { Byte, findSpecial, isExponent, isFalse, skipNumber, skipValue, stringBetween, Word } from './scan.js';
 
 /** Below this, the rounding of a long's nearest double cannot hide an overflow. */
 const SURELY_LONG = 9.2e18;
@@ -30,7 +18,7 @@ export function readAny(start: number, writer: ColumnWriter, row: number): numbe
     return start + 4;
   }
   if (bytes[start] === Byte.OpenObject || bytes[start] === Byte.OpenArray)
-    return writer.writePacked(row, start, packOrRefuse);
+    return writer.writePacked(row, start, packJson);
   const end = skipValue(start);
   const value =
     bytes[start] === Byte.Quote ? stringBetween(start + 1, end - 1) : parseDeviceJson(textBetween(start, end));
@@ -38,15 +26,8 @@ export function readAny(start: number, writer: ColumnWriter, row: number): numbe
   return end;
 }
 
-function packOrRefuse(start: number, arena: Arena): number {
-  const end = packJson(start, arena, true);
-  if (end !== NOT_JSON) return end;
-  // The scanner knows where the fault is.
-  throw syntaxError(skipValue(start));
-}
-
 function readDynamic(start: number, writer: ColumnWriter, row: number): number {
-  return writer.writePacked(row, start, packOrRefuse);
+  return writer.writePacked(row, start, packJson);
 }
 
 function readBool(start: number, writer: ColumnWriter, row: number): number {
@@ -137,7 +118,7 @@ function readEpoch(start: number, writer: ColumnWriter, row: number): number {
 function readString(start: number, writer: ColumnWriter, row: number): number {
   if (bytes[start] !== Byte.Quote) return readNumberAsText(start, writer, row);
   const end = findSpecial(start + 1);
-  if (bytes[end] !== Byte.Quote) return writer.writePacked(row, start, packOrRefuse);
+  if (bytes[end] !== Byte.Quote) return writer.writePacked(row, start, packJson);
   writer.writeText(row, start + 1, end, hashOfBytes(view, start + 1, end));
   return end + 1;
 }
