@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { basename, dirname, join, sep } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { changeFile } from './disk.js';
 import { type DataFolder, numberedName } from './folder.js';
 
@@ -13,6 +13,8 @@ const RESERVED_ON_WINDOWS = /^(?:con|prn|aux|nul|com\d|lpt\d)$/i;
 
 interface Entry {
   path: string;
+  /** That of `path`, which every checkpoint asks of all files. */
+  folder: string;
   /** Where it is going, while it is being moved. */
   nextPath?: string;
   readonly size: number;
@@ -115,14 +117,14 @@ export class ChunkFiles {
       await disk.remove(path);
       throw error;
     }
-    this.list(number, { path, size: bytes.length });
+    this.list(number, path, bytes.length);
     onAdded(number);
   }
 
   /** Those of a table's files that are in another folder than its own. */
   strayedFrom(table: string, numbers: readonly number[]): number[] {
-    const home = join(this.data.tables, folderNameOf(table), sep);
-    return numbers.filter((number) => !this.pathOf(number)?.startsWith(home));
+    const home = join(this.data.tables, folderNameOf(table));
+    return numbers.filter((number) => this.entries.get(number)?.folder !== home);
   }
 
   async bringHome(table: string, number: number): Promise<void> {
@@ -133,6 +135,7 @@ export class ChunkFiles {
     entry.nextPath = home;
     await this.data.disk.rename(entry.path, home);
     entry.path = home;
+    entry.folder = dirname(home);
   }
 
   async remove(number: number): Promise<void> {
@@ -152,7 +155,7 @@ export class ChunkFiles {
   }
 
   async removeEmptyFolders(): Promise<void> {
-    const used = new Set([...this.entries.values()].map(({ path }) => dirname(path)));
+    const used = new Set([...this.entries.values()].map(({ folder }) => folder));
     for (const folder of [...this.folders].filter((each) => !used.has(each))) {
       this.data.checkHeld();
       await this.data.disk.syncFolder(folder);
@@ -168,12 +171,12 @@ export class ChunkFiles {
     const number = Number(digits);
     this.nextNumber = Math.max(this.nextNumber, number + 1);
     if (isLost) this.givenUp.set(number, path.slice(0, -LOST.length));
-    else this.list(number, { path, size });
+    else this.list(number, path, size);
   }
 
-  private list(number: number, entry: Entry): void {
-    this.byteLength += entry.size - (this.entries.get(number)?.size ?? 0);
-    this.entries.set(number, entry);
+  private list(number: number, path: string, size: number): void {
+    this.byteLength += size - (this.entries.get(number)?.size ?? 0);
+    this.entries.set(number, { path, folder: dirname(path), size });
   }
 
   /** Readies a folder for a new name. */

@@ -201,8 +201,9 @@ export class ChunkStore {
 
   /** The numbers of the files that none of these chunks is in, and that nothing else needs. */
   filesBeside(groups: readonly ChunkGroup[]): number[] {
-    const chunks = [...groups, ...this.expected, ...[...this.held].flat()].flatMap((group) => group.chunks);
-    const wanted = new Set([...chunks.map((chunk) => this.fileOf(chunk)?.number), ...this.logged]);
+    const wanted = new Set<number | undefined>(this.logged);
+    for (const { chunks } of [...groups, ...this.expected, ...[...this.held].flat()])
+      for (const chunk of chunks) wanted.add(this.fileOf(chunk)?.number);
     return this.files.numbers.filter((number) => !wanted.has(number));
   }
 
@@ -222,9 +223,11 @@ export class ChunkStore {
   async bringHome(groups: readonly ChunkGroup[]): Promise<void> {
     const { files } = this;
     const strays = groups.flatMap(({ name, chunks }) => {
-      const numbers = chunks
-        .map((chunk) => this.fileOf(chunk))
-        .flatMap((file) => (!file || isArrow(file) ? [] : file.number));
+      const numbers: number[] = [];
+      for (const chunk of chunks) {
+        const file = this.fileOf(chunk);
+        if (file && !isArrow(file)) numbers.push(file.number);
+      }
       return files.strayedFrom(name, numbers).map((number) => ({ name, number }));
     });
     for (const { name, number } of strays) await this.changes.run(() => files.bringHome(name, number));

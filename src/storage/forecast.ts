@@ -21,9 +21,15 @@ const LOW_BYTES = 256 * MEBIBYTE;
 const HYSTERESIS = 1.25;
 const LISTED_TABLES = 3;
 
+interface Sample {
+  readonly uptime: Ticks;
+  readonly left: number;
+}
+
 /** Tells when a room will be full at its present rate. */
 export class Forecast {
-  private readonly samples: { readonly uptime: Ticks; readonly left: number }[] = [];
+  private readonly samples: Sample[] = [];
+  private roomiest: Sample | undefined;
   private isWarning = false;
 
   constructor(
@@ -59,10 +65,12 @@ export class Forecast {
     const left = level.left + level.passing;
     const { uptime } = this.engine.moment();
     const last = samples.at(-1);
-    if (!last || uptime - last.uptime >= SAMPLE_INTERVAL) samples.push({ uptime, left });
+    const isDue = !last || uptime - last.uptime >= SAMPLE_INTERVAL;
+    if (isDue) samples.push({ uptime, left });
     while (samples.length > 1 && uptime - samples[1].uptime >= RATE_PERIOD) samples.shift();
+    if (isDue || (this.roomiest?.uptime ?? 0n) < samples[0].uptime) this.roomiest = undefined;
     // Room that was freed, or a higher cap, must not hide the growth since.
-    const roomiest = samples.reduce((best, sample) => (sample.left > best.left ? sample : best));
+    const roomiest = (this.roomiest ??= samples.reduce((best, sample) => (sample.left > best.left ? sample : best)));
     const start = left < samples[0].left || uptime - roomiest.uptime < TRUSTED_RATE_PERIOD ? samples[0] : roomiest;
     const period = uptime - start.uptime;
     const filled = start.left - left;

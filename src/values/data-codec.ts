@@ -46,11 +46,7 @@ export function writeData(out: ByteWriter, data: unknown): void {
       out.text(data);
       break;
     case 'number':
-      if (Object.is(data, data | 0)) writeCounted(out, Tag.SmallNumber, zigzag(data));
-      else {
-        out.byte(Tag.Number);
-        out.float64(data);
-      }
+      writeNumber(out, data);
       break;
     case 'bigint':
       if (data >= -SMALL && data < SMALL) writeCounted(out, Tag.SmallBigint, zigzag(Number(data)));
@@ -68,6 +64,14 @@ export function writeData(out: ByteWriter, data: unknown): void {
     default:
       if (data === null) out.byte(Tag.Null);
       else writeObject(out, data as object);
+  }
+}
+
+function writeNumber(out: ByteWriter, number: number): void {
+  if (Object.is(number, number | 0)) writeCounted(out, Tag.SmallNumber, zigzag(number));
+  else {
+    out.byte(Tag.Number);
+    out.float64(number);
   }
 }
 
@@ -101,7 +105,11 @@ function writeCounted(out: ByteWriter, tag: Tag, count: number): void {
 
 function writeItems(out: ByteWriter, tag: Tag, items: readonly unknown[]): void {
   writeCounted(out, tag, items.length);
-  for (let index = 0; index < items.length; index++) writeData(out, items[index]);
+  for (let index = 0; index < items.length; index++) {
+    const item = items[index];
+    if (typeof item === 'number') writeNumber(out, item);
+    else writeData(out, item);
+  }
 }
 
 function writeFields(out: ByteWriter, fields: Record<string, unknown>): void {

@@ -72,12 +72,20 @@ export function arrivalsIn(minute: number): number[] {
   return [...Array.from({ length }, (_, at) => current[cutOff] - (length - at) * DEVICES), ...current];
 }
 
-export function messageOf(number: number): { topic: string; payload: string } {
-  const device = number % DEVICES;
-  const payload = {
-    meta: { number, time: timeOf(Math.floor(number / DEVICES)) },
-    device: { name: `sensor-${device}`, site: `hall-${device % 7}`, firmware: [2, 4, device % 3] },
-    data: { temp: celsiusOf(number), humidity: 20 + (number % 701) / 10, power: { battery: number % 101 } },
-  };
-  return { topic: `plant/sensor-${device}`, payload: JSON.stringify(payload) };
+const SENDERS = Array.from({ length: DEVICES }, (_, device) => ({
+  topic: `plant/sensor-${device}`,
+  about: JSON.stringify({ name: `sensor-${device}`, site: `hall-${device % 7}`, firmware: [2, 4, device % 3] }),
+}));
+
+/** Put together as text, since a year has 52 million. */
+export function messagesOf(numbers: readonly number[]): { topic: string; payload: string }[] {
+  const times = new Map<number, string>();
+  return numbers.map((number) => {
+    const minute = Math.floor(number / DEVICES);
+    if (!times.has(minute)) times.set(minute, timeOf(minute));
+    const { topic, about } = SENDERS[number % DEVICES];
+    const meta = `{"number":${number},"time":"${times.get(minute)}"}`;
+    const data = `{"temp":${celsiusOf(number)},"humidity":${20 + (number % 701) / 10},"power":{"battery":${number % 101}}}`;
+    return { topic, payload: `{"meta":${meta},"device":${about},"data":${data}}` };
+  });
 }

@@ -8,7 +8,7 @@ import { seededRandom } from '../../../src/core/random.js';
 import { SMALL_HEAP } from '../../../test/support/small-heap.js';
 import { checkTables, checkViews } from './checks.js';
 import { Cloud } from './cloud.js';
-import { arrivalsIn, DEVICES, MINUTES_PER_DAY, messageOf, RULES, SCHEMA, timeOf } from './plant.js';
+import { arrivalsIn, DEVICES, MINUTES_PER_DAY, messagesOf, RULES, SCHEMA, timeOf } from './plant.js';
 
 const ALLOWED_MEGABYTES = 250;
 /** From the third quarter of the run to the fourth. Garbage comes and goes by this much. */
@@ -55,7 +55,7 @@ class Site {
 }
 
 function packetsOf(numbers: readonly number[]): Packets {
-  return new Packets(numbers.map(messageOf), 1);
+  return new Packets(messagesOf(numbers), 1);
 }
 
 function steppedCli(): string {

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { promisify } from 'node:util';
-import { gzip } from 'node:zlib';
+import { gzip, gzipSync } from 'node:zlib';
 import * as z from 'zod';
 import { invalid } from '../../core/errors.js';
 import { defineTarget } from '../../forward/target.js';
@@ -102,12 +102,19 @@ export const kustoTarget = defineTarget({
       columns: mapping ? undefined : columns,
       async send(rows, signal) {
         const headers = { 'content-type': 'application/octet-stream', 'content-encoding': 'gzip' };
-        await ask({ url: ingestUrl, headers, body: await promisify(gzip)(`${rows.join('\n')}\n`) }, signal);
+        await ask({ url: ingestUrl, headers, body: await compressed(`${rows.join('\n')}\n`) }, signal);
         return undefined;
       },
     };
   },
 });
+
+/** A shorter text is compressed in a fraction of a millisecond, which is less than handing it to another thread costs. */
+const SHORTEST_HANDED_OVER = 16 * 1024;
+
+async function compressed(text: string): Promise<Buffer> {
+  return text.length < SHORTEST_HANDED_OVER ? gzipSync(text) : promisify(gzip)(text);
+}
 
 function clusterOf({ url, token, entra }: KustoSettings): URL {
   const cluster = token || entra ? privateUrl(url) : httpUrl(url);

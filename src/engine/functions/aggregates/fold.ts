@@ -77,8 +77,9 @@ function bytesOf(state: unknown): number {
   if (typeof state !== 'object' || state === null) return 16;
   if (ArrayBuffer.isView(state)) return state.byteLength;
   let bytes = 0;
-  for (const part of Symbol.iterator in state ? (state as Iterable<unknown>) : Object.values(state))
-    bytes += bytesOf(part);
+  if (Array.isArray(state)) for (let index = 0; index < state.length; index++) bytes += bytesOf(state[index]);
+  else if (Symbol.iterator in state) for (const part of state as Iterable<unknown>) bytes += bytesOf(part);
+  else for (const name in state) bytes += bytesOf((state as Record<string, unknown>)[name]);
   return bytes;
 }
 

@@ -76,6 +76,12 @@ export function settle(tally: Tally): number {
 
 /** Gives the bytes by which the tally grew. It holds about twice its distinct values at most. */
 export function addToTally(tally: Tally, value: Ranked, weight: number): number {
+  if (tally.values.length === 0) {
+    // A `push` would reserve room for 17, and many groups never get a second value.
+    tally.values = [value];
+    tally.weights = [weight];
+    return bytesOf(value);
+  }
   tally.weights.push(weight);
   const isFull = tally.values.push(value) >= 2 * tally.settled + LEAST_UNSETTLED;
   return bytesOf(value) - (isFull ? settle(tally) : 0);
