@@ -77,12 +77,13 @@ export class Program {
   }
 
   residentMegabytes(): number {
+    if (process.platform === 'linux') return this.statusMegabytes('VmRSS');
     return Number(execFileSync('ps', ['-o', 'rss=', '-p', String(this.child.pid)], { encoding: 'utf8' })) / 1024;
   }
 
   /** The most that it has ever had. It needs Linux. */
   peakResidentMegabytes(): number {
-    return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${this.child.pid}/status`, 'utf8'))?.[1]) / 1024;
+    return this.statusMegabytes('VmHWM');
   }
 
   signal(signal: NodeJS.Signals): void {
@@ -94,5 +95,10 @@ export class Program {
     this.child.kill(signal);
     const [code] = await inTime('a program to stop', this.closed);
     if (code) throw new Error(`A program stopped with code ${code}:\n${this.log}`);
+  }
+
+  private statusMegabytes(field: string): number {
+    const status = readFileSync(`/proc/${this.child.pid}/status`, 'utf8');
+    return Number(new RegExp(`${field}:\\s*(\\d+)`).exec(status)?.[1]) / 1024;
   }
 }

@@ -46,7 +46,9 @@ export class Silences {
   }
 
   activeAt(date: Ticks): Silence[] {
-    return [...this.ends].flatMap(([object, until]) => (until > date ? { object, until } : []));
+    const active: Silence[] = [];
+    for (const [object, until] of this.ends) if (until > date) active.push({ object, until });
+    return active;
   }
 
   save(): SavedSilences {

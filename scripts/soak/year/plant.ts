@@ -1,6 +1,5 @@
 // A plant's year, as a function of time alone. Each day one device overheats for a minute, and another is cut off for
 // an hour and a half, after which it sends its backlog.
-import { seededRandom } from '../../../src/core/random.js';
 
 export const DEVICES = 100;
 export const MINUTES_PER_DAY = 1440;
@@ -58,7 +57,12 @@ export function celsiusOf(number: number): number {
   const minute = Math.floor(number / DEVICES);
   const day = Math.floor(minute / MINUTES_PER_DAY);
   const isHot = minute % MINUTES_PER_DAY === HOT_MINUTE && number % DEVICES === day % DEVICES;
-  return isHot ? 95 : 10 + Math.floor(seededRandom(number)() * 120) / 4;
+  return isHot ? 95 : 10 + (scrambled(scrambled(number)) % 120) / 4;
+}
+
+function scrambled(number: number): number {
+  const product = Math.imul(number, 0x9e3779b1);
+  return (product ^ (product >>> 15)) >>> 0;
 }
 
 /** The numbers of the readings that arrive in a minute. */
