@@ -1,5 +1,5 @@
 import type { CancelTimer, Clock } from '../core/clock.js';
-import { TICKS_PER_SECOND, type Ticks } from '../core/types.js';
+import { secondsIn, type Ticks } from '../core/types.js';
 import { retryLater } from './retry.js';
 
 export interface DeadlineOptions {
@@ -43,8 +43,8 @@ export class Deadline {
   }
 
   private timeOut(): void {
-    const seconds = Number(this.options.timeout) / Number(TICKS_PER_SECOND);
-    this.abort(retryLater(this.options.reason ?? `There was no answer within ${seconds} s.`));
+    const { timeout, reason = `There was no answer within ${secondsIn(timeout)} s.` } = this.options;
+    this.abort(retryLater(reason));
   }
 }
 

@@ -1,7 +1,7 @@
 import type { CancelTimer, Clock } from './clock.js';
 import type { Ticks } from './types.js';
 
-/** One timer of the clock, kept at or before the rules' next deadline. */
+/** One timer of the clock, kept at or before the next deadline. */
 export class Alarm {
   private armed: { readonly deadline: Ticks; readonly cancel: CancelTimer } | undefined;
 
@@ -19,6 +19,10 @@ export class Alarm {
       this.ring();
     });
     this.armed = { deadline, cancel };
+  }
+
+  setWithin(delay: Ticks): void {
+    this.setBy(this.clock.monotonic() + delay);
   }
 
   cancel(): void {

@@ -99,6 +99,12 @@ export function attempt<T>(work: () => T): T | EdgehouseError {
   }
 }
 
+/** Gives what `work` gives, or `otherwise` if it throws a users' error. */
+export function orElse<T>(work: () => T, otherwise: T): T {
+  const outcome = attempt(work);
+  return outcome instanceof EdgehouseError ? otherwise : outcome;
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

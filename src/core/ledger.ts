@@ -29,4 +29,8 @@ export class Ledger<T> {
   delete(key: string): void {
     if (this.entries.has(key)) this.record({ kind: 'note', ledger: this.name, key });
   }
+
+  deleteWhere(isUnwanted: (value: T, key: string) => boolean): void {
+    for (const [key, value] of [...this.entries]) if (isUnwanted(value, key)) this.delete(key);
+  }
 }

@@ -32,6 +32,14 @@ export const UNIX_EPOCH: Ticks = 719_162n * TICKS_PER_DAY;
 /** The last tick of the year 9999. */
 export const MAX_DATETIME: Ticks = 3_652_059n * TICKS_PER_DAY - 1n;
 
+export function secondsIn(duration: Ticks): number {
+  return Number(duration) / Number(TICKS_PER_SECOND);
+}
+
+export function millisecondsIn(duration: Ticks): number {
+  return Number(duration) / Number(TICKS_PER_MILLISECOND);
+}
+
 export function isNumeric(type: ScalarType): boolean {
   return type === 'int' || type === 'long' || type === 'real' || type === 'decimal';
 }

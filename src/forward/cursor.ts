@@ -4,20 +4,13 @@ import { deletedAmongLast } from '../engine/database/deletion.js';
 import type { Restructuring } from '../engine/database/restructuring.js';
 import type { Table } from '../engine/database/table.js';
 import type { Engine } from '../runtime/engine.js';
-import type { RetentionHold } from '../storage/retention.js';
-import type { RowCursor } from './row-cursor.js';
+import { FORWARD_HOLDER, type RetentionHold, retentionHolds } from '../storage/retention.js';
+import { countSkipped, type RowCursor } from './row-cursor.js';
 
-/** The first unsent row. It is a retention hold as it stands, so the two cannot disagree. */
+/** The first unsent row. It is stored as the hold that keeps retention from that row, so the two cannot disagree. */
 export interface Position extends RetentionHold {
   /** The table that the settings name. It differs from `table` after a renaming. */
   readonly configured: string;
-}
-
-export interface CursorHost {
-  save(position: Position): void;
-  /** Unsent rows have left the table. */
-  lost(rows: number, table: string): void;
-  refused(): void;
 }
 
 /** How far a forward has come in its table. It follows the rows through every command. */
@@ -28,8 +21,8 @@ export class Cursor implements RowCursor {
 
   constructor(
     private readonly engine: Engine,
+    private readonly forward: string,
     public position: Position,
-    private readonly host: CursorHost,
   ) {
     this.table = engine.database.tables.get(position.table);
   }
@@ -75,10 +68,6 @@ export class Cursor implements RowCursor {
     this.returnToConfigured();
   }
 
-  refused(): void {
-    this.host.refused();
-  }
-
   configure(table: string): void {
     if (table !== this.position.configured) this.move({ configured: table });
   }
@@ -88,7 +77,7 @@ export class Cursor implements RowCursor {
     const table = [...this.engine.database.tables.values()].find(({ identity }) => identity === this.table?.identity);
     if (table) this.follow(table, change);
     else {
-      if (this.unsent > 0) this.host.lost(this.unsent, this.position.table);
+      if (this.unsent > 0) this.lost(this.unsent, this.position.table);
       this.startOn(this.position.configured);
     }
     this.returnToConfigured();
@@ -103,7 +92,7 @@ export class Cursor implements RowCursor {
     const left = (count: number): number => Math.min(count - deleted(count), table.rows.length);
     const stillUnsent = left(unsent);
     if (this.taken > 0) this.taken = Math.max(0, stillUnsent - left(unsent - this.taken));
-    if (stillUnsent < unsent) this.host.lost(unsent - stillUnsent, table.name);
+    if (stillUnsent < unsent) this.lost(unsent - stillUnsent, table.name);
     if (stillUnsent < unsent || table.name !== this.position.table)
       this.move({ table: table.name, firstRow: table.rows.appended - stillUnsent });
   }
@@ -125,14 +114,18 @@ export class Cursor implements RowCursor {
   private skipGone(): void {
     const gone = this.unsent - (this.table?.rows.length ?? 0);
     if (gone <= 0) return;
-    if (gone > this.taken) this.host.lost(gone - this.taken, this.position.table);
+    if (gone > this.taken) this.lost(gone - this.taken, this.position.table);
     this.taken = Math.max(0, this.taken - gone);
     this.move({ firstRow: this.position.firstRow + gone });
   }
 
   private move(change: Partial<Position>): void {
     this.position = { ...this.position, ...change };
-    this.host.save(this.position);
+    retentionHolds(this.engine).set(FORWARD_HOLDER + this.forward, this.position);
+  }
+
+  private lost(rows: number, table: string): void {
+    countSkipped(this.engine, this.forward, rows, 'removed', `removed from '${table}' while unsent`);
   }
 }
 

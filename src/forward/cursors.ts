@@ -1,11 +1,10 @@
 import { BEGINNING } from '../engine/database/finished-windows.js';
-import type { Counter } from '../health/metrics.js';
 import { finishedAfterOf } from '../rules/table-plan.js';
 import type { Engine } from '../runtime/engine.js';
 import { FORWARD_HOLDER, retentionHolds } from '../storage/retention.js';
 import { type WindowMark, windowMarks } from '../storage/window-marks.js';
 import { Cursor, type Position } from './cursor.js';
-import type { RowCursor } from './row-cursor.js';
+import { countSkipped, type RowCursor } from './row-cursor.js';
 import { type ForwardConfig, forwardNameOf } from './settings.js';
 import { WindowCursor } from './window-cursor.js';
 
@@ -16,24 +15,15 @@ import { WindowCursor } from './window-cursor.js';
 export class Cursors {
   private readonly byName = new Map<string, Cursor>();
   private readonly windowsByName = new Map<string, WindowCursor>();
-  private readonly skipped: Counter;
 
   constructor(private readonly engine: Engine) {
     const { metrics, events } = engine;
-    this.skipped = metrics.counter(
-      'edgehouse_forward_skipped_rows_total',
-      'Rows that a forward passed unsent, because they were refused or removed.',
+    metrics.gauge('edgehouse_forward_unsent_rows', 'Rows that wait to be forwarded.', () =>
+      [...this.byName, ...this.windowsByName].map(([forward, { backlog }]) => ({
+        labels: { forward },
+        value: backlog,
+      })),
     );
-    metrics.add({
-      name: 'edgehouse_forward_unsent_rows',
-      help: 'Rows that wait to be forwarded.',
-      type: 'gauge',
-      samples: () =>
-        [...this.byName, ...this.windowsByName].map(([forward, { backlog }]) => ({
-          labels: { forward },
-          value: backlog,
-        })),
-    });
     for (const [holder, position] of retentionHolds(engine).entries) {
       if (holder.startsWith(FORWARD_HOLDER)) this.open(holder.slice(FORWARD_HOLDER.length), position as Position);
     }
@@ -53,7 +43,7 @@ export class Cursors {
     return configs.flatMap((config): RowCursor[] => (isOfView(config) ? ofViews : ofTables).splice(0, 1));
   }
 
-  /** A mark that no forward has any more goes to a new one on its view, or ends. */
+  /** A forward that is new or changed takes over the mark of one that has gone from the same view. Other marks end. */
   private arrangeWindows(configs: readonly ForwardConfig[]): WindowCursor[] {
     const { engine, windowsByName } = this;
     const marks = windowMarks(engine);
@@ -77,9 +67,7 @@ export class Cursors {
       const stored = marks.get(FORWARD_HOLDER + name);
       const inherited = stored ? -1 : spare.findIndex(([, { view }]) => view === config.table);
       const mark = stored ?? this.firstMarkOf(config, inherited < 0 ? undefined : spare.splice(inherited, 1)[0][1]);
-      const cursor = new WindowCursor(engine, FORWARD_HOLDER + name, mark, () =>
-        this.skip(name, 1, 'refused', 'see DeadLetters'),
-      );
+      const cursor = new WindowCursor(engine, FORWARD_HOLDER + name, mark);
       if (!stored) cursor.save(mark);
       windowsByName.set(name, cursor);
       return cursor;
@@ -101,7 +89,7 @@ export class Cursors {
     return { ...names, since: { now: inherited.since.now + shift, uptime: inherited.since.uptime + shift } };
   }
 
-  /** A cursor that no forward has any more goes to a new one on its table, or ends. */
+  /** A new forward takes over the position of one that has gone from the same table. Other positions end. */
   private arrangeTables(configs: readonly ForwardConfig[]): Cursor[] {
     const isFor = ({ position }: Cursor, { table }: ForwardConfig): boolean =>
       position.table === table || position.configured === table;
@@ -123,15 +111,9 @@ export class Cursors {
     });
     for (const [index, cursor] of cursors.entries()) cursor.configure(configs[index].table);
     for (const [name, { unsent, position }] of spare) {
-      if (unsent > 0) this.skip(name, unsent, 'removed', `it no longer reads '${position.table}'`);
+      if (unsent > 0) countSkipped(this.engine, name, unsent, 'removed', `it no longer reads '${position.table}'`);
     }
     return cursors;
-  }
-
-  private skip(forward: string, rows: number, cause: 'refused' | 'removed', reason: string): void {
-    this.skipped.for({ forward, cause }).value += rows;
-    const count = rows === 1 ? 'a row' : `${rows.toLocaleString('en-US')} rows`;
-    this.engine.log('warn', `The forward '${forward}' will not send ${count}: ${reason}.`, { forward, rows });
   }
 
   private startOf({ table, backfill }: ForwardConfig): Position {
@@ -140,11 +122,7 @@ export class Cursors {
   }
 
   private open(name: string, position: Position): Cursor {
-    const cursor = new Cursor(this.engine, position, {
-      save: (next) => retentionHolds(this.engine).set(FORWARD_HOLDER + name, next),
-      refused: () => this.skip(name, 1, 'refused', 'see DeadLetters'),
-      lost: (rows, table) => this.skip(name, rows, 'removed', `removed from '${table}' while unsent`),
-    });
+    const cursor = new Cursor(this.engine, name, position);
     this.byName.set(name, cursor);
     return cursor;
   }

@@ -1,6 +1,6 @@
 import { withDeadline } from '../connector/deadline.js';
-import { Alarm } from '../core/alarm.js';
 import type { Clock } from '../core/clock.js';
+import { Routine } from '../core/routine.js';
 import { TICKS_PER_MINUTE, type Ticks } from '../core/types.js';
 import type { Target } from './target.js';
 
@@ -11,7 +11,6 @@ const MENDING_INTERVAL = TICKS_PER_MINUTE;
 
 export interface FarColumnsHost {
   readonly clock: Clock;
-  readonly closing: AbortSignal;
   ownColumns(): readonly string[];
   /** Called when `missing` may have changed. */
   changed(): void;
@@ -22,31 +21,32 @@ export interface FarColumnsHost {
 /** Finds the columns that the far table lacks, whose values it drops without a word. */
 export class FarColumns {
   missing: readonly string[] = [];
-  private readonly alarm: Alarm;
+  private readonly routine: Routine;
   private last: { readonly columns: string; readonly at: Ticks } | undefined;
-  private isAsking = false;
   private isKnown = true;
 
   constructor(
     private readonly target: Target,
     private readonly host: FarColumnsHost,
   ) {
-    this.alarm = new Alarm(host.clock, () => void this.ask());
-    host.closing.addEventListener('abort', () => this.alarm.cancel());
+    this.routine = new Routine(host.clock, (signal) => this.ask(signal));
   }
 
   /** Call it when rows have gone. It asks after the first, after a change of columns here, and now and then. */
   sent(): void {
     const { last, host } = this;
     const isFresh = last?.columns === String(host.ownColumns()) && host.clock.monotonic() - last.at < USUAL_INTERVAL;
-    if (!isFresh) void this.ask();
+    if (!isFresh) void this.routine.run();
   }
 
-  private async ask(): Promise<void> {
+  close(): Promise<void> {
+    return this.routine.close();
+  }
+
+  private async ask(signal: AbortSignal): Promise<Ticks | undefined> {
     const { host, target } = this;
-    const { clock, closing: signal } = host;
-    if (!target.columns || this.isAsking) return;
-    this.isAsking = true;
+    const { clock } = host;
+    if (!target.columns) return undefined;
     this.last = { columns: String(host.ownColumns()), at: clock.monotonic() };
     try {
       const far = await withDeadline({ clock, timeout: TIMEOUT, signal }, target.columns.bind(target));
@@ -56,9 +56,7 @@ export class FarColumns {
       if (this.isKnown && !signal.aborted) host.unknown(error);
       this.isKnown = false;
     }
-    this.isAsking = false;
-    if (signal.aborted) return;
-    if (this.missing.length > 0) this.alarm.setBy(clock.monotonic() + MENDING_INTERVAL);
     host.changed();
+    return this.missing.length > 0 ? MENDING_INTERVAL : undefined;
   }
 }

@@ -16,7 +16,7 @@ import { drained } from '../runtime/flow.js';
 import { deliver } from './deliver.js';
 import { FarColumns } from './far-columns.js';
 import { RefusedRows } from './refused.js';
-import type { RowCursor } from './row-cursor.js';
+import { countSkipped, type RowCursor } from './row-cursor.js';
 import { type SendLimits, takeRows } from './rows.js';
 import { type ForwardConfig, forwardNameOf, MAX_FORWARD_BYTES } from './settings.js';
 import type { RowResults, Target } from './target.js';
@@ -57,10 +57,9 @@ export class Forwarder {
     const maxBytes = config.maxBytes ?? target.maxBytes ?? maxRowBytes;
     this.limits = { maxRows: Math.min(maxRows, this.quota?.maxItems ?? maxRows), maxBytes, maxRowBytes };
     this.status = new ConnectorStatus(engine, { role: 'forward', name, settings: config });
-    this.refused = new RefusedRows(engine, name, (letter) => this.resend(letter), this.stopping.signal);
+    this.refused = new RefusedRows(engine, name, (letter) => this.resend(letter));
     this.farColumns = new FarColumns(target, {
       clock,
-      closing: this.stopping.signal,
       ownColumns: () => cursor.schema?.map((column) => column.name) ?? [],
       changed: () => this.report(),
       unknown: (error) => {
@@ -100,7 +99,7 @@ export class Forwarder {
     this.engine.events.off('restructured', this.onRestructured);
     await drained(this.finish());
     this.stopping.abort();
-    await Promise.all([this.running, this.refused.close()]);
+    await Promise.all([this.running, this.refused.close(), this.farColumns.close()]);
     if (this.target.close) await drained(this.target.close());
     this.status.report(undefined);
   }
@@ -174,7 +173,7 @@ export class Forwarder {
 
   /** Gives the letter's id. */
   private setAside(row: string, reason: string): bigint {
-    this.cursor.refused();
+    countSkipped(this.engine, this.name, 1, 'refused', 'see DeadLetters');
     return this.keepAsLetter(row, this.status.redact(reason));
   }
 

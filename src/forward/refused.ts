@@ -1,7 +1,7 @@
 import { type Backoff, backoffDelay, outcomeOf } from '../connector/retry.js';
-import { Alarm } from '../core/alarm.js';
 import { messageOf } from '../core/errors.js';
 import type { Ledger } from '../core/ledger.js';
+import { Routine } from '../core/routine.js';
 import { TICKS_PER_MINUTE, type Ticks } from '../core/types.js';
 import { type Letter, lettersBetween, removeLetters } from '../runtime/dead-letters/letters.js';
 import { DEAD_LETTERS, FORWARD_SOURCE } from '../runtime/dead-letters/table.js';
@@ -21,50 +21,42 @@ export function refusedLedger(engine: Engine): Ledger<{ readonly forward: string
 /** Sends one forward's new dead letters again for a while. One that is taken leaves `DeadLetters`. */
 export class RefusedRows {
   private readonly ledger: ReturnType<typeof refusedLedger>;
-  private readonly alarm: Alarm;
+  private readonly routine: Routine;
   private rounds = 0;
-  private running: Promise<void> | undefined;
 
   constructor(
     private readonly engine: Engine,
     private readonly forward: string,
     private readonly resend: (letter: Letter) => Promise<void>,
-    private readonly closing: AbortSignal,
   ) {
     this.ledger = refusedLedger(engine);
-    this.alarm = new Alarm(engine.clock, () => {
-      const failed = (error: unknown): void =>
-        engine.log('warn', `Rows that were sent stay in ${DEAD_LETTERS}. ${messageOf(error)}`);
-      this.running = this.round()
-        .catch(failed)
-        .finally(() => {
-          this.running = undefined;
-          this.schedule();
-        });
+    this.routine = new Routine(engine.clock, async () => {
+      await this.round().catch((error) =>
+        engine.log('warn', `Rows that were sent stay in ${DEAD_LETTERS}. ${messageOf(error)}`),
+      );
+      if (this.hasLetters()) return this.pause();
+      this.rounds = 0;
+      return undefined;
     });
-    this.schedule();
+    if (this.hasLetters()) this.routine.runWithin(this.pause());
   }
 
   add(letterId: bigint): void {
     if (this.ledger.entries.size >= MAX_RETRIED) return;
     this.ledger.set(String(letterId), { forward: this.forward, until: this.engine.moment().uptime + RETRIED_FOR });
-    this.wakeLater();
+    this.routine.runWithin(this.pause());
   }
 
-  /** Call it once `closing` has aborted. */
-  async close(): Promise<void> {
-    this.alarm.cancel();
-    await this.running;
+  close(): Promise<void> {
+    return this.routine.close();
   }
 
-  private schedule(): void {
-    if ([...this.ledger.entries.values()].some(({ forward }) => forward === this.forward)) this.wakeLater();
-    else this.rounds = 0;
+  private hasLetters(): boolean {
+    return [...this.ledger.entries.values()].some(({ forward }) => forward === this.forward);
   }
 
-  private wakeLater(): void {
-    if (this.running || this.closing.aborted) return;
-    this.alarm.setBy(this.engine.clock.monotonic() + backoffDelay(BACKOFF, this.rounds + 1));
+  private pause(): Ticks {
+    return backoffDelay(BACKOFF, this.rounds + 1);
   }
 
   private async round(): Promise<void> {

@@ -45,9 +45,8 @@ export class Forwards implements Service<Project> {
     const configs = project.config.forward ?? [];
     const context = contextOf(project, engine.clock, this.publisher);
     await running.closeAllBut(configs);
-    const refused = refusedLedger(engine);
-    for (const [id, { forward }] of [...refused.entries])
-      if (!configs.some((config) => forwardNameOf(config) === forward)) refused.delete(id);
+    const names = configs.map(forwardNameOf);
+    refusedLedger(engine).deleteWhere(({ forward }) => !names.includes(forward));
     for (const [index, cursor] of this.cursors.arrange(configs).entries()) {
       const config = configs[index];
       if (running.for(config)) continue;

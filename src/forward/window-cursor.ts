@@ -24,7 +24,7 @@ export class WindowCursor implements RowCursor {
   onGrown: (() => void) | undefined;
   private readonly reader: WindowReader;
   private readonly waiting: Waiting[] = [];
-  /** Of the first that wait. */
+  /** How many rows of the first in `waiting` have been sent. */
   private sent = 0;
   private bytes = 0;
   private isClosed = false;
@@ -33,7 +33,6 @@ export class WindowCursor implements RowCursor {
     private readonly engine: Engine,
     private readonly key: string,
     mark: WindowMark,
-    readonly refused: () => void,
   ) {
     this.reader = new WindowReader(engine, mark, {
       isFull: () => this.isFull,

@@ -34,7 +34,7 @@ export function startHealth(engine: Engine, project: Project, outbox: Outbox): S
   const alarm = new Alarm(clock, () => {
     // In a pause the project is half in place.
     if (!engine.isPaused) alerts.update(problems.review());
-    alarm.setBy(clock.monotonic() + REVIEW_INTERVAL);
+    alarm.setWithin(REVIEW_INTERVAL);
   });
   const use = (current: Project): void => {
     alerts.config = current.config.health;
@@ -43,7 +43,7 @@ export function startHealth(engine: Engine, project: Project, outbox: Outbox): S
     problems.review();
   };
   use(project);
-  alarm.setBy(clock.monotonic() + REVIEW_INTERVAL);
+  alarm.setWithin(REVIEW_INTERVAL);
   return {
     reconfigure: async (next) => use(next),
     async close() {

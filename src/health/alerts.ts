@@ -56,7 +56,7 @@ export class HealthAlerts {
     for (const { name } of problems) this.observe(name);
     for (const [name, { episode }] of recent) if (episode.isForgotten(uptime)) recent.delete(name);
     if (!config) {
-      for (const name of [...raised.entries.keys()]) raised.delete(name);
+      raised.deleteWhere(() => true);
       return;
     }
     const delay = ticksOf(config.after ?? DEFAULT_DELAY);

@@ -20,9 +20,7 @@ export function startCheckup(engine: HealthHost): Checkup {
     rules: new RuleCheckup(engine),
   };
   for (const part of Object.values(checkup)) problems.watch(() => part.findings());
-  metrics.gauge('edgehouse_problems', 'Things that are configured and do not work.', () => [
-    { labels: {}, value: problems.review().length },
-  ]);
+  metrics.gauge('edgehouse_problems', 'Things that are configured and do not work.', () => problems.review().length);
   metrics.gauge('edgehouse_problem_age_seconds', 'How long each problem has lasted.', () =>
     problems.list().map((problem) => ({ labels: { subject: problem.name }, value: problems.ageOf(problem) })),
   );

@@ -43,13 +43,25 @@ export class Metrics {
     return known instanceof Counter ? known : this.add(new Counter(name, help));
   }
 
-  /** Its samples are read when it is shown. */
-  gauge(name: string, help: string, samples: Metric['samples']): void {
-    this.add({ name, help, type: 'gauge', samples });
+  /** Adds one to a counter, for what happens seldom. */
+  count(name: string, help: string, labels?: Labels): void {
+    this.counter(name, help).for(labels).value++;
+  }
+
+  /**
+   * A metric that is read when it is shown: one number, or a sample for each set of labels.
+   * A name that ends in `_total` is shown as a counter.
+   */
+  gauge(name: string, help: string, read: () => number | Sample[]): void {
+    const samples = (): Sample[] => {
+      const value = read();
+      return typeof value === 'number' ? [{ labels: {}, value }] : value;
+    };
+    this.add({ name, help, type: name.endsWith('_total') ? 'counter' : 'gauge', samples });
   }
 
   /** Takes the place of an earlier metric of the same name. */
-  add<T extends Metric>(metric: T): T {
+  private add<T extends Metric>(metric: T): T {
     this.byName.set(metric.name, metric);
     return metric;
   }

@@ -1,21 +1,9 @@
 import { readFileSync } from 'node:fs';
+import { connect, isIP, type Socket } from 'node:net';
 import { resolve } from 'node:path';
-import { createSecureContext } from 'node:tls';
+import { connect as connectTls, createSecureContext } from 'node:tls';
 import { invalid, messageOf } from '../core/errors.js';
-import type { NetworkConfig } from '../settings/listen.js';
-import type { MqttSourceConfig } from './mqtt/source.js';
-
-export interface NetworkSettings extends NetworkConfig {
-  readonly sources?: readonly MqttSourceConfig[];
-  /** The topics, with placeholders, on which actions and forwards publish to the embedded broker. */
-  readonly ownTopics?: readonly string[];
-  /** Whether a table's rows could bring about a publication of this origin. */
-  readonly leadsTo?: (table: string, origin: string) => boolean;
-  /** What the paths of certificates are relative to. The default is the working directory. */
-  readonly directory?: string;
-  /** The engine keeps nothing, so no later run will come back for a session on an outside broker. */
-  readonly inMemory?: boolean;
-}
+import type { Address } from './address.js';
 
 export interface Certificates {
   readonly ca?: string;
@@ -36,4 +24,14 @@ export function readCertificates({ ca, cert, key }: Certificates, directory = '.
   } catch (error) {
     throw invalid(`The TLS files cannot be used: ${messageOf(error)}.`);
   }
+}
+
+/** Azure drops a connection that has been idle for 4 minutes. */
+const KEEPALIVE_MILLISECONDS = 30_000;
+
+/** With certificates, even none of its own, the connection is encrypted. */
+export function connectTo({ host, port }: Address, tls: Certificates | undefined): Socket {
+  const servername = isIP(host) === 0 ? host : undefined;
+  const socket = tls ? connectTls({ host, port, servername, ...tls }) : connect({ host, port });
+  return socket.setNoDelay().setKeepAlive(true, KEEPALIVE_MILLISECONDS);
 }

@@ -29,7 +29,7 @@ export async function applyScripts(engine: Engine, project: Project, afterComman
   }
   // A definition that comes back after an edit has to run again.
   const current = new Set(steps.map(({ part }) => part));
-  for (const [part, done] of [...ledger.entries]) if (!done.changesData && !current.has(part)) ledger.delete(part);
+  ledger.deleteWhere((done, part) => !done.changesData && !current.has(part));
 }
 
 /** Rules that have not changed keep their state. */

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { DeliveryError } from '../connector/retry.js';
 import { redactorFor } from '../connector/secrets.js';
 import { EdgehouseError, invalid, messageOf } from '../core/errors.js';
@@ -18,7 +18,6 @@ import { retentionHolds } from '../storage/retention.js';
 import { dateFromDatetime } from '../values/datetime.js';
 import type { Bookmark, Origin, Version } from './origin.js';
 import type { ReferenceConfig } from './settings.js';
-
 import { gatherRows, swapRows, whenIndexed } from './swap.js';
 
 const REFERENCES_LEDGER = 'references';
@@ -39,9 +38,7 @@ function keyOf(table: string): string {
 
 /** A digest, since the settings may hold a secret. */
 export function settingsDigest(config: ReferenceConfig, { columns, settings }: Table): string {
-  return createHash('sha256')
-    .update(JSON.stringify([config, columns, settings.mappings]))
-    .digest('base64url');
+  return hash('sha256', JSON.stringify([config, columns, settings.mappings]), 'base64url');
 }
 
 /** Whether events may be joined against a table. */
@@ -52,11 +49,8 @@ export function hasVersion(engine: Engine, table: string): boolean {
 
 /** The tables that are no longer references become ordinary ones, with the rows that they have. */
 export function keepOnlyReferences(engine: Engine, tables: readonly string[]): void {
-  const notes = engine.ledger(REFERENCES_LEDGER);
-  const holds = retentionHolds(engine);
-  for (const table of [...notes.entries.keys()]) if (!tables.includes(table)) notes.delete(table);
-  for (const [key, { table }] of [...holds.entries])
-    if (key === keyOf(table) && !tables.includes(table)) holds.delete(key);
+  engine.ledger(REFERENCES_LEDGER).deleteWhere((_, table) => !tables.includes(table));
+  retentionHolds(engine).deleteWhere(({ table }, key) => key === keyOf(table) && !tables.includes(table));
 }
 
 /** A table that holds the last good version from an origin. */
@@ -168,12 +162,8 @@ export class Reference {
     const schema = [...table.schema, ...(changes?.columns ?? [])];
     const file = await FileRows.open(input, schema, { ...this.config, mapping, setting: asKey });
     const faults = new FaultSummary();
-    const rows = await gatherRows(
-      database,
-      table,
-      changes ? changes.apply(table, file.all(faults)) : file.all(faults),
-      signal,
-    );
+    const batches = file.all(faults);
+    const rows = await gatherRows(database, table, changes?.apply(table, batches) ?? batches, signal);
     await version.confirm?.();
     this.checkRowCount(rows.length, version);
     const isUnusable = (column: string): boolean =>
@@ -217,6 +207,6 @@ export class Reference {
   }
 
   private count(name: string, help: string): void {
-    this.engine.metrics.counter(name, help).for({ table: this.config.table }).value++;
+    this.engine.metrics.count(name, help, { table: this.config.table });
   }
 }

@@ -1,9 +1,10 @@
 import { setTimeout } from 'node:timers/promises';
 import { type Backoff, backoffDelay, noSoonerThanAsked } from '../connector/retry.js';
-import type { CancelTimer, Clock } from '../core/clock.js';
+import type { Clock } from '../core/clock.js';
 import { type EdgehouseError, invalid } from '../core/errors.js';
 import { lazyLibrary } from '../core/lazy-library.js';
-import { TICKS_PER_MILLISECOND, TICKS_PER_MINUTE, TICKS_PER_SECOND, type Ticks } from '../core/types.js';
+import { Routine } from '../core/routine.js';
+import { millisecondsIn, TICKS_PER_MINUTE, TICKS_PER_SECOND, type Ticks } from '../core/types.js';
 import { ticksOf } from '../rules/duration.js';
 import { dateFromDatetime, datetimeFromDate } from '../values/datetime.js';
 import type { Reference } from './reference.js';
@@ -34,15 +35,16 @@ export function untilCron(pattern: string, now: Ticks): Ticks {
 
 /** Keeps one reference table up to date. */
 export class Refresher {
-  private readonly closing = new AbortController();
-  private cancelTimer: CancelTimer | undefined;
-  private running: Promise<unknown> | undefined;
+  private readonly routine: Routine;
+  private firstLoad: Promise<unknown> | undefined;
   private failures = 0;
 
   constructor(
     readonly reference: Reference,
     private readonly clock: Clock,
-  ) {}
+  ) {
+    this.routine = new Routine(clock, (signal) => this.refresh(signal));
+  }
 
   get config(): ReferenceConfig {
     return this.reference.config;
@@ -51,44 +53,36 @@ export class Refresher {
   /** Resolves once the table has a version. It waits for an origin that is away, and throws for one that is wrong. */
   async start(signal?: AbortSignal): Promise<void> {
     const { reference } = this;
-    const stopped = AbortSignal.any([this.closing.signal, ...(signal ? [signal] : [])]);
+    const stopped = AbortSignal.any([this.routine.signal, ...(signal ? [signal] : [])]);
     while (!reference.isLoaded) {
-      const failure = await (this.running = reference.refresh(stopped));
-      if (!failure) return this.schedule(undefined, 0n);
+      const failure = await (this.firstLoad = reference.refresh(stopped));
+      if (!failure) return this.routine.runWithin(this.pauseAfter(undefined));
       if (failure.kind !== 'unavailable' || stopped.aborted) throw failure;
-      reference.report(failure);
-      this.failures++;
-      await setTimeout(Number(this.delay(failure, 0n) / TICKS_PER_MILLISECOND), undefined, { signal: stopped });
+      // Unlike a clock's, this timer keeps the process alive, which nothing else does yet.
+      await setTimeout(millisecondsIn(this.pauseAfter(failure)), undefined, { signal: stopped });
     }
     // A stored version serves while a server is asked. A file is at hand, so its changes count from the first event.
-    this.running = this.run();
-    if (reference.config.file !== undefined) await this.running;
+    const refreshed = this.routine.run();
+    if (reference.config.file !== undefined) await refreshed;
   }
 
   async close(): Promise<void> {
-    this.closing.abort();
-    this.cancelTimer?.();
-    await this.running;
+    await Promise.all([this.routine.close(), this.firstLoad]);
     this.reference.clearProblem();
   }
 
-  private async run(): Promise<void> {
+  private async refresh(signal: AbortSignal): Promise<Ticks | undefined> {
     const start = this.clock.monotonic();
     const { loads } = this.reference;
-    const failure = await this.reference.refresh(this.closing.signal);
-    this.schedule(failure, failure || this.reference.loads > loads ? 0n : this.clock.monotonic() - start);
+    const failure = await this.reference.refresh(signal);
+    if (signal.aborted) return undefined;
+    return this.pauseAfter(failure, failure || this.reference.loads > loads ? 0n : this.clock.monotonic() - start);
   }
 
-  private schedule(failure: EdgehouseError | undefined, looking: Ticks): void {
-    if (this.closing.signal.aborted) return;
+  /** Notes how a refresh ended. `looking` is how long it took to find that nothing had changed. */
+  private pauseAfter(failure: EdgehouseError | undefined, looking = 0n): Ticks {
     if (failure) this.reference.report(failure);
     this.failures = failure ? this.failures + 1 : 0;
-    this.cancelTimer = this.clock.at(this.clock.monotonic() + this.delay(failure, looking), () => {
-      this.running = this.run();
-    });
-  }
-
-  private delay(failure: EdgehouseError | undefined, looking: Ticks): Ticks {
     const now = this.clock.now();
     const { nextChange } = this.reference.origin;
     const backoff = failure?.kind === 'unavailable' ? WHILE_AWAY : WHILE_WRONG;

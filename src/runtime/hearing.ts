@@ -1,24 +1,18 @@
 import { Alarm } from '../core/alarm.js';
-import type { Clock, Moment } from '../core/clock.js';
 import { TICKS_PER_SECOND } from '../core/types.js';
-import type { Database } from '../engine/database/database.js';
-import type { Problems } from '../health/problems.js';
-import type { RuleEngine, Unheard } from '../rules/rule-engine.js';
-import type { Entry } from '../storage/journal.js';
+import type { Unheard } from '../rules/rule-engine.js';
+import type { StorageHost } from '../storage/host.js';
 
-interface Host {
-  readonly clock: Clock;
-  readonly database: Database;
-  readonly problems: Problems;
-  readonly rules: RuleEngine;
+interface Host extends Pick<StorageHost, 'clock' | 'database' | 'problems' | 'rules' | 'moment' | 'record'> {
   readonly refusal: string | undefined;
   /** False while an entry is being applied, and while timers have to wait. */
   readonly canRecord: boolean;
-  moment(): Moment;
-  record(entry: Entry): void;
 }
 
-/** Tells the rules what the gateway cannot hear. It does so by entries, so that recovery blames no device either. */
+/**
+ * Tells the rules which tables can get no rows through the gateway's own fault, so that no device is blamed for the
+ * silence. It tells them by entries of the log, so that recovery comes to the same alerts.
+ */
 export class Hearing {
   private isStale = true;
   private wasRefusing = false;
@@ -50,7 +44,7 @@ export class Hearing {
   }
 
   reviewSoon(): void {
-    this.recheck.setBy(this.host.clock.monotonic() + TICKS_PER_SECOND);
+    this.recheck.setWithin(TICKS_PER_SECOND);
   }
 
   close(): void {

@@ -30,16 +30,8 @@ export interface OpenOptions extends Pick<EngineOptions, 'clock' | 'random' | 'l
 
 /** A running engine, with whatever the folder held. */
 export async function openEngine(options: OpenOptions = {}): Promise<Engine> {
-  const {
-    clock,
-    random,
-    log,
-    origin,
-    dataDir,
-    room = {},
-    disk = nodeDisk,
-    memoryBytes = defaultMemoryBytes(),
-  } = options;
+  const { clock, random, log, origin } = options;
+  const { dataDir, room = {}, disk = nodeDisk, memoryBytes = defaultMemoryBytes() } = options;
   if (!(memoryBytes >= SMALLEST_MEMORY_BYTES)) {
     throw invalid(`The memory budget is in bytes, and must be at least ${megabytes(SMALLEST_MEMORY_BYTES)}.`);
   }
@@ -75,11 +67,9 @@ export async function openEngine(options: OpenOptions = {}): Promise<Engine> {
   watchRoom(engine, room, { memory, journal, keeper });
   journal?.review();
   memory.measure();
-  engine.metrics.add({
-    name: 'edgehouse_late_rows_total',
-    help: "Rows that were older than their object's newest, and so counted only as presence.",
-    type: 'counter',
-    samples: () => engine.rules.list().map(({ name, lateRows }) => ({ labels: { rule: name }, value: lateRows })),
-  });
+  const help = "Rows that were older than their object's newest, and so counted only as presence.";
+  engine.metrics.gauge('edgehouse_late_rows_total', help, () =>
+    engine.rules.list().map(({ name, lateRows }) => ({ labels: { rule: name }, value: lateRows })),
+  );
   return engine;
 }

@@ -36,10 +36,7 @@ export function watchRoom(engine: StorageHost, settings: RoomSettings, { memory,
       if (warning !== undefined && !(drops && dropper.isDropping)) yield [`${name} space`, warning];
     }
   });
-  engine.metrics.add({
-    name: 'edgehouse_seconds_until_full',
-    help: 'How long the room lasts at the present rate.',
-    type: 'gauge',
-    samples: () => Array.from(forecasts, ([room, forecast]) => ({ labels: { room }, value: forecast.secondsLeft() })),
-  });
+  engine.metrics.gauge('edgehouse_seconds_until_full', 'How long the room lasts at the present rate.', () =>
+    Array.from(forecasts, ([room, forecast]) => ({ labels: { room }, value: forecast.secondsLeft() })),
+  );
 }

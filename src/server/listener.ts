@@ -1,16 +1,13 @@
 import { once } from 'node:events';
-import { type AddressInfo, createServer, isIP, type Server } from 'node:net';
+import { type AddressInfo, createServer, type Server } from 'node:net';
 import { Server as TlsServer } from 'node:tls';
 import { EdgehouseError, invalid, messageOf } from '../core/errors.js';
-import type { Log } from '../health/log.js';
-import { throttled } from '../health/log.js';
-import { withoutBrackets } from '../net/address.js';
+import { type Log, throttled } from '../health/log.js';
+import { type Address, addressText, parseAddress } from '../net/address.js';
 import type { Certificates } from '../net/tls.js';
 
-export interface Endpoint {
+export interface Endpoint extends Address {
   readonly protocol: 'http' | 'mqtt';
-  readonly host: string;
-  readonly port: number;
   /** With `requestCert`, every client must show a certificate that `ca` has signed. */
   readonly tls?: Certificates & { readonly requestCert?: boolean };
   /** An MQTT client's id must be the common name in that certificate. */
@@ -18,10 +15,9 @@ export interface Endpoint {
 }
 
 export function parseEndpoint(protocol: Endpoint['protocol'], address: string, tls?: Endpoint['tls']): Endpoint {
-  const parts = /^(\[[\da-f:.]+\]|[\w.-]+):(\d{1,5})$/i.exec(address);
-  if (!parts || Number(parts[2]) > 65_535)
-    throw invalid(`listen.${protocol} must be HOST:PORT, such as 127.0.0.1:8080 or [::1]:8080, with no scheme.`);
-  return { protocol, host: withoutBrackets(parts[1]), port: Number(parts[2]), tls };
+  const parts = parseAddress(address);
+  if (parts) return { protocol, ...parts, tls };
+  throw invalid(`listen.${protocol} must be HOST:PORT, such as 127.0.0.1:8080 or [::1]:8080, with no scheme.`);
 }
 
 /** Throws what listening there would. */
@@ -44,7 +40,7 @@ export class Listener {
     const { protocol, host, tls } = endpoint;
     const { port } = server.address() as AddressInfo;
     this.port = port;
-    this.url = `${protocol}${tls ? 's' : ''}://${isIP(host) === 6 ? `[${host}]` : host}:${port}`;
+    this.url = `${protocol}${tls ? 's' : ''}://${addressText({ host, port })}`;
   }
 
   static async open(server: Server, endpoint: Endpoint, connections: number, log: Log): Promise<Listener> {

@@ -1,9 +1,23 @@
 import { invalid } from '../core/errors.js';
 import { isLoopback } from '../net/address.js';
 import { planSources, type SourcePlans } from '../net/mqtt/plan.js';
-import { type NetworkSettings, readCertificates } from '../net/tls.js';
+import type { MqttSourceConfig } from '../net/mqtt/source.js';
+import { readCertificates } from '../net/tls.js';
+import type { NetworkConfig } from '../settings/listen.js';
 import { Access } from './access.js';
 import { type Endpoint, parseEndpoint } from './listener.js';
+
+export interface NetworkSettings extends NetworkConfig {
+  readonly sources?: readonly MqttSourceConfig[];
+  /** The topics, with placeholders, on which actions and forwards publish to the embedded broker. */
+  readonly ownTopics?: readonly string[];
+  /** Whether a table's rows could bring about a publication of this origin. */
+  readonly leadsTo?: (table: string, origin: string) => boolean;
+  /** What the paths of certificates are relative to. The default is the working directory. */
+  readonly directory?: string;
+  /** The engine keeps nothing, so no later run will come back for a session on an outside broker. */
+  readonly inMemory?: boolean;
+}
 
 export interface NetworkPlan extends SourcePlans {
   readonly access: Access;

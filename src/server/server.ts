@@ -12,7 +12,6 @@ import { brokerIsOff } from '../net/mqtt/publishing.js';
 import type { Remotes } from '../net/mqtt/remotes.js';
 import { checkTopic } from '../net/mqtt/topics.js';
 import { UnmatchedTopics } from '../net/mqtt/unmatched.js';
-import type { NetworkSettings } from '../net/tls.js';
 import type { Engine } from '../runtime/engine.js';
 import type { Access } from './access.js';
 import type { BrokerService } from './broker/service.js';
@@ -20,7 +19,7 @@ import type { Route } from './http/router.js';
 import { HttpServer } from './http/server.js';
 import { kustoRoutes } from './kusto/routes.js';
 import { tryEndpoint } from './listener.js';
-import { type NetworkPlan, planNetwork } from './plan.js';
+import { type NetworkPlan, type NetworkSettings, planNetwork } from './plan.js';
 import { QueryGate } from './query-gate.js';
 import { rowRoutes } from './routes/rows.js';
 import { type RulePresenter, ruleRoutes } from './routes/rules.js';
@@ -100,14 +99,11 @@ export class Network implements Service<NetworkSettings>, Publisher {
 
   /** If a new address cannot be had, the earlier settings are put back. */
   async reconfigure(settings: NetworkSettings): Promise<void> {
-    const next = {
-      settings,
-      plan: planNetwork(settings),
-      sources: await openSources(this.engine, settings, this),
-    };
+    const plan = planNetwork(settings);
+    const sources = await openSources(this.engine, settings.sources ?? [], settings.leadsTo, this);
     const earlier = this.setup;
     try {
-      await this.apply(next);
+      await this.apply({ settings, plan, sources });
     } catch (error) {
       await (earlier ? this.apply(earlier) : this.close());
       throw error;

@@ -1,12 +1,13 @@
 import { type Chosen, chosenBy, type ProjectPart, type Registry } from '../connector/connector.js';
-import { sleep, unlessAborted } from '../connector/deadline.js';
+import { unlessAborted } from '../connector/deadline.js';
 import { Running, type Service } from '../connector/reload.js';
 import { type Backoff, backoffDelay, noSoonerThanAsked, retryLater } from '../connector/retry.js';
 import { ConnectorStatus } from '../connector/status.js';
-import type { CancelTimer } from '../core/clock.js';
+import { Alarm } from '../core/alarm.js';
 import { overLimit } from '../core/errors.js';
 import type { Ledger } from '../core/ledger.js';
 import { limits } from '../core/limits.js';
+import { Routine } from '../core/routine.js';
 import { TICKS_PER_HOUR, type Ticks } from '../core/types.js';
 import { DECODERS_LEDGER, type Message } from '../formats/decoder.js';
 import { loadFormat } from '../formats/registry.js';
@@ -41,12 +42,9 @@ export class Sources implements Service<Project> {
       await loadFormat(config.format ?? 'json');
       running.parts.add(new SourceRunner(engine, config, chosen, files.directory));
     }
-    const positions = engine.ledger(POSITIONS_LEDGER);
-    for (const name of [...positions.entries.keys()])
-      if (!sources.some((source) => source.name === name)) positions.delete(name);
-    const remembered = engine.ledger(DECODERS_LEDGER);
     const names = new Set(sources.map(({ name }) => name));
-    for (const key of [...remembered.entries.keys()]) if (!names.has(JSON.parse(key)[0])) remembered.delete(key);
+    engine.ledger(POSITIONS_LEDGER).deleteWhere((_, name) => !names.has(name));
+    engine.ledger(DECODERS_LEDGER).deleteWhere((_, key) => !names.has(JSON.parse(key)[0]));
   }
 
   close(): Promise<void> {
@@ -59,10 +57,9 @@ class SourceRunner {
   private readonly inlet: Inlet;
   private readonly positions: Ledger<unknown>;
   private readonly status: ConnectorStatus;
-  private readonly closing = new AbortController();
-  private readonly ended: Promise<void>;
+  private readonly routine: Routine;
+  private readonly lossExpiry: Alarm;
   private storedMessages = 0;
-  private cancelLossTimer: CancelTimer | undefined;
 
   constructor(
     private readonly engine: Engine,
@@ -71,31 +68,21 @@ class SourceRunner {
     private readonly directory: string,
   ) {
     const { name, table } = config;
-    this.inlet = engine.inlet(inletOptionsOf(config, chosen.connector));
+    const { connector, settings } = chosen;
+    this.inlet = engine.inlet(inletOptionsOf(config, connector));
     this.positions = engine.ledger(POSITIONS_LEDGER);
-    this.status = new ConnectorStatus(
-      engine,
-      { role: 'source', name, settings: chosen.settings },
-      { unheard: [table] },
-    );
-    const every = chosen.connector.every?.(chosen.settings);
-    this.ended = this.keepRunning(every === undefined ? undefined : ticksOf(every));
+    this.status = new ConnectorStatus(engine, { role: 'source', name, settings }, { unheard: [table] });
+    this.lossExpiry = new Alarm(engine.clock, () => this.showPartial('loss', undefined));
+    const every = connector.every?.(settings);
+    this.routine = new Routine(engine.clock, () => (every === undefined ? this.stream() : this.poll(ticksOf(every))));
+    void this.routine.run();
   }
 
   async close(): Promise<void> {
-    this.closing.abort();
-    await drained(this.ended);
+    await drained(this.routine.close());
     this.status.report(undefined);
-    this.cancelLossTimer?.();
+    this.lossExpiry.cancel();
     this.showPartial('loss', undefined);
-  }
-
-  private async keepRunning(interval: Ticks | undefined): Promise<void> {
-    const { signal } = this.closing;
-    while (!signal.aborted) {
-      const pause = await (interval === undefined ? this.stream() : this.poll(interval));
-      await sleep(this.engine.clock, pause, signal).catch(() => {});
-    }
   }
 
   /** Gives the pause before the next run, as `poll` does. */
@@ -123,12 +110,12 @@ class SourceRunner {
       failure = error;
     }
     const polls = metrics.counter('edgehouse_polls_total', 'Requests of polled sources, by how they ended.');
-    if (!this.closing.signal.aborted) polls.for({ source: this.config.name, outcome }).value++;
+    if (!this.routine.signal.aborted) polls.for({ source: this.config.name, outcome }).value++;
     return noSoonerThanAsked(next - clock.monotonic(), failure);
   }
 
   private async run(): Promise<void> {
-    const { engine, config, positions, closing } = this;
+    const { engine, config, positions, routine } = this;
     const { connector, settings } = this.chosen;
     const controller = new AbortController();
     const { signal } = controller;
@@ -149,11 +136,11 @@ class SourceRunner {
       hindered: (cause) => this.showPartial('hindrance', cause),
       missed: (cause) => this.missed(cause),
     };
-    closing.signal.addEventListener('abort', abort);
+    routine.signal.addEventListener('abort', abort);
     try {
       await connector.run?.(settings, context);
     } finally {
-      closing.signal.removeEventListener('abort', abort);
+      routine.signal.removeEventListener('abort', abort);
       abort();
       this.showPartial('hindrance', undefined);
       // The next run reads the position.
@@ -209,7 +196,7 @@ class SourceRunner {
     };
   }
 
-  /** A problem beside that of a failing run, which a `store` does not end. */
+  /** Shows or clears a problem of a source that is running. Unlike that of a failed run, a `store` does not end it. */
   private showPartial(kind: 'hindrance' | 'loss', cause: string | undefined): void {
     const { problems, log } = this.engine;
     const { name } = this.config;
@@ -220,10 +207,9 @@ class SourceRunner {
   }
 
   private missed(cause: string): void {
-    const { clock } = this.engine;
     this.showPartial('loss', cause);
-    this.cancelLossTimer?.();
-    this.cancelLossTimer = clock.at(clock.monotonic() + TICKS_PER_HOUR, () => this.showPartial('loss', undefined));
+    this.lossExpiry.cancel();
+    this.lossExpiry.setWithin(TICKS_PER_HOUR);
   }
 
   private worked(): void {
@@ -234,10 +220,10 @@ class SourceRunner {
 
   private failed(error: unknown): void {
     const { status, engine, config } = this;
-    if (this.closing.signal.aborted) return;
+    if (this.routine.signal.aborted) return;
     status.failed(error);
     status.report(status.reason);
     const help = 'Times that a source failed, and was run again.';
-    engine.metrics.counter('edgehouse_source_failures_total', help).for({ source: config.name }).value++;
+    engine.metrics.count('edgehouse_source_failures_total', help, { source: config.name });
   }
 }

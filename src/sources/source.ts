@@ -30,7 +30,7 @@ export interface SourceContext<Position> {
   durable(): Promise<void>;
   /** The far side has answered. It ends the source's problem in health, as a `store` does. */
   connected(): void;
-  /** A part of what it reads is held up while the rest goes on. That is a problem until it gives no cause, or ends. */
+  /** Reports that a part of what it reads is held up while the rest goes on. No cause, or the run's end, clears that. */
   hindered(cause: string | undefined): void;
   /** The far side no longer has messages that were never stored. That is a problem for a while. */
   missed(cause: string): void;

@@ -2,7 +2,7 @@ import { Alarm } from '../core/alarm.js';
 import { EdgehouseError, messageOf } from '../core/errors.js';
 import { MEBIBYTE } from '../core/limits.js';
 import { Signal } from '../core/signal.js';
-import { TICKS_PER_SECOND } from '../core/types.js';
+import { secondsIn, TICKS_PER_SECOND } from '../core/types.js';
 import type { Chunk } from '../engine/database/chunk.js';
 import type { Finding } from '../health/problems.js';
 import { sendBackup } from './backup.js';
@@ -12,7 +12,6 @@ import { Compactor } from './compactor.js';
 import { DiskRoom, roomOnDisk } from './disk-room.js';
 import { EntryWriter } from './entry-codec.js';
 import type { PlainEntry } from './entry-shapes.js';
-import { addGauge } from './gauge.js';
 import type { StorageHost } from './host.js';
 import type { Entry, Journal } from './journal.js';
 import type { Unlock } from './lock.js';
@@ -286,30 +285,28 @@ export class DiskJournal implements Journal {
   private addMetrics(): void {
     const { log, checkpoints } = this;
     const { store } = this.opened;
-    const add = addGauge.bind(undefined, this.engine.metrics);
-    add('disk_free_bytes', 'Free space on the disk of the data folder, or under its cap.', () => {
+    const { metrics } = this.engine;
+    metrics.gauge('edgehouse_disk_free_bytes', 'Free space on the disk of the data folder, or under its cap.', () => {
       this.refresh();
       return this.diskRoom.space.free;
     });
-    add(
-      'disk_data_bytes',
+    metrics.gauge(
+      'edgehouse_disk_data_bytes',
       'The size of the chunk files and the checkpoint.',
       () => store.fileBytes + checkpoints.fileBytes,
     );
-    add('disk_log_bytes', 'The size of the log.', () => log.files.fileBytes);
-    add(
-      'disk_written_bytes_total',
+    metrics.gauge('edgehouse_disk_log_bytes', 'The size of the log.', () => log.files.fileBytes);
+    metrics.gauge(
+      'edgehouse_disk_written_bytes_total',
       'Bytes written to the log, to chunk files and to checkpoints.',
       () => log.files.writtenBytes + store.writtenBytes + checkpoints.writtenBytes,
     );
-    add('log_syncs_total', 'Syncs of the log.', () => log.files.syncs);
-    add('log_unsynced_bytes', 'Bytes of the log that are not yet synced.', () => log.unsyncedBytes);
-    add(
-      'log_lag_seconds',
-      'How long the oldest change that is not synced has waited.',
-      () => Number(log.lag) / Number(TICKS_PER_SECOND),
+    metrics.gauge('edgehouse_log_syncs_total', 'Syncs of the log.', () => log.files.syncs);
+    metrics.gauge('edgehouse_log_unsynced_bytes', 'Bytes of the log that are not yet synced.', () => log.unsyncedBytes);
+    metrics.gauge('edgehouse_log_lag_seconds', 'How long the oldest change that is not synced has waited.', () =>
+      secondsIn(log.lag),
     );
-    add('checkpoints_total', 'Checkpoints that were written.', () => checkpoints.count);
+    metrics.gauge('edgehouse_checkpoints_total', 'Checkpoints that were written.', () => checkpoints.count);
   }
 }
 

@@ -7,7 +7,6 @@ import type { Database } from '../engine/database/database.js';
 import { bytesOf, piecesOf, SEALING_IN_MEMORY, type SealingLimits } from '../engine/database/sealed/piece.js';
 import { Table } from '../engine/database/table.js';
 import type { ChunkGroup } from './chunk-store.js';
-import { addGauge } from './gauge.js';
 import type { StorageHost } from './host.js';
 import type { BackPressure } from './journal.js';
 import type { Room } from './room.js';
@@ -124,18 +123,20 @@ export class MemoryBudget implements BackPressure {
       if (this.rowsUntilMeasuring <= 0 || hasSealed) this.measure(++this.measurings % THOROUGH_EVERY === 0);
     });
     events.on('restructured', () => this.measure());
-    addGauge(metrics, 'memory_budget_bytes', 'The memory budget.', () => bytes);
-    addGauge(metrics, 'memory_data_bytes', 'The memory that tables, views, rules and policies take.', () => {
+    metrics.gauge('edgehouse_memory_budget_bytes', 'The memory budget.', () => bytes);
+    metrics.gauge('edgehouse_memory_data_bytes', 'The memory that tables, views, rules and policies take.', () => {
       this.measure();
       return this.usedBytes;
     });
-    addGauge(metrics, 'memory_query_bytes', 'The memory of running queries and of unsent results.', () => {
+    metrics.gauge('edgehouse_memory_query_bytes', 'The memory of running queries and of unsent results.', () => {
       return engine.database.queryMemory.bytes;
     });
-    addGauge(metrics, 'memory_intake_bytes', 'The memory of messages that are not yet stored.', () => {
+    metrics.gauge('edgehouse_memory_intake_bytes', 'The memory of messages that are not yet stored.', () => {
       return engine.intake.byteLength();
     });
-    addGauge(metrics, 'memory_resident_bytes', 'The memory of the whole process.', () => process.memoryUsage.rss());
+    metrics.gauge('edgehouse_memory_resident_bytes', 'The memory of the whole process.', () =>
+      process.memoryUsage.rss(),
+    );
     this.measure();
   }
 

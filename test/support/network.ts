@@ -10,8 +10,8 @@ import { type ClientOptions, WebSocket } from 'ws';
 import { rowsOf } from '../../src/columns/batch.js';
 import type { Clock } from '../../src/core/clock.js';
 import { EdgehouseError } from '../../src/core/errors.js';
-import type { NetworkSettings } from '../../src/net/tls.js';
 import { Engine } from '../../src/runtime/engine.js';
+import type { NetworkSettings } from '../../src/server/plan.js';
 import type { Entry, Journal } from '../../src/storage/journal.js';
 import { startNetwork } from './start-network.js';
 

@@ -1,5 +1,5 @@
-import type { NetworkSettings } from '../../src/net/tls.js';
 import type { Engine } from '../../src/runtime/engine.js';
+import type { NetworkSettings } from '../../src/server/plan.js';
 import { Network } from '../../src/server/server.js';
 
 export async function startNetwork(engine: Engine, settings: NetworkSettings): Promise<Network> {

@@ -9,7 +9,7 @@ import { DeliveryError, retryLater } from '../../connector/retry.js';
 import type { Clock } from '../../core/clock.js';
 import { EdgehouseError, invalid } from '../../core/errors.js';
 import { dateFromDatetime } from '../../values/datetime.js';
-import { isLoopback, withoutBrackets } from '../address.js';
+import { isLoopback } from '../address.js';
 
 const MAX_REPLY_BYTES = 64 * 1024;
 /** Undici's own limits would cut short a request whose user has allowed it longer. */
@@ -40,7 +40,7 @@ export function httpUrl(text: string, key = 'url'): URL {
 /** For a URL that is a secret, or that is sent one. */
 export function privateUrl(text: string, key = 'url'): URL {
   const url = httpUrl(text, key);
-  if (url.protocol === 'https:' || isLoopback(withoutBrackets(url.hostname))) return url;
+  if (url.protocol === 'https:' || isLoopback(url.hostname)) return url;
   throw invalid(`'${key}' must start with https://, since a secret is sent to it.`);
 }
 
@@ -85,7 +85,7 @@ let proxyAgent: Dispatcher | undefined;
 async function agentFor({ hostname }: URL, socketPath: string | undefined): Promise<Dispatcher> {
   const { Agent, EnvHttpProxyAgent } = await import('./undici.js');
   if (socketPath !== undefined) return new Agent({ ...TIME_LIMITS, connect: { socketPath } });
-  if (isLoopback(withoutBrackets(hostname))) return (directAgent ??= new Agent(TIME_LIMITS));
+  if (isLoopback(hostname)) return (directAgent ??= new Agent(TIME_LIMITS));
   const proxies = { httpProxy: proxyIn('http_proxy'), httpsProxy: proxyIn('https_proxy') };
   // Proxies commonly allow a tunnel only to port 443, so plain HTTP is not tunnelled.
   return (proxyAgent ??= new EnvHttpProxyAgent({ ...TIME_LIMITS, ...proxies, proxyTunnel: false }));

@@ -1,11 +1,13 @@
 // Edgehouse has its own small Kafka client, because a source must read from offsets that are stored with its rows, with
 // no group to wait for after a crash, and with a bound on what a batch expands to. `Cluster` knows the brokers,
 // consumer.ts and producer.ts move the records, and group.ts shares partitions. None of it loads until it is used.
+
 import { retryLater } from '../../connector/retry.js';
+import { type Address, addressText } from '../address.js';
 import { type Api, metadata } from './apis.js';
 import { Connection } from './connection.js';
 import { Code, expectNoError } from './errors.js';
-import { type Access, type Address, nameOf } from './settings.js';
+import type { Access } from './settings.js';
 
 export interface Layout {
   readonly clusterId: string;
@@ -29,7 +31,7 @@ export class Cluster {
 
   connectionTo(address: Address): Connection {
     if (this.isClosed) throw retryLater('The connections to Kafka were closed.');
-    const name = nameOf(address);
+    const name = addressText(address);
     let connection = this.connections.get(name);
     if (!connection || connection.hasEnded) {
       for (const [other, { hasEnded }] of this.connections) if (hasEnded) this.connections.delete(other);
@@ -64,7 +66,9 @@ export class Cluster {
     const [found = { error: Code.UNKNOWN_TOPIC_OR_PARTITION, partitions: [] }] = topics;
     expectNoError(`the topic '${topic}'`, found);
     if (found.partitions.length === 0) throw retryLater(`The topic '${topic}' has no partitions yet.`);
-    const byName = new Map([this.known[0], ...this.access.brokers, ...brokers].map((each) => [nameOf(each), each]));
+    const byName = new Map(
+      [this.known[0], ...this.access.brokers, ...brokers].map((each) => [addressText(each), each]),
+    );
     this.known = [...byName.values()];
     const inOrder = found.partitions.toSorted((left, right) => left.partition - right.partition);
     return { clusterId, leaders: inOrder.map(({ leader }) => brokers.find(({ id }) => id === leader)) };

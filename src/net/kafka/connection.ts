@@ -1,17 +1,16 @@
-import { connect, isIP, type Socket } from 'node:net';
-import { connect as connectTls } from 'node:tls';
+import type { Socket } from 'node:net';
 import { retryLater } from '../../connector/retry.js';
 import { messageOf } from '../../core/errors.js';
+import { type Address, addressText } from '../address.js';
+import { connectTo } from '../tls.js';
 import { type Api, apiVersions, requestHeader, saslAuthenticate, saslHandshake } from './apis.js';
 import { Code } from './errors.js';
 import { kafkaLimits } from './limits.js';
 import { signIn } from './sasl.js';
-import { type Access, type Address, nameOf, type Sasl } from './settings.js';
+import type { Access, Sasl } from './settings.js';
 import { bytes, Reader } from './wire.js';
 
 const SIZE_BYTES = 4;
-/** Azure drops a connection that has been idle for 4 minutes. */
-const KEEPALIVE_MILLISECONDS = 30_000;
 
 interface Pending {
   readonly id: number;
@@ -40,14 +39,7 @@ export class Connection {
     /** How long the broker may stay silent. A long answer on a slow line may take longer. */
     private readonly timeoutMilliseconds: number,
   ) {
-    const { host, port } = address;
-    const { tls } = access;
-    this.socket = tls
-      ? connectTls({ host, port, servername: isIP(host) ? undefined : host, ...tls })
-      : connect(port, host);
-    this.socket
-      .setNoDelay()
-      .setKeepAlive(true, KEEPALIVE_MILLISECONDS)
+    this.socket = connectTo(address, access.tls)
       .on('data', (chunk) => this.receive(chunk))
       .on('timeout', () => this.fail(`it gave no answer within ${timeoutMilliseconds / 1000} s`))
       .on('error', (error: NodeJS.ErrnoException) => this.fail(`${error.message.trim() || error.code}`))
@@ -154,7 +146,7 @@ export class Connection {
 
   private fail(reason: string): void {
     this.failure ??= retryLater(
-      `The Kafka broker ${nameOf(this.address)} cannot be used: ${reason.replace(/\.$/, '')}.`,
+      `The Kafka broker ${addressText(this.address)} cannot be used: ${reason.replace(/\.$/, '')}.`,
     );
     this.socket.destroy();
     for (const { reject } of this.pending.splice(0)) reject(this.failure);

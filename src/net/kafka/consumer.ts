@@ -1,11 +1,12 @@
 // Reading goes in rounds. A round starts from the cluster's layout, and fetches from each leader side by side until the
 // layout is due again or has changed, or the group must share the partitions anew. What was fetched is stored by one
 // leader at a time, as every store logs the offsets of all partitions.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { retryLater } from '../../connector/retry.js';
-
 import { limits } from '../../core/limits.js';
 import type { SourceContext } from '../../sources/source.js';
+import type { Address } from '../address.js';
 import { fetch, listOffsets } from './apis.js';
 import { RecordAttributes } from './attributes.js';
 import { Cluster, type Layout } from './cluster.js';
@@ -14,7 +15,7 @@ import { Group } from './group.js';
 import { kafkaLimits } from './limits.js';
 import { type Fetched, Offsets, type Position } from './offsets.js';
 import { batchesIn } from './records.js';
-import type { Access, Address } from './settings.js';
+import type { Access } from './settings.js';
 import { BadDataError, type ValueOf } from './wire.js';
 
 const ROUND_MILLISECONDS = 60_000;

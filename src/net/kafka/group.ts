@@ -1,12 +1,13 @@
 // Members of a group share a topic's partitions. All of them join, the coordinator picks one to divide the partitions,
 // and each then sends heartbeats, whose answers say when to join again. It is Kafka's classic protocol with the
 // assignor `range`, which other clients have by default.
+
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Address } from '../address.js';
 import * as apis from './apis.js';
 import type { Cluster } from './cluster.js';
 import { Connection } from './connection.js';
 import { Code, expectNoError, refusal } from './errors.js';
-import type { Address } from './settings.js';
 import { Reader, type ValueOf } from './wire.js';
 
 /** How long a rebalance waits for a member to store what it has fetched. */

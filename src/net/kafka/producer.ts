@@ -1,11 +1,12 @@
 import { hostname } from 'node:os';
 import { giveUp, retryLater } from '../../connector/retry.js';
 import type { RowResults } from '../../forward/target.js';
+import type { Address } from '../address.js';
 import { produce } from './apis.js';
 import { Cluster, type Layout } from './cluster.js';
 import { Code, refusal, refusalText } from './errors.js';
 import { batchOf, type NewRecord } from './records.js';
-import type { Access, Address } from './settings.js';
+import type { Access } from './settings.js';
 
 /** Event Hubs asks for more than 20 s. */
 const REPLICATION_MILLISECONDS = 30_000;

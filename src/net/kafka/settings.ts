@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { invalid } from '../../core/errors.js';
 import { oneOrMore, text } from '../../settings/text.js';
-import { withoutBrackets } from '../address.js';
+import { type Address, parseAddress } from '../address.js';
 import { type Certificates, readCertificates } from '../tls.js';
 
 const EVENT_HUBS_PORT = 9093;
@@ -34,11 +34,6 @@ export const topicKeys = {
 export type TopicSettings = z.infer<z.ZodObject<typeof topicKeys>>;
 export type Sasl = z.infer<typeof saslSchema>;
 
-export interface Address {
-  readonly host: string;
-  readonly port: number;
-}
-
 /** A topic, and the way in to its cluster. */
 export interface Access {
   readonly brokers: readonly Address[];
@@ -70,15 +65,10 @@ export function accessOf(settings: TopicSettings, directory: string): Access {
   return { brokers, topic, sasl, tls: tls ? readCertificates(tls === true ? {} : tls, directory) : undefined };
 }
 
-export function nameOf({ host, port }: Address): string {
-  return `${host.includes(':') ? `[${host}]` : host}:${port}`;
-}
-
 function addressOf(broker: string): Address {
-  const [, host, port = KAFKA_PORT] = /^(\[[\da-f:.]+\]|[\w.-]+)(?::(\d+))?$/i.exec(broker.trim()) ?? [];
-  if (!host || Number(port) < 1 || Number(port) > 65_535)
-    throw invalid('Each of the brokers is HOST:PORT, such as kafka.example.com:9092, with no scheme.');
-  return { host: withoutBrackets(host).toLowerCase(), port: Number(port) };
+  const address = parseAddress(broker.trim().toLowerCase(), KAFKA_PORT);
+  if (address?.port) return address;
+  throw invalid('Each of the brokers is HOST:PORT, such as kafka.example.com:9092, with no scheme.');
 }
 
 interface EventHub {

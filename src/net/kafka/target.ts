@@ -3,8 +3,9 @@ import { invalid } from '../../core/errors.js';
 import { checkRowTemplate, fillRowTemplate } from '../../forward/row-template.js';
 import { defineTarget } from '../../forward/target.js';
 import { text } from '../../settings/text.js';
+import { addressText } from '../address.js';
 import type { Producer } from './producer.js';
-import { type Access, accessOf, describeTopic, nameOf, type TopicSettings, topicKeys } from './settings.js';
+import { type Access, accessOf, describeTopic, type TopicSettings, topicKeys } from './settings.js';
 
 /** A record for each row, whose value is a JSON object. */
 export const kafkaTarget = defineTarget({
@@ -51,7 +52,9 @@ export const kafkaTarget = defineTarget({
 function isSameTopic({ topic, brokers }: Access, settings: TopicSettings, directory: string): boolean {
   try {
     const other = accessOf(settings, directory);
-    return other.topic === topic && other.brokers.some((broker) => brokers.map(nameOf).includes(nameOf(broker)));
+    return (
+      other.topic === topic && other.brokers.some((broker) => brokers.map(addressText).includes(addressText(broker)))
+    );
   } catch {
     return false;
   }

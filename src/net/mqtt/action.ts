@@ -3,7 +3,7 @@ import { defineAction, expiryKey, timeoutKey } from '../../actions/action.js';
 import { Bodies, bodySchema } from '../../actions/body.js';
 import { fill } from '../../actions/templates.js';
 import { ruleOrigin } from '../../connector/connector.js';
-import { TICKS_PER_SECOND } from '../../core/types.js';
+import { secondsIn } from '../../core/types.js';
 import { brokerKeys } from '../../settings/listen.js';
 import { text } from '../../settings/text.js';
 import { checkPublishing, filledTopic } from './publishing.js';
@@ -54,9 +54,7 @@ export const mqttAction = defineAction({
           signal,
           origin: ruleOrigin(alert.rule),
           expirySeconds:
-            timeLeft === undefined
-              ? undefined
-              : Math.min(Math.ceil(Number(timeLeft) / Number(TICKS_PER_SECOND)), LONGEST_EXPIRY_SECONDS),
+            timeLeft === undefined ? undefined : Math.min(Math.ceil(secondsIn(timeLeft)), LONGEST_EXPIRY_SECONDS),
         };
         try {
           await publish(publication);

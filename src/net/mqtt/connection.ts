@@ -1,12 +1,11 @@
-import { connect, isIP } from 'node:net';
 import type { Duplex } from 'node:stream';
-import { connect as connectTls } from 'node:tls';
 import { type ErrorWithReasonCode, MqttClient } from 'mqtt';
 import { createWebSocketStream, WebSocket } from 'ws';
 import { giveUp, retryLater } from '../../connector/retry.js';
 import { EdgehouseError, messageOf } from '../../core/errors.js';
 import { drained, whenClosed } from '../../runtime/flow.js';
 import { networkLimits } from '../limits.js';
+import { connectTo } from '../tls.js';
 import { varintSize } from './fields.js';
 import type { MqttHost } from './host.js';
 import { Link, type Receiver } from './link.js';
@@ -236,11 +235,8 @@ function packetBytes(topic: string, payload: Buffer, qos: QoS, propertyBytes: nu
   return 1 + varintSize(body) + body;
 }
 
-function socketFor({ address: { host, port, isSecure, webSocketUrl }, certificates }: RemotePlan): Duplex {
-  if (webSocketUrl)
-    return createWebSocketStream(new WebSocket(webSocketUrl, 'mqtt', { ...certificates, perMessageDeflate: false }));
-  const socket = isSecure
-    ? connectTls({ host, port, ...certificates, servername: isIP(host) === 0 ? host : undefined })
-    : connect({ host, port });
-  return socket.setNoDelay(true).setKeepAlive(true, networkLimits.stallMilliseconds);
+function socketFor({ address, certificates }: RemotePlan): Duplex {
+  const { webSocketUrl, isSecure } = address;
+  if (!webSocketUrl) return connectTo(address, isSecure ? certificates : undefined);
+  return createWebSocketStream(new WebSocket(webSocketUrl, 'mqtt', { ...certificates, perMessageDeflate: false }));
 }

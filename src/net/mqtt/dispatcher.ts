@@ -4,7 +4,6 @@ import { limits } from '../../core/limits.js';
 import { loadFormat } from '../../formats/registry.js';
 import type { Inlet } from '../../runtime/inlet.js';
 import { inletOptionsOf } from '../../sources/settings.js';
-import type { NetworkSettings } from '../tls.js';
 import type { MqttHost } from './host.js';
 import type { Receiver } from './link.js';
 import { type Receipts, RetainedFilter } from './memory.js';
@@ -24,7 +23,8 @@ export interface OpenSource {
 /** Throws if a source's table, mapping or metadata column does not exist. */
 export async function openSources(
   engine: MqttHost,
-  { sources: configs = [], leadsTo }: NetworkSettings,
+  configs: readonly MqttSourceConfig[],
+  leadsTo: ((table: string, origin: string) => boolean) | undefined,
   publisher: Publisher,
 ): Promise<OpenSource[]> {
   for (const { format = 'json' } of configs) await loadFormat(format);

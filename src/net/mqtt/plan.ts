@@ -1,6 +1,6 @@
 import { EdgehouseError, invalid } from '../../core/errors.js';
 import type { BrokerConfig } from '../../settings/listen.js';
-import { withoutBrackets } from '../address.js';
+import { type Address, withoutBrackets } from '../address.js';
 import { type Certificates, readCertificates } from '../tls.js';
 import type { QoS } from './packets.js';
 import type { MqttSourceConfig } from './source.js';
@@ -19,11 +19,9 @@ const SCHEMES = new Map([
 const CONNECTION_KEYS = ['version', 'clientId', 'username', 'password', 'ca', 'cert', 'key', 'keepalive'] as const;
 
 /** An outside broker, with its URL taken apart. */
-export interface RemoteAddress extends Omit<BrokerConfig, 'url'> {
+export interface RemoteAddress extends Address, Omit<BrokerConfig, 'url'> {
   /** The URL without its credentials and its query, which is safe to show. */
   readonly label: string;
-  readonly host: string;
-  readonly port: number;
   readonly isSecure: boolean;
   /** Where the WebSocket is opened, if there is one. Its query may hold a secret. */
   readonly webSocketUrl?: string;

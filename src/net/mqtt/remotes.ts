@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { drained } from '../../runtime/flow.js';
 import type { BrokerConfig } from '../../settings/listen.js';
@@ -45,7 +45,7 @@ export class Remotes {
       if (known) return known.reconfigure(plan, own);
       const subscriber = new Subscriber(context, this.clientIdOf(plan.address, identity), plan, own);
       subscribers.set(identity, subscriber);
-      return subscriber.tried;
+      return subscriber.tried.promise;
     });
     await drained(Promise.all(subscribing));
   }
@@ -100,8 +100,7 @@ export class Remotes {
 
   /** Every broker takes 23 letters and digits. Gateways with the same project and host name still get their own. */
   private clientIdOf({ clientId }: RemoteAddress, key: string): string {
-    const digest = createHash('sha256').update(this.context.engine.origin).update(key).digest('hex');
-    return clientId ?? `edgehouse${digest.slice(0, 14)}`;
+    return clientId ?? `edgehouse${hash('sha256', this.context.engine.origin + key).slice(0, 14)}`;
   }
 }
 

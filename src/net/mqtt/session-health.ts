@@ -13,7 +13,7 @@ interface SessionState {
   sourcesOf(filter?: string): MqttSourceConfig[];
 }
 
-/** All that is wrong with one session at an outside broker, as one problem, whose age runs on from cause to cause. */
+/** Shows all that is wrong with a session at an outside broker as one problem, so that a new cause keeps its age. */
 export class SessionHealth {
   /** The sessions for which a broker should be queueing messages. */
   private readonly queueing: Ledger<true>;
@@ -36,7 +36,7 @@ export class SessionHealth {
   connected(isSessionPresent: boolean): void {
     if (isSessionPresent || !this.queueing.get(this.session)) return;
     const help = 'Times that an outside broker no longer had the session, with the messages queued in it.';
-    this.engine.metrics.counter('edgehouse_mqtt_lost_sessions_total', help).for({ broker: this.broker }).value++;
+    this.engine.metrics.count('edgehouse_mqtt_lost_sessions_total', help, { broker: this.broker });
     this.queueing.delete(this.session);
     clearTimeout(this.lossTimer);
     this.lossTimer = setTimeout(() => {
@@ -72,12 +72,8 @@ export class SessionHealth {
 
     if (!this.isSubscribing || (ungranted.length > 0 && faulty.length === 0)) {
       const unheard = this.isSubscribing ? sourcesOf(ungranted) : state.sourcesOf();
-      this.show(
-        this.outage ?? `The broker ${broker} has not answered yet.`,
-        unheard,
-        unheard,
-        this.outage === undefined,
-      );
+      const cause = this.outage ?? `The broker ${broker} has not answered yet.`;
+      this.show(cause, unheard, unheard, this.outage === undefined);
       return;
     }
     this.outage = undefined;

@@ -27,7 +27,7 @@ export function sparkplugOptionsOf(
 /** Throws if a source's Sparkplug could never be read, and gives a warning if only some of it may be. */
 export function checkSparkplug(source: SourceConfig): string[] {
   if (source.format !== 'sparkplug') return [];
-  const [{ mqtt } = { mqtt: undefined }] = mqttSourcesAmong([source]);
+  const mqtt = mqttSourcesAmong([source]).at(0)?.mqtt;
   if (!mqtt) throw invalid("Sparkplug needs an 'mqtt' source, as its topics say whose each message is.");
   if (takesWholeNodes(mqtt.topic)) return [];
   return [

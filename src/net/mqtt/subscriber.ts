@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
-import { sleep } from '../../connector/deadline.js';
 import { type Backoff, backoffDelay } from '../../connector/retry.js';
 import { systemClock } from '../../core/clock.js';
 import type { Ledger } from '../../core/ledger.js';
+import { Routine } from '../../core/routine.js';
 import { Signal } from '../../core/signal.js';
+import type { Ticks } from '../../core/types.js';
 import { Connection } from './connection.js';
 import { Dispatcher, type OpenSource, receiverFor } from './dispatcher.js';
 import { Echoes } from './echoes.js';
@@ -27,9 +28,9 @@ export interface SubscriberContext {
 /** The sources of one outside broker: a persistent session, to which it connects again for as long as it runs. */
 export class Subscriber {
   /** Resolves once the first attempt has subscribed or failed. */
-  readonly tried: Promise<void>;
+  readonly tried = new Signal();
   /** The newest, which may have ended or still be opening. */
-  connection: Connection;
+  connection!: Connection;
   /** Resolves once there is a newer one, or will be none. */
   reconnecting = new Signal();
   private readonly dispatcher: Dispatcher;
@@ -40,7 +41,8 @@ export class Subscriber {
   private readonly health: SessionHealth;
   /** Those of the current connection, by filter. */
   private readonly subscriptions = new Map<string, Subscription>();
-  private readonly closing = new AbortController();
+  private readonly routine = new Routine(systemClock, () => this.run());
+  private failures = 0;
 
   constructor(
     private readonly context: SubscriberContext,
@@ -58,8 +60,7 @@ export class Subscriber {
     this.dispatcher = new Dispatcher(context.engine, context.unmatched, ({ origin }) => origin !== undefined);
     this.dispatcher.use(sources);
     this.health.report();
-    this.connection = this.connect();
-    this.tried = new Promise((resolve) => void this.run(resolve));
+    void this.routine.run();
   }
 
   /** The plan differs at most in its subscriptions. */
@@ -87,9 +88,9 @@ export class Subscriber {
   }
 
   async close(): Promise<void> {
-    this.closing.abort();
     this.health.close();
-    await this.connection.close();
+    this.reconnecting.resolve();
+    await Promise.all([this.routine.close(), this.connection.close()]);
   }
 
   private offer(message: Publish, stored?: () => void): boolean {
@@ -119,21 +120,18 @@ export class Subscriber {
     });
   }
 
-  private async run(tried: () => void): Promise<void> {
-    const { signal } = this.closing;
-    for (let failures = 1; ; failures++) {
-      const start = performance.now();
-      void this.subscribe().then(tried);
-      const { message } = await this.connection.ended;
-      this.health.disconnected(message);
-      for (const filter of [...this.subscriptions.keys()]) this.forget(filter);
-      if (performance.now() - start > BACKOFF.longestSeconds * 1000) failures = 1;
-      await sleep(systemClock, backoffDelay(BACKOFF, failures), signal).catch(() => {});
-      if (!signal.aborted) this.connection = this.connect();
-      this.reconnecting.resolve();
-      if (signal.aborted) return;
-      this.reconnecting = new Signal();
-    }
+  /** Holds one connection until it ends, and gives the pause before the next. */
+  private async run(): Promise<Ticks> {
+    const start = performance.now();
+    this.connection = this.connect();
+    this.reconnecting.resolve();
+    this.reconnecting = new Signal();
+    void this.subscribe().then(this.tried.resolve);
+    const { message } = await this.connection.ended;
+    this.health.disconnected(message);
+    for (const filter of [...this.subscriptions.keys()]) this.forget(filter);
+    if (performance.now() - start > BACKOFF.longestSeconds * 1000) this.failures = 0;
+    return backoffDelay(BACKOFF, ++this.failures);
   }
 
   /** Brings the broker's subscriptions in line with the plan. If the connection ends first, the next one does. */

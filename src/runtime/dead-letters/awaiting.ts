@@ -1,6 +1,6 @@
-import { Alarm } from '../../core/alarm.js';
 import { messageOf } from '../../core/errors.js';
-import { TICKS_PER_MINUTE, TICKS_PER_SECOND, type Ticks } from '../../core/types.js';
+import { Routine } from '../../core/routine.js';
+import { TICKS_PER_MINUTE, TICKS_PER_SECOND } from '../../core/types.js';
 import { AWAITS_DEFINITION } from '../../formats/decoder.js';
 import type { Engine } from '../engine.js';
 import type { InletOptions } from '../inlet.js';
@@ -15,17 +15,7 @@ const only = ({ Reason }: Letter): boolean => Reason.endsWith(AWAITS_DEFINITION)
 /** Stores the Sparkplug messages that were kept for want of a birth, once it has come. It ends with the signal. */
 export function retryWhenDefined(engine: Engine, sources: () => readonly InletOptions[], signal: AbortSignal): void {
   const due = new Set<string>();
-  const alarm = new Alarm(engine.clock, () => void retryDue());
-  let isRunning = false;
-
-  function retryAfter(wait: Ticks, source: string): void {
-    due.add(source);
-    if (!signal.aborted) alarm.setBy(engine.clock.monotonic() + wait);
-  }
-
-  async function retryDue(): Promise<void> {
-    if (isRunning) return alarm.setBy(engine.clock.monotonic() + GATHERING);
-    isRunning = true;
+  const routine = new Routine(engine.clock, async () => {
     for (const source of [...due]) {
       due.delete(source);
       try {
@@ -33,16 +23,19 @@ export function retryWhenDefined(engine: Engine, sources: () => readonly InletOp
         const { stored } = await new Retry(engine, sources(), { source, only }).run(signal);
         if (stored > 0) engine.log('info', `Stored ${stored} dead letters of '${source}', whose birth has come.`);
       } catch (error) {
-        if (signal.aborted) return;
+        if (signal.aborted) break;
         engine.log('warn', `The dead letters of '${source}' could not be tried again yet: ${messageOf(error)}`);
-        retryAfter(TICKS_PER_MINUTE, source);
+        due.add(source);
       }
     }
-    isRunning = false;
-  }
-
-  engine.events.on('defined', (source) => retryAfter(GATHERING, source));
-  signal.addEventListener('abort', () => alarm.cancel());
+    return due.size > 0 ? TICKS_PER_MINUTE : undefined;
+  });
+  const retrySoon = (source: string): void => {
+    due.add(source);
+    routine.runWithin(GATHERING);
+  };
+  engine.events.on('defined', retrySoon);
+  signal.addEventListener('abort', () => void routine.close());
   // A birth may have come just before the last stop.
-  for (const { source, format } of sources()) if (format === 'sparkplug') retryAfter(GATHERING, source);
+  for (const { source, format } of sources()) if (format === 'sparkplug') retrySoon(source);
 }

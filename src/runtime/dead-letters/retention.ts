@@ -103,7 +103,7 @@ export class DeadLetterRetention {
 
   /** Once the disk is low, letters keep the room that they have then, until twice as much is free. */
   private diskCapacity(diskSpace: () => Space): Capacity {
-    const { state, engine } = this;
+    const { state } = this;
     const bytes = this.table.rows.chunks.reduce((sum, { summary }) => sum + summary.byteLength, 0);
     const isLimited = state.get(ALLOWED_BYTES) !== undefined;
     const space = isLimited || bytes > RECENT_LETTERS.bytes ? readSpace(diskSpace) : undefined;
@@ -113,7 +113,7 @@ export class DeadLetterRetention {
       else if (space.free < low && !isLimited) state.set(ALLOWED_BYTES, Math.max(bytes, space.total * DISK_SHARE));
     }
     const allowed = state.get(ALLOWED_BYTES);
-    if (allowed !== undefined) this.recheck.setBy(engine.clock.monotonic() + TICKS_PER_MINUTE);
+    if (allowed !== undefined) this.recheck.setWithin(TICKS_PER_MINUTE);
     return { rows: Number.POSITIVE_INFINITY, bytes: allowed ?? Number.POSITIVE_INFINITY };
   }
 

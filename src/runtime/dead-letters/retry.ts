@@ -123,8 +123,15 @@ export class Retry {
   }
 
   private take(letter: Letter, stored: Set<bigint>): void {
-    if (this.resend && letter.Source.startsWith(FORWARD_SOURCE)) this.unsent.push(letter);
-    else if (this.tryToStore(letter)) stored.add(letter.Id);
+    if (this.resend && letter.Source.startsWith(FORWARD_SOURCE)) return void this.unsent.push(letter);
+    try {
+      this.store(letter);
+      stored.add(letter.Id);
+      this.outcome.stored++;
+    } catch (error) {
+      if (!(error instanceof EdgehouseError) || error.kind === 'unavailable') throw error;
+      this.fail(letter, error.reason);
+    }
   }
 
   private async resendAll(letters: readonly Letter[]): Promise<void> {
@@ -149,19 +156,6 @@ export class Retry {
     if (this.outcome.failed++ < LISTED_FAILURES) this.outcome.failures.push({ id: Number(Id), reason });
   }
 
-  private tryToStore(letter: Letter): boolean {
-    const { outcome } = this;
-    try {
-      this.store(letter);
-      outcome.stored++;
-      return true;
-    } catch (error) {
-      if (!(error instanceof EdgehouseError) || error.kind === 'unavailable') throw error;
-      this.fail(letter, error.reason);
-      return false;
-    }
-  }
-
   private store(letter: Letter): void {
     const { engine } = this;
     const inlet = this.inlets.get(this.inletOptionsFor(letter));
@@ -169,14 +163,8 @@ export class Retry {
     const payload = Buffer.from(letter.Payload, letter.Encoding);
     const topic = inlet.options.parameters ? '' : letter.Topic;
     const attributes = attributesOf(letter, inlet.options);
-    const message = {
-      payload,
-      topic,
-      receivedAt: letter.Time,
-      retained: letter.Retained ?? false,
-      attributes,
-      isRetry: true,
-    };
+    const retained = letter.Retained ?? false;
+    const message = { payload, topic, receivedAt: letter.Time, retained, attributes, isRetry: true };
     const rows = new BatchBuilder(inlet.table.schema);
     inlet.decode(message, rows);
     const misfits = inlet.misfits.splice(0);

@@ -6,6 +6,7 @@ import type { Chunk } from '../../engine/database/chunk.js';
 import { type Remains, remainsOf } from '../../engine/database/deletion.js';
 import { type Capacity, Table } from '../../engine/database/table.js';
 import type { Message } from '../../formats/decoder.js';
+import { bufferOf } from '../../formats/utf8.js';
 import type { Bag } from '../../values/value.js';
 
 export const DEAD_LETTERS = 'DeadLetters';
@@ -77,7 +78,7 @@ export function deadLetterRows(letters: readonly DeadLetter[], firstId: number, 
   const rows = letters.map(({ source, table, format, message, attributes = null, reason, isStored }, index) => {
     const { payload, topic = '', receivedAt = now, retained = false } = message;
     const encoding = isUtf8(payload) ? 'utf8' : 'base64';
-    const text = Buffer.from(payload.buffer, payload.byteOffset, payload.length).toString(encoding);
+    const text = bufferOf(payload).toString(encoding);
     const id = BigInt(firstId + index);
     return [id, receivedAt, source, table, topic, reason, isStored, format, text, encoding, retained, attributes];
   });

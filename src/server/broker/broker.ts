@@ -18,7 +18,6 @@ import { covers } from '../../net/mqtt/topics.js';
 import { ticksOf } from '../../rules/duration.js';
 import { drained, untilTaking, whenClosed } from '../../runtime/flow.js';
 import type { NetworkConfig } from '../../settings/listen.js';
-import { addGauge } from '../../storage/gauge.js';
 import type { Access } from '../access.js';
 import { ReservedTopics, TopicRights } from '../topic-rights.js';
 import { Client, type ClientHost, type Peer } from './client.js';
@@ -196,14 +195,22 @@ export class Broker implements ClientHost {
 
   private addMetrics(): void {
     const { sessions } = this;
-    const add = addGauge.bind(undefined, this.engine.metrics);
-    add('mqtt_connections', 'Connections to the embedded broker.', () => this.clients.size);
-    add('mqtt_sessions', 'Persistent sessions of the embedded broker.', () => sessions.persistentCount);
-    add(
-      'mqtt_queued_bytes',
+    const { metrics } = this.engine;
+    metrics.gauge('edgehouse_mqtt_connections', 'Connections to the embedded broker.', () => this.clients.size);
+    metrics.gauge(
+      'edgehouse_mqtt_sessions',
+      'Persistent sessions of the embedded broker.',
+      () => sessions.persistentCount,
+    );
+    metrics.gauge(
+      'edgehouse_mqtt_queued_bytes',
       'The size of the messages that subscribers have not acknowledged.',
       () => sessions.usage.bytes,
     );
-    add('mqtt_retained_messages', 'Retained messages of the embedded broker.', () => sessions.retained.count);
+    metrics.gauge(
+      'edgehouse_mqtt_retained_messages',
+      'Retained messages of the embedded broker.',
+      () => sessions.retained.count,
+    );
   }
 }

@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import { isLoopback, withoutBrackets } from '../../net/address.js';
+import { isLoopback } from '../../net/address.js';
 import type { Role } from '../../settings/listen.js';
 import type { Access, Grant } from '../access.js';
 import { HttpError } from './errors.js';
@@ -17,7 +17,7 @@ export function urlOf({ url = '/' }: IncomingMessage): URL {
 export function checkSite({ headers }: IncomingMessage, access: Access, isPublic: boolean): void {
   const { host = 'localhost', origin } = headers;
   // A site can point its own name at 127.0.0.1. Where there are tokens, it still has none.
-  if (access.isOpen && !isLoopback(withoutBrackets(host.replace(/:\d*$/, ''))))
+  if (access.isOpen && !isLoopback(host.replace(/:\d*$/, '')))
     throw new HttpError(403, 'Without tokens, Edgehouse answers only to localhost and loopback addresses.');
   const isForeign =
     origin === undefined
