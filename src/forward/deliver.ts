@@ -41,8 +41,8 @@ export async function deliver(rows: readonly string[], delivering: Delivering): 
       return refusalIn(error, false);
     }
     finish(part.filter((_, place) => results?.[place].status !== 'rejected'));
-    const failure = results?.find((result) => result.status === 'rejected');
-    return failure && refusalIn(failure.reason, true);
+    const errors = results?.flatMap((result) => (result.status === 'rejected' ? [result.reason] : [])) ?? [];
+    return errors.length === 0 ? undefined : refusalIn(errors[0], !errors.includes(errors[0], 1));
   };
 
   const isolate = async (part: readonly number[]): Promise<void> => {
@@ -76,7 +76,10 @@ function refusalIn(error: unknown, isOfFirst: boolean): Refusal {
   return { error, maxRefusals, isOfFirst };
 }
 
-/** The first two come first, since they keep the order. Chance finds, in time, a good row among many bad ones. */
+/**
+ * Rows to send alone, to see whether the far side takes any. The first two are tried first, as that keeps the order.
+ * The random one finds, over several attempts, a good row among many bad ones.
+ */
 function witnessesAmong(count: number): Set<number> {
   return new Set(count === 1 ? [] : [0, 1, count - 1, Math.floor(Math.random() * count)]);
 }

@@ -5,7 +5,7 @@
 import type { Connector, ConnectorContext } from '../connector/connector.js';
 import type { RateLimit } from '../connector/rate-limit.js';
 
-/** For a far side that answers each row by itself. */
+/** For a far side that can take some rows of a send and not others. Rows that it refused as one share one error. */
 export type RowResults = readonly PromiseSettledResult<void>[];
 
 /** Somewhere that rows go. Its limits are defaults. */

@@ -252,9 +252,27 @@ describe('a forward', () => {
     await soon(() => rig.rows('DeadLetters | project N = tolong(parse_json(Payload).N), Reason')).toEqual([
       { N: 77, Reason: expect.stringContaining('MESSAGE_TOO_LARGE') },
     ]);
-    expect(mock.consume('out').map(({ key, payload }) => key ?? JSON.parse(payload).N)).toEqual(
+    await soon(() => mock.consume('out').map(({ key, payload }) => key ?? JSON.parse(payload).N)).toEqual(
       between(1, 300).filter((N) => N !== 77),
     );
+  });
+
+  it('finds the one invalid record of a batch in few requests', async () => {
+    const mock = await startKafka();
+    const front = await frontOf(mock);
+    let requests = 0;
+    front.intercept(apis.produce, (request) => {
+      const [{ partition, records }] = partitionsOf(request);
+      const partitions = [{ partition, error: Code.INVALID_RECORD, offset: -1n, appendTime: -1n }];
+      requests++;
+      return records.includes('{"N":200}') && { topics: [{ topic: 'out', partitions }] };
+    });
+    const rig = await start(forwarding({ brokers: front.brokers }));
+    await rig.execute('.append T <| range N from 1 to 256 step 1');
+    await soon(() => mock.consume('out').map(({ payload }) => payload)).toEqual(lines(1, 256).toSpliced(199, 1));
+    expect(await rig.rows('DeadLetters | project Payload')).toEqual([{ Payload: '{"N":200}' }]);
+    // Two for each of eight halvings, and a few to be sure of the fault.
+    expect(requests).toBeLessThan(25);
   });
 
   it('gives up no row while the topic refuses them all', async () => {
