@@ -2,8 +2,9 @@
  * Scripts from Kusto's tools often have queries between their commands, each after a blank line. A command may hold
  * blank lines too, so it ends at the last one up to which it parses. What follows, up to the next command, is queries.
  */
+
 import type { IToken } from 'chevrotain';
-import { EdgehouseError, type SourceText, type Span } from '../core/errors.js';
+import { orElse, type SourceText, type Span } from '../core/errors.js';
 import type { Command, Statement } from './ast.js';
 import { matchInlineData } from './inline-data.js';
 import { endOf, markCommands, tokenize } from './lexer.js';
@@ -19,15 +20,6 @@ export interface MixedScript {
   readonly commands: Command[];
   /** Each run of queries between two commands. */
   readonly queries: Span[];
-}
-
-function attempt<T>(parse: () => T): T | undefined {
-  try {
-    return parse();
-  } catch (error) {
-    if (error instanceof EdgehouseError) return undefined;
-    throw error;
-  }
 }
 
 class Splitter {
@@ -64,7 +56,7 @@ class Splitter {
 
   /** A command's query that ends in `;` would take the next query for its result. */
   private isWhole(tokens: IToken[]): boolean {
-    const commands = attempt(() => this.parser.read(this.source, this.parser.script, 'script', tokens));
+    const commands = orElse(() => this.parser.read(this.source, this.parser.script, 'script', tokens), undefined);
     const [command] = commands ?? [];
     const body = command && 'query' in command && 'statements' in command.query ? command.query.statements : [];
     return commands !== undefined && !body.some(({ kind }) => kind === 'expression');
@@ -88,7 +80,7 @@ class Splitter {
     const [rows, ...blocks] = data.image.split(/(?<=\n[^\S\n]*\n)(?=[^\S\n]*\S)/, MAX_TRIES);
     let length = rows.length;
     for (const text of blocks) {
-      const statements = attempt(() => this.parser.read({ text }, this.parser.query, 'query'));
+      const statements = orElse(() => this.parser.read({ text }, this.parser.query, 'query'), undefined);
       if (statements && isQuery(statements)) {
         this.queries.push({ source: this.source, start: data.startOffset + length, end: endOf(data) });
         const kept = matchInlineData(data.image.slice(0, length), 0);

@@ -13,7 +13,7 @@ import { Scan } from '../operators/scan.js';
 import { Summarize } from '../operators/summarize.js';
 import { finish, type Plan, storedFields } from '../plan/plan.js';
 import { type Reads, Run } from '../plan/run.js';
-import { columnAt, type Scalar } from '../plan/scalar.js';
+import { columnAt, nodesOf, type Scalar } from '../plan/scalar.js';
 import { Feed } from '../plan/source.js';
 import { bindBody, Prepared } from '../query.js';
 import { bodyOf } from './definition-text.js';
@@ -167,9 +167,7 @@ function binSizeOf(scalar: Scalar | undefined, input: Plan): Ticks | undefined {
 }
 
 function hasCall(scalars: readonly Scalar[]): boolean {
-  const all = new Set(scalars);
-  for (const scalar of all) for (const arg of scalar.args) all.add(arg);
-  return [...all].some(({ kind }) => kind === 'call' || kind === 'columnwise' || kind === 'perRun');
+  return nodesOf(scalars).some(({ kind }) => kind === 'call' || kind === 'columnwise' || kind === 'perRun');
 }
 
 /** One dynamic value can be too large to become objects. */

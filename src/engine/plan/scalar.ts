@@ -142,6 +142,13 @@ export function columnwise(type: ScalarType, create: () => ColumnFunction, args:
   return node({ kind: 'columnwise', create }, type, args);
 }
 
+/** These and every node within them, each once. The arguments of a node that `isLeaf` are left out. */
+export function nodesOf(scalars: readonly Scalar[], isLeaf?: (scalar: Scalar) => boolean): Scalar[] {
+  const nodes = new Set(scalars);
+  for (const each of nodes) if (!isLeaf?.(each)) for (const arg of each.args) nodes.add(arg);
+  return [...nodes];
+}
+
 /** Whether its values lie in a column already, and need not be made into objects to be read. */
 export function isInColumn({ kind }: Scalar): boolean {
   return kind === 'column' || kind === 'columnwise' || kind === 'window';

@@ -4,11 +4,12 @@
  * cheap. Rows can turn costly without warning, and a loop cannot pause. A loop that overruns therefore lowers the size
  * of its slices for good, and the query starts again. That is safe, since it reads snapshots and has sent nothing yet.
  */
+
 import { type Batch, slice } from '../../columns/batch.js';
 import { limits } from '../../core/limits.js';
 import { PAUSE, type Work } from './plan.js';
 import type { Run } from './run.js';
-import { isUniform, type Scalar } from './scalar.js';
+import { isUniform, nodesOf, type Scalar } from './scalar.js';
 import type { Task } from './task.js';
 
 /** The effort that a slice should take. */
@@ -64,14 +65,9 @@ export class Slicer {
   }
 
   private findSubjects(): Set<object> {
-    const parts = new Set(this.scalars);
-    let isCostly = this.others.length > 0;
-    for (const part of parts) {
-      // The input has worked it out already.
-      if (part.kind === 'window') continue;
-      isCostly ||= part.kind === 'call' && !isUniform(part);
-      for (const arg of part.args) parts.add(arg);
-    }
+    // The input has worked a window function out already.
+    const parts = nodesOf(this.scalars, ({ kind }) => kind === 'window');
+    const isCostly = this.others.length > 0 || parts.some((part) => part.kind === 'call' && !isUniform(part));
     return new Set(isCostly ? [...parts, ...this.others] : []);
   }
 }

@@ -14,7 +14,7 @@ import { Take } from '../../operators/take.js';
 import type { Aggregate } from '../../plan/aggregate.js';
 import type { Plan, Work } from '../../plan/plan.js';
 import { Holding, type Run } from '../../plan/run.js';
-import { and, call, compare, literal, type Scalar } from '../../plan/scalar.js';
+import { and, call, compare, literal, nodesOf, type Scalar } from '../../plan/scalar.js';
 import { replaced } from '../assignments.js';
 import type { Binder } from '../binder.js';
 import { asDeclared } from '../calls.js';
@@ -32,9 +32,7 @@ function bindCell(binder: Binder, row: Row, cell: Expression | undefined): Aggre
 }
 
 function columnsRead(scalars: readonly Scalar[]): Set<number> {
-  const parts = new Set(scalars);
-  for (const part of parts) for (const arg of part.args) parts.add(arg);
-  return new Set([...parts].flatMap((part) => (part.kind === 'column' ? [part.index] : [])));
+  return new Set(nodesOf(scalars).flatMap((part) => (part.kind === 'column' ? [part.index] : [])));
 }
 
 function listedKeys(input: Plan, listed: Expression, unused: NamedScalar[]): NamedScalar[] {

@@ -1,15 +1,16 @@
 // `hll` gives a distinct count's state as a value, which can be stored and merged later. The value has Kusto's shape:
 // [[most hashes, register bits], [hashes], [registers]]. A sketch lists its hashes, and is exact, until they are too many.
+
 import { invalid, unsupported } from '../../../core/errors.js';
 import { type Dynamic, isArray, type Value } from '../../../values/value.js';
 import { call, type Scalar } from '../../plan/scalar.js';
 import { cast } from '../cast.js';
 import { aggregate, type FunctionRecord, scalar } from '../record.js';
-import { argumentsAs } from '../signature.js';
 import { unsignedHash } from '../text/hashes.js';
 import { conditional, resultName } from './conditional.js';
 import { folding } from './fold.js';
 import { estimate, mergeRegisters, RANK_BITS, REGISTER_BITS, registerBitsOf } from './hyperloglog.js';
+import { mergingSketches } from './sketch-merge.js';
 
 const DEFAULT_BITS = 14;
 const BYTES_PER_HASH = 48;
@@ -96,17 +97,6 @@ function readSketch(value: Value): Sketch | undefined {
   return sketch;
 }
 
-function mergeValue(sketch: Sketch, value: Value): number {
-  const other = readSketch(value);
-  return other ? mergeSketch(sketch, other) : 0;
-}
-
-function mergeValues(...values: Value[]): Dynamic {
-  const sketch = emptySketch();
-  for (const value of values) mergeValue(sketch, value);
-  return writeSketch(sketch);
-}
-
 /** Integers and times are hashed as 8 bytes, as in Kusto, and all else as text. */
 function hashed(value: Scalar): Scalar {
   if (['int', 'long', 'datetime', 'timespan'].includes(value.type))
@@ -157,15 +147,7 @@ export const hllFunctions: FunctionRecord[] = [
       [`${SAMPLE} | summarize h = hll(x) by site | summarize dcount_hll(hll_merge(h))`, 2],
       [`${SAMPLE} | summarize a = hll(x), b = hll(x + 2) | project dcount_hll(hll_merge(a, b))`, 3],
     ],
-    bind: (site) =>
-      folding({
-        args: argumentsAs(site, ['dynamic']),
-        outputs: [{ name: resultName(site), type: 'dynamic' }],
-        start: emptySketch,
-        add: mergeValue,
-        finish: (sketch) => [writeSketch(sketch)],
-      }),
-    bindScalar: (site) => call('dynamic', { run: mergeValues, acceptsNulls: true }, argumentsAs(site, ['dynamic...'])),
+    ...mergingSketches({ empty: emptySketch, read: readSketch, merge: mergeSketch, write: writeSketch }),
   }),
   scalar({
     name: 'dcount_hll',

@@ -7,28 +7,10 @@ import { aggregate, type FunctionRecord, scalar, special } from '../record.js';
 import { argumentsAs, resolve } from '../signature.js';
 import { expectArgumentCount } from '../site.js';
 import { resultName } from './conditional.js';
-import {
-  addToDigest,
-  DIGESTED_TYPES,
-  type Digest,
-  emptyDigest,
-  mergeDigest,
-  readDigest,
-  writeDigest,
-} from './digest.js';
+import { addToDigest, DIGESTED_TYPES, emptyDigest, mergeDigest, readDigest, writeDigest } from './digest.js';
 import { folding } from './fold.js';
+import { mergingSketches } from './sketch-merge.js';
 import { valuesAtPercents } from './tally.js';
-
-function mergeValue(digest: Digest, value: Value): number {
-  const other = readDigest(value);
-  return other ? mergeDigest(digest, other) : 0;
-}
-
-function mergeValues(...values: Value[]): Dynamic {
-  const digest = emptyDigest();
-  for (const value of values) mergeValue(digest, value);
-  return writeDigest(digest);
-}
 
 function percentilesOf(value: Dynamic, ...given: Dynamic[]): Dynamic[] | undefined {
   const percents = (given.length === 1 && isArray(given[0]) ? given[0] : given).map((percent) => {
@@ -95,15 +77,10 @@ export const tdigestFunctions: FunctionRecord[] = [
         15,
       ],
     ],
-    bind: (site) =>
-      folding({
-        args: argumentsAs(site, ['dynamic']),
-        outputs: [{ name: resultName(site, 'merge_tdigests'), type: 'dynamic' }],
-        start: emptyDigest,
-        add: mergeValue,
-        finish: (digest) => [writeDigest(digest)],
-      }),
-    bindScalar: (site) => call('dynamic', { run: mergeValues, acceptsNulls: true }, argumentsAs(site, ['dynamic...'])),
+    ...mergingSketches(
+      { empty: emptyDigest, read: readDigest, merge: mergeDigest, write: writeDigest },
+      'merge_tdigests',
+    ),
   }),
   special({
     name: 'percentile_tdigest',
