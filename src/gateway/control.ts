@@ -5,8 +5,7 @@ import { connect } from 'node:net';
 import { EdgehouseError, messageOf } from '../core/errors.js';
 import type { Log } from '../health/log.js';
 import { errorReply, HttpError } from '../server/http/errors.js';
-import type { Route } from '../server/http/router.js';
-import { jsonRoute } from '../server/http/router.js';
+import { jsonRoute, type Route } from '../server/http/router.js';
 
 export const RELOAD_PATH = '/api/reload';
 

@@ -58,14 +58,8 @@ function networkSettingsOf({ config, files }: Project, options: GatewayOptions):
   const { http = config.listen?.http, mqtt = config.listen?.mqtt } = options;
   const listen = { ...config.listen, http, mqtt };
   const sources = mqttSourcesAmong(config.sources);
-  return {
-    ...config,
-    listen,
-    sources,
-    ownTopics: ownTopicsOf(config),
-    directory: files.directory,
-    inMemory: options.dataDir === undefined,
-  };
+  const inMemory = options.dataDir === undefined;
+  return { ...config, listen, sources, ownTopics: ownTopicsOf(config), directory: files.directory, inMemory };
 }
 
 function checkTokenTables(trial: Trial): void {
@@ -107,7 +101,7 @@ function inletsOf({ config: { sources = [] }, connectors }: Project): InletOptio
   return sources.map((source) => inletOptionsIn(connectors.sources, source));
 }
 
-/** A project brought to life. */
+/** A running project: its engine, its connectors and its listeners. */
 export class Gateway {
   readonly network: Network;
   private readonly references: References;
@@ -227,13 +221,10 @@ export class Gateway {
     await actions.reconfigure(project);
     await this.define(trial, preloads, signal);
     await forwards.reconfigure(project);
+    const inlets = (): InletOptions[] => inletsOf(this.project);
     network.routes.push(
       ...actionRoutes(engine, this.outbox),
-      ...deadLetterRoutes(
-        engine,
-        () => inletsOf(this.project),
-        (letter) => forwards.resend(letter),
-      ),
+      ...deadLetterRoutes(engine, inlets, (letter) => forwards.resend(letter)),
       backupRoute(engine),
       reloadRoute(() => this.reload()),
       ...consoleRoutes(this),
@@ -243,7 +234,7 @@ export class Gateway {
     await engine.durable().catch(() => {});
     await this.listen(project);
     engine.resume();
-    retryWhenDefined(engine, () => inletsOf(this.project), this.closing.signal);
+    retryWhenDefined(engine, inlets, this.closing.signal);
     await this.sources.reconfigure(project);
   }
 

@@ -27,7 +27,7 @@ export function startCheckup(engine: HealthHost): Checkup {
   return checkup;
 }
 
-/** Fewer bad messages in a row than this are a device's slips, which `DeadLetters` is there for. */
+/** So many bad messages in a row are a problem. Fewer are taken for a device's slips, and only go to `DeadLetters`. */
 const UNREAD_IN_A_ROW = 10;
 
 /** Finds the sources that can read none of what they get, as with a wrong `format`. */

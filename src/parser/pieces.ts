@@ -1,6 +1,8 @@
 // For code that edits KQL as text, and so must keep the way that it was written.
+
 import type { IToken } from 'chevrotain';
-import { endOf, tokenize } from './lexer.js';
+import { endOf, spanOf, tokenize } from './lexer.js';
+import { readString } from './literals.js';
 
 /** For each token, whether it is outside all brackets. A bracket counts as outside itself. */
 function areOutside(tokens: readonly IToken[]): boolean[] {
@@ -54,6 +56,12 @@ export function withNamesReplaced(text: string, replacementOf: (name: string) =>
   return parts.join('');
 }
 
+/** Whether one of the names stands in the text, bare or in brackets and quotes. */
 export function mentions(text: string, names: readonly string[]): boolean {
-  return tokenize({ text }).some(({ image }) => names.includes(image));
+  const source = { text };
+  const tokens = tokenize(source);
+  return tokens.some((token, index) => {
+    const isQuotedName = tokens[index - 1]?.image === '[' && /^@?['"]/.test(token.image);
+    return names.includes(isQuotedName ? readString(token.image, spanOf(source, token)) : token.image);
+  });
 }

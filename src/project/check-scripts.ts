@@ -7,8 +7,7 @@ import { quoteName } from '../parser/quote.js';
 import type { Engine } from '../runtime/engine.js';
 import { commandLedger } from './apply.js';
 import { pendingSteps } from './pending.js';
-import type { Step } from './script.js';
-import { stepsOf } from './script.js';
+import { type Step, stepsOf } from './script.js';
 import type { Trial } from './trial.js';
 
 /** Runs what is new in the scripts on the trial's database. */
@@ -93,8 +92,7 @@ function leftoversOf(steps: readonly Step[], database: Database): string[] {
     renamed.includes(name ?? '') ||
     steps.some(
       ({ command, names }) =>
-        (command.kind === 'policy' ? command.policy.text : command.kind) === what &&
-        (name === undefined ? names.length === 0 : names.includes(name)),
+        kindOf(command) === what && (name === undefined ? names.length === 0 : names.includes(name)),
     );
 
   const warnings: string[] = [];

@@ -38,11 +38,8 @@ export function* pendingSteps(
     for (const key of removedBy(command)) lost.add(key);
     const isSole = names.every((name) => shapings.get(name) === 1);
     if (!isFirst) yield step;
-    else
-      yield {
-        ...step,
-        command: command.kind === 'define-tables' ? reshaping(command, database, isSole) : asUpdate(command),
-      };
+    else if (command.kind === 'define-tables') yield { ...step, command: reshaping(command, database, isSole) };
+    else yield { ...step, command: asUpdate(command) };
   }
 }
 

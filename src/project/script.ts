@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { changesData } from '../engine/commands/changes-data.js';
 import type { Command } from '../parser/ast.js';
 import { tokenize } from '../parser/lexer.js';
@@ -38,7 +38,7 @@ export function stepsOf(commands: readonly ScriptCommand[]): Step[] {
   const occurrences = new Map<string, number>();
   const parts = new Map<string, string[]>();
   return commands.map(({ command, mayFail }) => {
-    const digest = createHash('sha256').update(fingerprintOf(command)).digest('base64url');
+    const digest = hash('sha256', fingerprintOf(command), 'base64url');
     occurrences.set(digest, (occurrences.get(digest) ?? 0) + 1);
     const { names, aspect } = subjectOf(command);
     const part = aspect === undefined ? `${digest}:${occurrences.get(digest)}` : partOf(names, aspect);

@@ -1,6 +1,5 @@
-import { attempt } from '../core/errors.js';
+import { orElse } from '../core/errors.js';
 import type { Database } from '../engine/database/database.js';
-import type { Table } from '../engine/database/table.js';
 import type { Source } from '../engine/plan/source.js';
 import { prepareQuery } from '../engine/query.js';
 import { isShared } from '../net/mqtt/topics.js';
@@ -22,10 +21,9 @@ const KEYS_WITH_MEMORY = [
 /** A broker deals a shared subscription's messages out one by one, so no instance sees all of an object's rows. */
 export function warnOfSplitState({ project, database, warnings }: Trial): void {
   for (const { name, mqtt, table } of project.config.sources ?? []) {
-    const first = database.tables.get(table);
-    if (!first || !mqtt || !isShared(mqtt.topic)) continue;
+    if (!database.tables.has(table) || !mqtt || !isShared(mqtt.topic)) continue;
     const rules = project.rules.map(({ definition }) => definition);
-    const split = stateFedBy(first, database, rules);
+    const split = stateFedBy(table, database, rules);
     if (split.length === 0) continue;
     warnings.push(
       `The source '${name}' has a shared subscription, so each instance sees only some of an object's messages. ` +
@@ -34,17 +32,13 @@ export function warnOfSplitState({ project, database, warnings }: Trial): void {
   }
 }
 
-function stateFedBy(first: Table, database: Database, rules: readonly RuleDefinition[]): string[] {
-  const tables = new Set([first]);
-  for (const table of tables) for (const target of database.targetsOf(table)) tables.add(target);
-  const views = [...tables].flatMap(({ name }) => database.viewsOn(name));
-  views.push(...views.flatMap(({ name }) => database.viewsOn(name)));
-  const names = new Set([...tables].map(({ name }) => name));
-  const fed = new Set<Source>([...tables, ...views]);
-  const readsFed = (sources: () => Iterable<Source>): boolean => {
-    // Another check reports a query that does not bind.
-    return attempt(() => [...sources()].some((source) => fed.has(source))) === true;
-  };
+function stateFedBy(first: string, database: Database, rules: readonly RuleDefinition[]): string[] {
+  const names = database.downstreamOf(first);
+  const views = [...names].flatMap((name) => database.views.get(name) ?? []);
+  const fed = new Set<Source>([...views, ...[...names].flatMap((name) => database.tables.get(name) ?? [])]);
+  // Another check reports a query that does not bind.
+  const readsFed = (sources: () => Iterable<Source>): boolean =>
+    orElse(() => [...sources()].some((source) => fed.has(source)), false);
   const isSplit = ({ query, table = '', ...rule }: RuleDefinition): boolean =>
     query === undefined
       ? names.has(table) && remembers(rule)

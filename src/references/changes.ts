@@ -68,10 +68,8 @@ async function* changedRows(
       .filter((row) => ids[row] < 0);
     yield new Selection().of(batch, kept, kept.length);
   }
-  for (const batch of selectedPieces(
-    changes,
-    Int32Array.from(latest).filter((row) => !isDelete(row)),
-  )) {
+  const added = Int32Array.from(latest).filter((row) => !isDelete(row));
+  for (const batch of selectedPieces(changes, added)) {
     await setImmediate();
     yield batch;
   }

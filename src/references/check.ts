@@ -35,11 +35,9 @@ export function checkReferences(trial: Trial): void {
     if (!hasTable) continue;
     const chosen = chosenBy(trial.project.connectors.origins, config);
     const create = (): unknown => createOrigin(trial.project, config, { clock: systemClock, log: () => {} });
+    const about = { subject: `the reference '${config.table}'`, table: config.table };
     if (trial.at(['references', index, chosen.kind], create))
-      checkConnector(trial, ['references', index], chosen, {
-        subject: `the reference '${config.table}'`,
-        table: config.table,
-      });
+      checkConnector(trial, ['references', index], chosen, about);
     for (const [key, check] of Object.entries(checksOf(trial, config))) {
       const value = config[key as keyof ReferenceConfig];
       if (value !== undefined) trial.at(['references', index, key], () => check(String(value)));

@@ -47,8 +47,9 @@ export function hasVersion(engine: Engine, table: string): boolean {
   return note !== undefined && (note.rows === 0 || (engine.database.tables.get(table)?.rows.length ?? 0) > 0);
 }
 
-/** The tables that are no longer references become ordinary ones, with the rows that they have. */
-export function keepOnlyReferences(engine: Engine, tables: readonly string[]): void {
+/** Any other table that was a reference becomes an ordinary one, with the rows that it has. */
+export function keepOnlyReferences(engine: Engine, references: readonly ReferenceConfig[]): void {
+  const tables = references.map(({ table }) => table);
   engine.ledger(REFERENCES_LEDGER).deleteWhere((_, table) => !tables.includes(table));
   retentionHolds(engine).deleteWhere(({ table }, key) => key === keyOf(table) && !tables.includes(table));
 }

@@ -17,7 +17,7 @@ const REMOTE_INTERVAL = 15n * TICKS_PER_MINUTE;
 const WHILE_AWAY: Backoff = { firstSeconds: 1, longestSeconds: 60 };
 /** A server that sends a bad version is asked ever more rarely, to spare a metered link. */
 const WHILE_WRONG: Backoff = { firstSeconds: 1, longestSeconds: 86_400 };
-/** Looking through many dated folders takes at most one part in this many of the time. */
+/** After looking through dated folders it rests this many times as long, so that many folders cost little. */
 const IDLE_FACTOR = 20n;
 
 /** The time from `now` until a cron schedule, in UTC, next comes round. */

@@ -48,10 +48,7 @@ export class References implements Service<Project> {
   /** Ends the refreshes that a project no longer has. */
   async retire({ config: { references = [] } }: Project): Promise<void> {
     await this.running.closeAllBut(references);
-    keepOnlyReferences(
-      this.engine,
-      references.map(({ table }) => table),
-    );
+    keepOnlyReferences(this.engine, references);
   }
 
   /** Resolves once every table has a version. */
@@ -61,10 +58,8 @@ export class References implements Service<Project> {
     await Promise.all(
       (project.config.references ?? []).map(async (config) => {
         if (running.for(config)) return;
-        const refresher = new Refresher(
-          new Reference(engine, config, createOrigin(project, config, engine), this.swaps),
-          engine.clock,
-        );
+        const reference = new Reference(engine, config, createOrigin(project, config, engine), this.swaps);
+        const refresher = new Refresher(reference, engine.clock);
         running.parts.add(refresher);
         await refresher.start(signal).catch(async (error) => {
           await running.close(refresher);

@@ -41,13 +41,8 @@ export async function gatherRows(
 /** Puts sealed rows in place of all the table's own. */
 export function swapRows({ host }: Database, table: Table, rows: ChunkList): void {
   table.rows.adopt(rows);
-  host.restructured({
-    kind: 'swap',
-    moment: host.moment(),
-    table: table.name,
-    chunks: rows.chunks,
-    newest: rows.newest,
-  });
+  const { chunks, newest } = rows;
+  host.restructured({ kind: 'swap', moment: host.moment(), table: table.name, chunks, newest });
 }
 
 /**
@@ -78,10 +73,8 @@ async function indexedTwins(database: Database, table: Table, rows: ChunkList, s
     try {
       const twin = reader.twinFor(table);
       if (!twin) continue;
-      const pinned = new Map([...twin.sources].map((source) => [source, source.snapshot()])).set(
-        table,
-        rows.snapshot(),
-      );
+      const pinned = new Map([...twin.sources].map((source) => [source, source.snapshot()]));
+      pinned.set(table, rows.snapshot());
       await finishInTurns(indexing(twin, new Run(host.moment().now, seededRandom(0), pinned)), { signal });
       twins.push(twin);
     } catch (error) {

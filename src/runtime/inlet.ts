@@ -31,12 +31,12 @@ export interface LeftOut {
 
 /** One way into one table. Its decoder follows the table's schema and mapping as they change. */
 export class Inlet {
-  /** Those of the message that was decoded last. Whoever takes them empties the list. */
+  /** This and the next three tell of the message that was decoded last. Whoever takes the misfits empties the list. */
   readonly misfits: Misfit[] = [];
-  /** That of the message that was decoded last. */
   leftOut: LeftOut | undefined = undefined;
-  /** The size of the message that was decoded last, after decompression. */
+  /** After decompression. */
   decodedBytes = 0;
+  decodedRows = 0;
   /** The count of its messages, which the intake keeps here so as not to look it up for each. */
   received: Sample | undefined;
   private compiled: { generation: number; table: Table; decoder: Decoder } | undefined;
@@ -64,9 +64,9 @@ export class Inlet {
     this.decodedBytes = plain.payload.length;
     try {
       const { decoder } = this.current();
-      const rows = decoder.decode(plain, builder);
+      this.decodedRows = decoder.decode(plain, builder);
       this.decodedBytes += decoder.expandedBytes ?? 0;
-      return rows;
+      return this.decodedRows;
     } catch (error) {
       if (!(error instanceof EdgehouseError && looksLikeGzip(plain.payload))) throw error;
       throw invalid('The message is compressed. Set `compression: gzip` or, over HTTP, `Content-Encoding: gzip`.');

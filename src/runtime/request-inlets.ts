@@ -1,13 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
-import type { BatchBuilder } from '../columns/builder.js';
 import { invalid, unknownName } from '../core/errors.js';
-import type { Format, Message } from '../formats/decoder.js';
+import type { Format } from '../formats/decoder.js';
 import { asParameter } from '../formats/settings.js';
 import { checked } from '../settings/json.js';
 import { recordsKey, valueKeys } from '../settings/reading.js';
 import type { Engine } from './engine.js';
-import { Inlet, type InletOptions } from './inlet.js';
+import type { Inlet, InletOptions } from './inlet.js';
 
 const KEPT_INLETS = 64;
 
@@ -66,25 +65,15 @@ export function requestOptions(
   return { ...way, ...settings, parameters, setting: asParameter, readsAsKusto: way.source === 'http' };
 }
 
-export class CountingInlet extends Inlet {
-  /** The rows of the message that was decoded last. */
-  lastRows = 0;
-
-  override decode(message: Message, builder: BatchBuilder): number {
-    this.lastRows = super.decode(message, builder);
-    return this.lastRows;
-  }
-}
-
 /** The inlets that clients have asked for lately, so that a request does not compile a decoder. */
 export class InletCache {
-  private readonly inlets: CountingInlet[] = [];
+  private readonly inlets: Inlet[] = [];
   private generation: number | undefined;
 
   constructor(private readonly engine: Engine) {}
 
   /** Throws if the table or the mapping does not exist. */
-  get(options: InletOptions): CountingInlet {
+  get(options: InletOptions): Inlet {
     const { engine, inlets } = this;
     if (this.generation !== engine.database.generation) inlets.length = 0;
     this.generation = engine.database.generation;
@@ -92,7 +81,7 @@ export class InletCache {
       (inlet) => inlet.options.table === options.table && isDeepStrictEqual(inlet.options, options),
     );
     if (known) return known;
-    if (inlets.unshift(new CountingInlet(engine.database, options, engine.decoderHost)) > KEPT_INLETS) inlets.pop();
+    if (inlets.unshift(engine.inlet(options)) > KEPT_INLETS) inlets.pop();
     return inlets[0];
   }
 }

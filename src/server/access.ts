@@ -1,4 +1,4 @@
-import { createHash, timingSafeEqual } from 'node:crypto';
+import { hash, timingSafeEqual } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { EdgehouseError, invalid } from '../core/errors.js';
 import { checkFilter, isShared } from '../net/mqtt/topics.js';
@@ -11,11 +11,11 @@ export interface Confinement extends Pick<TokenConfig, 'publish' | 'subscribe' |
 
 /** What a client may do. */
 export interface Grant {
-  /** The same for the same token at every start, and no help in finding it. A name can pass to another token. */
+  /** A digest of the token, so it is the same at every start. Its name will not do, as that can pass to another token. */
   readonly id: string;
   /** The name of its token, which is safe to log. */
   readonly name: string;
-  /** Only those that no list narrows. So whatever asks for a role, and knows nothing of lists, refuses a confined token. */
+  /** Only the roles that no list confines, so that code which checks just a role refuses a confined token. */
   readonly roles: ReadonlySet<Role>;
   readonly confinement: Confinement;
 }
@@ -83,12 +83,7 @@ function confinementOf({ name, role, publish, subscribe, tables }: TokenConfig):
   } catch (error) {
     throw error instanceof EdgehouseError ? invalid(`In the token '${name}': ${error.reason}`) : error;
   }
-  return {
-    roles: isAdmin ? roles : named,
-    ...(publish && { publish }),
-    ...(subscribe && { subscribe }),
-    ...(tables && { tables }),
-  };
+  return { roles: isAdmin ? roles : named, publish, subscribe, tables };
 }
 
 function checkTokenFilter(filter: string): void {
@@ -106,7 +101,7 @@ function wholeRoles({ roles: named, publish, subscribe, tables }: Confinement): 
 }
 
 function digestOf(token: string | Buffer): Buffer {
-  return createHash('sha256').update(token).digest();
+  return hash('sha256', token, 'buffer');
 }
 
 function originOf(text: string): string {

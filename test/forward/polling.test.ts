@@ -60,7 +60,7 @@ it.each([
 });
 
 it.each([
-  [{ http: { url: 'ftp://feed.example' } }, /must start with http/],
+  [{ http: { url: 'ftp://feed.example' } }, /'url' must be a URL that starts with http/],
   [{ http: { url: 'https://feed.example', headers: { 'a b': 'c' } } }, /A header/],
   [{ http: { url: 'https://feed.example' }, mqtt: { topic: 'a' } }, /exactly one of/],
   [{}, /exactly one of/],

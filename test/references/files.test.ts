@@ -137,7 +137,7 @@ describe('check', () => {
     [{ file: '{date}.csv', dateFormat: 'YYYY/mm/DD' }, 'dateFormat must have'],
     [{ file: 'a.csv', cron: 'hourly' }, 'not a cron schedule'],
     [{ file: 'a.csv', timeZone: 'Oslo' }, 'Unknown time zone'],
-    [{ url: 'ftp://127.0.0.1/a.csv' }, 'must start with http'],
+    [{ url: 'ftp://127.0.0.1/a.csv' }, "'url' must be a URL that starts with https:// or http://"],
     [{ postgres: { url: 'postgres://127.0.0.1', query: 'q', deltaQuery: '$1' } }, 'needs key'],
     [{ postgres: { url: 'postgres://127.0.0.1', query: 'q', deltaQuery: '$1', key: ['ID'] } }, "Did you mean 'id'?"],
   ])('refuses %j', async (reference, reason) => {

@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import type { ActionConnector, Notification } from '../../actions/action.js';
-import { timeoutKey } from '../../actions/action.js';
+import { type ActionConnector, type Notification, timeoutKey } from '../../actions/action.js';
 import { alertJson } from '../../rules/alert.js';
 import { text } from '../../settings/text.js';
 import { type HttpRequest, privateUrl } from '../http/client.js';

@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import type { Sender } from '../../actions/action.js';
-import { defineAction, type Notification, timeoutKey } from '../../actions/action.js';
+import { defineAction, type Notification, type Sender, timeoutKey } from '../../actions/action.js';
 import { fill, fillValue } from '../../actions/templates.js';
 import { giveUp } from '../../connector/retry.js';
 import { invalid } from '../../core/errors.js';

@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import type { ActionConnector, Notification } from '../../actions/action.js';
-import { rateLimitKey, timeoutKey } from '../../actions/action.js';
+import { type ActionConnector, type Notification, rateLimitKey, timeoutKey } from '../../actions/action.js';
 import { fitted, type Notice, noticeOf, plainText } from '../../actions/notice.js';
 import type { RateLimit } from '../../connector/rate-limit.js';
 import { TICKS_PER_MINUTE } from '../../core/types.js';

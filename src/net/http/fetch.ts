@@ -4,8 +4,8 @@ import { withDeadline } from '../../connector/deadline.js';
 import { retryLater } from '../../connector/retry.js';
 import { systemClock } from '../../core/clock.js';
 import { EdgehouseError, invalid, overLimit } from '../../core/errors.js';
-import { TICKS_PER_SECOND, type Ticks } from '../../core/types.js';
-import { causeOf, checkedHeaders, mayPass, type OpenReply, readUpTo, replyError, request } from './client.js';
+import { secondsIn, type Ticks } from '../../core/types.js';
+import { causeOf, checkedHeaders, httpUrl, mayPass, type OpenReply, readUpTo, replyError, request } from './client.js';
 
 const MAX_REDIRECTS = 5;
 const REDIRECTS = [301, 302, 303, 307, 308];
@@ -34,8 +34,7 @@ export interface Fetched {
 
 /** Throws, without quoting either, unless a request can be made with them. */
 export function checkRequest(address: string, headers: GetOptions['headers']): URL {
-  const url = URL.canParse(address) ? new URL(address) : undefined;
-  if (!url || !/^https?:$/.test(url.protocol)) throw invalid('The URL must start with http:// or https://.');
+  const url = httpUrl(address);
   checkedHeaders(headers);
   return url;
 }
@@ -53,7 +52,7 @@ export async function conditionalGet(address: string, options: GetOptions): Prom
     ...(validators.lastModified && { 'if-modified-since': validators.lastModified }),
   };
   const failure = (cause: string): string => `The request to ${url.origin} failed: ${cause}.`;
-  const reason = failure(`no whole answer came within ${Number(timeout) / Number(TICKS_PER_SECOND)} s`);
+  const reason = failure(`no whole answer came within ${secondsIn(timeout)} s`);
   return withDeadline({ clock: systemClock, timeout, reason, signal }, async (deadline) => {
     let reply: OpenReply | undefined;
     try {
@@ -89,13 +88,8 @@ async function follow(start: URL, own: Readonly<Record<string, string>>, signal:
 
 async function bodyOf(reply: OpenReply, { origin }: URL, maxBytes: number): Promise<Fetched> {
   const { status, headers } = reply;
-  if (status >= 300)
-    throw replyError(
-      `${origin} answered with the status ${status}.`,
-      reply,
-      systemClock,
-      mayPass(status) ? undefined : 1,
-    );
+  const maxRefusals = mayPass(status) ? undefined : 1;
+  if (status >= 300) throw replyError(`${origin} answered with the status ${status}.`, reply, systemClock, maxRefusals);
   const tooLarge = (): EdgehouseError => overLimit(`The size in bytes of the answer from ${origin}`, maxBytes);
   if (Number(headers['content-length']) > maxBytes) throw tooLarge();
   const { chunks, isWhole } = await readUpTo(decompressed(reply), maxBytes);

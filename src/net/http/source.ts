@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import * as z from 'zod';
 import { limits } from '../../core/limits.js';
 import { durationSchema, ticksOf } from '../../rules/duration.js';
@@ -26,9 +26,7 @@ export const httpSource = defineSource({
   check: ({ url, headers }) => checkRequest(url, headers),
   every: ({ every = '1m' }) => every,
   async run({ url, headers, timeout = '30s' }, { table, position, store, clock, signal }: SourceContext<Position>) {
-    const request = createHash('sha256')
-      .update(JSON.stringify([url, headers, table]))
-      .digest('base64url');
+    const request = hash('sha256', JSON.stringify([url, headers, table]), 'base64url');
     const fetched = await conditionalGet(url, {
       headers,
       validators: position?.request === request ? position.validators : undefined,

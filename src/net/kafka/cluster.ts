@@ -59,10 +59,8 @@ export class Cluster {
   /** With `mayCreate`, a cluster that creates topics on demand does so. */
   async layout({ mayCreate = false } = {}): Promise<Layout> {
     const { topic } = this.access;
-    const { brokers, clusterId, topics } = await this.askAny(metadata, {
-      topics: [topic],
-      mayCreate: Number(mayCreate),
-    });
+    const request = { topics: [topic], mayCreate: Number(mayCreate) };
+    const { brokers, clusterId, topics } = await this.askAny(metadata, request);
     const [found = { error: Code.UNKNOWN_TOPIC_OR_PARTITION, partitions: [] }] = topics;
     expectNoError(`the topic '${topic}'`, found);
     if (found.partitions.length === 0) throw retryLater(`The topic '${topic}' has no partitions yet.`);

@@ -137,7 +137,7 @@ export class Connection {
     this.socket.setTimeout(next ? this.timeoutMilliseconds + next.waitMilliseconds : 0);
   }
 
-  /** A broker hangs up without a word on a client that lacks TLS, or that asks for more than versions unsigned. */
+  /** A broker just hangs up on a client that lacks TLS or, after the request for versions, on one that has not signed in. */
   private likelyCause(): string {
     const { tls, sasl } = this.access;
     if (this.answers === 0 && !tls) return ". It may need 'tls'";

@@ -93,7 +93,7 @@ class Consumer {
         if (group && this.layout.leaders.length !== leaders.length) group.mustJoin = true;
       }
     } finally {
-      // Without them, the others in the group only take over later, and from an earlier offset.
+      // Without a commit and a farewell, the others in the group take over later, and from an earlier offset.
       await this.commit().catch(() => {});
       if (context.signal.aborted) await group?.leave().catch(() => {});
     }
@@ -133,32 +133,16 @@ class Consumer {
   }
 
   private async readFrom(leader: Address, led: readonly number[]): Promise<void> {
-    const { offsets, topic, context } = this;
+    const { offsets, context } = this;
     await this.findStarts(leader, led);
     let partitions = led.filter((partition) => offsets.next.has(partition));
     while (partitions.length > 0 && !this.isRoundOver) {
-      const { fetchBytes, partitionFetchBytes: maxBytes } = kafkaLimits;
-      const wanted = partitions.map((partition) => ({
-        partition,
-        offset: offsets.next.get(partition) ?? 0n,
-        maxBytes,
-      }));
-      const request = {
-        waitMilliseconds: FETCH_WAIT_MILLISECONDS,
-        maxBytes: fetchBytes,
-        topics: [{ topic, partitions: wanted }],
-      };
-      const answer = await this.cluster.connectionTo(leader).ask(fetch, request, FETCH_WAIT_MILLISECONDS);
-      expectNoError(`the topic '${topic}'`, answer);
-      const fetched = answer.topics
-        .flatMap((each) => each.partitions)
-        .filter((each) => partitions.includes(each.partition));
+      const fetched = await this.fetch(leader, partitions);
       await this.inTurn(() => this.store(fetched));
-      const outOfRange = fetched.filter(({ error }) => error === Code.OFFSET_OUT_OF_RANGE);
-      await this.restart(
-        leader,
-        outOfRange.map(({ partition }) => partition),
+      const outOfRange = fetched.flatMap(({ error, partition }) =>
+        error === Code.OFFSET_OUT_OF_RANGE ? partition : [],
       );
+      await this.restart(leader, outOfRange);
       context.connected();
       if (performance.now() >= this.nextCommit) await this.commit();
       // A broker fills its answer in the order asked, so each partition takes a turn at the front.
@@ -169,9 +153,20 @@ class Consumer {
     await this.idle();
   }
 
+  private async fetch(leader: Address, partitions: readonly number[]): Promise<FetchedPartition[]> {
+    const { offsets, topic } = this;
+    const { fetchBytes, partitionFetchBytes: maxBytes } = kafkaLimits;
+    const wanted = partitions.map((partition) => ({ partition, offset: offsets.next.get(partition) ?? 0n, maxBytes }));
+    const topics = [{ topic, partitions: wanted }];
+    const request = { waitMilliseconds: FETCH_WAIT_MILLISECONDS, maxBytes: fetchBytes, topics };
+    const answer = await this.cluster.connectionTo(leader).ask(fetch, request, FETCH_WAIT_MILLISECONDS);
+    expectNoError(`the topic '${topic}'`, answer);
+    return answer.topics.flatMap((each) => each.partitions).filter((each) => partitions.includes(each.partition));
+  }
+
   private inTurn(work: () => Promise<void> | void): Promise<void> {
     const turn = this.lastTurn.then(work);
-    // After a failure, the offsets in memory may be behind those stored, so nothing more may be.
+    // A failure fails every later turn too, since the offsets in memory may then be behind those that are stored.
     this.lastTurn = turn;
     return turn;
   }

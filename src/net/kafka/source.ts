@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { TICKS_PER_MILLISECOND } from '../../core/types.js';
+import { millisecondsIn } from '../../core/types.js';
 import { durationSchema, ticksOf } from '../../rules/duration.js';
 import { text } from '../../settings/text.js';
 import { defineSource, type SourceContext } from '../../sources/source.js';
@@ -34,13 +34,10 @@ export const kafkaSource = defineSource({
   async run(settings, context: SourceContext<Position>) {
     const { from = 'latest', group, timeout = '30s', sessionTimeout = '10s' } = settings;
     const [timeoutMilliseconds, sessionMilliseconds] = [timeout, sessionTimeout].map((duration) =>
-      Math.min(Number(ticksOf(duration) / TICKS_PER_MILLISECOND), LONGEST_MILLISECONDS),
+      Math.min(Math.floor(millisecondsIn(ticksOf(duration))), LONGEST_MILLISECONDS),
     );
     const { consume } = await import('./consumer.js');
-    await consume(
-      accessOf(settings, context.directory),
-      { from, group, timeoutMilliseconds, sessionMilliseconds },
-      context,
-    );
+    const reading = { from, group, timeoutMilliseconds, sessionMilliseconds };
+    await consume(accessOf(settings, context.directory), reading, context);
   },
 });

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { invalid } from '../../core/errors.js';
+import { invalid, orElse } from '../../core/errors.js';
 import { checkRowTemplate, fillRowTemplate } from '../../forward/row-template.js';
 import { defineTarget } from '../../forward/target.js';
 import { text } from '../../settings/text.js';
@@ -36,12 +36,9 @@ export const kafkaTarget = defineTarget({
       maxBytes: 400_000,
       async send(rows, signal) {
         producer ??= new (await import('./producer.js')).Producer(access, table);
-        const keyOf = (row: string): Buffer | undefined =>
-          key === undefined ? key : Buffer.from(fillRowTemplate(key, row));
-        return producer.send(
-          rows.map((row) => ({ key: keyOf(row), value: Buffer.from(row) })),
-          signal,
-        );
+        const keyOf = (row: string): Buffer | undefined => (key ? Buffer.from(fillRowTemplate(key, row)) : undefined);
+        const records = rows.map((row) => ({ key: keyOf(row), value: Buffer.from(row) }));
+        return producer.send(records, signal);
       },
       close: async () => producer?.close(),
     };
@@ -50,12 +47,7 @@ export const kafkaTarget = defineTarget({
 
 /** Settings that are wrong name no topic. Their own check says why. */
 function isSameTopic({ topic, brokers }: Access, settings: TopicSettings, directory: string): boolean {
-  try {
-    const other = accessOf(settings, directory);
-    return (
-      other.topic === topic && other.brokers.some((broker) => brokers.map(addressText).includes(addressText(broker)))
-    );
-  } catch {
-    return false;
-  }
+  const other = orElse(() => accessOf(settings, directory), undefined);
+  const own = brokers.map(addressText);
+  return other?.topic === topic && other.brokers.some((broker) => own.includes(addressText(broker)));
 }

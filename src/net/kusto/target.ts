@@ -84,11 +84,10 @@ export const kustoTarget = defineTarget({
       const askAt = (url: URL): Promise<HttpReply> =>
         ask({ url, headers: { 'content-type': 'application/json' }, body }, signal, MAX_SCHEMA_BYTES);
       // Another Edgehouse runs no command for a token that may only ingest, and has a route for this instead.
-      const reply = await askAt(urlUnder(cluster, 'v1', 'rest', 'mgmt')).catch((error) =>
-        settings.token
-          ? askAt(urlUnder(ingestUrl, 'schema')).catch(() => Promise.reject(error))
-          : Promise.reject(error),
-      );
+      const reply = await askAt(urlUnder(cluster, 'v1', 'rest', 'mgmt')).catch((error) => {
+        if (!settings.token) throw error;
+        return askAt(urlUnder(ingestUrl, 'schema')).catch(() => Promise.reject(error));
+      });
       const schema = readJson(reply.body, tablesSchema, 'Its answer').Tables[0]?.Rows[0]?.[1];
       return readJson(String(schema), columnsSchema, 'Its schema').OrderedColumns.map(({ Name }) => Name);
     };

@@ -57,7 +57,7 @@ export class Receipts {
     for (const id of this.ids.get(session) ?? []) this.release(session, id);
   }
 
-  /** Gives one session's receipt, if it has that one, to another. */
+  /** Moves the receipt of a packet id, if there is one, from one session to another. */
   move(from: string, to: string, id: number): void {
     const digest = this.digests.get(keyOf(from, id));
     if (digest === undefined) return;

@@ -98,7 +98,7 @@ export class Remotes {
     return connection;
   }
 
-  /** Every broker takes 23 letters and digits. Gateways with the same project and host name still get their own. */
+  /** 23 letters and digits, which every broker allows. The engine's origin sets apart gateways with the same project. */
   private clientIdOf({ clientId }: RemoteAddress, key: string): string {
     return clientId ?? `edgehouse${hash('sha256', this.context.engine.origin + key).slice(0, 14)}`;
   }

@@ -1,7 +1,7 @@
 import type { Client } from 'pg';
 import * as z from 'zod';
 import { invalid, overLimit } from '../../core/errors.js';
-import { TICKS_PER_MILLISECOND } from '../../core/types.js';
+import { millisecondsIn } from '../../core/types.js';
 import { memoryInput } from '../../formats/files/input.js';
 import { keyColumnsOf, keyedChanges } from '../../references/changes.js';
 import { defineOrigin, digestOf, MAX_DOWNLOAD_BYTES, timeoutOf } from '../../references/origin.js';
@@ -38,7 +38,7 @@ export const postgresOrigin = defineOrigin({
     return {
       async latest(loaded, signal) {
         const isDelta = deltaQuery !== undefined && loaded?.since !== undefined;
-        const timeout = Math.min(Math.ceil(Number(timeoutOf(config)) / Number(TICKS_PER_MILLISECOND)), 2 ** 31 - 1);
+        const timeout = Math.min(Math.ceil(millisecondsIn(timeoutOf(config))), 2 ** 31 - 1);
         const { lines, next } = await withClient(url, timeout, signal, async (client) => {
           await client.query(`BEGIN READ ONLY; SET LOCAL statement_timeout = ${timeout}`);
           const next = deltaQuery === undefined ? {} : await nextDeltaStart(client, loaded);

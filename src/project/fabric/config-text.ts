@@ -1,7 +1,6 @@
 // Writes edgehouse.yaml as a person would lay it out. Every value goes through the YAML library, comments' too.
 import { Document, isCollection, isMap, isNode, isScalar, type Node, visit, type YAMLMap, type YAMLSeq } from 'yaml';
-import type { Config } from '../schema.js';
-import { JSON_SCHEMA_NAME } from '../schema.js';
+import { type Config, JSON_SCHEMA_NAME } from '../schema.js';
 import type { Rule } from './activator/rules.js';
 import { unusedName } from './context.js';
 

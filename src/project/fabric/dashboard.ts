@@ -1,4 +1,4 @@
-import { attempt, EdgehouseError, invalid } from '../../core/errors.js';
+import { invalid, orElse } from '../../core/errors.js';
 import { mentions, withoutRender } from '../../parser/pieces.js';
 import { quoteName } from '../../parser/quote.js';
 import { isDuration } from '../../rules/duration.js';
@@ -41,12 +41,6 @@ const UNITS = new Map<string | null | undefined, [count: number, unit: string]>(
 
 function clamp(value: number, most: number): number {
   return Math.max(1, Math.min(Math.round(value), most));
-}
-
-/** What a query that cannot be read gives is the query as it is: its tile will show the mistake. */
-function orElse<T>(work: () => T, otherwise: T): T {
-  const outcome = attempt(work);
-  return outcome instanceof EdgehouseError ? otherwise : outcome;
 }
 
 class Translation {
@@ -103,21 +97,15 @@ class Translation {
     const { file, context } = this;
     const given = file.pages.length > 0 ? file.pages : [{ id: '', name: 'Page' }];
     const pages: { title: string; tiles: TileConfig[] }[] = [];
-    for (const { name } of given)
-      pages.push({
-        title: unusedName(name.trim() || 'Page', (each) => pages.some(({ title }) => title === each)),
-        tiles: [],
-      });
-    for (const tile of file.tiles.toSorted(
+    for (const { name } of given) {
+      const title = unusedName(name.trim() || 'Page', (each) => pages.some((page) => page.title === each));
+      pages.push({ title, tiles: [] });
+    }
+    const inReadingOrder = file.tiles.toSorted(
       ({ layout: one }, { layout: other }) => one.y - other.y || one.x - other.x,
-    )) {
-      const { title, tiles } =
-        pages[
-          Math.max(
-            0,
-            given.findIndex(({ id }) => id === tile.pageId),
-          )
-        ];
+    );
+    for (const tile of inReadingOrder) {
+      const { title, tiles } = pages[given.findIndex(({ id }) => id === tile.pageId)] ?? pages[0];
       const subject = `the tile ${tile.title ? `'${tile.title}'` : `in row ${tile.layout.y + 1}`}${pages.length > 1 ? ` on '${title}'` : ''}`;
       await context.report.orLeaveOut(subject, () => {
         if (tiles.length === dashboardLimits.tiles) throw invalid(`A page holds ${dashboardLimits.tiles} tiles.`);
@@ -146,6 +134,7 @@ class Translation {
       return { ...frame, markdown: markdown.replace(/data:[\w/+.-]+;base64,[\w+/=]+/g, '') };
     }
     const text = this.textOf(tile);
+    // A query that cannot be read is kept as it is, and its tile will show the mistake.
     const schema = orElse(() => this.prepare(text).fixed?.[0].plan.schema, undefined);
     const { query, visual, change } = orElse(() => visualOf(visualType, text, visualOptions ?? {}, schema), {
       query: text,
@@ -159,15 +148,8 @@ class Translation {
     return { ...frame, visual, query };
   }
 
-  private parameterOf({
-    kind,
-    displayName,
-    variableName,
-    selectionType,
-    defaultValue,
-    dataSource,
-    ...rest
-  }: FileParameter): ParameterConfig {
+  private parameterOf(parameter: FileParameter): ParameterConfig {
+    const { kind, displayName, variableName, selectionType, defaultValue, dataSource } = parameter;
     const type = parameterTypes.find((each) => each === kind.replace('float', 'real'));
     if (!type)
       throw invalid(kind === 'dataSource' ? 'A project has one database.' : `Its type '${kind}' is not supported.`);
@@ -175,17 +157,16 @@ class Translation {
     const source = selectionType === 'freetext' ? undefined : dataSource;
     const multiple = !!source && /^(?:array|multi)/.test(selectionType ?? '');
     const offersAll =
-      !!source && (rest.includeAllOption === true || /-all$/.test(selectionType ?? '') || defaultValue?.kind === 'all');
-    const all = offersAll && multiple && rest.allIsNull === false ? 'values' : offersAll;
+      !!source &&
+      (parameter.includeAllOption === true || /-all$/.test(selectionType ?? '') || defaultValue?.kind === 'all');
+    const all = offersAll && multiple && parameter.allIsNull === false ? 'values' : offersAll;
     const isOfType = (value: string | number | boolean): boolean =>
       type === 'string' || (converter('string', type)?.(String(value)) ?? null) !== null;
     const chosen = (defaultValue?.values ?? [defaultValue?.value ?? []].flat()).filter(isOfType);
-    if (defaultValue?.kind === 'no-selection' || (defaultValue?.kind === 'query-result' && offersAll))
-      this.context.report.add(
-        'Changed',
-        `the parameter '${displayName}'`,
-        `It starts as ${offersAll ? "'All'" : source ? 'its first choice' : 'empty'}.`,
-      );
+    if (defaultValue?.kind === 'no-selection' || (defaultValue?.kind === 'query-result' && offersAll)) {
+      const start = offersAll ? "'All'" : source ? 'its first choice' : 'empty';
+      this.context.report.add('Changed', `the parameter '${displayName}'`, `It starts as ${start}.`);
+    }
     const values = source?.values?.filter(({ value }) => isOfType(value));
     return {
       name,

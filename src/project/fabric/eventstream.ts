@@ -50,7 +50,7 @@ interface Way {
 }
 
 /** What all the Eventstreams add to the project. */
-export class Intake {
+export class StreamParts {
   readonly sources: Source[] = [];
   readonly commands: string[] = [];
   readonly topics = new Set<string>();
@@ -84,7 +84,7 @@ export class Eventstream {
 
   constructor(
     readonly item: Item,
-    private readonly intake: Intake,
+    private readonly parts: StreamParts,
     private readonly context: Context,
   ) {
     this.graph = readJson(readText(item.path), streamSchema, 'The file');
@@ -171,7 +171,7 @@ export class Eventstream {
     table: string,
     how: { mapping?: { name: string; kind: string }; hasPaths?: boolean },
   ): Promise<void> {
-    const { sources } = this.intake;
+    const { sources } = this.parts;
     const { schema } = this.context.database.table(table);
     const pathOf = (name: string): string[] => (how.hasPaths ? name.split('.') : [name]);
     const isDirect = stages.length === 0 && schema.every(({ name }) => pathOf(name).length === 1);
@@ -242,7 +242,7 @@ export class Eventstream {
   private topicOf(source: StreamNode): string {
     const known = this.topics.get(source);
     if (known !== undefined) return known;
-    const { topics } = this.intake;
+    const { topics } = this.parts;
     const levels = this.graph.sources.length > 1 ? [this.item.name, source.name] : [this.item.name];
     const topic = unusedName(levels.map(slugOf).join('/'), (name) => topics.has(name), '-');
     topics.add(topic);
@@ -268,7 +268,7 @@ export class Eventstream {
   private async define(...commands: string[]): Promise<void> {
     for (const command of commands) {
       await runScript(this.context.database, command);
-      this.intake.commands.push(command);
+      this.parts.commands.push(command);
     }
   }
 }

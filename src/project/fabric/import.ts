@@ -12,7 +12,7 @@ import { importActivator, type Rule } from './activator/rules.js';
 import { configText } from './config-text.js';
 import { type Context, type Remark, Report } from './context.js';
 import { importDashboard } from './dashboard.js';
-import { Eventstream, Intake } from './eventstream.js';
+import { Eventstream, StreamParts } from './eventstream.js';
 import { Guesses, missingTables } from './guesses.js';
 import { importQueryset } from './queryset.js';
 import { importSample, type SampleTable } from './sample.js';
@@ -58,7 +58,7 @@ async function translate(
   scripts: ReadonlyMap<string, string>,
   guesses: Guesses,
 ): Promise<{ files: Map<string, string>; remarks: Remark[]; failures: EdgehouseError[] }> {
-  const { database } = new Engine({ log: () => {} });
+  const { database } = new Engine();
   const remarks: Remark[] = [];
   const failures: EdgehouseError[] = [];
   const contextOf = (item: Pick<Item, 'label'>): Context => ({
@@ -89,15 +89,13 @@ async function translate(
   for (const item of databases.others)
     contextOf(item).report.add('Left out', 'the database', 'A project has one. Import it into another folder.');
 
-  const intake = new Intake();
-  const [streams, rules, dashboards, savedQueries] = [[], [], [], []] as [
-    Eventstream[],
-    Rule[],
-    DashboardConfig[],
-    SavedQueryConfig[],
-  ];
+  const parts = new StreamParts();
+  const streams: Eventstream[] = [];
+  const rules: Rule[] = [];
+  const dashboards: DashboardConfig[] = [];
+  const savedQueries: SavedQueryConfig[] = [];
   await each('eventstream', (item, context) => {
-    const stream = new Eventstream(item, intake, context);
+    const stream = new Eventstream(item, parts, context);
     streams.push(stream);
     return stream.import();
   });
@@ -108,10 +106,10 @@ async function translate(
   for (const label of workspace.others)
     contextOf({ label }).report.add('Left out', 'the item', 'Edgehouse has nothing of its type.');
 
-  if (intake.commands.length > 0) files.set('eventstreams.kql', `${intake.commands.join('\n\n')}\n`);
+  if (parts.commands.length > 0) files.set('eventstreams.kql', `${parts.commands.join('\n\n')}\n`);
   // A refresh would undo what is ingested, and would set off no policy, view or rule.
   const streamed = new Set([
-    ...intake.sources.map(({ table }) => table),
+    ...parts.sources.map(({ table }) => table),
     ...rules.map(({ definition }) => definition.table),
     ...[...database.views.values()].map(({ sourceName }) => sourceName),
     ...[...database.tables.values()].flatMap(({ name, settings }) =>
@@ -128,20 +126,17 @@ async function translate(
     );
   }
   const sections = {
-    sources: intake.sources,
+    sources: parts.sources,
     references: references.map(({ table, file }) => ({ table, file })),
     rules: rules.map(({ definition }) => definition),
     dashboards,
     savedQueries,
   };
   const filled = Object.entries(sections).filter(([, entries]) => entries.length > 0);
-  if (files.size === 0 && filled.length === 0)
-    throw invalid(
-      [
-        'Nothing could be imported.',
-        ...remarks.map(({ item, subject, reason }) => `${item}, ${subject}: ${reason}`),
-      ].join('\n'),
-    );
+  if (files.size === 0 && filled.length === 0) {
+    const reasons = remarks.map(({ item, subject, reason }) => `${item}, ${subject}: ${reason}`);
+    throw invalid(['Nothing could be imported.', ...reasons].join('\n'));
+  }
   // With no list, a script that is added later runs too.
   const order = files.size + scripts.size > 1 ? { database: [...scripts.keys(), ...files.keys()] } : {};
   files.set(CONFIG_NAMES[0], configText({ ...order, ...Object.fromEntries(filled) }, rules));

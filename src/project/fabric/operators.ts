@@ -56,11 +56,10 @@ const operandSchema = z.union([columnSchema, literalSchema]);
 type Operand = z.infer<typeof operandSchema>;
 
 function operandText(operand: Operand): string {
-  if ('columnName' in operand)
-    return pathText(
-      operand.columnName,
-      operand.columnPathSegments ?? operand.columnPath?.split('.').filter(Boolean) ?? [],
-    );
+  if ('columnName' in operand) {
+    const { columnName, columnPathSegments, columnPath } = operand;
+    return pathText(columnName, columnPathSegments ?? columnPath?.split('.').filter(Boolean) ?? []);
+  }
   const [type, { value }] = [typeOf(operand.dataType), operand];
   if ((type === 'long' || type === 'real') && /^-?\d+(?:\.\d+)?$/.test(value)) return value;
   return type === 'string' ? quoteString(value) : converted(quoteString(value), type);
@@ -75,28 +74,26 @@ function columnsIn(operands: readonly (Operand | null | undefined)[]): string[] 
 }
 
 /** By the operator's name in lower case, without its final `s` or `to`. Both spellings are in Microsoft's samples. */
-const COMPARISONS = new Map(
-  Object.entries({
-    ...{
-      equal: '==',
-      notequal: '!=',
-      greaterthan: '>',
-      lessthan: '<',
-      greaterthanorequal: '>=',
-      lessthanorequal: '<=',
-    },
-    ...{ contain: 'contains', doesnotcontain: '!contains', startswith: 'startswith', doesnotstartwith: '!startswith' },
-    ...{ endswith: 'endswith', doesnotendwith: '!endswith' },
-  }),
-);
-const TESTS = new Map(
-  Object.entries({
-    isnull: 'isnull',
-    isnotnull: 'isnotnull',
-    isnullorempty: 'isempty',
-    isnotnullorempty: 'isnotempty',
-  }),
-);
+const COMPARISONS = new Map([
+  ['equal', '=='],
+  ['notequal', '!='],
+  ['greaterthan', '>'],
+  ['lessthan', '<'],
+  ['greaterthanorequal', '>='],
+  ['lessthanorequal', '<='],
+  ['contain', 'contains'],
+  ['doesnotcontain', '!contains'],
+  ['startswith', 'startswith'],
+  ['doesnotstartwith', '!startswith'],
+  ['endswith', 'endswith'],
+  ['doesnotendwith', '!endswith'],
+]);
+const TESTS = new Map([
+  ['isnull', 'isnull'],
+  ['isnotnull', 'isnotnull'],
+  ['isnullorempty', 'isempty'],
+  ['isnotnullorempty', 'isnotempty'],
+]);
 
 const filterSchema = z.object({
   conditions: z
@@ -160,16 +157,15 @@ function callText(functionName: string, operands: readonly Operand[]): string {
 
 function manageFields(properties: unknown): Stage {
   const { columns } = checked(properties, fieldsSchema, 'Its list of fields');
-  const items = columns.map(
-    ({ type, alias, properties: { column, targetDataType, functionName, arguments: operands } }) => {
-      if (!column && type !== 'FunctionCall') throw unsupported(`The field change '${type}'`);
-      const kql =
-        column && !functionName
-          ? converted(operandText(column), typeOf(targetDataType))
-          : callText(functionName ?? '', operands ?? []);
-      return kql === quoteName(alias) ? kql : `${quoteName(alias)} = ${kql}`;
-    },
-  );
+  const items = columns.map(({ type, alias, properties }) => {
+    const { column, targetDataType, functionName, arguments: operands } = properties;
+    if (!column && type !== 'FunctionCall') throw unsupported(`The field change '${type}'`);
+    const kql =
+      column && !functionName
+        ? converted(operandText(column), typeOf(targetDataType))
+        : callText(functionName ?? '', operands ?? []);
+    return kql === quoteName(alias) ? kql : `${quoteName(alias)} = ${kql}`;
+  });
   return {
     kql: `project\n        ${items.join(',\n        ')}`,
     reads: columnsIn(columns.flatMap(({ properties }) => [properties.column, ...(properties.arguments ?? [])])),

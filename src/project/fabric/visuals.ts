@@ -60,14 +60,8 @@ export interface Visual extends Pick<TileConfig, 'visual'> {
 }
 
 /** What Fabric shows besides the data. */
-export function lostOptions({
-  colorRules,
-  colorRulesDisabled,
-  crossFilter,
-  drillthrough,
-  multipleYAxes: axes,
-  xAxisScale,
-}: Options): string[] {
+export function lostOptions(options: Options): string[] {
+  const { colorRules, colorRulesDisabled, crossFilter, drillthrough, multipleYAxes: axes, xAxisScale } = options;
   const used = {
     'colour rules': !colorRulesDisabled && colorRules?.length,
     'cross-filters': crossFilter?.length,

@@ -1,24 +1,26 @@
 // Finds the items in a Git export. Each is known by the name of its definition's file, wherever that lies, as
 // repositories that deploy by script keep the same files in folders of their own.
+
 import { readdirSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import * as z from 'zod';
-import { attempt, EdgehouseError, invalid, messageOf, overLimit, unknownName } from '../../core/errors.js';
+import { EdgehouseError, invalid, orElse, overLimit, unknownName } from '../../core/errors.js';
+import { unreadable } from '../../formats/files/input.js';
 import { readJson } from '../../settings/json.js';
 import { readText } from '../files.js';
 
 const MAX_ENTRIES = 200_000;
 
-const KINDS = new Map([
+export type ItemKind = 'database' | 'activator' | 'dashboard' | 'queryset' | 'eventstream';
+
+const KINDS = new Map<string, ItemKind>([
   ['databaseschema.kql', 'database'],
   ['reflexentities.json', 'activator'],
   ['realtimedashboard.json', 'dashboard'],
   ['realtimequeryset.json', 'queryset'],
   ['embeddedrealtimequeryset.json', 'queryset'],
   ['eventstream.json', 'eventstream'],
-] as const);
-
-export type ItemKind = typeof KINDS extends Map<string, infer Kind> ? Kind : never;
+]);
 
 export interface Item {
   readonly kind: ItemKind;
@@ -61,16 +63,14 @@ function filesUnder(top: string): string[] {
 
 function itemAt(path: string, kind: ItemKind, label: string, hasPlatform: boolean): Item {
   const folder = dirname(resolve(path));
-  const platform = hasPlatform
-    ? attempt(() => readJson(readText(join(folder, '.platform')), platformSchema, 'It'))
-    : undefined;
-  if (!platform || platform instanceof EdgehouseError)
-    return { kind, name: basename(folder).replace(KNOWN_FOLDER, '') || kind, path, label };
+  const readPlatform = () => readJson(readText(join(folder, '.platform')), platformSchema, 'It');
+  const platform = hasPlatform && orElse(readPlatform, undefined);
+  if (!platform) return { kind, name: basename(folder).replace(KNOWN_FOLDER, '') || kind, path, label };
   return { kind, name: platform.metadata.displayName, id: platform.config?.logicalId, path, label };
 }
 
 function kindOf(path: string): ItemKind | undefined {
-  return (KINDS as ReadonlyMap<string, ItemKind>).get(basename(path).toLowerCase());
+  return KINDS.get(basename(path).toLowerCase());
 }
 
 /** `from` is a folder, or one file. A file of any other name is taken for a dashboard, as those are downloaded singly. */
@@ -79,10 +79,7 @@ export function readWorkspace(from: string): Workspace {
   try {
     files = statSync(from).isDirectory() ? filesUnder(from) : undefined;
   } catch (error) {
-    if (error instanceof EdgehouseError) throw error;
-    throw invalid(
-      `Cannot read ${from}: ${(error as NodeJS.ErrnoException).code === 'ENOENT' ? 'it does not exist' : messageOf(error)}.`,
-    );
+    throw error instanceof EdgehouseError ? error : unreadable(from, error);
   }
   if (!files) {
     const [kind, label] = [kindOf(from), basename(from)];

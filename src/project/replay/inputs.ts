@@ -10,8 +10,7 @@ import { bindExpression } from '../../engine/expressions.js';
 import { Run } from '../../engine/plan/run.js';
 import { needsMessage } from '../../formats/files/columns.js';
 import { sampleSchema } from '../../formats/files/infer.js';
-import type { FileInput } from '../../formats/files/input.js';
-import { firstOf } from '../../formats/files/input.js';
+import { type FileInput, firstOf } from '../../formats/files/input.js';
 import { openRecords } from '../../formats/files/open.js';
 import type { FileOptions, ReadOptions } from '../../formats/files/options.js';
 import { recordsOf } from '../../formats/files/records.js';
@@ -20,6 +19,7 @@ import type { Mapping } from '../../formats/mapping.js';
 import { looseName } from '../../formats/names.js';
 import { findAtPath, type Path, parseRecordsPath } from '../../formats/path.js';
 import { asFlag } from '../../formats/settings.js';
+import { mentions } from '../../parser/pieces.js';
 import type { Engine } from '../../runtime/engine.js';
 import { writableTable } from '../../runtime/inlet.js';
 import type { SourceConfig } from '../../sources/settings.js';
@@ -96,15 +96,11 @@ async function bindTime(
   const comparable = input.format === 'csv' ? looseName : String;
   const stored = new Set(names.map((name) => comparable(name)));
   const fields = await sampleSchema(input, names, options);
-  const needed = fields.filter(({ name }) => !stored.has(comparable(name)) && mentions(text, name));
+  const needed = fields.filter(({ name }) => !stored.has(comparable(name)) && mentions(text, [name]));
   const timing = timingOver(engine, [...schema, ...needed], text);
   if (!options.mapping) return timing;
   const columns = [...options.mapping.columns, ...needed.map(({ name }) => ({ column: name, path: [name] }))];
   return { ...timing, options: { mapping: { kind: 'json', columns } } };
-}
-
-function mentions(expression: string, name: string): boolean {
-  return /^\w+$/.test(name) ? expression.split(/\W+/).includes(name) : expression.includes(name);
 }
 
 function timingOver({ database, clock }: Engine, schema: Schema, text: string): Timing {

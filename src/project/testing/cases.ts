@@ -39,6 +39,9 @@ const keys = z
   })
   .partial();
 
+/** What a test can expect of an alert. */
+export const ALERT_KEYS = alertSchema.keyof().options;
+
 export type TestStep = z.infer<typeof keys>;
 export type ExpectedAlert = z.infer<typeof alertSchema>;
 

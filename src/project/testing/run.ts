@@ -21,7 +21,7 @@ import { applyRules } from '../apply.js';
 import type { ProjectCheck } from '../check.js';
 import type { Project } from '../load.js';
 import { openOffline } from '../offline.js';
-import type { ExpectedAlert, TestCase, TestStep } from './cases.js';
+import { ALERT_KEYS, type ExpectedAlert, type TestCase, type TestStep } from './cases.js';
 import { difference } from './difference.js';
 
 export interface TestOptions {
@@ -99,18 +99,8 @@ class Run {
   }
 
   /** Rows come before the timers of their instant, and those before any expectation. */
-  private async take({
-    at,
-    advance,
-    table,
-    rows = [],
-    source,
-    topic,
-    message,
-    alerts,
-    query,
-    result = [],
-  }: TestStep): Promise<void> {
+  private async take(step: TestStep): Promise<void> {
+    const { at, advance, table, rows = [], source, topic, message, alerts, query, result = [] } = step;
     const { engine, clock } = this;
     if (at !== undefined) await this.doing('at', () => this.travel(this.timeOf(at)));
     if (advance !== undefined) await this.doing('advance', () => this.travel(clock.now() + ticksOf(advance)));
@@ -166,10 +156,8 @@ class Run {
       const bag = new Map(fromNative(alert) as Bag);
       return alert.time === undefined ? bag : bag.set('time', new Tagged('datetime', this.timeOf(alert.time)));
     });
-    expectSame(
-      'The alerts differ',
-      difference(wanted, this.alerts.splice(0).map(bagOf), ['rule', 'object', 'time', 'value']),
-    );
+    const actual = this.alerts.splice(0).map(bagOf);
+    expectSame('The alerts differ', difference(wanted, actual, ['rule', 'object', 'time', 'value']));
   }
 
   private async expectResult(text: string, expected: readonly Record<string, unknown>[]): Promise<void> {
@@ -184,20 +172,9 @@ class Run {
   }
 }
 
-function bagOf({ rule, object, time, value, message, state, severity, subject, headline, row }: Alert): Bag {
-  const members: Record<keyof ExpectedAlert, Dynamic> = {
-    rule,
-    object,
-    time: new Tagged('datetime', time),
-    value,
-    message,
-    state,
-    severity: severity ?? null,
-    subject: subject ?? null,
-    headline: headline ?? null,
-    row,
-  };
-  return new Map(Object.entries(members));
+function bagOf(alert: Alert): Bag {
+  const members = ALERT_KEYS.map((key) => [key, alert[key] ?? null] as const);
+  return new Map<string, Dynamic>(members).set('time', new Tagged('datetime', alert.time));
 }
 
 function expectSame(what: string, lines: readonly string[]): void {

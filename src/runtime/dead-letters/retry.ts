@@ -40,7 +40,7 @@ function attributesOf({ Attributes: kept }: Letter, { attributeTypes = {} }: Inl
 export interface RetryRequest extends Selection {
   /** Leaves the other letters as they are. */
   readonly only?: (letter: Letter) => boolean;
-  /** These come before those that a client's request had. */
+  /** They override those that the client's request had. */
   readonly settings?: RequestSettings;
   /** These two stand for those of a client's request, which a letter does not keep. An empty mapping is none. */
   readonly mapping?: string;
@@ -181,7 +181,7 @@ export class Retry {
     throw invalid(`There is no longer a source named '${letter.Source}'.`);
   }
 
-  /** A guess at these would store wrong rows without a word. */
+  /** It refuses to guess at the mapping or the header, as a wrong guess would store wrong rows unnoticed. */
   private requestOptionsFor(source: RequestSource, { Table: table, Format, Topic }: Letter): InletOptions {
     const { mapping, ignoreFirstRecord } = this.request;
     const format = formatNamed(Format);

@@ -26,6 +26,11 @@ export function jsonRoute(
   return { method, path, role, handle: async (exchange) => exchange.sendJson(await answer(exchange)) };
 }
 
+/** A route that a confined token may use too. `handle` must hold it to its tables. */
+export function tableRoute(method: Route['method'], path: string, role: Role, handle: Route['handle']): Route {
+  return { method, path, role, handle, honoursTables: true };
+}
+
 /** Undefined if the path does not fit the pattern. */
 export function matchPath(pattern: string, path: string): PathParameters | undefined {
   const wanted = pattern.split('/');

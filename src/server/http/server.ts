@@ -139,11 +139,7 @@ function setHeaders({ headers }: IncomingMessage, response: ServerResponse, acce
 
 function allowPreflight(request: IncomingMessage, response: ServerResponse, access: Access): void {
   checkSite(request, access, false);
-  const headers = request.headers['access-control-request-headers'] ?? '';
-  response
-    .writeHead(204, {
-      'access-control-allow-methods': 'GET, POST, PUT, DELETE',
-      'access-control-allow-headers': headers,
-    })
-    .end();
+  response.setHeader('access-control-allow-methods', 'GET, POST, PUT, DELETE');
+  response.setHeader('access-control-allow-headers', request.headers['access-control-request-headers'] ?? '');
+  response.writeHead(204).end();
 }

@@ -6,7 +6,7 @@ import { writableTable } from '../../runtime/inlet.js';
 import { formatNamed, InletCache, readParameters, requestOptions } from '../../runtime/request-inlets.js';
 import type { Exchange } from '../http/exchange.js';
 import { requireRole, requireTable, tablesFor } from '../http/guard.js';
-import type { Route } from '../http/router.js';
+import { type Route, tableRoute } from '../http/router.js';
 import type { QueryGate } from '../query-gate.js';
 import { type KustoRequest, readRequest } from './request.js';
 import { smallTable, v1Command, v1Query, v1Tables, v2Frames } from './results.js';
@@ -33,31 +33,19 @@ export function kustoRoutes(engine: Engine, gate: QueryGate): Route[] {
     };
 
   return [
-    { method: 'POST', path: '/v1/rest/query', role: 'read', honoursTables: true, handle: run(1) },
-    { method: 'GET', path: '/v1/rest/query', role: 'read', honoursTables: true, handle: run(1) },
-    { method: 'POST', path: '/v2/rest/query', role: 'read', honoursTables: true, handle: run(2) },
-    { method: 'GET', path: '/v2/rest/query', role: 'read', honoursTables: true, handle: run(2) },
-    { method: 'POST', path: '/v1/rest/mgmt', role: 'read', honoursTables: true, handle: run(1) },
-    {
-      method: 'POST',
-      path: '/v1/rest/ingest/:database/:table',
-      role: 'ingest',
-      honoursTables: true,
-      handle: (exchange) => ingest(engine, inlets, exchange),
-    },
+    tableRoute('POST', '/v1/rest/query', 'read', run(1)),
+    tableRoute('GET', '/v1/rest/query', 'read', run(1)),
+    tableRoute('POST', '/v2/rest/query', 'read', run(2)),
+    tableRoute('GET', '/v2/rest/query', 'read', run(2)),
+    tableRoute('POST', '/v1/rest/mgmt', 'read', run(1)),
+    tableRoute('POST', '/v1/rest/ingest/:database/:table', 'ingest', (exchange) => ingest(engine, inlets, exchange)),
     // Not Kusto's. It lets a forward whose token may only ingest see whether a column would be dropped here.
-    {
-      method: 'POST',
-      path: '/v1/rest/ingest/:database/:table/schema',
-      role: 'ingest',
-      honoursTables: true,
-      handle(exchange) {
-        const name = exchange.parameter('table');
-        requireTable(exchange.grant, 'ingest', name);
-        const OrderedColumns = writableTable(engine.database, name).schema.map((column) => ({ Name: column.name }));
-        exchange.sendJson({ Tables: [{ Rows: [[name, JSON.stringify({ OrderedColumns })]] }] });
-      },
-    },
+    tableRoute('POST', '/v1/rest/ingest/:database/:table/schema', 'ingest', (exchange) => {
+      const name = exchange.parameter('table');
+      requireTable(exchange.grant, 'ingest', name);
+      const OrderedColumns = writableTable(engine.database, name).schema.map((column) => ({ Name: column.name }));
+      exchange.sendJson({ Tables: [{ Rows: [[name, JSON.stringify({ OrderedColumns })]] }] });
+    }),
     // Clients ask, without their token, how to sign in to Azure. They all take a 404 for "as usual": Go's only if it is empty.
     {
       method: 'GET',
@@ -108,7 +96,7 @@ async function ingest(engine: Engine, inlets: InletCache, exchange: Exchange): P
     if (failure) policies = ['Failed', failure.errorCode, failure.details];
     else if (!error && engine.database.targetsOf(inlet.table).length > 0) policies = ['Succeeded', 'Unknown', ''];
   });
-  const rows = BigInt(inlet.lastRows);
+  const rows = BigInt(inlet.decodedRows);
   await engine.durable();
   if (rejection) throw invalid(`${rejection.message}\nNothing was stored. The body is in DeadLetters.`);
   await exchange.streamJson(v1Tables([smallTable(INGESTION_RESULT, [[rows, ...policies]])]));

@@ -4,8 +4,7 @@ import type { DeliverySelection, Outbox } from '../../actions/outbox.js';
 import { invalid } from '../../core/errors.js';
 import { ALERTS } from '../../runtime/alerts-table.js';
 import type { Engine } from '../../runtime/engine.js';
-import type { Route } from '../http/router.js';
-import { jsonRoute } from '../http/router.js';
+import { jsonRoute, type Route } from '../http/router.js';
 import { alertListingSchema, listAlerts } from './alerts.js';
 import { ruleNamed } from './rules.js';
 

@@ -12,8 +12,7 @@ import type { Engine } from '../../runtime/engine.js';
 import type { InletOptions } from '../../runtime/inlet.js';
 import { requestSettingsSchema } from '../../runtime/request-inlets.js';
 import { formatIsoDatetime } from '../../values/datetime.js';
-import type { Route } from '../http/router.js';
-import { jsonRoute } from '../http/router.js';
+import { jsonRoute, type Route } from '../http/router.js';
 
 const LONGEST_LIST = 1000;
 const LISTED_PAYLOAD_LENGTH = 1000;

@@ -1,4 +1,5 @@
 // A query's rows with no protocol around them, for tools that read any JSON or CSV, such as Grafana's Infinity plug-in.
+
 import { invalid } from '../../core/errors.js';
 import type { ResultTable } from '../../engine/query.js';
 import { csvHeader, csvLines, jsonObjects } from '../../formats/text-encoders.js';
@@ -6,7 +7,7 @@ import { isCommand } from '../../parser/parse.js';
 import type { Engine } from '../../runtime/engine.js';
 import type { Exchange } from '../http/exchange.js';
 import { tablesFor } from '../http/guard.js';
-import type { Route } from '../http/router.js';
+import { type Route, tableRoute } from '../http/router.js';
 import { piecesOf, rowPieces } from '../kusto/results.js';
 import type { QueryGate } from '../query-gate.js';
 
@@ -61,11 +62,5 @@ export function rowRoutes(engine: Engine, gate: QueryGate): Route[] {
       else await exchange.stream('text/csv; charset=utf-8', asCsv(results[0]));
     });
   }
-  return (['GET', 'POST'] as const).map((method) => ({
-    method,
-    path: '/api/rows',
-    role: 'read',
-    honoursTables: true,
-    handle,
-  }));
+  return [tableRoute('GET', '/api/rows', 'read', handle), tableRoute('POST', '/api/rows', 'read', handle)];
 }

@@ -8,8 +8,7 @@ import type { Engine } from '../../runtime/engine.js';
 import { formatIsoDatetime, parseDatetime } from '../../values/datetime.js';
 import { HttpError } from '../http/errors.js';
 import type { Exchange } from '../http/exchange.js';
-import type { Route } from '../http/router.js';
-import { jsonRoute } from '../http/router.js';
+import { jsonRoute, type Route } from '../http/router.js';
 import { alarmListingSchema, listAlarms, listObjects, objectListingSchema } from './objects.js';
 
 const emptySchema = z.strictObject({});

@@ -1,9 +1,11 @@
-import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 import * as z from 'zod';
 import type { Batch } from '../../columns/batch.js';
 import { BatchBuilder } from '../../columns/builder.js';
+import { sleep } from '../../connector/deadline.js';
+import { systemClock } from '../../core/clock.js';
 import { invalid, overLimit } from '../../core/errors.js';
-import { type Schema, TICKS_PER_MILLISECOND } from '../../core/types.js';
+import { millisecondsIn, type Schema } from '../../core/types.js';
 import type { Table } from '../../engine/database/table.js';
 import type { ResultTable } from '../../engine/query.js';
 import { networkLimits } from '../../net/limits.js';
@@ -16,8 +18,6 @@ import { errorReply } from '../http/errors.js';
 import { rowPieces, visualizationOf } from '../kusto/results.js';
 import type { QueryGate } from '../query-gate.js';
 import type { Peer } from './peer.js';
-
-const LONGEST_TIMEOUT = 2 ** 31 - 1;
 
 const idSchema = z.union([z.string().max(256), z.number()], { error: 'It must be a short string or a number.' });
 const requestSchema = z.strictObject({
@@ -90,25 +90,24 @@ export class LiveSession {
   private async repeat(text: string, request: Request, signal: AbortSignal): Promise<void> {
     const { id, every, result: index = 0 } = request;
     const parameters = new Map(Object.entries(request.parameters ?? {}));
-    const interval = every === undefined ? undefined : Number(ticksOf(every) / TICKS_PER_MILLISECOND);
+    const interval = every === undefined ? undefined : ticksOf(every);
     const { liveIntervalMilliseconds: shortest, liveResultRows: maxRows } = networkLimits;
-    if (interval !== undefined && interval < shortest) throw invalid(`'every' must be at least ${shortest}ms.`);
+    if (interval !== undefined && millisecondsIn(interval) < shortest)
+      throw invalid(`'every' must be at least ${shortest}ms.`);
     while (this.peer.isOpen) {
-      const start = performance.now();
+      const start = systemClock.monotonic();
       const message = await this.gate.run(signal, async (sent) => {
         let cost = 0;
         const onCost = (milliseconds: number): void => void (cost = milliseconds);
         const { caller, tables } = this;
-        const results = await this.engine.query(
-          { text },
-          { parameters, signal, maxRows, sent, caller, tables, onCost },
-        );
+        const options = { parameters, signal, maxRows, sent, caller, tables, onCost };
+        const results = await this.engine.query({ text }, options);
         if (index >= results.length) throw invalid(`The query has no result number ${index}. The first is 0.`);
         return messageText(id, results[index], signal, cost);
       });
       await this.send(message);
       if (interval === undefined) return;
-      await sleep(Math.max(0, Math.min(start + interval - performance.now(), LONGEST_TIMEOUT)), undefined, { signal });
+      await sleep(systemClock, start + interval - systemClock.monotonic(), signal);
     }
   }
 

@@ -1,12 +1,11 @@
 // Imports an Activator: finds what each of its rules reads in the project, and has the rule translated and checked.
-import * as z from 'zod';
 import { invalid, unsupported } from '../../../core/errors.js';
 import type { Field, ScalarType } from '../../../core/types.js';
 import { parseMapping } from '../../../formats/mapping.js';
 import { type RuleDefinition, ruleSchema } from '../../../rules/definition.js';
 import { NOBODY, type ValueType } from '../../../rules/reflex/format.js';
 import { RuleEngine } from '../../../rules/rule-engine.js';
-import { checked, readJson } from '../../../settings/json.js';
+import { checked } from '../../../settings/json.js';
 import { checkRuleTable } from '../../check.js';
 import { readText } from '../../files.js';
 import { belongsElsewhere, type Context, unusedName } from '../context.js';
@@ -113,7 +112,7 @@ export async function importActivator(
   context: Context,
 ): Promise<void> {
   const { database, databases, report } = context;
-  const entities = entitiesIn(readJson(readText(item.path), z.unknown(), 'The file'));
+  const entities = entitiesIn(readText(item.path));
   const nameOf = ({ payload }: ReadEntity): string => payload.name?.trim().slice(0, 190) || 'rule';
   const triggers: Trigger[] = [];
   for (const entity of [...entities.values()].filter(({ payload }) => payload.definition?.type === 'Rule')) {
@@ -121,13 +120,8 @@ export async function importActivator(
     if (trigger) triggers.push(trigger);
   }
   const readEvents = async (source: ReadEntity): Promise<Events> => {
-    if (source.type === 'eventstreamSource-v1')
-      return eventsOfStream(
-        triggers.filter((trigger) => trigger.source === source),
-        item,
-        streams,
-        context,
-      );
+    const readers = triggers.filter((trigger) => trigger.source === source);
+    if (source.type === 'eventstreamSource-v1') return eventsOfStream(readers, item, streams, context);
     if (source.type !== 'kqlSource-v1') throw unsupported(`A source of the type '${source.type}'`);
     const other = databases.otherThan(source.payload.eventhouseItem?.itemId);
     if (other !== undefined) throw belongsElsewhere(other);

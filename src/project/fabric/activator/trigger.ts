@@ -3,7 +3,7 @@
 import * as z from 'zod';
 import { CONDITION_FORMS, STATE_OF } from '../../../rules/reflex/conditions.js';
 import { CONTAINER_NAME, Inexpressible, type ValueType } from '../../../rules/reflex/format.js';
-import { checked, readJson } from '../../../settings/json.js';
+import { readJson } from '../../../settings/json.js';
 
 const argumentSchema = z.object({
   name: z.string().nullish(),
@@ -169,7 +169,7 @@ export class Trigger {
       const optionsBefore = this.options.size;
       let field: string | undefined;
       for (const step of this.stepsOf(attribute, ['BasicEventAttribute'])) field = this.readRows(step, tests, field);
-      // Those of the attribute that it watches are the rule's own. That is the first to be read.
+      // The first attribute to be read is the one that the rule watches, so its filters and summary become the rule's.
       if (this.hasReadAttribute && (tests.length > 0 || this.options.size > optionsBefore))
         throw new Inexpressible('It uses a second attribute that is filtered or summarized.');
       this.hasReadAttribute = true;
@@ -206,19 +206,15 @@ export class Trigger {
   }
 
   private stepsOf(id: string, templates: readonly string[]): Step[] {
-    const { templateId, steps } = readJson(
-      this.entityOf(id).payload.definition?.instance ?? '',
-      instanceSchema,
-      'Its definition',
-    );
+    const instance = this.entityOf(id).payload.definition?.instance ?? '';
+    const { templateId, steps } = readJson(instance, instanceSchema, 'Its definition');
     if (!templates.includes(templateId)) throw new Inexpressible(`Its '${templateId}' is not supported.`);
     return steps;
   }
 }
 
 /** The file's entities by their ids. */
-export function entitiesIn(content: unknown): Map<string, ReadEntity> {
-  return new Map(
-    checked(content, z.array(entitySchema), 'The file').map((entity) => [entity.uniqueIdentifier, entity]),
-  );
+export function entitiesIn(text: string): Map<string, ReadEntity> {
+  const entities = readJson(text, z.array(entitySchema), 'The file');
+  return new Map(entities.map((entity) => [entity.uniqueIdentifier, entity]));
 }
