@@ -15,8 +15,19 @@ export interface Batch {
   column(index: number, rowCount?: number): Column;
 }
 
+class ColumnList implements Batch {
+  constructor(
+    private readonly columns: readonly Column[],
+    readonly length: number,
+  ) {}
+
+  column(index: number): Column {
+    return this.columns[index];
+  }
+}
+
 export function batchOf(columns: readonly Column[], length: number): Batch {
-  return { length, column: (index) => columns[index] };
+  return new ColumnList(columns, length);
 }
 
 /** One row's values, for code that is not a hot loop. */

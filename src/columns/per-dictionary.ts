@@ -31,6 +31,11 @@ export class CodeMemo {
   private last: Dictionary | undefined;
   private lastNumbers = new Int32Array(0);
 
+  /** An entry's number if its dictionary is the last that was asked for, and otherwise zero. */
+  peek(dictionary: Dictionary, code: number): number {
+    return dictionary === this.last && code < this.lastNumbers.length ? this.lastNumbers[code] : 0;
+  }
+
   for(dictionary: Dictionary): Int32Array {
     if (dictionary === this.last && dictionary.size <= this.lastNumbers.length) return this.lastNumbers;
     const table = this.tables.get(dictionary);

@@ -65,13 +65,32 @@ export class Recoder {
     scatter(memo, source.words, rows, count, to, targets);
   }
 
+  /** The target's code for an entry that was copied lately, or else -1. */
+  known(dictionary: Dictionary, code: number): number {
+    return this.memo.peek(dictionary, code) - 1;
+  }
+
+  /** The target's code for one row. */
+  one({ words, dictionary }: Coded, row: number): number {
+    const code = words[row];
+    if (this.rowsWithoutMemo > 0) {
+      this.rowsWithoutMemo--;
+      return this.intern(dictionary, code);
+    }
+    const memo = this.memo.for(dictionary);
+    return (memo[code] ||= 1 + this.intern(dictionary, code)) - 1;
+  }
+
+  private intern(source: Dictionary, code: number): number {
+    return this.target.internPacked(source.arena.view, source.starts[code], source.knownHash(code));
+  }
+
   private gatherFew({ words, dictionary }: Coded, rows: Int32Array, count: number, to: Int32Array, at: number): void {
     for (let index = 0; index < count; index++) {
       const code = words[rows[index]];
       let first = 0;
       while (words[rows[first]] !== code) first++;
-      to[at + index] =
-        first < index ? to[at + first] : this.target.internPacked(dictionary.arena.view, dictionary.starts[code]);
+      to[at + index] = first < index ? to[at + first] : this.intern(dictionary, code);
     }
   }
 

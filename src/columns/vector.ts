@@ -92,7 +92,10 @@ export class Vector implements Column {
 
   /** Replaces the buffers when it grows them: read `values`, `words` and `validity` again afterwards. */
   reserve(rows: number): void {
-    if (rows <= this.capacity) return;
+    if (rows > this.capacity) this.grow(rows);
+  }
+
+  private grow(rows: number): void {
     this.capacity = (Math.max(rows, this.capacity * 2) + 7) & ~7;
     const words = new Int32Array((this.capacity * bytesPerValue[this.layout]) / 4);
     words.set(this.words);
@@ -108,10 +111,7 @@ export class Vector implements Column {
 
   /** Readies a reused vector for `rows` new values. Its old ones are overwritten, also in a column that was gathered from it. */
   reset(rows: number): void {
-    if (this.validity) {
-      this.spareValidity = this.validity;
-      this.validity = null;
-    }
+    this.forgetNulls();
     if (this.layout === 'coded') {
       const { dictionary } = this;
       const mostBytes = this.type === 'dynamic' ? DYNAMICS_BYTES : DICTIONARY_BYTES;
@@ -178,10 +178,10 @@ export class Vector implements Column {
    * With `hasGaps`, a row of -1 gives the missing value.
    */
   gather(source: Column, rows: Int32Array, count: number, hasGaps = false): this {
-    this.dictionary = NO_DICTIONARY;
-    this.reset(count);
+    this.forgetNulls();
+    this.reserve(count);
     this.dictionary = source.dictionary;
-    if (hasGaps) {
+    if (hasGaps || count === 1) {
       for (let index = 0; index < count; index++) {
         if (rows[index] < 0) this.setNull(index);
         else this.copyValue(source, rows[index], index);
@@ -219,6 +219,17 @@ export class Vector implements Column {
     this.compactedBytes = this.dictionary.byteLength();
   }
 
+  /** The code that a row of another coded column has here, or -1 unless that is known from an earlier copy. */
+  knownCode({ words, dictionary }: Column, row: number): number {
+    return this.recoder === undefined ? -1 : this.recoder.known(dictionary, words[row]);
+  }
+
+  /** Overwrites one row. */
+  copyRow(source: Column, row: number, target: number): void {
+    if (this.layout === 'coded') this.words[target] = this.recoding().one(source, row);
+    else this.copyValue(source, row, target);
+  }
+
   /** A coded value is copied as its code, so the two must share a dictionary. */
   copyValue(source: Column, row: number, target: number): void {
     if (isClear(source.validity, row)) {
@@ -232,6 +243,12 @@ export class Vector implements Column {
     } else if (layout === 'byte') this.values[target] = source.values[row];
     else words[target] = source.words[row];
     this.markValid(target);
+  }
+
+  private forgetNulls(): void {
+    if (this.validity === null) return;
+    this.spareValidity = this.validity;
+    this.validity = null;
   }
 
   private useDictionary(dictionary: Dictionary): void {

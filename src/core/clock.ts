@@ -21,8 +21,18 @@ export interface Moment {
 
 const LONGEST_TIMEOUT = 2 ** 31 - 1;
 
+/** Making a bigint of a number costs more than reading the clock, so it is done once a millisecond. */
+const lastDate = { milliseconds: 0, ticks: UNIX_EPOCH };
+
 export const systemClock: Clock = {
-  now: () => UNIX_EPOCH + BigInt(Date.now()) * TICKS_PER_MILLISECOND,
+  now() {
+    const milliseconds = Date.now();
+    if (milliseconds !== lastDate.milliseconds) {
+      lastDate.milliseconds = milliseconds;
+      lastDate.ticks = UNIX_EPOCH + BigInt(milliseconds) * TICKS_PER_MILLISECOND;
+    }
+    return lastDate.ticks;
+  },
   monotonic: () => process.hrtime.bigint() / 100n,
   at(deadline, callback) {
     const arm = (): NodeJS.Timeout => {

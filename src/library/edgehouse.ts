@@ -4,8 +4,6 @@ import type { Table as ArrowTable } from 'apache-arrow';
 import { DELIVERY_STATES, type DeliveryStatus } from '../actions/delivery.js';
 import { type DeliverySelection, Outbox } from '../actions/outbox.js';
 import { EdgehouseError, invalid, messageOf } from '../core/errors.js';
-import type { Table } from '../engine/database/table.js';
-import type { Message } from '../formats/decoder.js';
 import { loadFormat } from '../formats/registry.js';
 import type { Log } from '../health/log.js';
 import { isCommand } from '../parser/parse.js';
@@ -13,13 +11,14 @@ import { checkRuleTable } from '../project/check.js';
 import type { Alert as EngineAlert } from '../rules/alert.js';
 import { type RuleDefinition, ruleSchema } from '../rules/definition.js';
 import type { Engine } from '../runtime/engine.js';
-import { type Inlet, writableTable } from '../runtime/inlet.js';
-import type { Settled } from '../runtime/intake.js';
+import type { Inlet } from '../runtime/inlet.js';
 import { openEngine } from '../runtime/open.js';
 import { inletOptionsOf } from '../sources/settings.js';
 import { type Alert, publicAlert } from './alert.js';
 import { type ActionFunction, type ActionOptions, functionAction } from './function-action.js';
-import { InterruptedError, type Receipt } from './interrupted-error.js';
+import { Ingestors } from './ingestors.js';
+import type { Receipt } from './interrupted-error.js';
+import { listOf, type Payload, storeMessages } from './messages.js';
 import {
   checked,
   type MessageOptions,
@@ -45,27 +44,22 @@ function checkKql(method: string, kql: string): void {
   if (typeof kql !== 'string') throw invalid(`${method}() takes KQL as a string.`);
 }
 
-function checkPayload(payload: Uint8Array | string): void {
-  if (typeof payload !== 'string' && !(payload instanceof Uint8Array))
-    throw invalid('A message is a string or bytes. For objects, use ingest().');
-}
-
 /** apache-arrow puts its tag on the class. Reading it loads nothing, and works for the caller's own copy too. */
 function isArrowTable(rows: object): rows is ArrowTable {
   return (rows.constructor as { [Symbol.toStringTag]?: string } | undefined)?.[Symbol.toStringTag] === 'Table';
 }
 
-type NumberedMessage = Message & { readonly index: number };
-
 /** An engine inside your program. It opens no socket. */
 export class Edgehouse {
-  private readonly ingestors = new WeakMap<Table, Map<string, RowIngestor>>();
-  private readonly inlets = new WeakMap<Table, Map<string, Inlet>>();
-
+  private readonly ingestors: Ingestors<RowIngestor>;
+  private readonly inlets: Ingestors<Inlet>;
+  private loadingCalls = 0;
   private readonly outbox: Outbox;
   private isClosed = false;
 
   private constructor(private readonly engine: Engine) {
+    this.ingestors = new Ingestors(engine.database);
+    this.inlets = new Ingestors(engine.database);
     this.outbox = new Outbox(engine);
   }
 
@@ -113,55 +107,36 @@ export class Edgehouse {
       throw invalid(
         'ingest() takes rows that are at hand. Await a promise first, and call it for each part of a stream.',
       );
-    if (options !== NO_OPTIONS) checked('ingest', rowOptionsSchema, options);
+    const known = this.ingestors.again(table, options);
+    if (!known) checked('ingest', rowOptionsSchema, options);
     if (isArrowTable(rows)) {
       const arrow = await import('../formats/arrow/decoder.js');
       this.ingestorOf(table, options).addArrow(rows, arrow);
-    } else this.ingestorOf(table, options).addObjects(Symbol.iterator in rows ? (rows as Iterable<unknown>) : [rows]);
-    return this.engine.durable();
+    } else {
+      const objects = Symbol.iterator in rows ? (rows as Iterable<unknown>) : [rows];
+      (known ?? this.ingestorOf(table, options)).addObjects(objects);
+    }
+    if (!this.engine.isAllStored) await this.engine.durable();
   }
 
   /**
    * Stores messages as they came from devices. This is the fastest way in. A bad one costs no other.
    * If room runs out, it rejects with an `InterruptedError`, which says how many were taken.
    */
-  async ingestMessages(
+  ingestMessages(
     table: string,
     payloads: Iterable<Uint8Array | string>,
     options: MessageOptions = NO_OPTIONS,
   ): Promise<Receipt> {
-    if (typeof payloads === 'string' || payloads instanceof Uint8Array || !payloads?.[Symbol.iterator])
-      throw invalid('ingestMessages() takes a list of messages.');
-    const messages = Array.isArray(payloads) ? payloads : [...payloads];
-    messages.forEach(checkPayload);
-    if (options !== NO_OPTIONS) checked('ingestMessages', messageOptionsSchema, options);
-    if (options.format) await loadFormat(options.format);
-    const { engine } = this;
-    const inlet = this.inletOf(table, options);
-    const rejected: { index: number; error: EdgehouseError }[] = [];
-    const settled: Settled = (error, message) => {
-      if (error) rejected.push({ index: (message as NumberedMessage).index, error });
-    };
-    let index = 0;
-    let refusal: EdgehouseError | undefined;
+    // An async function would add a tenth to the cost of a single message.
     try {
-      for (; index < messages.length; index++) {
-        const payload = messages[index];
-        const message: NumberedMessage = {
-          payload: typeof payload === 'string' ? Buffer.from(payload) : payload,
-          index,
-        };
-        engine.accept(inlet, message, settled);
-      }
+      const messages = listOf(payloads);
+      // No call overtakes one that waits for its format to load.
+      const inlet = this.loadingCalls === 0 ? this.inlets.again(table, options) : undefined;
+      return inlet ? storeMessages(this.engine, inlet, messages) : this.storeByNewInlet(table, messages, options);
     } catch (error) {
-      if (!(error instanceof EdgehouseError)) throw error;
-      refusal = error;
+      return Promise.reject(error);
     }
-    engine.intake.flush();
-    if (index > 0 || !refusal) await engine.durable();
-    rejected.sort((left, right) => left.index - right.index);
-    if (refusal) throw new InterruptedError(refusal, index, rejected);
-    return { rejected };
   }
 
   /** Adds a rule, or replaces the one of the same name. An unchanged rule keeps its state. */
@@ -239,22 +214,26 @@ export class Edgehouse {
   }
 
   private ingestorOf(name: string, options: RowOptions): RowIngestor {
-    const table = writableTable(this.engine.database, name);
-    return cached(this.ingestors, table, options, () => new RowIngestor(this.engine, table, options));
+    return this.ingestors.get(name, options, (table) => new RowIngestor(this.engine, table, options));
   }
 
-  private inletOf(name: string, options: MessageOptions): Inlet {
-    const table = writableTable(this.engine.database, name);
-    return cached(this.inlets, table, options, () =>
-      this.engine.inlet(inletOptionsOf({ ...options, name: LIBRARY_SOURCE, table: name })),
+  private async storeByNewInlet(
+    table: string,
+    messages: readonly Payload[],
+    options: MessageOptions,
+  ): Promise<Receipt> {
+    checked('ingestMessages', messageOptionsSchema, options);
+    if (options.format) {
+      this.loadingCalls++;
+      try {
+        await loadFormat(options.format);
+      } finally {
+        this.loadingCalls--;
+      }
+    }
+    const inlet = this.inlets.get(table, options, () =>
+      this.engine.inlet(inletOptionsOf({ ...options, name: LIBRARY_SOURCE, table })),
     );
+    return storeMessages(this.engine, inlet, messages);
   }
-}
-
-/** A decoder is compiled once for a table and its options. */
-function cached<T>(cache: WeakMap<Table, Map<string, T>>, table: Table, options: object, make: () => T): T {
-  const key = options === NO_OPTIONS ? '' : JSON.stringify(options);
-  let made = cache.get(table)?.get(key);
-  if (!made) cache.set(table, (cache.get(table) ?? new Map()).set(key, (made = make())));
-  return made;
 }

@@ -10,11 +10,13 @@ import type { ColumnKernel } from '../engine/codegen/kernels.js';
 import { storedFields } from '../engine/plan/plan.js';
 import type { Run } from '../engine/plan/run.js';
 import type { Scalar } from '../engine/plan/scalar.js';
+import type { MachineState } from './machine-state.js';
 import { ObjectClocks } from './object-clocks.js';
 import { ObjectRows } from './object-rows.js';
 import type { Outlet } from './outlet.js';
 import type { SavedArrays } from './per-object.js';
 import { type Attachments, attachTable } from './saved.js';
+import { compileScreens, type Screen, type Screened } from './screen.js';
 import { objectName } from './split.js';
 import type { GroupPlan } from './table-plan.js';
 import { compileTolerantly } from './tolerant-kernel.js';
@@ -32,17 +34,19 @@ export interface SavedGroup {
 }
 
 /** A rule, as its group sees it. */
-export interface Member {
+export interface Member extends Screened {
   readonly outlet: Outlet;
   readonly objectCount: number;
-  readonly state: { byteLength(): number };
+  readonly state: MachineState;
   /** Whether it lets go of objects. Only a rule that has the group to itself does. */
   readonly forgets: boolean;
   /** A rule that waits for rows gets the late ones too, and no dates. */
   readonly takesLateRows: boolean;
   /** Whether it may raise an alert between rows. */
   readonly needsLatestRows: boolean;
-  /** Takes the group's current batch. */
+  /** False for a rule that waits for rows, or sums them up. */
+  readonly judgesEachRow: boolean;
+  /** Takes the group's current batch, unless it judges each row. */
   consume(run: Run): void;
   reserve(objects: number): void;
   knownIds(): Int32Array;
@@ -63,9 +67,10 @@ export class Group {
   ids = new Int32Array(0);
   /** With `latest`: for each row, its object's previous row in the batch, or -1. */
   earlier = new Int32Array(0);
-  /** The members that take late rows, and the others. */
+  /** The members that take late rows, those that sum rows up, and the loops of the others. */
   private waiters: readonly Member[] = [];
-  private judges: readonly Member[] = [];
+  private summarizers: readonly Member[] = [];
+  private screens: readonly Screen[] | undefined;
   private index: KeyIndex | undefined;
   private filter: ColumnKernel | undefined;
   private splits: ColumnKernel[] | undefined;
@@ -93,9 +98,9 @@ export class Group {
   /** Call when the plan is bound again, or the members change. */
   adopt(plan: GroupPlan): void {
     this.plan = plan;
-    this.filter = this.splits = undefined;
+    this.filter = this.splits = this.screens = undefined;
     this.waiters = this.members.filter((member) => member.takesLateRows);
-    this.judges = this.members.filter((member) => !member.takesLateRows);
+    this.summarizers = this.members.filter((member) => !member.takesLateRows && !member.judgesEachRow);
     this.keyColumns = plan.splits.map((split) => (split.kind === 'column' ? split.index : -1));
     this.isKeyColumn = this.storedSchema.map((_, index) => this.keyColumns.includes(index));
     const old = this.latest;
@@ -169,7 +174,8 @@ export class Group {
       for (const { outlet } of members) outlet.counts.lateRows += known - count;
     }
     if (this.latest) this.linkRows(count);
-    if (count > 0) for (const member of this.judges) member.consume(run);
+    if (count > 0) this.judge(run);
+    for (const member of members) member.outlet.counts.rows += member.takesLateRows ? known : count;
     if (this.latest) this.keepLatest(this.latest, batch, count);
   }
 
@@ -256,6 +262,12 @@ export class Group {
       count += passes[row];
     }
     return count === source.length ? source : this.filtered.of(source, rows, count);
+  }
+
+  private judge(run: Run): void {
+    this.screens ??= compileScreens(this.members.filter((member) => member.judgesEachRow));
+    for (const screen of this.screens) screen(this.batch, this.ids, run);
+    for (const member of this.summarizers) member.consume(run);
   }
 
   private select(batch: Batch, count: number): void {

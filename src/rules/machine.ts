@@ -1,5 +1,5 @@
+import type { Batch } from '../columns/batch.js';
 import { type Column, isClear } from '../columns/column.js';
-import { forEachRow, js, Slots } from '../core/codegen.js';
 import type { Ticks } from '../core/types.js';
 import type { Run } from '../engine/plan/run.js';
 import { Verdict } from './conditions.js';
@@ -9,7 +9,6 @@ import { Event, Lifecycle, WAIT } from './lifecycle.js';
 import { MachineState } from './machine-state.js';
 import { LEAD, SEEN_AT, TIMES, UPTIME } from './object-clocks.js';
 import type { Outlet } from './outlet.js';
-import type { Policy } from './policy.js';
 import type { Roster } from './roster.js';
 import { Scene } from './scene.js';
 import { isAnnounced, isInAlarm, isWaiting, State } from './states.js';
@@ -20,33 +19,6 @@ import type { Windows } from './windows.js';
 /** A clock that leaps years would otherwise bring a reminder for every period in between. */
 const MAX_MISSED_REMINDERS = 1000n;
 const AWAITED = State.awaited;
-const STATES = Object.keys(State).length;
-const VERDICTS = Object.keys(Verdict).length;
-
-/** A 1 for each pair of a state and a verdict that leaves an object as it is, at `state * VERDICTS + verdict`. */
-function uneventfulPairs({ trigger, wait, repeatEvery }: Policy): Uint8Array {
-  // A row can bring a reminder due, so in a rule that has them no true test is uneventful.
-  const occursOnce = (trigger === 'edge' || wait !== undefined) && repeatEvery === undefined;
-  return Uint8Array.from({ length: STATES * VERDICTS }, (_, pair) => {
-    const state = Math.floor(pair / VERDICTS);
-    return Number(pair % VERDICTS === Verdict.passes ? occursOnce && state >= State.active : state === State.ok);
-  });
-}
-
-/** Most rows are uneventful. A loop with no calls stays in registers, and a table leaves it no branch to mispredict. */
-const nextEventfulRow = new Slots().compile<
-  (
-    states: Uint8Array,
-    ids: Int32Array,
-    verdicts: Int32Array,
-    uneventful: Uint8Array,
-    start: number,
-    count: number,
-  ) => number
->(js`(states, ids, verdicts, uneventful, start, count) => {
-  ${forEachRow(js`count`, js`if (uneventful[(states[ids[row]] * ${VERDICTS} + verdicts[row]) | 0] === 0) return row;`, js`start`)}
-  return count;
-}`);
 
 /** One rule on a table. It turns its group's rows, and its own timers, into events for the lifecycle, in order of time. */
 export class Machine implements Member {
@@ -55,7 +27,7 @@ export class Machine implements Member {
   objectCount = 0;
   readonly forgets: boolean;
   readonly takesLateRows: boolean;
-  private readonly uneventful: Uint8Array;
+  readonly judgesEachRow: boolean;
   judge: Judge;
   scene: Scene;
   lifecycle: Lifecycle;
@@ -69,8 +41,8 @@ export class Machine implements Member {
   ) {
     this.state = new MachineState(plan);
     this.forgets = plan.policy.expireAfter !== undefined || plan.definition.expectedObjects !== undefined;
-    this.uneventful = uneventfulPairs(plan.policy);
     this.takesLateRows = plan.policy.trigger === 'absence';
+    this.judgesEachRow = !this.takesLateRows && !plan.window;
     [this.judge, this.scene, this.lifecycle] = this.parts();
   }
 
@@ -91,16 +63,23 @@ export class Machine implements Member {
   }
 
   consume(run: Run): void {
-    const { batch, ids } = this.group;
-    const { windows, previous } = this.state;
+    const { batch } = this.group;
+    const { windows } = this.state;
     const values = (this.scene.values = this.judge.values(batch, run));
     if (this.takesLateRows) this.takePresence(batch.length);
     else if (windows && values) this.takeValues(windows, values, batch.length);
-    else {
-      const before = values && previous?.shift(values, ids, batch.length);
-      this.takeVerdicts(this.judge.verdicts(batch, run, values, before), batch.length);
-    }
-    this.outlet.counts.rows += batch.length;
+  }
+
+  verdicts(batch: Batch, run: Run): Int32Array {
+    const values = (this.scene.values = this.judge.values(batch, run));
+    const before = values && this.state.previous?.shift(values, this.group.ids, batch.length);
+    return this.judge.verdicts(batch, run, values, before);
+  }
+
+  takeRow(row: number, id: number, verdict: number): void {
+    this.enter(row, id);
+    this.onVerdict(id, verdict);
+    if (this.plan.hasTimers) this.requeue(id);
   }
 
   fireThrough(uptime: Ticks): void {
@@ -199,19 +178,6 @@ export class Machine implements Member {
     const { plan, group, state, outlet } = this;
     const scene = new Scene(plan, group, state, outlet);
     return [new Judge(plan, outlet), scene, new Lifecycle(plan.policy, state, scene, outlet)];
-  }
-
-  private takeVerdicts(verdicts: Int32Array, count: number): void {
-    const { ids } = this.group;
-    const states = this.state.states.values;
-    const { uneventful } = this;
-    const { hasTimers } = this.plan;
-    for (let row = 0; (row = nextEventfulRow(states, ids, verdicts, uneventful, row, count)) < count; row++) {
-      const id = ids[row];
-      this.enter(row, id);
-      this.onVerdict(id, verdicts[row]);
-      if (hasTimers) this.requeue(id);
-    }
   }
 
   private onVerdict(id: number, given: number): void {

@@ -1,5 +1,6 @@
 import type { Batch } from '../columns/batch.js';
 import { columnByteLength } from '../columns/column.js';
+import { compileRowCopy, type RowCopy } from '../columns/row-copy.js';
 import { rowRange } from '../columns/rows.js';
 import { Vector } from '../columns/vector.js';
 import type { Schema } from '../core/types.js';
@@ -11,6 +12,7 @@ const NO_COLUMNS: readonly boolean[] = [];
 export class ObjectRows implements Batch {
   length = 0;
   private vectors: Vector[];
+  private copy: { readonly isLeftOut: readonly boolean[]; readonly row: RowCopy } | undefined;
 
   constructor(readonly schema: Schema) {
     this.vectors = schema.map((field) => new Vector(field.type));
@@ -29,11 +31,11 @@ export class ObjectRows implements Batch {
   /** Row `rows[i]` of the batch becomes the row of object `ids[i]`, but for the columns that are left out. */
   write(batch: Batch, rows: Int32Array, ids: Int32Array, count: number, isLeftOut = NO_COLUMNS): void {
     const { vectors } = this;
-    for (let index = 0; index < vectors.length; index++) {
-      if (isLeftOut[index]) continue;
-      vectors[index].scatter(batch.column(index), rows, ids, count);
-      vectors[index].compact(this.length);
-    }
+    if (count !== 1) {
+      for (let index = 0; index < vectors.length; index++)
+        if (!isLeftOut[index]) vectors[index].scatter(batch.column(index), rows, ids, count);
+    } else if (!this.copyWithout(isLeftOut)(batch, rows[0], vectors, ids[0])) return;
+    for (const vector of vectors) vector.compact(this.length);
   }
 
   /** Like `write` for rows of another schema. A column with no match in name and type is left empty. */
@@ -70,5 +72,13 @@ export class ObjectRows implements Batch {
   keep(ids: Int32Array): void {
     const { schema, vectors, length } = this;
     this.load({ schema, rows: { length, column: (index) => vectors[index] } }, ids, ids.length);
+  }
+
+  private copyWithout(isLeftOut: readonly boolean[]): RowCopy {
+    if (this.copy?.isLeftOut !== isLeftOut) {
+      const types = this.schema.map(({ type }, index) => (isLeftOut[index] ? undefined : type));
+      this.copy = { isLeftOut, row: compileRowCopy(types) };
+    }
+    return this.copy.row;
   }
 }

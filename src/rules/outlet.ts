@@ -19,6 +19,8 @@ interface Entry {
   readonly object: number;
 }
 
+const NO_ALERTS: readonly Alert[] = [];
+
 /** Gathers the alerts of one call, and puts them in an order that does not depend on how rows were batched. */
 export class AlertSink {
   /** Of the call under way, or else of the last one. */
@@ -56,9 +58,10 @@ export class AlertSink {
     unsettled.length = 0;
   }
 
-  take(): Alert[] {
+  take(): readonly Alert[] {
     this.settle();
     const alerts = this.settled;
+    if (alerts.length === 0) return NO_ALERTS;
     this.settled = [];
     this.values.reset();
     return alerts;

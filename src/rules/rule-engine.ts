@@ -150,7 +150,7 @@ export class RuleEngine {
   }
 
   /** Fires the timers before the moment, then judges new rows, which have the table's columns and then a stamp. */
-  process(table: string, batch: Batch, moment: Moment, run: Run): Alert[] {
+  process(table: string, batch: Batch, moment: Moment, run: Run): readonly Alert[] {
     this.fireTimers(moment, false);
     run.kept = this.kept;
     if (batch.length > 0) this.groups.process(table, batch, moment, run);
@@ -179,7 +179,7 @@ export class RuleEngine {
   }
 
   /** Fires the timers up to and at the moment. */
-  advance(moment: Moment): Alert[] {
+  advance(moment: Moment): readonly Alert[] {
     this.fireTimers(moment, true);
     return this.sink.take();
   }
@@ -201,7 +201,7 @@ export class RuleEngine {
    * The result of a rule that has since been stopped or removed is ignored. `isExcused` tells that rows were left out of
    * it which only an outage brought about.
    */
-  applyResult(ruleName: string, schema: Schema, batch: Batch, moment: Moment, isExcused = false): Alert[] {
+  applyResult(ruleName: string, schema: Schema, batch: Batch, moment: Moment, isExcused = false): readonly Alert[] {
     this.fireTimers(moment, false);
     this.rules.get(ruleName)?.applyResult(schema, batch, moment, isExcused);
     return this.sink.take();
@@ -217,7 +217,7 @@ export class RuleEngine {
   }
 
   /** Takes all that the gateway cannot hear from now on. */
-  hear(unheard: Unheard, moment: Moment): Alert[] {
+  hear(unheard: Unheard, moment: Moment): readonly Alert[] {
     this.unheard = unheard;
     // An outage may be noticed only because a timer is due, so it begins before that fires.
     for (const rule of this.ordered) this.beginOutage(rule, moment.uptime);
@@ -234,7 +234,7 @@ export class RuleEngine {
   }
 
   /** Fires the timers before the moment, and then does what `checkOperation` has allowed. */
-  operate(operation: Operation, moment: Moment): Alert[] {
+  operate(operation: Operation, moment: Moment): readonly Alert[] {
     const { rule, object } = operation;
     this.fireTimers(moment, false);
     if (operation.verb === 'silence') this.silence(rule, operation.until, object);

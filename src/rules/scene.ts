@@ -27,7 +27,7 @@ export class Scene implements Stage {
   shown = NO_ROW;
   /** The object's clock. */
   readonly clock = new BigInt64Array(1);
-  /** The property of each row of the batch. */
+  /** The property of each row of the batch, where it has been worked out. */
   values: Column | undefined = undefined;
   readonly usesOwnTime: boolean;
   /** For single rows, apart from the one whose columns are in use for the batch. */
@@ -129,8 +129,10 @@ export class Scene implements Stage {
     if (!property) return null;
     const carried = this.outlet.sink.values;
     if (this.shown !== NO_ROW && this.values) return toDynamic(carried.at(this.values, this.shown), property.type);
-    if (property.kind === 'column')
-      return toDynamic(carried.at(this.source().column(property.index), id), property.type);
+    if (property.kind === 'column') {
+      const row = this.shown === NO_ROW ? id : this.shown;
+      return toDynamic(carried.at(this.source().column(property.index), row), property.type);
+    }
     const column = this.judge.values(this.shownRow(id), this.run(id));
     return column ? toDynamic(carried.at(column, 0), property.type) : null;
   }

@@ -7,6 +7,7 @@ import type { Scalar } from '../engine/plan/scalar.js';
 /** Like `compileColumn`, but a row on which the expression throws gets the missing value and costs no other row. */
 export function compileTolerantly(scalar: Scalar, onError: (error: unknown) => void): ColumnKernel {
   const kernel = compileColumn(scalar);
+  if (scalar.kind === 'column') return kernel;
   const rowByRow: ColumnKernel = (batch, run) => {
     const results = new Vector(scalar.type, batch.length);
     const selection = new Selection();

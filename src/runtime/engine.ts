@@ -249,6 +249,11 @@ export class Engine implements StorageHost {
     return this.lastDurable.synced;
   }
 
+  /** True where `durable` has nothing to wait for: there is no data folder, and every message is in its table. */
+  get isAllStored(): boolean {
+    return this.recorder.journal === NO_JOURNAL && !this.intake.isWaiting;
+  }
+
   /** A table for each tabular statement. The query sees the data as it is now, and makes way for ingestion. */
   async query(source: SourceText, options: QueryOptions = {}): Promise<ResultTable[]> {
     this.intake.flush();

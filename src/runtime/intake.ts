@@ -54,6 +54,8 @@ export interface IntakeHost {
   isWatched(table: Table): boolean;
 }
 
+/** Stands for an empty list, and is never added to. */
+const NONE: never[] = [];
 const INLINE_SOURCE = 'inline';
 const NO_FAILURES: readonly CommitFailure[] = [];
 /** Bytes of messages at which a batch stops gathering. */
@@ -71,7 +73,7 @@ export class Intake {
   readonly unreadInARow = new Map<string, number>();
   readonly taps = new MessageTaps(() => this.database.host.moment());
   private readonly inboxes = new WeakMap<Table, Inbox>();
-  private filled: Inbox[] = [];
+  private filled: Inbox[] = NONE;
   private letters: { letter: DeadLetter; settle?: () => void }[] = [];
   private gatheredBytes = 0;
   private readonly backlog: Backlog;
@@ -110,6 +112,11 @@ export class Intake {
     return this.backlog.emptied?.promise;
   }
 
+  /** Whether anything that was accepted is not committed yet. */
+  get isWaiting(): boolean {
+    return this.filled.length > 0 || this.letters.length > 0 || this.backlog.emptied !== undefined;
+  }
+
   /** What the messages take that are accepted and not yet stored. */
   byteLength(): number {
     return this.filled.reduce((bytes, { rows }) => bytes + rows.byteLength(), this.gatheredBytes + this.backlog.bytes);
@@ -131,8 +138,7 @@ export class Intake {
 
   /** Resolves once everything that was accepted so far has been committed. */
   flushed(): Promise<void> | undefined {
-    const isWaiting = this.filled.length > 0 || this.letters.length > 0 || this.backlog.emptied;
-    return isWaiting ? (this.nextFlush ??= new Signal()).promise : undefined;
+    return this.isWaiting ? (this.nextFlush ??= new Signal()).promise : undefined;
   }
 
   /** Commits what has gathered, or puts it in the backlog. */
@@ -140,7 +146,7 @@ export class Intake {
     this.gatheredBytes = 0;
     while (this.filled.length > 0 || this.letters.length > 0) {
       const { filled } = this;
-      this.filled = [];
+      this.filled = NONE;
       for (const inbox of filled) this.empty(inbox);
       if (this.letters.length > 0) this.postLetters();
     }
@@ -232,7 +238,13 @@ export class Intake {
       inlet.decode(message, inbox.rows);
       if (this.unreadInARow.size > 0) this.unreadInARow.delete(inlet.options.source);
       const waiting = { inlet, message, settled, end: inbox.rows.length, leftOut: inlet.leftOut };
-      if (inbox.waiting.push(waiting) === 1) this.filled.push(inbox);
+      if (inbox.waiting.length > 0) inbox.waiting.push(waiting);
+      else {
+        // Most batches of a quiet gateway end here, and a push would make room for sixteen more.
+        inbox.waiting = [waiting];
+        if (this.filled.length > 0) this.filled.push(inbox);
+        else this.filled = [inbox];
+      }
       if (inlet.misfits.length > 0) {
         for (const misfit of inlet.misfits.splice(0)) this.noteMisfit(inlet.originOf(message), misfit);
       }
@@ -257,7 +269,7 @@ export class Intake {
 
   private empty(inbox: Inbox): void {
     const { table, rows, waiting } = inbox;
-    inbox.waiting = [];
+    inbox.waiting = NONE;
     if (this.database.tables.get(table.name) !== table) {
       // A command changed the table since these were decoded.
       rows.clear();
@@ -266,7 +278,11 @@ export class Intake {
     }
     // Decoding a bulky message has used up this turn.
     const isBulky = waiting[waiting.length - 1].message.payload.length >= BATCH_BYTES;
-    if (this.backlog.emptied || isBulky || this.takesPieces(table, rows.length - (waiting.at(-2)?.end ?? 0))) {
+    if (
+      this.backlog.emptied ||
+      isBulky ||
+      this.takesPieces(table, rows.length - (waiting.length > 1 ? waiting[waiting.length - 2].end : 0))
+    ) {
       inbox.rows = new BatchBuilder(table.schema);
       this.backlog.add(this.commitLater(inbox, rows, waiting), heldBy(rows, waiting));
       return;

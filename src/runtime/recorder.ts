@@ -149,14 +149,18 @@ export class Recorder {
 
   private applyCommit(commit: Commit): void {
     const { moment, writes } = commit;
-    const run = this.host.database.apply(commit);
-    if (!this.isRecovering) this.host.counts.committed(commit);
+    const { database, rules, events, counts } = this.host;
+    const run = database.apply(commit);
+    if (!this.isRecovering) counts.committed(commit);
+    let hasJudged = false;
     for (const { table, batch } of writes) {
-      this.host.events.emit('rows', table, batch);
+      events.emit('rows', table, batch);
+      // Judging also fires the timers that are due, which a commit need do only once.
+      if (!rules.watches(table.name) && (hasJudged || batch !== writes[writes.length - 1].batch)) continue;
+      hasJudged = true;
       // Alerts are objects, so those of very many rows must not all be held at once.
-      for (const piece of batch.length <= limits.batchRows ? [batch] : pieces(batch)) {
-        this.raise(this.host.rules.process(table.name, piece, moment, run), moment);
-      }
+      if (batch.length <= limits.batchRows) this.raise(rules.process(table.name, batch, moment, run), moment);
+      else for (const piece of pieces(batch)) this.raise(rules.process(table.name, piece, moment, run), moment);
     }
   }
 

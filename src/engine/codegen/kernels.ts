@@ -1,5 +1,5 @@
 import { type Batch, batchOf, Selection } from '../../columns/batch.js';
-import { type Column, layoutOf, valueAt } from '../../columns/column.js';
+import { type Column, layoutOf, NO_DICTIONARY, valueAt } from '../../columns/column.js';
 import { grown } from '../../columns/int-arrays.js';
 import { Vector } from '../../columns/vector.js';
 import { type Code, js } from '../../core/codegen.js';
@@ -26,6 +26,11 @@ export function compileColumn(scalar: Scalar): ColumnKernel {
   return (batch, run) => output.gather(kernel(batch, run), batch.column(soleColumn).words, batch.length);
 }
 
+/** For a loop that does more with its expressions than store them. */
+export function createEmitter(): LoopEmitter {
+  return new LoopEmitter(precompute);
+}
+
 /** The rows of a batch that pass a test. One instance serves batch after batch. */
 export class RowFilter {
   /** The numbers of the rows that last passed. */
@@ -34,7 +39,7 @@ export class RowFilter {
   private readonly selection = new Selection();
 
   constructor(predicate: Scalar) {
-    const emitter = new LoopEmitter(precompute);
+    const emitter = createEmitter();
     emitter.line(js`if (${isTrue(emitter.emit(predicate))}) { chosen[count] = row; count = (count + 1) | 0; }`);
     const loop = emitter.loop(new Meter(predicate));
     this.select = emitter.slots.compile(js`(batch, run, chosen) => { let count = 0; ${loop} return count; }`);
@@ -47,26 +52,41 @@ export class RowFilter {
   }
 }
 
+/** Where a column of a `Computed` comes from. */
+interface Cell {
+  /** The scalar reads this one's source. */
+  readonly owner: Computed;
+  readonly scalar: Scalar;
+  /** The column of that source, if the scalar is just that. */
+  readonly passedOn: number;
+  kernel: ColumnKernel | undefined;
+  column: Column | undefined;
+  /** The owner's turn in which the column was worked out. */
+  turn: number;
+}
+
 /** Expressions over a batch, each worked out when it is first asked for. One instance serves batch after batch. */
 export class Computed implements Batch {
   length = 0;
-  private readonly kernels: (ColumnKernel | undefined)[] = [];
-  private readonly columns: Column[] = [];
-  /** The turn in which each column was last worked out. */
-  private readonly computedIn: number[] = [];
+  private readonly cells: readonly Cell[];
   private turn = 0;
   private source: Batch = this;
   private run: Run = CONSTANT_RUN;
 
-  /** For each expression that is just a column of the source, that column. */
-  private readonly passedOn: readonly number[];
-
-  constructor(private readonly scalars: readonly Scalar[]) {
-    this.passedOn = scalars.map((scalar) => (scalar.kind === 'column' ? scalar.index : NO_COLUMN));
+  /** With `below`, the scalars read its results. A column that they only pass on is then fetched from where it is made. */
+  constructor(
+    scalars: readonly Scalar[],
+    private readonly below?: Computed,
+  ) {
+    this.cells = scalars.map((scalar) => {
+      const passedOn = scalar.kind === 'column' ? scalar.index : NO_COLUMN;
+      if (below && passedOn !== NO_COLUMN) return below.cells[passedOn];
+      return { owner: this, scalar, passedOn, kernel: undefined, column: undefined, turn: 0 };
+    });
   }
 
   over(source: Batch, run: Run): this {
-    this.source = source;
+    this.source = this.below ? this.below.over(source, run) : source;
     this.run = run;
     this.length = source.length;
     this.turn++;
@@ -74,13 +94,17 @@ export class Computed implements Batch {
   }
 
   column(index: number): Column {
-    if (this.passedOn[index] !== NO_COLUMN) return this.source.column(this.passedOn[index]);
-    if (this.computedIn[index] !== this.turn) {
-      this.kernels[index] ??= compileColumn(this.scalars[index]);
-      this.columns[index] = this.kernels[index](this.source, this.run);
-      this.computedIn[index] = this.turn;
+    const cell = this.cells[index];
+    return cell.owner.columnOf(cell);
+  }
+
+  private columnOf(cell: Cell): Column {
+    if (cell.passedOn !== NO_COLUMN) return this.source.column(cell.passedOn);
+    if (cell.turn !== this.turn || !cell.column) {
+      cell.column = (cell.kernel ??= compileColumn(cell.scalar))(this.source, this.run);
+      cell.turn = this.turn;
     }
-    return this.columns[index];
+    return cell.column;
   }
 }
 
@@ -160,6 +184,10 @@ function codeOf(emitter: LoopEmitter, scalar: Scalar, { value, isNull, entry }: 
     return emitter.unlessRepeated(code, js`dictionary.internPacked(${source}.arena.view, ${source}.starts[${code}])`);
   }
   const interned = js`dictionary.intern(${value})`;
+  if (scalar.kind === 'literal' && scalar.type === 'string') {
+    const last = emitter.slots.add({ dictionary: NO_DICTIONARY, code: 0 });
+    return js`(${last}.dictionary === dictionary || (${last}.code = ${interned}, ${last}.dictionary = dictionary), ${last}.code)`;
+  }
   // Zero and minus zero are the only values that `===` confuses.
   const key = js`(typeof ${value} === 'number' ? NaN : ${value})`;
   const code = scalar.type === 'dynamic' || isUniform(scalar) ? emitter.unlessRepeated(key, interned) : interned;

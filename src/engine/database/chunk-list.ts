@@ -1,6 +1,7 @@
 import { type Batch, pieces, slice } from '../../columns/batch.js';
 import { BatchBuilder } from '../../columns/builder.js';
 import type { Column } from '../../columns/column.js';
+import { compileRowCopy, type RowCopy } from '../../columns/row-copy.js';
 import { Vector } from '../../columns/vector.js';
 import type { Moment } from '../../core/clock.js';
 import { limits } from '../../core/limits.js';
@@ -27,6 +28,7 @@ export class ChunkList {
   private emptyTailBytes = 0;
   private lineage = {};
   private current: Snapshot | undefined;
+  private copyRow: RowCopy | undefined;
 
   constructor(
     readonly fields: readonly StoredField[],
@@ -47,14 +49,35 @@ export class ChunkList {
     this.current = undefined;
     this.newest = moment;
     this.appended += batch.length;
+    if (batch.length === 1) {
+      this.settle(this.appendRow(batch));
+      return;
+    }
     for (let start = 0; start < batch.length; ) {
       const end = Math.min(batch.length, start + this.chunkRows - this.tail.length);
       this.tail.append(end - start === batch.length ? batch : slice(batch, start, end));
-      if (this.tail.length === this.chunkRows || this.tail.byteLength() - this.emptyTailBytes > CHUNK_BYTES)
-        this.sealFull();
-      this.extremes.keepUp();
+      this.settle(true);
       start = end;
     }
+  }
+
+  /** Gives whether the tail may take more memory than before. */
+  private appendRow(batch: Batch): boolean {
+    const { tail } = this;
+    // The vectors grow together.
+    const isFull = tail.length >= tail.vectors[0].capacity;
+    if (isFull) tail.reserve(1);
+    this.copyRow ??= compileRowCopy(this.fields.map(({ type }) => type));
+    const hasGrown = this.copyRow(batch, 0, tail.vectors, tail.length);
+    tail.length++;
+    return hasGrown || isFull;
+  }
+
+  private settle(hasGrown: boolean): void {
+    const { tail } = this;
+    if (tail.length === this.chunkRows || (hasGrown && tail.byteLength() - this.emptyTailBytes > CHUNK_BYTES))
+      this.sealFull();
+    this.extremes.keepUp();
   }
 
   /** Ends the tail before it is full, and lets go of all that it holds. */

@@ -66,6 +66,7 @@ export class Database implements Catalog {
   private policies: UpdatePolicy[] = [];
   private readonly routes = new Map<Table, Route>();
   private readonly reportedFaults = new WeakSet<View>();
+  private readonly stagingLimits: StagingLimits;
   private readonly stamp = new Stamp();
   private readonly router = (source: Table): Route => this.routeOf(source);
 
@@ -73,7 +74,9 @@ export class Database implements Catalog {
     readonly host: DatabaseHost,
     readonly queryMemory = new QueryMemory(),
     readonly sealing = SEALING_IN_MEMORY,
-  ) {}
+  ) {
+    this.stagingLimits = new StagingLimits(queryMemory);
+  }
 
   table(name: string): Table {
     const table = this.tables.get(name);
@@ -153,7 +156,7 @@ export class Database implements Catalog {
   /** What a batch would add to each table. Throws a `RejectedBatchError` if a transactional policy fails. */
   stage(table: Table, batch: Batch, moment: Moment = this.host.moment()): Commit {
     const seed = (this.host.random() * 2 ** 32) | 0;
-    const limits = new StagingLimits(this.queryMemory, batch.length);
+    const limits = this.stagingLimits.for(batch.length);
     return new Staging(moment, seed, this.stamp, this.router, limits).add(table, batch);
   }
 
@@ -168,11 +171,8 @@ export class Database implements Catalog {
     for (const { table, batch } of writes) {
       const { views } = this.routeOf(table);
       if (views.length === 0) continue;
-      for (const piece of batch.length <= limits.chunkRows ? [batch] : pieces(batch)) {
-        for (const view of views) this.feed(view, piece, run, moment);
-        this.rowsUntilMeasuring -= piece.length + BATCH_WEIGHT;
-        if (this.rowsUntilMeasuring <= 0) void this.fitViews(moment);
-      }
+      if (batch.length <= limits.chunkRows) this.feedAll(views, batch, run, moment);
+      else for (const piece of pieces(batch)) this.feedAll(views, piece, run, moment);
     }
     for (const failure of failures) this.recordFailure(failure);
     return run;
@@ -199,6 +199,12 @@ export class Database implements Catalog {
 
   keepsRows(table: Table): boolean {
     return table.capacity !== undefined || this.softDeletePeriodOf(table) !== 0n;
+  }
+
+  private feedAll(views: readonly View[], batch: Batch, run: Run, moment: Moment): void {
+    for (const view of views) this.feed(view, batch, run, moment);
+    this.rowsUntilMeasuring -= batch.length + BATCH_WEIGHT;
+    if (this.rowsUntilMeasuring <= 0) void this.fitViews(moment);
   }
 
   private feed(view: View, batch: Batch, run: Run, moment: Moment): void {
@@ -241,10 +247,21 @@ export class Database implements Catalog {
     let route = this.routes.get(source);
     if (!route) {
       const policies = this.policies.filter((policy) => policy.source === source);
-      route = { keepsRows: this.keepsRows(source), policies, views: this.viewsOn(source.name) };
+      const views = this.viewsOn(source.name);
+      route = { keepsRows: this.keepsRows(source), mayRepeat: this.hasSeveralPathsTo(source), policies, views };
       this.routes.set(source, route);
     }
     return route;
+  }
+
+  private hasSeveralPathsTo(table: Table): boolean {
+    const upstream = new Set([table]);
+    for (const each of upstream) {
+      const [first, second] = this.policies.filter(({ target }) => target === each);
+      if (second) return true;
+      if (first) upstream.add(first.source);
+    }
+    return false;
   }
 
   /** A policy that nothing has changed is kept, and its join indexes with it. */

@@ -13,14 +13,18 @@ export class StagingLimits extends Account implements BatchSupervisor {
   feed: Source | undefined = undefined;
   private readonly timer = new ProcessorTimer();
   /** Rows that a command or a program gives at once get the limits of as many batches as they would fill. */
-  private readonly batches: number;
+  private batches = 1;
 
-  constructor(
-    private readonly memory: QueryMemory,
-    rows: number,
-  ) {
+  constructor(private readonly memory: QueryMemory) {
     super();
+  }
+
+  /** Starts anew, for a batch of so many rows. */
+  for(rows: number): this {
     this.batches = Math.ceil(rows / limits.batchRows);
+    this.feed = undefined;
+    this.reset();
+    return this;
   }
 
   check(): void {

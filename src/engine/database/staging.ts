@@ -1,4 +1,4 @@
-import type { Batch } from '../../columns/batch.js';
+import { type Batch, batchOf } from '../../columns/batch.js';
 import type { Column } from '../../columns/column.js';
 import { Vector } from '../../columns/vector.js';
 import type { Moment } from '../../core/clock.js';
@@ -27,32 +27,20 @@ export class Stamp {
   private time: Ticks = 0n;
   private filled = 0;
 
-  /** Batches that were stamped earlier take the new time too. */
+  /** It works out every column now. Batches that were stamped earlier take the new time too. */
   on(batch: Batch, width: number, time: Ticks): Batch {
     if (time !== this.time) this.filled = 0;
     this.time = time;
-    if (batch.length > this.filled) {
-      this.times.reserve(batch.length);
-      (this.times.values as BigInt64Array).fill(time, this.filled, batch.length);
-      this.filled = batch.length;
+    const { length } = batch;
+    if (length > this.filled) {
+      this.times.reserve(length);
+      (this.times.values as BigInt64Array).fill(time, this.filled, length);
+      this.filled = length;
     }
-    return new StampedBatch(batch, width, this.times);
-  }
-}
-
-class StampedBatch implements Batch {
-  readonly length: number;
-
-  constructor(
-    private readonly batch: Batch,
-    private readonly width: number,
-    private readonly times: Column,
-  ) {
-    this.length = batch.length;
-  }
-
-  column(index: number): Column {
-    return index < this.width ? this.batch.column(index) : this.times;
+    const columns = new Array<Column>(width + 1);
+    for (let index = 0; index < width; index++) columns[index] = batch.column(index);
+    columns[width] = this.times;
+    return batchOf(columns, length);
   }
 }
 
@@ -60,6 +48,8 @@ class StampedBatch implements Batch {
 export interface Route {
   /** False under `softdelete = 0s`. */
   readonly keepsRows: boolean;
+  /** Whether several paths of a cascade can reach the table in one commit. */
+  readonly mayRepeat: boolean;
   readonly policies: readonly UpdatePolicy[];
   readonly views: readonly View[];
 }
@@ -84,9 +74,12 @@ export class Staging implements Commit {
   }
 
   add(table: Table, rows: Batch): this {
-    if (rows.length === 0) return this;
-    const batch = this.stamp.on(rows, table.schema.length, this.moment.now);
-    const { keepsRows, policies, views } = this.routeOf(table);
+    if (rows.length > 0) this.write(table, this.stamp.on(rows, table.schema.length, this.moment.now));
+    return this;
+  }
+
+  private write(table: Table, batch: Batch): void {
+    const { keepsRows, mayRepeat, policies, views } = this.routeOf(table);
     if (!keepsRows && policies.length === 0) {
       const details = `'${table.name}' keeps no rows (softdelete = 0s), and no update policy reads it.`;
       throw this.rejection(table, details, { errorCode: 'BadRequest_TableKeepsNoRows', dependsOnRows: false });
@@ -96,7 +89,8 @@ export class Staging implements Commit {
     for (const policy of policies) {
       const written = this.writes.length;
       try {
-        this.add(policy.target, this.outputOf(policy, batch));
+        const output = this.outputOf(policy, batch, mayRepeat);
+        if (output.length > 0) this.write(policy.target, output);
       } catch (error) {
         if (policy.entry.IsTransactional || !(error instanceof RejectedBatchError)) throw error;
         this.writes.length = written;
@@ -105,15 +99,18 @@ export class Staging implements Commit {
         this.failures.push(error.failure);
       }
     }
-    return this;
   }
 
-  private outputOf(policy: UpdatePolicy, batch: Batch): Batch {
+  private outputOf(policy: UpdatePolicy, batch: Batch, mayRepeat: boolean): Batch {
     let binds = false;
     try {
       policy.prepared();
       binds = true;
-      return policy.apply(batch, this.run, this.limits);
+      const rows = policy.apply(batch, this.run, this.limits, mayRepeat);
+      // Stamping works the columns out, so it is here that an expression fails.
+      const output = rows.length === 0 ? rows : this.stamp.on(rows, policy.target.schema.length, this.moment.now);
+      this.run.kept = undefined;
+      return output;
     } catch (error) {
       const isMismatch = error instanceof SchemaMismatchError;
       throw this.rejection(policy.target, `The update policy of '${policy.target.name}' failed: ${messageOf(error)}`, {

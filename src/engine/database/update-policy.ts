@@ -5,7 +5,7 @@ import { describeSchema } from '../../core/types.js';
 import { parseQuery } from '../../parser/parse.js';
 import type { Catalog } from '../binder/catalog.js';
 import { KeptResults } from '../plan/cached.js';
-import { finish, type Plan } from '../plan/plan.js';
+import { finish, type Plan, soleBatch } from '../plan/plan.js';
 import { Holding, type Run } from '../plan/run.js';
 import { Feed } from '../plan/source.js';
 import { bindStatements, Prepared } from '../query.js';
@@ -84,32 +84,40 @@ export class UpdatePolicy {
     return plan && { plan, subqueries: session.subqueries, sources: session.sources, takeOver };
   }
 
-  /** The target's new rows, valid until a batch comes with another run. */
-  apply(batch: Batch, run: Run, limits: StagingLimits): Batch {
+  /**
+   * The target's new rows, valid until a batch comes with another run. `mayRepeat` says that one can come with this run.
+   * Their columns may not be worked out yet, so `run.kept` stays set.
+   */
+  apply(batch: Batch, run: Run, limits: StagingLimits, mayRepeat: boolean): Batch {
     const prepared = this.prepared();
     this.feed.set(batch);
     limits.feed = this.feed;
     run.kept = undefined;
     const plan = prepared.fixed ?? finish(prepared.forRun(run)).value;
     run.kept = this.kept.of(plan);
-    if (run !== this.lastRun) this.outputsInUse = 0;
-    this.lastRun = run;
-    const output = (this.outputs[this.outputsInUse++] ??= new BatchBuilder(this.target.schema)).clear();
-    let holding: Holding | undefined;
-    let steps = 0;
-    for (const rows of plan.batches(run)) {
-      // Most batches take one step, and need not read the clock.
-      if (steps++ > 0) run.check();
-      limits.checkRows(output.length + rows.length);
-      output.append(rows);
-      if (output.length > batch.length) (holding ??= new Holding(run)).resize(output.byteLength());
-    }
-    run.kept = undefined;
-    return output;
+    const batches = plan.batches(run);
+    // The plan's own buffers last until it runs again, so one batch needs no copy.
+    return (mayRepeat ? undefined : soleBatch(batches, run)) ?? this.copyOf(batches, batch.length, run, limits);
   }
 
   /** What it keeps from batch to batch: join indexes, subqueries, and room for its output. */
   byteLength(): number {
     return this.outputs.reduce((bytes, output) => bytes + output.byteLength(), this.kept.byteLength());
+  }
+
+  private copyOf(batches: Iterable<Batch>, inputRows: number, run: Run, limits: StagingLimits): Batch {
+    if (run !== this.lastRun) this.outputsInUse = 0;
+    this.lastRun = run;
+    const output = (this.outputs[this.outputsInUse++] ??= new BatchBuilder(this.target.schema)).clear();
+    let holding: Holding | undefined;
+    let steps = 0;
+    for (const rows of batches) {
+      // Most batches take one step, and need not read the clock.
+      if (steps++ > 0) run.check();
+      limits.checkRows(output.length + rows.length);
+      output.append(rows);
+      if (output.length > inputRows) (holding ??= new Holding(run)).resize(output.byteLength());
+    }
+    return output;
   }
 }

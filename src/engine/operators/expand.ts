@@ -5,7 +5,7 @@ import { Vector } from '../../columns/vector.js';
 import { limits } from '../../core/limits.js';
 import type { ScalarType, Schema } from '../../core/types.js';
 import { type ColumnKernel, compileColumn } from '../codegen/kernels.js';
-import type { Plan } from '../plan/plan.js';
+import { type Plan, soleBatch } from '../plan/plan.js';
 import type { Run } from '../plan/run.js';
 import type { Scalar } from '../plan/scalar.js';
 import { Slicer } from '../plan/slices.js';
@@ -83,7 +83,10 @@ export class Expand implements Plan {
   private readonly items: readonly Items[];
   private readonly output: ExpandedRows;
   private readonly slicer: Slicer;
+  /** Of the batch at hand: what is expanded, each row's number of items, and the first row that is still to come. */
+  private readonly containers: Column[] = [];
   private counts = new Int32Array(0);
+  private nextRow = 0;
 
   constructor(
     input: Plan,
@@ -100,11 +103,13 @@ export class Expand implements Plan {
     this.output = new ExpandedRows(input.schema.length);
   }
 
-  *batches(run: Run): Iterable<Batch> {
-    for (const batch of this.inputBatches(run)) {
-      if (batch.length === 0) yield batch;
-      else for (const rows of this.expand(batch, run)) yield* rows.length > limits.batchRows ? pieces(rows) : [rows];
-    }
+  batches(run: Run): Iterable<Batch> {
+    const input = this.input.batches(run);
+    const batch = soleBatch(input, run);
+    if (!batch) return this.stream(input, run);
+    if (batch.length === 0) return input;
+    const first = this.firstRows(batch, run);
+    return this.nextRow === batch.length && first.length <= limits.batchRows ? [first] : this.onFrom(first, batch, run);
   }
 
   inputBatches(run: Run): Iterable<Batch> {
@@ -113,23 +118,49 @@ export class Expand implements Plan {
 
   /** No input row is split, so a result is longer than `limits.batchRows` where one array is. */
   *expand(batch: Batch, run: Run): Iterable<ExpandedRows> {
-    const containers = this.kernels.map((kernel) => kernel(batch, run));
-    const counts = this.countItems(containers, batch.length, this.options.limitOf?.(run));
-    for (let start = 0, end = 0; start < batch.length; start = end) {
-      let length = counts[end++];
-      while (end < batch.length && length + counts[end] <= limits.batchRows) length += counts[end++];
-      if (length > limits.batchRows) run.holdingOf(this).resize(length * BYTES_PER_ITEM);
-      this.output.layOut(batch, counts, start, end, length);
-      for (const [index, items] of this.items.entries()) {
-        this.output.items[index] = items.of(containers[index], counts, start, end, length);
-      }
-      yield this.output;
+    yield this.firstRows(batch, run);
+    while (this.nextRow < batch.length) yield this.nextRows(batch, run);
+  }
+
+  private *stream(input: Iterable<Batch>, run: Run): Iterable<Batch> {
+    for (const batch of this.slicer.over(input, run)) {
+      if (batch.length === 0) yield batch;
+      else yield* this.onFrom(this.firstRows(batch, run), batch, run);
     }
   }
 
-  private countItems(containers: readonly Column[], length: number, limit = Number.POSITIVE_INFINITY): Int32Array {
-    const counts = (this.counts = grown(this.counts, length)).fill(0, 0, length);
-    for (const { words, dictionary } of containers) {
+  private *onFrom(first: Batch, batch: Batch, run: Run): Iterable<Batch> {
+    for (let rows = first; ; rows = this.nextRows(batch, run)) {
+      yield* rows.length > limits.batchRows ? pieces(rows) : [rows];
+      if (this.nextRow === batch.length) return;
+    }
+  }
+
+  private firstRows(batch: Batch, run: Run): ExpandedRows {
+    const { kernels, containers } = this;
+    for (let index = 0; index < kernels.length; index++) containers[index] = kernels[index](batch, run);
+    this.countItems(batch.length, this.options.limitOf?.(run));
+    this.nextRow = 0;
+    return this.nextRows(batch, run);
+  }
+
+  private nextRows(batch: Batch, run: Run): ExpandedRows {
+    const { counts, items, output, nextRow: start } = this;
+    let end = start;
+    let length = counts[end++];
+    while (end < batch.length && length + counts[end] <= limits.batchRows) length += counts[end++];
+    if (length > limits.batchRows) run.holdingOf(this).resize(length * BYTES_PER_ITEM);
+    output.layOut(batch, counts, start, end, length);
+    for (let index = 0; index < items.length; index++)
+      output.items[index] = items[index].of(this.containers[index], counts, start, end, length);
+    this.nextRow = end;
+    return output;
+  }
+
+  private countItems(length: number, limit = Number.POSITIVE_INFINITY): void {
+    const counts = (this.counts = grown(this.counts, length));
+    for (let row = 0; row < length; row++) counts[row] = 0;
+    for (const { words, dictionary } of this.containers) {
       const { starts, arena } = dictionary;
       for (let row = 0, count = 0; row < length; row++) {
         const at = starts[words[row]];
@@ -137,6 +168,5 @@ export class Expand implements Plan {
         if (count > counts[row]) counts[row] = count;
       }
     }
-    return counts;
   }
 }

@@ -2,7 +2,7 @@ import { type Batch, pieces } from '../../columns/batch.js';
 import { limits } from '../../core/limits.js';
 import type { Schema } from '../../core/types.js';
 import { RowFilter } from '../codegen/kernels.js';
-import type { Plan } from '../plan/plan.js';
+import { type Plan, soleBatch } from '../plan/plan.js';
 import type { Run } from '../plan/run.js';
 import type { Scalar } from '../plan/scalar.js';
 import { Slicer } from '../plan/slices.js';
@@ -36,16 +36,25 @@ export class Filter implements Plan {
     this.rowwiseOver = this.input.rowwiseOver;
   }
 
-  *batches(run: Run): Iterable<Batch> {
-    this.filter ??= new RowFilter(this.predicate);
-    for (const batch of this.slicer.over(this.input.batches(run), run)) {
-      if (batch.length > limits.batchRows) yield* pieces(this.filter.apply(batch, run));
-      else yield batch.length === 0 ? batch : this.filter.apply(batch, run);
-    }
+  batches(run: Run): Iterable<Batch> {
+    const input = this.input.batches(run);
+    const batch = soleBatch(input, run);
+    return batch ? [this.passing(batch, run)] : this.stream(input, run);
   }
 
   expecting(predicate: Scalar, isBar?: boolean): Plan {
     const input = this.input.expecting?.(predicate, isBar);
     return input ? new Filter(input, this.predicate, true) : this;
+  }
+
+  private *stream(input: Iterable<Batch>, run: Run): Iterable<Batch> {
+    for (const batch of this.slicer.over(input, run)) {
+      if (batch.length > limits.batchRows) yield* pieces(this.passing(batch, run));
+      else yield this.passing(batch, run);
+    }
+  }
+
+  private passing(batch: Batch, run: Run): Batch {
+    return batch.length === 0 ? batch : (this.filter ??= new RowFilter(this.predicate)).apply(batch, run);
   }
 }

@@ -1,12 +1,13 @@
 import { type Batch, Selection } from '../../columns/batch.js';
 import { BatchBuilder } from '../../columns/builder.js';
+import type { Column } from '../../columns/column.js';
 import { grown } from '../../columns/int-arrays.js';
 import { limits } from '../../core/limits.js';
 import type { Schema } from '../../core/types.js';
 import type { JoinFlavor } from '../../parser/ast.js';
 import { type ColumnKernel, compileColumn } from '../codegen/kernels.js';
 import type { Cached } from '../plan/cached.js';
-import { PAUSE, type Plan, storedFields } from '../plan/plan.js';
+import { PAUSE, type Plan, soleBatch, storedFields } from '../plan/plan.js';
 import type { Run } from '../plan/run.js';
 import { Slicer } from '../plan/slices.js';
 import { cachedIndex, type JoinIndex, type JoinSide, NO_ROW } from './join-index.js';
@@ -31,6 +32,7 @@ export class Join implements Plan {
   /** It gives the left rows that have a partner, and so spares each run a scan. */
   private readonly leftIndex: Cached<JoinIndex> | undefined;
   private readonly leftKeys: readonly ColumnKernel[];
+  private readonly keyColumns: Column[] = [];
   private readonly slicer: Slicer;
   /** Whether rows of the right side come out for having, or lacking, a match. */
   private readonly tracksRight: boolean;
@@ -62,38 +64,71 @@ export class Join implements Plan {
     this.leftIndex = indexesLeft ? cachedIndex(left, storedFields(left.plan)) : undefined;
   }
 
-  *batches(run: Run): Iterable<Batch> {
+  batches(run: Run): Iterable<Batch> {
+    const index = this.index.current(run);
+    if (!index || this.tracksRight || this.leftIndex || run.canPause) return this.stream(run, index);
+    const left = this.left.plan.batches(run);
+    // With one partner for a row at most, a batch gives one batch.
+    const batch = index.rows.length === index.keys.size || this.givesLeftOnly ? soleBatch(left, run) : undefined;
+    if (!batch) return this.stream(run, index, left);
+    return batch.length === 0
+      ? left
+      : [this.firstRows(batch, this.idsOf(batch, run, index, this.noneTaken(index)), index)];
+  }
+
+  private *stream(run: Run, current?: JoinIndex, left?: Iterable<Batch>): Iterable<Batch> {
     const { flavor } = this;
-    const index = this.index.current(run) ?? (yield* this.index.get(run));
+    const index = current ?? (yield* this.index.get(run));
     const isMatched = this.tracksRight ? new Uint8Array(index.keys.size) : undefined;
-    const isTaken = flavor === 'innerunique' ? new Uint8Array(Math.ceil(index.keys.size / 8)) : undefined;
+    const isTaken = this.noneTaken(index);
     const leftIndex = this.leftIndex && (yield* this.leftIndex.get(run));
     const leftBatches = leftIndex
       ? selectedPieces(leftIndex.rows, leftIndex.rowsWithKeysOf(index))
-      : this.left.plan.batches(run);
+      : (left ?? this.left.plan.batches(run));
     for (const batch of this.slicer.over(leftBatches, run)) {
       if (batch.length === 0) {
         yield batch;
         continue;
       }
-      const ids = index.keys.find(
-        this.leftKeys.map((kernel) => kernel(batch, run)),
-        batch.length,
-      );
-      if (isTaken) dropRepeats(ids, batch.length, isTaken);
+      const ids = this.idsOf(batch, run, index, isTaken);
       if (isMatched) for (let row = 0; row < batch.length; row++) if (ids[row] >= 0) isMatched[ids[row]] = 1;
-      if (flavor === 'leftsemi' || flavor === 'leftanti') yield this.leftOnly(batch, ids, flavor === 'leftsemi');
-      else if (flavor === 'rightsemi' || flavor === 'rightanti') yield PAUSE;
-      else if (!isTaken && index.keys.misses === 0 && index.rows.length === index.keys.size) {
-        // One partner for every row, as with reference data: an id is a row, and the left columns pass untouched.
-        yield this.pairs.of(batch, this.rightSelection.of(index.rows, ids, batch.length));
-      } else {
-        this.nextLeft = 0;
-        this.nextRight = NO_ROW;
+      if (flavor === 'rightsemi' || flavor === 'rightanti') yield PAUSE;
+      else {
+        yield this.firstRows(batch, ids, index);
         while (this.nextLeft < batch.length) yield this.nextPairs(batch, ids, index);
       }
     }
     if (isMatched) yield* this.rightOnly(index, isMatched);
+  }
+
+  private get givesLeftOnly(): boolean {
+    return this.flavor === 'leftsemi' || this.flavor === 'leftanti';
+  }
+
+  /** For `innerunique`, a bit for each key. */
+  private noneTaken(index: JoinIndex): Uint8Array | undefined {
+    return this.flavor === 'innerunique' ? new Uint8Array(Math.ceil(index.keys.size / 8)) : undefined;
+  }
+
+  private idsOf(batch: Batch, run: Run, index: JoinIndex, isTaken: Uint8Array | undefined): Int32Array {
+    const { leftKeys, keyColumns } = this;
+    for (let key = 0; key < leftKeys.length; key++) keyColumns[key] = leftKeys[key](batch, run);
+    const ids = index.keys.find(keyColumns, batch.length);
+    if (isTaken) dropRepeats(ids, batch.length, isTaken);
+    return ids;
+  }
+
+  /** What a batch gives, or the start of that. `nextLeft` tells which. */
+  private firstRows(batch: Batch, ids: Int32Array, index: JoinIndex): Batch {
+    this.nextLeft = batch.length;
+    if (this.givesLeftOnly) return this.leftOnly(batch, ids, this.flavor === 'leftsemi');
+    const mayRepeat = this.flavor === 'innerunique';
+    // One partner for every row, as with reference data: an id is a row, and the left columns pass untouched.
+    if (!mayRepeat && index.keys.misses === 0 && index.rows.length === index.keys.size)
+      return this.pairs.of(batch, this.rightSelection.of(index.rows, ids, batch.length));
+    this.nextLeft = 0;
+    this.nextRight = NO_ROW;
+    return this.nextPairs(batch, ids, index);
   }
 
   private leftOnly(batch: Batch, ids: Int32Array, wantsMatch: boolean): Batch {

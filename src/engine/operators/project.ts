@@ -4,7 +4,7 @@ import { limits } from '../../core/limits.js';
 import type { Schema } from '../../core/types.js';
 import { Computed } from '../codegen/kernels.js';
 import type { NamedScalar } from '../functions/site.js';
-import type { Plan } from '../plan/plan.js';
+import { type Plan, soleBatch } from '../plan/plan.js';
 import type { Run } from '../plan/run.js';
 import { columnAt, type Scalar } from '../plan/scalar.js';
 import { Slicer } from '../plan/slices.js';
@@ -18,6 +18,9 @@ export class Projection implements Plan {
   readonly serialized: boolean;
   readonly rowwiseOver?: Source;
   readonly input: Plan;
+  /** Projections that follow one another run as one: over this plan, and with all their expressions. */
+  private readonly source: Plan;
+  private readonly expressions: readonly Scalar[];
   private readonly output: Computed;
   private readonly slicer: Slicer;
 
@@ -32,15 +35,20 @@ export class Projection implements Plan {
     this.stamped = input.stamped;
     this.serialized = input.serialized;
     this.rowwiseOver = this.input.rowwiseOver;
-    this.slicer = new Slicer(scalars);
-    this.output = new Computed(input.stamped ? [...scalars, columnAt(input.schema.length, 'datetime')] : scalars);
+    const below = this.input instanceof Projection ? this.input : undefined;
+    this.source = below?.source ?? this.input;
+    this.output = new Computed(
+      input.stamped ? [...scalars, columnAt(input.schema.length, 'datetime')] : scalars,
+      below?.output,
+    );
+    this.expressions = [...(below?.expressions ?? []), ...scalars.filter(({ kind }) => kind !== 'column')];
+    this.slicer = new Slicer(this.expressions);
   }
 
-  *batches(run: Run): Iterable<Batch> {
-    for (const batch of this.slicer.over(this.input.batches(run), run)) {
-      if (batch.length <= limits.batchRows) yield this.output.over(batch, run);
-      else yield* pieces(this.output.over(batch, run));
-    }
+  batches(run: Run): Iterable<Batch> {
+    const input = this.source.batches(run);
+    const batch = soleBatch(input, run);
+    return batch ? [this.output.over(batch, run)] : this.stream(input, run);
   }
 
   expecting(predicate: Scalar, isBar?: boolean): Plan {
@@ -56,6 +64,13 @@ export class Projection implements Plan {
   limitedTo(count: (run: Run) => number): Plan {
     const input = this.input.limitedTo?.(count);
     return input ? new Projection(input, this.columns) : this;
+  }
+
+  private *stream(input: Iterable<Batch>, run: Run): Iterable<Batch> {
+    for (const batch of this.slicer.over(input, run)) {
+      if (batch.length <= limits.batchRows) yield this.output.over(batch, run);
+      else yield* pieces(this.output.over(batch, run));
+    }
   }
 }
 

@@ -5,12 +5,14 @@ import { compileValue } from '../codegen/kernels.js';
 import type { Plan } from '../plan/plan.js';
 import type { Run } from '../plan/run.js';
 import { type Comparison, isUniform, type Scalar } from '../plan/scalar.js';
-import type { Source, ValueRange } from '../plan/source.js';
+import { Feed, type Source, type ValueRange } from '../plan/source.js';
 
 export interface RangeOfRun {
   readonly column: number;
   of(run: Run): ValueRange;
 }
+
+const NO_RANGES: readonly ValueRange[] = [];
 
 /** Reads a table, a view or a feed. */
 export class Scan implements Plan {
@@ -30,14 +32,13 @@ export class Scan implements Plan {
   }
 
   batches(run: Run): Iterable<Batch> {
-    return run.read(this.source).batches(
-      run.reads?.firstRow ?? 0,
-      this.ranges.map((range) => range.of(run)),
-      true,
-    );
+    const ranges = this.ranges.length === 0 ? NO_RANGES : this.ranges.map((range) => range.of(run));
+    return run.read(this.source).batches(run.reads?.firstRow ?? 0, ranges, true);
   }
 
   expecting(predicate: Scalar, isBar = false): Plan {
+    // A feed has no chunks to skip.
+    if (this.source instanceof Feed) return this;
     return new Scan(this.source, this.label, [...this.ranges, ...rangesOf(predicate, isBar)]);
   }
 }

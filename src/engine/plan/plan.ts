@@ -1,4 +1,5 @@
 import { type Batch, batchOf } from '../../columns/batch.js';
+import { limits } from '../../core/limits.js';
 import type { Field, Schema } from '../../core/types.js';
 import type { Run } from './run.js';
 import type { Scalar } from './scalar.js';
@@ -27,6 +28,16 @@ export interface Plan {
 }
 
 export const PAUSE: Batch = batchOf([], 0);
+
+/**
+ * A policy or a view mostly runs on one batch, often of one row, where a generator for each operator would cost more
+ * than the work. So a feed gives a list of one batch, and an operator that makes one batch of it gives such a list too.
+ * This is that batch, if these are such a list. Work that can pause stays lazy.
+ */
+export function soleBatch(batches: Iterable<Batch>, run: Run): Batch | undefined {
+  if (run.canPause || !Array.isArray(batches) || batches.length !== 1) return undefined;
+  return batches[0].length <= limits.batchRows ? batches[0] : undefined;
+}
 
 /** Work that pauses now and then. Inside a plan, `yield*` it. */
 export type Work<T> = Generator<Batch, T, undefined>;

@@ -46,7 +46,12 @@ export class Run {
     private readonly byteLimit: number = limits.queryBytes,
   ) {}
 
-  /** Set while a query takes a step. A run that reads no fixed moment cannot pause, and so has none. */
+  /** Only a run that reads a fixed moment can. */
+  get canPause(): boolean {
+    return this.pinned !== undefined;
+  }
+
+  /** Set while a query takes a step. A run that cannot pause has none. */
   get task(): Task | undefined {
     return this.pinned && Task.current;
   }

@@ -37,7 +37,7 @@ export interface Source {
 
 /** A source whose rows are handed to it before each run: the input of a policy, a view or a partition. */
 export class Feed implements Source {
-  private current: Snapshot = snapshotOf(batchOf([], 0));
+  private current: Snapshot = new FedSnapshot(batchOf([], 0));
 
   constructor(
     readonly schema: Schema,
@@ -45,7 +45,7 @@ export class Feed implements Source {
   ) {}
 
   set(batch: Batch): void {
-    this.current = snapshotOf(batch);
+    this.current = new FedSnapshot(batch);
   }
 
   snapshot(): Snapshot {
@@ -53,8 +53,15 @@ export class Feed implements Source {
   }
 }
 
-function snapshotOf(batch: Batch): Snapshot {
-  const batches = [batch];
-  const whole = batch.length <= limits.batchRows;
-  return { lineage: batches, length: batch.length, batches: () => (whole ? batches : pieces(batch)) };
+class FedSnapshot implements Snapshot {
+  readonly lineage: object = this;
+  readonly length: number;
+
+  constructor(private readonly batch: Batch) {
+    this.length = batch.length;
+  }
+
+  batches(): Iterable<Batch> {
+    return this.length <= limits.batchRows ? [this.batch] : pieces(this.batch);
+  }
 }

@@ -1,6 +1,7 @@
 import { type Batch, batchOf, Selection } from '../../../columns/batch.js';
 import { type Column, isClearCode, layoutOf } from '../../../columns/column.js';
 import { grown } from '../../../columns/int-arrays.js';
+import { compileRowCopy, type RowCopy } from '../../../columns/row-copy.js';
 import { rowRange } from '../../../columns/rows.js';
 import { Vector } from '../../../columns/vector.js';
 import { type Code, forEachRow, js, Slots } from '../../../core/codegen.js';
@@ -13,6 +14,8 @@ import { conditional, resultName } from './conditional.js';
 
 /** Which row of a group wins: that of the largest or smallest first argument, the first with a value, or the first. */
 type Contest = 'largest' | 'smallest' | 'first-value' | 'first-row';
+
+const FEW_SINGLE_ROWS = 8;
 
 /** What a group holds so far. */
 const Held = { nothing: 0, null: 1, value: 2 } as const;
@@ -74,12 +77,14 @@ class Winner implements Accumulator {
   readonly vectors: Vector[];
   private readonly held = new Vector('bool');
   private readonly kept: Vector[];
+  private copyRow: RowCopy | undefined;
+  private singleRows = 0;
   private winners = new Int32Array(0);
   private changedGroups = new Int32Array(0);
   private winningRows = new Int32Array(0);
 
   constructor(
-    types: readonly ScalarType[],
+    private readonly types: readonly ScalarType[],
     private readonly judge: Judge,
   ) {
     this.kept = types.map((type) => new Vector(type));
@@ -97,10 +102,13 @@ class Winner implements Accumulator {
       winningRows[index] = winners[changedGroups[index]] - 1;
       winners[changedGroups[index]] = 0;
     }
-    for (let index = 0; index < kept.length && changed > 0; index++) {
-      kept[index].scatter(args.column(index), winningRows, changedGroups, changed);
-      kept[index].compact(groupCount);
-    }
+    if (changed === 0) return;
+    // Only a view, which takes one row after another, gains by compiling a copy.
+    if (args.length > 1 || ++this.singleRows < FEW_SINGLE_ROWS) {
+      for (let index = 0; index < kept.length; index++)
+        kept[index].scatter(args.column(index), winningRows, changedGroups, changed);
+    } else if (!(this.copyRow ??= compileRowCopy(this.types))(args, 0, kept, changedGroups[0])) return;
+    for (const vector of kept) vector.compact(groupCount);
   }
 
   /** The winner of some rows stands for them all. */
