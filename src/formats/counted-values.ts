@@ -5,6 +5,15 @@ import { type Dynamic, Tagged } from '../values/value.js';
 
 /** Values that binary formats keep as integers. One that is out of range becomes a text, and so a misfit that says why. */
 
+/** The units in which they count time. */
+const NANOSECONDS_PER = { s: 10n ** 9n, ms: 10n ** 6n, us: 1000n, ns: 1n } as const;
+
+export type UnitOfTime = keyof typeof NANOSECONDS_PER;
+
+export function ticksOf(count: bigint, unit: UnitOfTime): bigint {
+  return (count * NANOSECONDS_PER[unit]) / 100n;
+}
+
 export function datetimeOf(ticksSinceUnixEpoch: bigint): Dynamic {
   const ticks = checkedDatetime(UNIX_EPOCH + ticksSinceUnixEpoch);
   return ticks === null ? 'a time outside the years 1 to 9999' : new Tagged('datetime', ticks);

@@ -86,6 +86,15 @@ export class Checkpoints {
     return this.ownBytes + this.files.blocks.fileBytes;
   }
 
+  get isWriting(): boolean {
+    return this.running !== undefined;
+  }
+
+  /** Whether a backup keeps files. */
+  get isHeld(): boolean {
+    return this.heldBlockFiles.size > 0;
+  }
+
   /** Whether no space is about to be freed. */
   get isIdle(): boolean {
     return !this.running && this.untidyCount === 0;

@@ -32,7 +32,8 @@ export class ChunkCache implements Spill {
     this.allowance = allowance;
     this.backlogBytes = backlogBytes;
     this.unsavedBytes = this.bytesOf(unsaved);
-    for (const { rows } of this.database.tables.values()) this.unsavedBytes += tailBytesOf(rows.tail);
+    for (const { rows } of this.database.tables.values())
+      if (rows.tail.length > 0) this.unsavedBytes += tailBytesOf(rows.tail);
     this.isBehind = bytes > allowance + backlogBytes;
     if (bytes > allowance && !this.isClosed) this.saving ??= this.save();
     return bytes + store.passingBytes;

@@ -76,7 +76,7 @@ export class ChunkStore {
   }
 
   fileOf(chunk: Chunk): ChunkFile | undefined {
-    return this.saved.get(chunk)?.file;
+    return this.saved.get(chunk.stored)?.file;
   }
 
   /** A file that would survive a power cut, if the chunk has one. It then stays until the log has no more use for it. */
@@ -143,7 +143,7 @@ export class ChunkStore {
     if (size !== file.size) throw this.damage(file, 'has the wrong size');
     const saved: Saved = { file, rows: undefined, bytes: 0, lastUse: 0 };
     const chunk = new Chunk(summary, (scan) => this.read(saved, summary, scan));
-    this.saved.set(chunk, saved);
+    this.adopt(chunk, saved);
     this.restored.push(file);
     return chunk;
   }
@@ -264,6 +264,7 @@ export class ChunkStore {
   private adopt(chunk: Chunk, saved: Saved): void {
     this.saved.set(chunk, saved);
     chunk.read = (scan) => this.read(saved, chunk.summary, scan);
+    chunk.hasFile = true;
   }
 
   /** The file is read only when a column is asked for, which counting rows never does. */

@@ -101,6 +101,8 @@ export class DiskJournal implements Journal {
     this.cache = new ChunkCache(engine.database, store, (failure) => (failure ? this.checkpoints.request() : review()));
     this.compactor = new Compactor(engine, store, {
       hasRoom: () => this.refusal === undefined,
+      spareBytes: () => (this.failure === undefined ? this.diskRoom.spareBytes : 0),
+      isTidy: () => this.checkpoints.isIdle && !this.checkpoints.isHeld,
       checkpointBytes: () => this.checkpoints.lastWrittenBytes,
       requestCheckpoint: () => this.checkpoints.request(),
       saved: () => this.cache.refit(),
@@ -108,7 +110,8 @@ export class DiskJournal implements Journal {
     this.diskRoom = new DiskRoom(folder, settings, {
       dataBytes: () => store.fileBytes + this.checkpoints.fileBytes,
       logBytes: () => files.fileBytes,
-      neededBytes: () => 2 * this.checkpoints.size + this.cache.unsavedBytes,
+      stateBytes: () => this.checkpoints.size,
+      unsavedBytes: () => this.cache.unsavedBytes,
     });
     this.room = roomOnDisk(this.diskRoom, engine.database, store, () => CHECKPOINTS_BEHIND * this.workLimit());
     engine.events.on('rows', () => this.compactor.schedule());
@@ -176,6 +179,7 @@ export class DiskJournal implements Journal {
     if (this.state !== 'open') return;
     const { engine } = this;
     const shortage = this.diskRoom.shortage();
+    if (this.diskRoom.hasUnsavedExcess && !this.checkpoints.isWriting) this.checkpoints.request();
     const isDropping = this.makeRoom?.() === true;
     const drops = this.settings.whenFull === 'dropOldest';
     this.isAwaitingRoom = shortage !== undefined && drops && (isDropping || !this.checkpoints.isIdle);
@@ -187,7 +191,8 @@ export class DiskJournal implements Journal {
     if (hasChanged && refusal && this.work > 0) this.checkpoints.request();
     // The limit can fall, and senders that wait for a shorter log append nothing that would ask for it.
     if (this.work > this.workLimit()) this.checkpoints.request();
-    if (refusal || this.isAwaitingRoom) this.recheck.setBy(engine.clock.monotonic() + TICKS_PER_SECOND);
+    if (refusal || this.isAwaitingRoom || this.diskRoom.hasUnsavedExcess)
+      this.recheck.setBy(engine.clock.monotonic() + TICKS_PER_SECOND);
     if (!this.isCongested()) this.relieve();
     this.pulse.schedule();
     this.compactor.review();
@@ -235,6 +240,7 @@ export class DiskJournal implements Journal {
     const inline = chunksIn(entry).filter((chunk) => !store.lasts(chunk));
     if (bytesOfChunks(inline) > LARGEST_INLINE_BYTES) this.requireCheckpoint();
     if (entry.kind === 'definitions' || entry.kind === 'rules') this.work += RESTRUCTURING_WORK;
+    if (thinsChunks(entry)) this.compactor.thinned();
     if (entry.kind === 'swap') this.expired(bytesOfChunks(entry.chunks));
     else if (leavesFiles(entry)) this.checkpoints.request();
   }
@@ -246,6 +252,8 @@ export class DiskJournal implements Journal {
   }
 
   private rotate(): LogPosition {
+    this.cache.refit();
+    if (this.diskRoom.hasUnsavedExcess) this.compactor.sealTails();
     this.entries = new EntryWriter(this.engine, this.opened.store);
     this.workBefore += this.work;
     this.work = 0;
@@ -261,7 +269,8 @@ export class DiskJournal implements Journal {
   private isCongested(): boolean {
     if (this.refusal !== undefined || this.state !== 'open') return false;
     const isLong = this.work + this.workBefore > CHECKPOINTS_BEHIND * this.workLimit();
-    return isLong || this.isAwaitingRoom || this.cache.isBehind || this.log.unsyncedBytes > UNSYNCED_BYTES;
+    const lacksRoom = this.isAwaitingRoom || this.diskRoom.mayOverflow;
+    return isLong || lacksRoom || this.cache.isBehind || this.log.unsyncedBytes > UNSYNCED_BYTES;
   }
 
   private relieve(): void {
@@ -273,8 +282,12 @@ export class DiskJournal implements Journal {
     return new EdgehouseError('unavailable', this.failureText() ?? 'Edgehouse has shut down.');
   }
 
+  private get failure(): unknown {
+    return this.log.failure ?? this.checkpoints.failure;
+  }
+
   private failureText(): string | undefined {
-    const failure = this.log.failure ?? this.checkpoints.failure;
+    const { failure } = this;
     if (failure === undefined) return undefined;
     const { path } = this.opened.folder;
     return (failure as NodeJS.ErrnoException).code === 'ENOSPC'
@@ -318,6 +331,10 @@ function chunksIn(entry: PlainEntry): readonly Chunk[] {
 
 function bytesOfChunks(chunks: readonly Chunk[]): number {
   return chunks.reduce((bytes, { summary }) => bytes + summary.byteLength, 0);
+}
+
+function thinsChunks(entry: PlainEntry): boolean {
+  return entry.kind === 'viewRewrite' || (entry.kind === 'deletion' && entry.ranges.some(({ gone }) => gone));
 }
 
 /** Whether it may leave files unused, or in the folder of an old name. */

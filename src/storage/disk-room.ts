@@ -12,14 +12,19 @@ import type { RoomSettings } from './settings.js';
 
 /** Left free for rows that are under way, and for others. On a small disk it is a tenth. */
 const MARGIN_BYTES = 64 * MEBIBYTE;
+/** Rows without a file may take this part of what the folder can have, and always this much. */
+const UNSAVED_SHARE = 1 / 16;
+const LEAST_UNSAVED_BYTES = MEBIBYTE;
 
 /** What a data folder holds, and is about to. */
 export interface FolderUse {
   /** Chunks and checkpoints. */
   dataBytes(): number;
   logBytes(): number;
-  /** What the next checkpoint may write. */
-  neededBytes(): number;
+  /** The size of the state, as the latest checkpoint has it. */
+  stateBytes(): number;
+  /** The memory of the rows that have no file yet. Their files will be smaller, often by far. */
+  unsavedBytes(): number;
 }
 
 /** The room on the disk or, where that is less, under the folder's cap. */
@@ -46,8 +51,41 @@ export class DiskRoom {
     return `${this.isCapped ? 'Raise `disk`' : 'Free some space'}, or set a retention policy.`;
   }
 
+  /** What the next checkpoint may write. Rows beyond their allowance do not count: `hasUnsavedExcess` has them stored. */
+  get neededBytes(): number {
+    return 2 * this.use.stateBytes() + Math.min(this.use.unsavedBytes(), this.unsavedAllowance);
+  }
+
   get reservedBytes(): number {
-    return Math.min(MARGIN_BYTES, this.space.total / 10) + this.use.neededBytes();
+    return this.marginBytes + this.neededBytes;
+  }
+
+  /** Whether the rows in memory must get their files now, as only that tells how much room they need. */
+  get hasUnsavedExcess(): boolean {
+    return this.use.unsavedBytes() > this.unsavedAllowance;
+  }
+
+  /** Whether they might not fit, if they did not compress at all. */
+  get mayOverflow(): boolean {
+    return this.hasUnsavedExcess && this.space.free < this.reservedBytes + this.use.unsavedBytes();
+  }
+
+  /** What may be written in place of files that then go. A full folder lends part of its margin, or could never shrink. */
+  get spareBytes(): number {
+    const { free, total } = this.space;
+    if (total === 0) return Number.POSITIVE_INFINITY;
+    return (free > this.reservedBytes ? free - this.reservedBytes : this.marginBytes) / 2;
+  }
+
+  private get marginBytes(): number {
+    return Math.min(MARGIN_BYTES, this.space.total / 10);
+  }
+
+  private get unsavedAllowance(): number {
+    const { space, use } = this;
+    if (space.total === 0) return Number.POSITIVE_INFINITY;
+    const most = Math.min(space.total, space.free + use.dataBytes() + use.logBytes());
+    return Math.max(LEAST_UNSAVED_BYTES, UNSAVED_SHARE * most);
   }
 
   /** Throws if the folder cannot be reached. */
@@ -98,7 +136,7 @@ export function roomOnDisk(disk: DiskRoom, database: Database, store: ChunkStore
       return {
         used: disk.use.dataBytes(),
         left: free - logToCome - disk.reservedBytes,
-        passing: disk.use.neededBytes(),
+        passing: disk.neededBytes,
         total,
       };
     },

@@ -59,9 +59,13 @@ export function piecesNameOf(view: string): string {
 
 /** Every chunk that needs a file. */
 export function chunkGroupsOf({ tables, views, backfilling }: Database): ChunkGroup[] {
+  const groupOf = (name: string, chunks: readonly Chunk[]): ChunkGroup => ({
+    name,
+    chunks: chunks.map(({ stored }) => stored),
+  });
   return [
-    ...[...tables.values()].map(({ name, rows }) => ({ name, chunks: rows.chunks })),
-    ...[...views.values(), ...backfilling].map(({ name, chunks }) => ({ name: piecesNameOf(name), chunks })),
+    ...[...tables.values()].map(({ name, rows }) => groupOf(name, rows.chunks)),
+    ...[...views.values(), ...backfilling].map(({ name, chunks }) => groupOf(piecesNameOf(name), chunks)),
   ];
 }
 

@@ -83,13 +83,13 @@ export class StateReader {
   private storedChunks(folder: string): { chunk: Chunk; piece: unknown }[] {
     let fields: readonly StoredField[] = [];
     return this.list(() => {
-      const [stored, file, piece] = this.data<unknown[]>();
+      const [stored, file, piece, gone] = this.data<[unknown, unknown, unknown, Uint8Array?]>();
       const summary = { fields, ...CHUNK.load(stored) };
       fields = summary.fields;
       const chunk = file
         ? this.store.restore(folder, summary, CHUNK_FILE.load(file))
         : new Chunk(summary, Chunk.sealing(this.rows(), fields, summary.newest).read);
-      return chunk ? { chunk, piece } : [];
+      return chunk ? { chunk: gone ? chunk.without(gone) : chunk, piece } : [];
     }).flat();
   }
 

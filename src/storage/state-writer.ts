@@ -71,11 +71,11 @@ export class StateWriter {
     this.sink.fixed(function* (out) {
       let fields: readonly StoredField[] | undefined;
       for (const [index, chunk] of chunks.entries()) {
-        const { summary } = chunk;
+        const { summary } = chunk.stored;
         const file = fileOf(chunk);
         writeChunkRecord(out, chunk, file, pieces?.[index], !isDeepStrictEqual(summary.fields, fields));
         fields = summary.fields;
-        if (!file) new StateWriter(directSink(out), fileOf).fixedRows(fields, chunk.read());
+        if (!file) new StateWriter(directSink(out), fileOf).fixedRows(fields, chunk.stored.read());
         yield file && file.checksum % CHUNKS_PER_BLOCK === 0 ? BOUNDARY : undefined;
       }
     });
@@ -174,8 +174,9 @@ function writeChunkRecord(
     out.length += out.bytes.write(known, start, 'latin1');
     return;
   }
-  const summary = hasNewFields ? chunk.summary : { ...chunk.summary, fields: undefined };
-  writeData(out, [CHUNK.store(summary), file && CHUNK_FILE.store(file), piece && PIECE.store(piece)]);
+  const { stored, thinning } = chunk;
+  const summary = hasNewFields ? stored.summary : { ...stored.summary, fields: undefined };
+  writeData(out, [CHUNK.store(summary), file && CHUNK_FILE.store(file), piece && PIECE.store(piece), thinning?.gone]);
   if (isUsual) chunkRecords.set(chunk, out.bytes.toString('latin1', start, out.length));
 }
 

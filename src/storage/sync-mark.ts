@@ -1,4 +1,5 @@
 import type { CancelTimer, Clock } from '../core/clock.js';
+import { Serial } from '../core/serial.js';
 import { TICKS_PER_MILLISECOND } from '../core/types.js';
 import type { DiskFile } from './disk.js';
 import type { DataFolder } from './folder.js';
@@ -26,7 +27,7 @@ export class SyncMark {
   /** The count when a write was last asked for, so that a stuck disk gathers no queue of them. */
   private due = 0;
   private written = 0;
-  private writing: Promise<void> = Promise.resolve();
+  private readonly writes = new Serial();
   private cancelRest: CancelTimer | undefined;
 
   private constructor(
@@ -46,8 +47,7 @@ export class SyncMark {
 
   async close(): Promise<void> {
     this.cancelRest?.();
-    await this.writing;
-    await this.file?.close();
+    await this.writes.run(async () => this.file?.close());
   }
 
   private flush(): void {
@@ -55,7 +55,7 @@ export class SyncMark {
     if (this.frames === this.due) return;
     this.due = this.frames;
     // A mark that cannot be written only stays behind.
-    this.writing = this.writing.then(() => this.write()).catch(() => {});
+    this.writes.run(() => this.write()).catch(() => {});
     this.cancelRest = this.clock.at(this.clock.monotonic() + INTERVAL, () => this.flush());
   }
 

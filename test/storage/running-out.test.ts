@@ -96,6 +96,25 @@ describe('a data folder with a cap', () => {
     expect([await (await rig.afterPowerCut()).count('Smoke')]).toEqual([2]);
   });
 
+  test.each(['refuse', 'dropOldest'])(
+    'under %s, goes by what rows take on disk and not in memory',
+    async (whenFull) => {
+      const rig = await gateway({ memoryBytes: 256 * MEGABYTE, room: { diskBytes: CAP, whenFull } });
+      await rig.execute('.create table Texts (Text: string)');
+      const { engine } = rig;
+      for (let batch = 0; batch < 30; batch++) {
+        while (engine.congestion) await engine.congestion;
+        expect(engine.refusal).toBeUndefined();
+        rig.ingest(
+          'Texts',
+          Array.from({ length: 2048 }, (_, row) => [`${batch} ${row}`.padEnd(400, '.')]),
+        );
+        await engine.durable();
+      }
+      expect([await rig.count('Texts'), rig.logged]).toEqual([30 * 2048, []]);
+    },
+  );
+
   test('drops unsent rows last, and lists that as a loss', async () => {
     const rig = await gateway({ room: { diskBytes: CAP, whenFull: 'dropOldest' } });
     const [cursor] = new Cursors(rig.engine).arrange([{ table: 'Other', name: 'up' }]);

@@ -97,43 +97,45 @@ function conditionsOf(binder: Binder, source: Plan, operators: readonly Operator
   });
 }
 
-/** What is left of each chunk of a table that loses rows. */
-class Survivors {
-  private readonly remains = new Map<Chunk, Remains | undefined>();
+/** Removes a table's rows. It finds those of the sealed chunks ahead, in turns. */
+class TableDeletion {
+  private readonly found = new Map<Chunk, { readonly count: number; readonly remains?: Remains }>();
 
   constructor(
     private readonly table: Table,
     private readonly predicate: Predicate,
+    private readonly isTrial: boolean,
   ) {}
 
   *prepare(): Work<void> {
     for (const chunk of this.table.rows.chunks) {
-      this.of(chunk);
+      this.findIn(chunk);
       yield PAUSE;
     }
   }
 
   /** Gives the number of rows that go and, unless it is a trial, removes them. */
-  finish(database: Database, isTrial: boolean): number {
+  finish(database: Database): number {
     const { table } = this;
     const { rows } = table;
-    const inTail = this.predicate.spared(rows.tail).filter((isSpared) => !isSpared).length;
-    if (isTrial) return rows.chunks.reduce((count, chunk) => count + this.lostBy(chunk), inTail);
+    const inTail = zerosIn(this.predicate.spared(rows.tail));
+    if (this.isTrial) return rows.chunks.reduce((count, chunk) => count + this.findIn(chunk).count, inTail);
     if (inTail > 0) rows.seal();
-    return deleteRows(database, table, (chunk) => this.of(chunk));
+    return deleteRows(database, table, (chunk) => this.findIn(chunk).remains);
   }
 
-  private lostBy(chunk: Chunk): number {
-    const remains = this.of(chunk);
-    return remains ? chunk.summary.length - (remains.chunk?.summary.length ?? 0) : 0;
+  private findIn(chunk: Chunk): { readonly count: number; readonly remains?: Remains } {
+    const known = this.found.get(chunk);
+    if (known) return known;
+    const spared = this.predicate.spared(readAs(chunk, this.table.rows.fields));
+    const found = { count: zerosIn(spared), remains: this.isTrial ? undefined : remainsOf(chunk, spared) };
+    this.found.set(chunk, found);
+    return found;
   }
+}
 
-  private of(chunk: Chunk): Remains | undefined {
-    const { table, remains, predicate } = this;
-    if (!remains.has(chunk))
-      remains.set(chunk, remainsOf(table, chunk, predicate.spared(readAs(chunk, table.rows.fields))));
-    return remains.get(chunk);
-  }
+function zerosIn(flags: Uint8Array): number {
+  return flags.reduce((count, flag) => count - flag, flags.length);
 }
 
 export async function deleteRecords(
@@ -145,14 +147,14 @@ export async function deleteRecords(
   const find = (): Table | View => (command.entity === 'table' ? tableNamed : viewNamed)(database, command.name);
   const entity = find();
   const predicate = await finishInTurns(Predicate.of(database, entity, command), pacing);
-  const survivors = entity instanceof Table ? new Survivors(entity, predicate) : undefined;
-  if (survivors) await finishInTurns(survivors.prepare(), pacing);
+  const deletion = entity instanceof Table ? new TableDeletion(entity, predicate, isTrial) : undefined;
+  if (deletion) await finishInTurns(deletion.prepare(), pacing);
   const spans = entity instanceof View ? await finishInTurns(spansToDelete(entity, predicate), pacing) : [];
   if (find() !== entity) return deleteRecords(database, command, pacing);
 
   let count = 0;
   if (entity instanceof View) count = deleteFromView(database, entity, predicate, spans, isTrial);
-  else if (survivors) count = survivors.finish(database, isTrial);
+  else if (deletion) count = deletion.finish(database);
   return resultOf('RecordsMatchPredicate:long', [[BigInt(count)]]);
 }
 

@@ -1,6 +1,7 @@
-import { type Batch, batchOf } from '../../columns/batch.js';
-import type { BatchBuilder } from '../../columns/builder.js';
+import { type Batch, batchOf, Selection } from '../../columns/batch.js';
+import { BatchBuilder } from '../../columns/builder.js';
 import { type Column, columnByteLength } from '../../columns/column.js';
+import { rowRange } from '../../columns/rows.js';
 import type { Moment } from '../../core/clock.js';
 import type { Field } from '../../core/types.js';
 import { type Bounds, Extremes } from './extremes.js';
@@ -16,7 +17,7 @@ export interface ChunkSummary {
   readonly length: number;
   /** What its rows take in memory. */
   readonly byteLength: number;
-  /** By field id, for the 64-bit columns. */
+  /** By field id, for the 64-bit columns. After a deletion they may be wider than the values. */
   readonly bounds: ReadonlyMap<number, Bounds>;
   /** When its last row was stored. */
   readonly newest: Moment;
@@ -24,6 +25,9 @@ export interface ChunkSummary {
 
 /** Rows that never change. */
 export class Chunk {
+  /** Set by storage. */
+  hasFile = false;
+
   constructor(
     readonly summary: ChunkSummary,
     /**
@@ -31,7 +35,30 @@ export class Chunk {
      * Rows that are read with a `scan` are valid only until another chunk is read with the same.
      */
     public read: (scan?: object) => Batch,
+    /** Set if it is another chunk's file less some rows, of which `gone` has a bit for each. Storage soon rewrites it. */
+    readonly thinning?: { readonly whole: Chunk; readonly gone: Uint8Array },
   ) {}
+
+  /** The chunk whose file holds its rows, or will. */
+  get stored(): Chunk {
+    return this.thinning?.whole ?? this;
+  }
+
+  /** `gone` has a bit for each row, and some must stay. Rows that are in a file are neither read nor copied. */
+  without(gone: Uint8Array): Chunk {
+    const { summary, stored: whole, thinning } = this;
+    const kept = keptRows(gone, summary.length);
+    if (!whole.hasFile) {
+      const rows = new BatchBuilder(summary.fields).appendRows(this.read(), kept, kept.length);
+      return Chunk.sealing(rows, summary.fields, summary.newest);
+    }
+    const { length, byteLength } = whole.summary;
+    const keptBefore = thinning ? keptRows(thinning.gone, length) : rowRange(length);
+    const allGone = new Uint8Array((length + 7) >> 3).fill(0xff);
+    for (const row of kept) allGone[keptBefore[row] >> 3] ^= 1 << (keptBefore[row] & 7);
+    const rest = { ...summary, length: kept.length, byteLength: Math.ceil((byteLength * kept.length) / length) };
+    return thinned(whole, allGone, rest);
+  }
 
   static sealing(
     rows: BatchBuilder,
@@ -52,4 +79,24 @@ export class Chunk {
     const batch = batchOf(columns, length);
     return new Chunk({ fields, length, byteLength, bounds, newest }, () => batch);
   }
+}
+
+/** Apart from `without`, whose variables the closure would keep in memory. */
+function thinned(whole: Chunk, gone: Uint8Array, summary: ChunkSummary): Chunk {
+  const read = (scan?: object): Batch => new Selection().of(whole.read(scan), keptRows(gone, whole.summary.length), summary.length);
+  return new Chunk(summary, read, { whole, gone });
+}
+
+function keptRows(gone: Uint8Array, length: number): Int32Array {
+  const kept = new Int32Array(length);
+  let count = 0;
+  for (let row = 0; row < length; row++) if (((gone[row >> 3] >> (row & 7)) & 1) === 0) kept[count++] = row;
+  return kept.subarray(0, count);
+}
+
+/** For `Chunk.without`, from a one for each row that stays and a zero for each that goes. */
+export function goneOf(spared: Uint8Array): Uint8Array {
+  const gone = new Uint8Array((spared.length + 7) >> 3);
+  for (let row = 0; row < spared.length; row++) gone[row >> 3] |= (1 - spared[row]) << (row & 7);
+  return gone;
 }

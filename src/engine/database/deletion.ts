@@ -1,31 +1,24 @@
-import { BatchBuilder } from '../../columns/builder.js';
-import { rowRange } from '../../columns/rows.js';
-import { Chunk } from './chunk.js';
-import { readAs } from './chunk-list.js';
+import { type Chunk, goneOf } from './chunk.js';
 import type { Database } from './database.js';
 import type { DeletedRange, Deletion } from './restructuring.js';
 import type { Table } from './table.js';
 
 /** What is left of a chunk that loses rows. */
 export interface Remains {
-  /** Absent if no row is left. */
-  readonly chunk?: Chunk;
-  /** As in `DeletedRange`. */
+  /** As in `DeletedRange`. Absent if no row is left. */
   readonly gone?: Uint8Array;
+  /** The copy of a chunk that has no file, made ahead. */
+  readonly copy?: Chunk;
 }
 
 export const NO_REMAINS: Remains = {};
 
 /** `spared` has a one for each row that stays, and a zero for each that goes. Gives nothing if all stay. */
-export function remainsOf({ rows: { fields } }: Table, chunk: Chunk, spared: Uint8Array): Remains | undefined {
-  const { length, newest } = chunk.summary;
+export function remainsOf(chunk: Chunk, spared: Uint8Array): Remains | undefined {
   if (!spared.includes(0)) return undefined;
   if (!spared.includes(1)) return NO_REMAINS;
-  const kept = rowRange(length).filter((row) => spared[row] === 1);
-  const gone = new Uint8Array((length + 7) >> 3);
-  for (let row = 0; row < length; row++) gone[row >> 3] |= (1 - spared[row]) << (row & 7);
-  const rows = new BatchBuilder(fields).appendRows(readAs(chunk, fields), kept, kept.length);
-  return { chunk: Chunk.sealing(rows, fields, newest), gone };
+  const gone = goneOf(spared);
+  return { gone, copy: chunk.stored.hasFile ? undefined : chunk.without(gone) };
 }
 
 /** Removes rows from a table's sealed chunks, tells the host, and gives their number. Seal first if the tail has any. */
@@ -61,7 +54,7 @@ export function repeatDeletion(database: Database, deletion: Deletion): void {
       for (let row = Math.max(start, range.start); row < Math.min(end, range.start + range.length); row++)
         if (isGone(range, row)) spared[row - start] = 0;
     }
-    return remainsOf(table, chunk, spared);
+    return remainsOf(chunk, spared);
   });
 }
 
@@ -88,7 +81,7 @@ function replaceChunks({ rows }: Table, remains: (chunk: Chunk, start: number) =
     const left = remains(chunk, start);
     if (!left) return chunk;
     ranges.push({ start, length: end - start, gone: left.gone });
-    return left.chunk ?? [];
+    return left.gone ? (left.copy ?? chunk.without(left.gone)) : [];
   });
   if (ranges.length > 0) rows.replaceChunks(chunks);
   return ranges;

@@ -167,7 +167,7 @@ export class ViewRows {
       return isTrial ? unwanted.length : this.dropHot(unwanted);
     }
     this.seal(this.hot.where(() => true));
-    const { layers, count } = this.sealed.without(spans, (slice) => spare(slice.shown()));
+    const { layers, count } = this.sealed.without(spans, (slice) => spare(slice.shown()), true);
     if (!isTrial) this.useLayers(layers);
     return count;
   }

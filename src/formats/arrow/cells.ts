@@ -1,4 +1,4 @@
-import { type Data, DataType, DateUnit, type Field, TimeUnit, Vector } from 'apache-arrow';
+import { type Data, DataType, DateUnit, type Field, Vector } from 'apache-arrow';
 import { invalid, unsupported } from '../../core/errors.js';
 import { TICKS_PER_DAY, TICKS_PER_MILLISECOND } from '../../core/types.js';
 import { toText } from '../../values/convert.js';
@@ -6,18 +6,14 @@ import { checkDepth } from '../../values/json.js';
 import { fromNative } from '../../values/native.js';
 import type { Dynamic } from '../../values/value.js';
 import { cellValue } from '../cell.js';
-import { datetimeOf, decimalOf, timespanOf } from '../counted-values.js';
+import { datetimeOf, decimalOf, ticksOf, timespanOf, type UnitOfTime } from '../counted-values.js';
 import { bufferOf, utf8Text } from '../utf8.js';
 import { TYPE_KEY } from './columns.js';
 
 export type CellReader = (row: number) => Dynamic;
 
-const nanosecondsPer: Record<TimeUnit, bigint> = {
-  [TimeUnit.SECOND]: 1_000_000_000n,
-  [TimeUnit.MILLISECOND]: 1_000_000n,
-  [TimeUnit.MICROSECOND]: 1000n,
-  [TimeUnit.NANOSECOND]: 1n,
-};
+/** By Arrow's number for them. */
+const UNITS: readonly UnitOfTime[] = ['s', 'ms', 'us', 'ns'];
 
 /** Reads a field's values exactly, where the library's own getters round times and leave decimals raw. */
 export function cellReader(field: Field, data: Data, depth = 0): CellReader {
@@ -84,7 +80,7 @@ function timeReader({ type, values }: Data): CellReader | undefined {
     return (row) => datetimeOf(countAt(row) * ticks);
   }
   if (!DataType.isTimestamp(type) && !DataType.isDuration(type) && !DataType.isTime(type)) return undefined;
-  const ticksAt = (row: number): bigint => (countAt(row) * nanosecondsPer[type.unit as TimeUnit]) / 100n;
+  const ticksAt = (row: number): bigint => ticksOf(countAt(row), UNITS[type.unit]);
   if (DataType.isTimestamp(type)) return (row) => datetimeOf(ticksAt(row));
   return (row) => timespanOf(ticksAt(row));
 }

@@ -2,7 +2,7 @@ import { unsupported } from '../../core/errors.js';
 import { type ScalarType, TICKS_PER_DAY, TICKS_PER_MILLISECOND } from '../../core/types.js';
 import { type Dynamic, Tagged } from '../../values/value.js';
 import { cellValue } from '../cell.js';
-import { datetimeOf, decimalOf, timespanOf } from '../counted-values.js';
+import { datetimeOf, decimalOf, ticksOf, timespanOf, type UnitOfTime } from '../counted-values.js';
 import { Converted, Logical, Physical, TimeUnit } from './format.js';
 import { readBooleans, readByteArrays, readWords } from './page-values.js';
 import type { Page } from './pages.js';
@@ -19,14 +19,13 @@ export interface Meaning {
 
 type Of<Stored> = Omit<Meaning, 'valuesOf'> & { convert(stored: Stored): Dynamic };
 
-export const NANOSECONDS_PER: Readonly<Record<string, bigint>> = { s: 10n ** 9n, ms: 10n ** 6n, us: 1000n, ns: 1n };
 const JULIAN_DAY_OF_1970 = 2_440_588;
 const INT96_BYTES = 12;
 /** Of a decimal's digits. Arrow's widest has 32. */
 const MAX_DECIMAL_BYTES = 64;
 
-/** `durationUnit` is in nanoseconds, for integers that the file's metadata calls durations. */
-export function meaningOf(element: Struct, durationUnit?: bigint): Meaning {
+/** `durationUnit` is for integers that the file's metadata calls durations. */
+export function meaningOf(element: Struct, durationUnit?: UnitOfTime): Meaning {
   const physical: Physical = countIn(element, 1);
   switch (physical) {
     case Physical.Boolean:
@@ -80,14 +79,14 @@ function scaleOf(element: Struct): number {
   return Number(detailsOf(element, Logical.Decimal)?.[1] ?? element[7] ?? 0);
 }
 
-function unitOf(element: Struct, logical: Logical, inMilliseconds: Converted): bigint {
+function unitOf(element: Struct, logical: Logical, inMilliseconds: Converted): UnitOfTime {
   const unit = structIn(detailsOf(element, logical), 2);
-  if (unit?.[TimeUnit.Nanos]) return NANOSECONDS_PER.ns;
-  return unit?.[TimeUnit.Millis] || element[6] === inMilliseconds ? NANOSECONDS_PER.ms : NANOSECONDS_PER.us;
+  if (unit?.[TimeUnit.Nanos]) return 'ns';
+  return unit?.[TimeUnit.Millis] || element[6] === inMilliseconds ? 'ms' : 'us';
 }
 
-function timespanIn(unit: bigint): Of<bigint> {
-  return { type: 'timespan', convert: (count) => timespanOf((count * unit) / 100n) };
+function timespanIn(unit: UnitOfTime): Of<bigint> {
+  return { type: 'timespan', convert: (count) => timespanOf(ticksOf(count, unit)) };
 }
 
 function integerMeaning(element: Struct, bits: number): Of<bigint> {
@@ -100,7 +99,7 @@ function integerMeaning(element: Struct, bits: number): Of<bigint> {
   if (isAnnotated(element, Logical.Timestamp, Converted.TimestampMillis, Converted.TimestampMicros)) {
     const unit = unitOf(element, Logical.Timestamp, Converted.TimestampMillis);
     const isLocal = detailsOf(element, Logical.Timestamp)?.[1] === false;
-    return { type: 'datetime', isLocal, convert: (count) => datetimeOf((count * unit) / 100n) };
+    return { type: 'datetime', isLocal, convert: (count) => datetimeOf(ticksOf(count, unit)) };
   }
   const integer = detailsOf(element, Logical.Integer);
   const isUnsigned =
@@ -142,7 +141,7 @@ function halfFloatOf(bytes: Buffer): number {
 
 /** Spark's timestamp: nanoseconds, and then a Julian day. */
 function int96Time(bytes: Buffer): Dynamic {
-  return datetimeOf(BigInt(bytes.readInt32LE(8) - JULIAN_DAY_OF_1970) * TICKS_PER_DAY + bytes.readBigInt64LE() / 100n);
+  return datetimeOf(BigInt(bytes.readInt32LE(8) - JULIAN_DAY_OF_1970) * TICKS_PER_DAY + ticksOf(bytes.readBigInt64LE(), 'ns'));
 }
 
 /** A month has no fixed length, so an interval with some is a text, and then a misfit. */

@@ -1,9 +1,10 @@
 import { overLimit, unsupported } from '../../core/errors.js';
 import { limits } from '../../core/limits.js';
 import { checkDepth } from '../../values/json.js';
+import type { UnitOfTime } from '../counted-values.js';
 import type { Footer } from './footer.js';
 import { Logical, Repetition } from './format.js';
-import { isAnnotated, type Meaning, meaningOf, NANOSECONDS_PER } from './meanings.js';
+import { isAnnotated, type Meaning, meaningOf } from './meanings.js';
 import type { Levels } from './pages.js';
 import { countIn, type Struct, textIn } from './thrift.js';
 
@@ -64,12 +65,12 @@ export function schemaOf({ elements, metadata }: Footer): FileSchema {
 }
 
 /** Parquet has no type for a duration, so pandas names those columns, and their units, in its own metadata. */
-function pandasDurations(json = '{}'): Map<string, bigint> {
+function pandasDurations(json = '{}'): Map<string, UnitOfTime> {
   const { columns = [] } = JSON.parse(json) as { columns?: { field_name: string; numpy_type?: string }[] };
   return new Map(
     columns.flatMap(({ field_name, numpy_type }) => {
       const unit = /^(?:timedelta64|duration)\[([mun]?s)\]/.exec(numpy_type ?? '')?.[1];
-      return unit ? [[field_name, NANOSECONDS_PER[unit]] as const] : [];
+      return unit ? [[field_name, unit as UnitOfTime] as const] : [];
     }),
   );
 }

@@ -79,7 +79,7 @@ export function removeLetters(database: Database, ids: ReadonlySet<bigint>): voi
   deleteRows(database, table, (chunk) => {
     const own = idRangeOf(chunk);
     if (own.high < low || own.low > high) return undefined;
-    return keepLetters(table, chunk, (batch, row) => !ids.has(idAt(batch, row)));
+    return keepLetters(chunk, (batch, row) => !ids.has(idAt(batch, row)));
   });
 }
 

@@ -94,7 +94,7 @@ export class DeadLetterRetention {
 
   private withoutSamples(chunk: Chunk): Remains | undefined {
     try {
-      return keepLetters(this.table, chunk, (batch, row) => !valueAt(batch.column(STORED_COLUMN), row));
+      return keepLetters(chunk, (batch, row) => !valueAt(batch.column(STORED_COLUMN), row));
     } catch (error) {
       this.engine.log('warn', `Old samples stay in ${DEAD_LETTERS}. ${messageOf(error)}`);
       return undefined;

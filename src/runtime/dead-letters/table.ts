@@ -50,14 +50,9 @@ export function idRangeOf({ summary: { bounds, fields } }: Chunk): IdRange {
 }
 
 /** Gives nothing if it keeps every letter. */
-export function keepLetters(
-  table: Table,
-  chunk: Chunk,
-  isKept: (batch: Batch, row: number) => boolean,
-): Remains | undefined {
+export function keepLetters(chunk: Chunk, isKept: (batch: Batch, row: number) => boolean): Remains | undefined {
   const batch = chunk.read();
   return remainsOf(
-    table,
     chunk,
     Uint8Array.from({ length: chunk.summary.length }, (_, row) => Number(isKept(batch, row))),
   );

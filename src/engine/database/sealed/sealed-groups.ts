@@ -4,6 +4,7 @@ import type { Column } from '../../../columns/column.js';
 import { rowRange } from '../../../columns/rows.js';
 import type { Ticks } from '../../../core/types.js';
 import type { ValueRange } from '../../plan/source.js';
+import { goneOf } from '../chunk.js';
 import {
   type Layer,
   lastUpdateOf,
@@ -182,8 +183,15 @@ export class SealedGroups {
     }
   }
 
-  /** The layers without the groups of these spans that `spare` gives a zero, and the number of those groups. */
-  without(spans: readonly Span[], spare: (slice: Slice) => Uint8Array): { layers: readonly Layer[]; count: number } {
+  /**
+   * The layers without the groups of these spans that `spare` gives a zero, and the number of those groups.
+   * With `keepsFiles`, what is left of a piece stays in its file until storage rewrites it, and so takes no memory.
+   */
+  without(
+    spans: readonly Span[],
+    spare: (slice: Slice) => Uint8Array,
+    keepsFiles = false,
+  ): { layers: readonly Layer[]; count: number } {
     const removed = new Map<Piece, Uint8Array>();
     let count = 0;
     for (const span of spans) {
@@ -201,12 +209,12 @@ export class SealedGroups {
     if (count === 0) return { layers: this.layers, count };
     const thinned = (layer: Layer): Layer =>
       layer.some((piece) => removed.has(piece))
-        ? layer.flatMap((piece) => this.restOf(piece, removed.get(piece)))
+        ? layer.flatMap((piece) => this.restOf(piece, removed.get(piece), keepsFiles))
         : layer;
     return { layers: this.layers.map(thinned).filter((layer) => layer.length > 0), count };
   }
 
-  private restOf(piece: Piece, removed: Uint8Array | undefined): Piece[] {
+  private restOf(piece: Piece, removed: Uint8Array | undefined, keepsFile: boolean): Piece[] {
     if (!removed) return [piece];
     const { columns } = this;
     const kept = rowRange(removed.length)
@@ -215,7 +223,11 @@ export class SealedGroups {
     if (kept.length === 0) return [];
     const rows = new BatchBuilder(columns.fields).appendRows(columns.rowsIn(piece.chunk), kept, kept.length);
     const rest = pieceOf(columns, rows);
-    if (!columns.hasRepeats(piece.chunk.summary.fields)) return [rest];
+    const { chunk } = piece;
+    if (!columns.hasRepeats(chunk.summary.fields)) {
+      if (!keepsFile || !chunk.stored.hasFile) return [rest];
+      return [{ ...rest, chunk: chunk.without(goneOf(removed.map((flag) => 1 - flag))) }];
+    }
     // Its new columns no longer tell that it may have a key several times.
     const parts = [{ piece, start: 0, rows: rest.chunk.read() }];
     return [
