@@ -3,7 +3,7 @@ import { change } from '../engine/commands/change.js';
 import { Table } from '../engine/database/table.js';
 import { FaultSummary } from '../formats/files/faults.js';
 import { inferRows } from '../formats/files/infer.js';
-import { diskInput, type FileInput } from '../formats/files/input.js';
+import { type FileInput, fileOrFolderInput } from '../formats/files/input.js';
 import type { FileOptions } from '../formats/files/options.js';
 import { asFlag } from '../formats/settings.js';
 import type { Engine } from '../runtime/engine.js';
@@ -21,7 +21,7 @@ export async function namedFiles(specs: readonly string[], progress: Progress): 
   for (const spec of specs) {
     const [, table, path] = /^([^=]+)=(.+)$/s.exec(spec) ?? [];
     if (!table) throw invalid(`'${spec}' must name a table and a file, as in Readings=readings.csv.`);
-    files.push({ table, input: progress.watch(await diskInput(path)) });
+    files.push({ table, input: await fileOrFolderInput(path, (file) => progress.watch(file)) });
   }
   return files;
 }

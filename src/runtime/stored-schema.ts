@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { EdgehouseError, messageOf } from '../core/errors.js';
 import { Chunk } from '../engine/database/chunk.js';
@@ -5,7 +6,7 @@ import { restoreImage } from '../engine/database/image.js';
 import { redefine } from '../engine/database/redefinition.js';
 import { readCheckpoint } from '../storage/checkpoint-file.js';
 import { nodeDisk } from '../storage/disk.js';
-import { DataFolder } from '../storage/folder.js';
+import { cutShort, DataFolder } from '../storage/folder.js';
 import { LogReader } from '../storage/log-reader.js';
 import { entriesOf } from '../storage/recovery.js';
 import { type ChunkSource, StateReader } from '../storage/state-reader.js';
@@ -15,11 +16,12 @@ import { Engine } from './engine.js';
 const ATTEMPTS = 3;
 
 const UNREAD_CHUNKS: ChunkSource = {
-  restore: (_table, summary) =>
-    new Chunk(summary, () => {
-      throw new Error('Only the definitions of this folder were read.');
-    }),
+  restore: (_table, summary) => Object.assign(new Chunk(summary, notRead), { hasFile: true }),
 };
+
+function notRead(): never {
+  throw new Error('Only the definitions of this folder were read.');
+}
 
 /**
  * An engine to try a project on, with a data folder's definitions and ledgers, or nothing if the folder has no data.
@@ -42,6 +44,7 @@ export async function readStoredSchema(path: string): Promise<Engine | undefined
 
 /** Of the log, it applies only the definitions and the ledgers' notes. */
 async function read(folder: DataFolder): Promise<Engine> {
+  if (existsSync(folder.unfinishedBackup)) throw cutShort(folder);
   const state = StateReader.ofCheckpoint(UNREAD_CHUNKS, readCheckpoint(folder).stretches);
   const engine = new Engine();
   const builtIn = [...engine.database.tables.values()];

@@ -91,11 +91,16 @@ export function damaged(path: string, problem: string, otherwise: string): Edgeh
   );
 }
 
+export function cutShort({ path }: DataFolder): EdgehouseError {
+  const reason = `The data folder ${path} is a backup that was cut short, and lacks data. Remove it, and use a whole one.`;
+  return new EdgehouseError('failed', reason);
+}
+
 /** For the checkpoint and its blocks. */
 export function damagedState(path: string, problem: string): EdgehouseError {
   return damaged(
     path,
     problem,
-    'to start empty, move the data folder away. Its tables are Parquet files, which `edgehouse query --table` reads',
+    'to start empty, move the data folder away. Each folder in its `tables` is Parquet, which `edgehouse query --table NAME=FOLDER` reads',
   );
 }

@@ -10,7 +10,7 @@ import type { CheckpointFiles } from './checkpoints.js';
 import { ChunkStore } from './chunk-store.js';
 import { DiskJournal } from './disk-journal.js';
 import { EntryReader } from './entry-codec.js';
-import { type DataFolder, damagedState } from './folder.js';
+import { cutShort, type DataFolder, damagedState } from './folder.js';
 import type { StorageHost } from './host.js';
 import type { Entry } from './journal.js';
 import type { Unlock } from './lock.js';
@@ -44,10 +44,7 @@ export async function recover<Host extends StorageHost>(
     await disk.makeFolder(path);
     unlock = await folder.lock();
     const sizes = await disk.list(path);
-    if (sizes.has(basename(folder.unfinishedBackup))) {
-      const reason = `The data folder ${path} is a backup that was cut short, and lacks data. Remove it, and use a whole one.`;
-      throw new EdgehouseError('failed', reason);
-    }
+    if (sizes.has(basename(folder.unfinishedBackup))) throw cutShort(folder);
     for (const inner of [segments.folder, blocks.folder, tables]) await disk.makeFolder(inner);
     const checkpointBytes = sizes.get(basename(folder.checkpoint));
     return await (checkpointBytes === undefined

@@ -1,10 +1,11 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { EdgehouseError } from '../../src/core/errors.js';
 import { seededRandom } from '../../src/core/random.js';
 import { describeSchema } from '../../src/core/types.js';
 import { inferRows } from '../../src/formats/files/infer.js';
+import { fileOrFolderInput } from '../../src/formats/files/input.js';
 import { encodeParquet } from '../../src/formats/parquet/writer.js';
 import { asFlag } from '../../src/formats/settings.js';
 import { duckDbRows } from '../support/duckdb.js';
@@ -48,6 +49,53 @@ describe('a file from pyarrow', () => {
       rows: [['2026-07-01T10:00:00.1234567Z', '00:01:30', '2026-07-01']],
       faults: [],
     });
+  });
+});
+
+it.each(['i', 'i % 2'])('reports each text whose bytes are not UTF-8, with `%s` after it', async (suffix) => {
+  const query = `SELECT 'fine \ufffd' AS a, '21 XC ' || (${suffix}) AS b FROM range(200) t(i)`;
+  const bytes = await writtenByDuckDb(query, 'COMPRESSION uncompressed');
+  expect((await inferred(bytes)).faults).toEqual([]);
+  const spoiled = Buffer.from(bytes.toString('latin1').replaceAll('21 XC', '21 \xb0C'), 'latin1');
+  const { rows, faults } = await inferred(spoiled);
+  expect(rows[1][1]).toBe('21 \ufffdC 1');
+  expect(faults.length).toBeGreaterThan(0);
+  for (const fault of faults) expect(JSON.stringify(fault)).toContain("'b' was sent bytes that are not UTF-8");
+});
+
+describe('a folder', () => {
+  async function folderOf(queries) {
+    const { directory } = scratch();
+    for (const [name, query] of Object.entries(queries))
+      writeFileSync(join(directory, name), await writtenByDuckDb(query));
+    return directory;
+  }
+  const openFolder = async (directory) => inferRows(await fileOrFolderInput(directory), { setting: asFlag });
+
+  it('is one file, in the order of ingestion, with the columns of all', async () => {
+    const at = (day) => `TIMESTAMPTZ '2026-01-0${day} 00:00:00Z' AS "$IngestionTime"`;
+    const file = await openFolder(
+      await folderOf({
+        '1.parquet': `SELECT 2.5::DOUBLE AS n, ${at(2)}, 'new' AS note`,
+        '2.parquet': `SELECT 1::INTEGER AS n, ${at(1)}`,
+        '3.parquet.lost': 'SELECT 3 AS n',
+      }),
+    );
+    expect(describeSchema(file.schema)).toMatch(/^\(n:real, .*IngestionTime.*:datetime, note:string\)$/);
+    expect(await drain(file)).toEqual({
+      rows: [
+        [1, '2026-01-01T00:00:00Z', ''],
+        [2.5, '2026-01-02T00:00:00Z', 'new'],
+      ],
+      faults: [],
+    });
+  });
+
+  it('names the file that is damaged, and says when it has none', async () => {
+    const directory = await folderOf({});
+    await expect(openFolder(directory)).rejects.toThrow('it is a folder, and has no .parquet file');
+    writeFileSync(join(directory, 'cut.parquet'), fixture('snappy').subarray(0, 100));
+    await expect(openFolder(directory)).rejects.toThrow('cut.parquet is not valid Parquet');
   });
 });
 

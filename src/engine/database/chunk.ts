@@ -83,7 +83,8 @@ export class Chunk {
 
 /** Apart from `without`, whose variables the closure would keep in memory. */
 function thinned(whole: Chunk, gone: Uint8Array, summary: ChunkSummary): Chunk {
-  const read = (scan?: object): Batch => new Selection().of(whole.read(scan), keptRows(gone, whole.summary.length), summary.length);
+  const read = (scan?: object): Batch =>
+    new Selection().of(whole.read(scan), keptRows(gone, whole.summary.length), summary.length);
   return new Chunk(summary, read, { whole, gone });
 }
 

@@ -1,6 +1,6 @@
 import { createReadStream, type Stats } from 'node:fs';
-import { stat } from 'node:fs/promises';
-import { extname } from 'node:path';
+import { readdir, stat } from 'node:fs/promises';
+import { extname, join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { type EdgehouseError, invalid, messageOf, overLimit } from '../../core/errors.js';
 
@@ -14,6 +14,8 @@ export interface FileInput {
   readonly name: string;
   readonly format: FileFormat;
   readonly size: number;
+  /** Set for a folder of Parquet files, which has no bytes of its own. */
+  readonly files?: readonly FileInput[];
   /** From the start. The event loop runs between two chunks, so reading never holds up ingestion for long. */
   chunks(): AsyncIterable<Buffer>;
 }
@@ -72,6 +74,21 @@ export async function diskInput(path: string, name = path, format?: FileFormat):
       }
     },
   };
+}
+
+/** A file, or a folder of Parquet files such as a table's. `watch` may stand in for each file. */
+export async function fileOrFolderInput(
+  path: string,
+  watch = (file: FileInput): FileInput => file,
+): Promise<FileInput> {
+  const names = await readdir(path).catch(() => undefined);
+  if (!names) return watch(await diskInput(path));
+  // As Spark and Hadoop do, it passes over names that start with a dot or an underscore.
+  const wanted = names.filter((name) => formatByExtension(name) === 'parquet' && !/^[._]/.test(name)).sort();
+  if (wanted.length === 0) throw invalid(`Cannot read ${path}: it is a folder, and has no .parquet file.`);
+  const files: FileInput[] = [];
+  for (const name of wanted) files.push(watch(await diskInput(join(path, name))));
+  return { ...memoryInput(path, 'parquet', []), files, size: files.reduce((sum, { size }) => sum + size, 0) };
 }
 
 export function memoryInput(name: string, format: FileFormat, parts: readonly Buffer[]): FileInput {

@@ -1,4 +1,5 @@
 import type { Dynamic } from '../../values/value.js';
+import { badText } from '../utf8.js';
 import type { Meaning } from './meanings.js';
 import { hasIndexes, readIndexes } from './page-values.js';
 import type { Page } from './pages.js';
@@ -60,7 +61,10 @@ export class Cursor {
     const known = new Array<Dynamic | undefined>(Math.min(page.count, REMEMBERED_ENTRIES));
     this.entryAt = (index) => {
       if (index >>> 0 >= page.count) noEntry();
-      return index < known.length ? (known[index] ??= read(index)) : read(index);
+      const value = known[index] ?? read(index);
+      // Bad text is read again, so that each row with it is reported.
+      if (index < known.length && !badText.isPending) known[index] = value;
+      return value;
     };
   }
 }

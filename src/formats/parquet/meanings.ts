@@ -3,6 +3,7 @@ import { type ScalarType, TICKS_PER_DAY, TICKS_PER_MILLISECOND } from '../../cor
 import { type Dynamic, Tagged } from '../../values/value.js';
 import { cellValue } from '../cell.js';
 import { datetimeOf, decimalOf, ticksOf, timespanOf, type UnitOfTime } from '../counted-values.js';
+import { utf8Text } from '../utf8.js';
 import { Converted, Logical, Physical, TimeUnit } from './format.js';
 import { readBooleans, readByteArrays, readWords } from './page-values.js';
 import type { Page } from './pages.js';
@@ -112,9 +113,9 @@ function integerMeaning(element: Struct, bits: number): Of<bigint> {
 
 function meaningOfBytes(element: Struct): Of<Buffer> {
   if (isAnnotated(element, Logical.String, Converted.Utf8) || isAnnotated(element, Logical.Enum, Converted.Enum))
-    return { type: 'string', convert: (bytes) => bytes.toString() };
+    return { type: 'string', convert: (bytes) => utf8Text(bytes) };
   if (isAnnotated(element, Logical.Json, Converted.Json))
-    return { type: 'dynamic', convert: (bytes) => cellValue(bytes.toString(), 'dynamic') };
+    return { type: 'dynamic', convert: (bytes) => cellValue(utf8Text(bytes), 'dynamic') };
   if (isAnnotated(element, Logical.Decimal, Converted.Decimal))
     return { type: 'decimal', convert: (bytes) => decimalOf(signedIntegerOf(bytes), scaleOf(element)) };
   if (isAnnotated(element, Logical.Uuid) && element[2] === 16) return { type: 'guid', convert: guidOf };
@@ -141,7 +142,9 @@ function halfFloatOf(bytes: Buffer): number {
 
 /** Spark's timestamp: nanoseconds, and then a Julian day. */
 function int96Time(bytes: Buffer): Dynamic {
-  return datetimeOf(BigInt(bytes.readInt32LE(8) - JULIAN_DAY_OF_1970) * TICKS_PER_DAY + ticksOf(bytes.readBigInt64LE(), 'ns'));
+  return datetimeOf(
+    BigInt(bytes.readInt32LE(8) - JULIAN_DAY_OF_1970) * TICKS_PER_DAY + ticksOf(bytes.readBigInt64LE(), 'ns'),
+  );
 }
 
 /** A month has no fixed length, so an interval with some is a text, and then a misfit. */

@@ -8,6 +8,7 @@ import { formatTagged } from '../../values/json.js';
 import { type Bag, type Dynamic, Tagged } from '../../values/value.js';
 import { decompressLz4Block } from '../compression/lz4.js';
 import { decompressZstd } from '../compression/zstd.js';
+import { badText } from '../utf8.js';
 import { type Decompressors, ZLIB_DECOMPRESSORS } from './codecs.js';
 import { Cursor } from './cursor.js';
 import { type Footer, parseFooter } from './footer.js';
@@ -30,6 +31,9 @@ const DECOMPRESSORS: Decompressors = {
 
 /** A few bytes can stand for millions of nulls, and each is an object's field here. */
 const MAX_ROW_VALUES = limits.arrayLength;
+
+/** For each row that has any, the fields whose text was not UTF-8. A row is read well before it is stored. */
+export const badTextFields = new WeakMap<Bag, Set<string>>();
 
 /**
  * The rows of any writer's file, as bags. Lists, maps and structs are dynamics. Damage is thrown as a plain `Error`.
@@ -77,10 +81,9 @@ export class ParquetRecords {
         return cursors[column];
       };
       const readers = fields.map((field, index) => this.exactReader(index, group) ?? this.readerOf(field, cursorOf));
-      const readRow = bagReader(fields, readers);
       for (let row = 0; row < length; row++) {
         this.itemsBeforeRow = this.itemCount;
-        yield readRow();
+        yield rowOf(fields, readers);
       }
       if (cursors.some((cursor) => !cursor.isDone)) throw new Error('a column has more rows than the others');
     }
@@ -152,6 +155,18 @@ export class ParquetRecords {
 
 function typeOf({ meaning, repetition }: SchemaNode): ScalarType {
   return meaning && repetition !== Repetition.Repeated ? meaning.type : 'dynamic';
+}
+
+function rowOf(fields: readonly SchemaNode[], readers: readonly Read[]): Bag {
+  const row = new Map<string, Dynamic>();
+  badText.isPending = false;
+  for (let index = 0; index < fields.length; index++) {
+    const { name } = fields[index];
+    row.set(name, readers[index]());
+    if (badText.isPending) badTextFields.set(row, (badTextFields.get(row) ?? new Set<string>()).add(name));
+    badText.isPending = false;
+  }
+  return row;
 }
 
 function bagReader(fields: readonly SchemaNode[], readers: readonly Read[]): () => Bag {

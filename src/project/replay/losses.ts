@@ -24,6 +24,9 @@ export class Losses {
     if (fault.kind === 'unreadable') {
       this.unreadable++;
       this.intake.deadLetter({ ...origin, reason, isStored: false });
+    } else if (fault.misfit?.kind === 'neverFilled') {
+      // `noteMisfit` would log what the summary says.
+      this.intake.deadLetter({ ...origin, reason, isStored: true });
     } else if (fault.misfit) {
       if (fault.misfit.kind === 'unfit') this.misfits += fault.misfit.count;
       this.intake.noteMisfit(origin, { ...fault.misfit, reason });
