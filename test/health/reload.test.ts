@@ -64,6 +64,8 @@ test('check reads the folder of --data and changes nothing in it, and knows what
   const missing = join(data, 'typo');
   expect((await run(['check', directory, '--data', missing])).stderr).toContain('holds no data');
   expect(existsSync(missing)).toBe(false);
+  writeFiles(data, { 'unfinished-backup': '' });
+  expect((await run(['check', directory, '--data', data])).stderr).toContain('a backup that was cut short');
 });
 
 test("the service's own commands reload a project that has tokens, also after a kill", async () => {

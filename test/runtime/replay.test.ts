@@ -36,6 +36,15 @@ async function run(files: Record<string, string>, inputs: Record<string, string>
   return { alerts, batches, results, summary: replay.summary() };
 }
 
+it('tells once of a column that is never filled', async () => {
+  const project = loadProject(folder(scratch({ 'schema.kql': TABLES }).directory), { isOffline: true });
+  const input = inputOf('jsonl', '{"id": 1, "nom": "a"}\n'.repeat(200), 1000);
+  const logged = [];
+  const replay = await Replay.open(project, [{ table: 'Names', input }], { log: (_, text) => logged.push(text) });
+  for await (const _ of replay.steps());
+  expect([...logged, ...replay.summary()].filter((line) => line.includes("'nom'"))).toHaveLength(1);
+});
+
 describe('the clock', () => {
   it('merges files, makes a batch of equal times, and never runs backwards', async () => {
     const query = 'union A, B | project id, ingestion_time() | order by id asc; print now()';

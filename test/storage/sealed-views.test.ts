@@ -284,6 +284,27 @@ describe('a view with sealed groups', () => {
     }
     expect(await rig.column('Answers | project Rows')).toEqual([1, 1, 2, 1]);
   });
+
+  test('fails a policy whose index of it would outgrow memory, whatever the message', async () => {
+    const policyOf = (side) =>
+      `.alter table Answers policy update '${JSON.stringify([
+        { IsEnabled: true, Source: 'Asks', Query: `Asks | lookup ${side} on N`, IsTransactional: true },
+      ])}'`;
+    const rig = await openRig();
+    await rig.execute(`.create tables T (N:long), Asks (N:long), Answers (N:long, Rows:long)
+.create materialized-view V on table T { T | summarize Rows = count() by N }\n${policyOf('V')}`);
+    rig.ingest(
+      'T',
+      Array.from({ length: 60_000 }, (_, index) => [BigInt(index)]),
+    );
+    sealAll(rig);
+    rig.engine.database.queryMemory.limit = 2 ** 20;
+    expect(() => rig.ingest('Asks', [[1n]])).toThrow('The memory that a policy or view holds');
+    expect(rig.engine.database.failures.map(({ dependsOnRows }) => dependsOnRows)).toEqual([false]);
+    await rig.execute(policyOf('(V | where N < 10)'));
+    rig.ingest('Asks', [[1n]]);
+    expect(await rig.rows('Answers')).toEqual([[1, 1]]);
+  });
 });
 
 describe('months of running', () => {

@@ -116,7 +116,7 @@ export class Staging implements Commit {
       throw this.rejection(policy.target, `The update policy of '${policy.target.name}' failed: ${messageOf(error)}`, {
         errorCode: isMismatch ? 'UpdatePolicy_QuerySchemaDoesNotMatchTableSchema' : 'UpdatePolicy_BadRequest',
         originatesFromUpdatePolicy: true,
-        dependsOnRows: binds,
+        dependsOnRows: binds && error !== this.run.exemptFailure,
         source: policy.source.name,
       });
     }

@@ -71,7 +71,7 @@ export class ViewRows {
     if (this.current) return this.current;
     if (this.sealed.length > 0) {
       const all = this.withHot(() => true);
-      this.current = { lineage: all, length: all.length, batches: (_, ranges) => all.batches(ranges) };
+      this.current = { lineage: all, length: all.length, isSealed: true, batches: (_, ranges) => all.batches(ranges) };
     } else {
       const { count } = this.hot;
       const rows = batchOf(copyOfColumns(this.hot.columns(), count), count);

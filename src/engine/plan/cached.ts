@@ -52,6 +52,9 @@ export class Cached<T> {
       const value = yield* this.recipe.compute(run, seen ? earlier?.value : undefined);
       this.entry = { value, reads, run };
       return value;
+    } catch (error) {
+      if (run.isExempt) run.exemptFailure = error;
+      throw error;
     } finally {
       if (run.isExempt) run.supervisor?.restartClock();
       run.reads = outer;

@@ -10,6 +10,8 @@ export interface Reads {
   readonly snapshots: Map<Source, Snapshot>;
   /** It used `now()` or `rand()`, and holds for one run only. */
   isVolatile: boolean;
+  /** It read a view with sealed groups, so its memory is limited even if it is exempt. */
+  hasSealedRows?: boolean;
   /** The rows before this one are left out of every scan, because the work has seen them before. */
   readonly firstRow: number;
 }
@@ -33,6 +35,8 @@ export class Run {
   kept: Set<{ readonly byteLength: number }> | undefined = undefined;
   /** The operators that slice their input, while the query can start again. See slices.ts. */
   slicers: Set<{ overran(subject: object): void }> | undefined = undefined;
+  /** The last error of exempt work. Any other batch would have met it too. */
+  exemptFailure: unknown = undefined;
   /** The most memory that it has held at once. */
   peakBytes = 0;
   private heldBytes = 0;
@@ -74,6 +78,7 @@ export class Run {
   read(source: Source): Snapshot {
     const snapshot = this.peek(source);
     this.reads?.snapshots.set(source, snapshot);
+    if (this.reads && snapshot.isSealed) this.reads.hasSealedRows = true;
     return snapshot;
   }
 
@@ -86,7 +91,8 @@ export class Run {
   charge(bytes: number, heapBytes = 0): void {
     this.heldBytes += bytes;
     this.peakBytes = Math.max(this.peakBytes, this.heldBytes);
-    this.limiter()?.charge(bytes, heapBytes);
+    const limiter = this.limiter() ?? (this.reads?.hasSealedRows ? this.supervisor : undefined);
+    limiter?.charge(bytes, heapBytes);
     if (bytes > 0 && this.heldBytes > this.byteLimit) {
       throw overLimit('The memory that the query holds', `${Math.round(this.byteLimit / 2 ** 20)} MB`);
     }

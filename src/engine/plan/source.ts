@@ -16,6 +16,8 @@ export interface Snapshot {
   /** Snapshots that share a lineage differ only in rows added at the end. */
   readonly lineage: object;
   readonly length: number;
+  /** Set for a view with sealed groups. It grows by itself, and can be far larger than memory. */
+  readonly isSealed?: boolean;
   /**
    * The rows from `firstRow` on, in batches of at most `limits.batchRows`.
    * Batches that hold nothing inside every one of the ranges may be left out.

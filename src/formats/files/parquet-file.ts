@@ -132,7 +132,11 @@ function createBagDecoder(schema: Schema, options: DecoderOptions): Decoder<read
         const value = findAtPath(record, column.path);
         // A struct that is null has all its fields, as nulls.
         if (value !== undefined || record.get(column.path[0] as string) === null) coverage.fill(column);
-        if (badFields?.has(column.path[0] as string) && toText(value ?? null, 'dynamic').includes(REPLACEMENT_CHARACTER)) column.noteBadText();
+        if (
+          badFields?.has(column.path[0] as string) &&
+          toText(value ?? null, 'dynamic').includes(REPLACEMENT_CHARACTER)
+        )
+          column.noteBadText();
         column.write(row, value ?? null);
       }
       if (!coverage.passes()) rows.examine(outlineOf(record));
