@@ -42,7 +42,7 @@ it('tells once of a column that is never filled', async () => {
   const logged = [];
   const replay = await Replay.open(project, [{ table: 'Names', input }], { log: (_, text) => logged.push(text) });
   for await (const _ of replay.steps());
-  expect([...logged, ...replay.summary()].filter((line) => line.includes("'nom'"))).toHaveLength(1);
+  expect([...logged, ...replay.summary()].filter((line) => line.includes('misspelt'))).toHaveLength(1);
 });
 
 describe('the clock', () => {
