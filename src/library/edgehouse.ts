@@ -6,7 +6,7 @@ import { type DeliverySelection, Outbox } from '../actions/outbox.js';
 import { EdgehouseError, invalid, messageOf } from '../core/errors.js';
 import { loadFormat } from '../formats/registry.js';
 import type { Log } from '../health/log.js';
-import { isCommand } from '../parser/parse.js';
+import { isCommand } from '../parser/is-command.js';
 import { checkRuleTable } from '../project/check.js';
 import type { Alert as EngineAlert } from '../rules/alert.js';
 import { type RuleDefinition, ruleSchema } from '../rules/definition.js';

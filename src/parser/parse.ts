@@ -30,8 +30,3 @@ export function parseScriptFile(source: SourceText): MixedScript {
 export function parseScript(source: SourceText): Command[] {
   return parser().read(source, parser().script, 'script');
 }
-
-/** Whether the first thing after any blanks and comments is a dot. */
-export function isCommand(text: string): boolean {
-  return /(?:^|[\r\n])[^\S\r\n]*(?!\/\/)(\S)/.exec(text)?.[1] === '.';
-}

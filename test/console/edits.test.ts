@@ -3,6 +3,8 @@ import { appendFileSync, statSync, writeFileSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { Signal } from '../../src/core/signal.js';
+import { networkLimits } from '../../src/net/limits.js';
 import { receiver } from '../actions/support.js';
 import { CONFINED, plant, READER, TOKENS } from './support.js';
 
@@ -126,6 +128,14 @@ describe('an action', () => {
     expect(JSON.stringify(await Promise.all(paths.map((path) => call(`GET ${path}`))))).not.toContain('hunter2');
   });
 
+  it("says how to write a broker's address", async () => {
+    const { call } = await plant('');
+    const { error } = await call('POST actions', { name: 'far', mqtt: { topic: 't', url: 'localhost' } });
+    expect(error.message).toContain(
+      'mqtt://HOST:PORT, mqtts://HOST:PORT, ws://HOST:PORT/PATH or wss://HOST:PORT/PATH.',
+    );
+  });
+
   it('reads neither the environment nor a file', async () => {
     const { call, read } = await plant('');
     const email = { host: 'localhost', from: 'a@example.com', to: 'b@example.com', password: `\${HOME}` };
@@ -138,14 +148,40 @@ describe('an action', () => {
 
 it('a token that reads changes nothing and sees no raw message, and a confined one gets nothing', async () => {
   const settings = `${RULES}actions: { ops: { mqtt: { topic: t } } }\n`;
-  const { call, read } = await plant(settings);
-  const statusFor = async (token: string, route: string) =>
-    (await call(route, route.startsWith('GET') ? undefined : HOT, { authorization: `Bearer ${token}` })).status;
-  const changes = ['PUT', 'DELETE'].flatMap((method) => [`${method} rules/hot`, `${method} actions/ops`]);
-  for (const route of [...changes, 'POST actions', 'POST rules/hot/preview', 'GET source-messages?source=http'])
+  const { gateway, call, read } = await plant(settings);
+  const statusFor = async (token: string, route: string, body: object = HOT) =>
+    (await call(route, route.startsWith('GET') ? undefined : body, { authorization: `Bearer ${token}` })).status;
+  // These take a body, and only read. Every other route that is no GET must refuse, whoever adds one.
+  const csl = '.drop table T';
+  const reading = {
+    '/v1/rest/query': { csl },
+    '/v2/rest/query': { csl },
+    '/v1/rest/mgmt': { csl },
+    '/api/rows': {},
+    '/api/download': { query: csl, format: 'csv' },
+    '/api/check': { text: csl },
+    '/api/encode': {},
+  };
+  for (const [path, body] of Object.entries(reading)) await statusFor(READER, `POST ${path}`, body);
+  const changes = gateway.network.routes
+    .filter(({ method, path }) => method !== 'GET' && !(method === 'POST' && path in reading))
+    .map(({ method, path }) => `${method} ${path.replace(':table', 'T').replace(/:\w+/g, 'hot')}`);
+  expect(changes).toContain('DELETE /api/rules/hot');
+  for (const route of [...changes, 'GET source-messages?source=http'])
     expect([route, await statusFor(READER, route), await statusFor(CONFINED, route)]).toEqual([route, 403, 403]);
   for (const route of ['GET alarms', 'GET alerts', 'GET rules/hot/objects'])
     expect([route, await statusFor(READER, route), await statusFor(CONFINED, route)]).toEqual([route, 200, 403]);
   expect(await statusFor(CONFINED, 'GET suggestion?topic=t')).toBe(403);
-  expect(read()).toBe(settings);
+  expect([read(), gateway.engine.database.tables.has('T')]).toEqual([settings, true]);
+});
+
+it("counts the console's work among the queries that may run at once", async () => {
+  const { gateway, call } = await plant(RULES);
+  const { runningQueries, waitingQueries } = networkLimits;
+  const done = new Signal();
+  onTestFinished(() => done.resolve());
+  for (let count = 0; count < runningQueries + waitingQueries; count++)
+    void gateway.network.gate.run(new AbortController().signal, () => done.promise);
+  for (const route of ['POST preview', 'POST rules/hot/preview', 'POST encode?format=arrow'])
+    expect([route, (await call(route, { ...HOT, name: 'hot' })).status]).toEqual([route, 429]);
 });

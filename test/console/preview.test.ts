@@ -22,6 +22,27 @@ async function start() {
 const WATCH = { name: 'rule', table: 'T', splitColumn: 'Device', property: 'C' };
 
 describe('the preview of a rule', () => {
+  it("has the alerts that it raised live on a view's finished windows", async () => {
+    const { clock, engine, send } = await start();
+    await engine.execute({
+      text: `.alter-merge table T (At: datetime)
+.create materialized-view Tens on table T { T | summarize C = max(C) by Device, Start = bin(At, 10s) }`,
+    });
+    const rule = { ...WATCH, table: 'Tens', timeColumn: 'Start', finishedAfter: '5s', when: { increasesAbove: 80 } };
+    const live: object[] = [];
+    engine.editRules({ verb: 'add', definition: rule });
+    engine.events.on('alerts', (alerts) => {
+      for (const { time, object, message } of alerts) live.unshift({ time: formatIsoDatetime(time), object, message });
+    });
+    // The last window is above the limit too, but has not finished.
+    for (const C of [1, 90, 2, 91, 3, 92]) {
+      clock.advance(10n * TICKS_PER_SECOND);
+      await send([{ Device: 'a', C, At: formatIsoDatetime(clock.now()) }]);
+    }
+    expect(live).toHaveLength(2);
+    expect((await previewRule(engine, rule)).alerts).toEqual(live);
+  });
+
   it.each([
     { when: { increasesAbove: 80 } },
     { when: { isAbove: 50 }, andStays: '5500ms' },

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { textOf } from '../../src/engine/database/definition-text.js';
 import { families, functions } from '../../src/engine/functions/registry.js';
 import { unsupportedFunctions } from '../../src/engine/functions/unsupported.js';
-import { isCommand } from '../../src/parser/parse.js';
+import { isCommand } from '../../src/parser/is-command.js';
 import { Site } from '../database/support.js';
 import { analyzerFor, kustoFunctions, kustoPlugins } from '../support/analyzer.js';
 import { run } from '../support/kql.js';

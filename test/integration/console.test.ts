@@ -1,69 +1,31 @@
 import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { Browser, BrowserContextOptions, Page } from 'playwright-core';
+import type { Page } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
-import { buildProgram, launchBrowser, openPage, startProgram } from '../support/browser.js';
 import { folderWith } from '../support/cli.js';
+import { button, region, run, slowDoubleClick, soon, useBrowser } from '../support/console-page.js';
 import { quietSpell } from '../support/network.js';
 
 const PAGES = ['Dashboard', 'Pipeline', 'Query', 'Alarms', 'Rules', 'Alerts', 'Dead letters'];
 const MARKUP = '<img src=x onerror=alert(1)><b id=made>Dock</b>';
 
-let browser: Browser;
-let program: ReturnType<typeof buildProgram>;
-
-beforeAll(async () => {
-  program = buildProgram();
-  browser = await launchBrowser();
-});
-
-afterAll(async () => {
-  await browser?.close();
-  program?.remove();
-});
-
-function soon<T>(read: () => Promise<T> | T) {
-  return expect.poll(read, { timeout: 30_000, interval: 100 });
-}
-
-/** The test fails if the page has any fault. */
-async function visit(url: string, options?: BrowserContextOptions) {
-  const { page, faults } = await openPage(browser, url, options);
-  onTestFinished(async () => {
-    await page.close();
-    expect(faults).toEqual([]);
-  });
-  return page;
-}
+const rig = useBrowser();
+const { serve, visit } = rig;
 
 function go(page: Page, name: string) {
   return page.getByRole('navigation', { name: 'Pages' }).getByRole('link', { name }).click();
 }
 
-async function run(page: Page, text: string) {
-  await page.getByLabel('KQL query').press('ControlOrMeta+A');
-  await page.keyboard.insertText(text);
-  await page.keyboard.press('ControlOrMeta+Enter');
-}
-
-function button(page: Page, name: string) {
-  return page.getByRole('button', { name, exact: true });
-}
-
-function region(page: Page, name: string) {
-  return page.getByRole('region', { name, exact: true });
-}
-
 describe('the console of the demo', () => {
   const example = readFileSync('examples/bikes/edgehouse.yaml', 'utf8');
   let directory: string;
-  let demo: Awaited<ReturnType<typeof startProgram>>;
+  let demo: Awaited<ReturnType<typeof rig.start>>;
   const post = (path: string, body: object) => fetch(demo.url + path, { method: 'POST', body: JSON.stringify(body) });
 
   beforeAll(async () => {
     directory = mkdtempSync(join(tmpdir(), 'edgehouse-demo-'));
-    demo = await startProgram(program.cli, ['demo'], directory);
+    demo = await rig.start(['demo'], directory);
   });
 
   afterAll(async () => {
@@ -104,8 +66,7 @@ describe('the console of the demo', () => {
       '9007199254740993',
       '{"n":-9007199254740993}',
     ]);
-    const [download] = await Promise.all([page.waitForEvent('download'), button(page, 'CSV').click()]);
-    expect(readFileSync(await download.path(), 'utf8')).toContain('Count,N,Bag\n300,9007199254740993,');
+    expect(readFileSync(await rig.downloaded(page, 'CSV'), 'utf8')).toContain('Count,N,Bag\n300,9007199254740993,');
   });
 
   it('holds only the visible part of 100,000 rows, and sorts them', async () => {
@@ -248,7 +209,7 @@ describe('the console of the demo', () => {
     };
     await page.getByLabel('KQL query').click();
     await page.keyboard.insertText('.ingest inline into table Once <|\n1');
-    await button(page, 'Run').dblclick({ delay: 300 });
+    await slowDoubleClick(button(page, 'Run'), 300);
     expect(await settledCount()).toBe(1);
     await button(page, 'Run').evaluate((element: HTMLElement) => [element.click(), element.click()]);
     expect(await settledCount()).toBe(2);
@@ -290,7 +251,7 @@ describe('the console of the demo', () => {
       await page.keyboard.press(String(index + 1));
       await soon(() => page.title()).toBe(`${name} · Bike city · Edgehouse`);
       await soon(() => page.getByLabel('Loading').count()).toBe(0);
-      expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(375);
+      expect(await page.locator('html').evaluate((root) => root.scrollWidth - root.clientWidth)).toBe(0);
     }
   });
 });
@@ -301,12 +262,6 @@ describe('the console of a project with tokens', () => {
   - { name: boss, token: "${ADMIN}", role: admin }
   - { name: wall, token: ${READER}, role: read }
 `;
-
-  async function serve(directory: string, http?: string) {
-    const server = await startProgram(program.cli, ['serve', '--memory'], directory, http);
-    onTestFinished(() => server.stop());
-    return server;
-  }
 
   async function signIn(page: Page, token: string) {
     await page.getByLabel('Token').fill(token);
@@ -349,7 +304,7 @@ describe('the console of a project with tokens', () => {
 
   it.each([true, false])('signs out every tab, and leaves no query behind (staying signed in: %s)', async (isKept) => {
     const { url } = await serve(folderWith({ 'edgehouse.yaml': CONFIG }));
-    const context = await browser.newContext();
+    const context = await rig.browser.newContext();
     onTestFinished(() => context.close());
     const tabs = [await context.newPage(), await context.newPage(), await context.newPage()];
     const [first, second, away] = tabs;
@@ -361,10 +316,11 @@ describe('the console of a project with tokens', () => {
       await run(tab, 'print Private = 1');
     }
     await button(second, 'Set alert').click();
-    await away.goto(`${url}/healthz`);
+    await away.goto(`${url}/assets/licences.txt`);
     await button(first, 'Sign out boss').click();
     await second.getByLabel('Token').waitFor();
-    await away.goBack();
+    // A page that comes back from the browser's cache has no `load` event to wait for.
+    await away.evaluate(() => history.back());
     for (const tab of tabs) {
       await tab.getByLabel('Token').waitFor();
       expect(await tab.evaluate(() => JSON.stringify([localStorage, sessionStorage]))).not.toMatch(/Private|admin/);
@@ -412,7 +368,7 @@ actions: { stray: { mqtt: { topic: "<b id=made>plant/nobody" } } }`;
     await first.stop();
     await page.getByText('Disconnected').waitFor();
     const last = await shown();
-    await serve(directory, new URL(first.url).host);
+    await serve(directory, { http: new URL(first.url).host });
     await page.getByText('Live', { exact: true }).waitFor();
     await soon(shown).not.toBe(last);
   });

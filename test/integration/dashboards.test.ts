@@ -1,7 +1,7 @@
-import type { Browser, Page } from 'playwright-core';
-import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
-import { buildProgram, launchBrowser, openPage, startProgram } from '../support/browser.js';
+import type { Page } from 'playwright-core';
+import { expect, it } from 'vitest';
 import { folderWith } from '../support/cli.js';
+import { region, soon, useBrowser } from '../support/console-page.js';
 
 const CONFIG = `
 dashboards:
@@ -55,38 +55,15 @@ const SCHEMA = `
   | extend Timestamp = now() - Age
 }`;
 
-let browser: Browser;
-let program: ReturnType<typeof buildProgram>;
-
-beforeAll(async () => {
-  program = buildProgram();
-  browser = await launchBrowser();
-});
-
-afterAll(async () => {
-  await browser?.close();
-  program?.remove();
-});
+const { serve, visit } = useBrowser();
 
 async function open(address = '') {
-  const server = await startProgram(
-    program.cli,
-    ['serve', '--memory'],
-    folderWith({ 'edgehouse.yaml': CONFIG, 'schema.kql': SCHEMA }),
-  );
-  const { page, faults } = await openPage(browser, `${server.url}/${address}`);
-  onTestFinished(async () => {
-    await page.close();
-    await server.stop();
-    expect(faults).toEqual([]);
-  });
-  return page;
+  const { url } = await serve(folderWith({ 'edgehouse.yaml': CONFIG, 'schema.kql': SCHEMA }));
+  return visit(`${url}/${address}`);
 }
 
 function shown(page: Page, tile: string) {
-  return expect.poll(() => page.getByRole('region', { name: tile }).locator('strong').allInnerTexts(), {
-    timeout: 20_000,
-  });
+  return soon(() => region(page, tile).locator('strong').allInnerTexts());
 }
 
 it('binds what the pickers choose, and keeps it in the address', async () => {
@@ -102,7 +79,7 @@ it('binds what the pickers choose, and keeps it in the address', async () => {
   await page.getByLabel('b", "a').click();
   await shown(page, 'Hottest').toEqual(['20']);
   const note = '"; print 1 // \\ &p-_site=south';
-  await page.getByLabel('Note').fill(note);
+  await page.getByLabel('Note').pressSequentially(note);
   await page.keyboard.press('Enter');
   await shown(page, 'Echo').toEqual([note]);
   await page.reload();
@@ -142,4 +119,14 @@ it('shows Markdown without its markup, scripts or images, and lists dashboards a
   await page.getByRole('link', { name: 'Query', exact: true }).click();
   await page.getByRole('button', { name: 'Per site' }).click();
   await expect.poll(() => page.getByLabel('KQL query').innerText()).toBe('Readings | summarize Rows = count() by Site');
+});
+
+it("keeps a lone tile to its size, and the names of a narrow tile's pie readable", async () => {
+  const query = 'range N from 1 to 3 step 1 | project Name = strcat("Northern hall ", N), N | render piechart';
+  const settings = `dashboards: [{ title: Imported, columns: 24, tiles: [{ title: Pie, width: 6, height: 5, query: '${query}' }] }]`;
+  const page = await visit((await serve(folderWith({ 'edgehouse.yaml': settings }))).url);
+  const name = await region(page, 'Pie').getByText('Northern hall 1').boundingBox();
+  expect(name?.width).toBeGreaterThan(80);
+  expect(name?.height).toBeLessThan(25);
+  expect((await region(page, 'Pie').boundingBox())?.height).toBeLessThan(450);
 });

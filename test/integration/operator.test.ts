@@ -3,44 +3,26 @@ import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import type { Browser, Locator, Page } from 'playwright-core';
-import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
-import { buildProgram, launchBrowser, openPage, startProgram } from '../support/browser.js';
+import { text as textOf } from 'node:stream/consumers';
+import type { Locator, Page } from 'playwright-core';
+import { expect, it, onTestFinished } from 'vitest';
+import { parse } from 'yaml';
 import { folderWith } from '../support/cli.js';
+import { button, region, slowDoubleClick, soon, useBrowser } from '../support/console-page.js';
 
 const MARKUP = '<img src=x onerror=alert(1)><b id=made>';
 const SCHEMA = '.create table T (At: datetime, Device: string, C: real)';
 const rule = (name: string, more: string) =>
   `  - { name: ${name}, table: T, splitColumn: Device, property: C, ${more} }\n`;
 
-let browser: Browser;
-let program: ReturnType<typeof buildProgram>;
-
-beforeAll(async () => {
-  program = buildProgram();
-  browser = await launchBrowser();
-});
-
-afterAll(async () => {
-  await browser?.close();
-  program?.remove();
-});
-
-const soon = <T>(read: () => Promise<T> | T) => expect.poll(read, { timeout: 30_000, interval: 100 });
-const button = (within: Page | Locator, name: string) => within.getByRole('button', { name, exact: true });
-const region = (page: Page, name: string) => page.getByRole('region', { name, exact: true });
+const { serve, visit } = useBrowser();
 const dialog = (page: Page, name: string) => page.getByRole('dialog', { name, exact: true });
 
 /** The test fails if the page has any fault, or has made an element of anyone's text. */
-async function plant(settings: string, schema = SCHEMA) {
+async function plant(settings: string, schema = SCHEMA, flags = ['--memory']) {
   const directory = folderWith({ 'schema.kql': schema, 'edgehouse.yaml': settings });
-  const server = await startProgram(program.cli, ['serve', '--memory'], directory);
-  const { page, faults } = await openPage(browser, `${server.url}/healthz`, { timezoneId: 'UTC' });
-  onTestFinished(async () => {
-    await page.close();
-    await server.stop();
-    expect(faults).toEqual([]);
-  });
+  const server = await serve(directory, { flags });
+  const page = await visit(`${server.url}/assets/licences.txt`, { timezoneId: 'UTC' });
   const post = (path: string, body: unknown) =>
     fetch(server.url + path, { method: 'POST', body: typeof body === 'string' ? body : JSON.stringify(body) });
   return {
@@ -56,8 +38,11 @@ async function plant(settings: string, schema = SCHEMA) {
   };
 }
 
-async function hook(status: () => number) {
-  const server = createServer((_, response) => response.writeHead(status()).end());
+async function hook(status: () => number, bodies: string[] = []) {
+  const server = createServer(async (request, response) => {
+    bodies.push(await textOf(request));
+    response.writeHead(status()).end();
+  });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void server.close().closeAllConnections());
   return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
@@ -73,7 +58,7 @@ it('finds, acknowledges and silences the few alarms of a large fleet', async () 
   const alarms = region(page, 'In alarm now');
   await soon(() => alarms.locator('td.severity').allInnerTexts()).toEqual(['critical', 'warning', 'warning']);
   await showsAsText(alarms);
-  await button(alarms, 'Acknowledge').first().dblclick({ delay: 150 });
+  await slowDoubleClick(button(alarms, 'Acknowledge').first(), 150);
   await soon(() => alarms.locator('td.alarm').allInnerTexts()).toEqual(['acknowledged', 'firing', 'firing']);
   await page.getByRole('link', { name: 'Alarms 2' }).waitFor();
   await page.getByLabel('Search').fill('onerror');
@@ -102,6 +87,81 @@ it('finds, acknowledges and silences the few alarms of a large fleet', async () 
   await button(page, 'Stop…').click();
   await button(page, 'Stop').click();
   await button(page, 'Start').waitFor();
+});
+
+it('works through alarms with the keyboard alone, and never loses its place', async () => {
+  const { page, open, ingest } = await plant(`rules:\n${rule('hot', 'when: { isAbove: 80 }')}`);
+  await ingest(Array.from({ length: 120 }, (_, index) => ({ Device: `unit-${index}`, C: 90 })));
+  const press = async (...keys: string[]) => {
+    for (const key of keys) await page.keyboard.press(key);
+  };
+  const focused = () => page.locator(':focus').allInnerTexts();
+  await open('alarms');
+  await button(page, 'Acknowledge').first().focus();
+  await press('ArrowDown', 'Enter');
+  await soon(focused).toEqual([expect.stringMatching(/^\s*unit-2\s/)]);
+  await press('End', 'Tab', 'Tab', 'Tab', 'Tab', 'Tab');
+  for (const range of ['51–100', '101–120']) {
+    expect(await focused()).toEqual(['Next']);
+    await press('Enter');
+    await page.getByText(range).waitFor();
+  }
+  await page.getByRole('row', { name: /unit-1 hot .* acknowledged/ }).waitFor();
+  await open('alerts');
+  await button(page, 'Older').press('Enter');
+  await page.getByText('Page 2').waitFor();
+  await press('Shift+Tab', 'Enter');
+  await page.getByText('Page 1').waitFor();
+  expect(await focused()).toEqual(['Newer']);
+});
+
+it('silences an alarm that flaps, though it recovers while the question is open', async () => {
+  const { page, open, ingest } = await plant(`rules:\n${rule('hot', 'when: { isAbove: 80 }')}`);
+  await ingest({ Device: 'flapper', C: 90 });
+  await open('alarms');
+  await button(page, 'Silence…').click();
+  await ingest({ Device: 'flapper', C: 0 });
+  await page.getByText('Nothing is in alarm').waitFor();
+  await button(dialog(page, 'Silence flapper'), 'Silence').click();
+  await region(page, 'Silences').getByText('flapper').waitFor();
+});
+
+it("adds actions with their own body, payload and expiry, and a rule on a view's windows", async () => {
+  const view = '.create materialized-view Minutes on table T { T | summarize C = max(C) by Device, bin(At, 1m) }';
+  const { page, open, path, ingest } = await plant('', `${SCHEMA}\n${view}`);
+  const bodies: string[] = [];
+  const fill = async (form: Locator, values: Record<string, string>) => {
+    for (const [label, value] of Object.entries(values))
+      await form.getByRole('textbox', { name: label, exact: true }).fill(value);
+  };
+  await ingest([85, 1].map((C, minute) => ({ At: `2020-01-01T00:0${minute}:00Z`, Device: 'a', C })));
+  await open('rules');
+  await button(page, 'Set alert').click();
+  const [form, action] = [dialog(page, 'Set alert'), dialog(page, 'Add an action')];
+  await form.getByLabel(/^Table/).selectOption('Minutes');
+  await form.getByLabel('When', { exact: true }).fill('C');
+  await form.getByLabel(/^Condition/).selectOption('isAbove');
+  await fill(form, { Name: 'hot', Value: '80' });
+  await region(page, 'Preview').getByText('1 alert', { exact: true }).waitFor();
+
+  await button(form, 'Add an action…').click();
+  await button(action, 'MQTT').click();
+  await fill(action, { Name: 'cut', Topic: 'cmnd/power', Payload: 'OFF', 'Send no later than': 'soon' });
+  await button(action, 'Save action').click();
+  await action.getByText('Send no later than: Write a duration').waitFor();
+  await fill(action, { 'Payload when it recovers': 'ON', 'Send no later than': '30s' });
+  await button(action, 'Save action').click();
+  await action.waitFor({ state: 'detached' });
+  expect(parse(readFileSync(path(), 'utf8')).actions.cut).toEqual({
+    mqtt: { topic: 'cmnd/power', payload: 'OFF', resolvedPayload: 'ON', expiry: '30s' },
+  });
+  await button(form, 'Add an action…').click();
+  await fill(action, { Name: 'chat', URL: await hook(() => 200, bodies), Body: '{"text": "{rule}"}' });
+  await button(action, 'Save action').click();
+  await action.waitFor({ state: 'detached' });
+  await button(page, 'Save rule').click();
+  await button(page, 'Send a test').click();
+  await soon(() => bodies.map((body) => JSON.parse(body))).toEqual([{ text: 'hot' }]);
 });
 
 it('adds an action and a rule, changes the rule and removes it, without harm to the file', async () => {
@@ -275,4 +335,21 @@ sources:
   await button(page.getByRole('dialog'), 'Reload the project').click();
   await page.locator('.node.table', { hasText: /Stray[1-9]\d* row/ }).waitFor();
   await soon(() => page.getByText(/not reloaded|Unmatched topics/).count()).toBe(0);
+});
+
+it('shows on the Pipeline page a disk that is filling, and a misspelt field beside ones that fit', async () => {
+  const { page, open, post, ingest } = await plant('disk: 16MB\n', `${SCHEMA}\n.create table Filler (X: string)`, []);
+  await ingest({ At: new Date(), Device: 'a', celsius: 1 });
+  await open('pipeline');
+  await region(page, 'Messages that did not fit')
+    .getByText(/'C'.*"celsius"/)
+    .waitFor();
+  await region(page, 'Disk').getByText('The data takes under 1 MB, and 16 MB is free.').waitFor();
+  const csl = '.set-or-append Filler <| range N from 1 to 20000 step 1 | project X = strcat(new_guid(), new_guid())';
+  await soon(async () => (await post('/v1/rest/mgmt', { csl })).status).toBe(503);
+  await region(page, 'Problems')
+    .getByRole('row', { name: /^\d+ s The data folder .* Raise `disk`/ })
+    .first()
+    .waitFor();
+  await page.locator('.disk.bad', { hasText: /The data takes \d+ MB/ }).waitFor();
 });

@@ -15,11 +15,6 @@ const textIn = async (page: Page) => (await page.locator('.cm-line').allTextCont
 const tabsIn = (page: Page) => page.getByRole('tab').allTextContents();
 const cells = (page: Page) => page.getByRole('cell').allTextContents();
 
-async function downloaded(page: Page, format: string) {
-  const [download] = await Promise.all([page.waitForEvent('download'), button(page, format).click()]);
-  return download.path();
-}
-
 describe('tabs', () => {
   it('keep their text when a table, a link or a saved query is opened, and when they are closed', async () => {
     const page = await site.visit('#/query');
@@ -41,7 +36,7 @@ describe('tabs', () => {
   });
 
   it('outlast their window, and lose nothing when two windows write in one', async () => {
-    const context = await site.browser.newContext();
+    const context = await site.newContext();
     onTestFinished(() => context.close());
     const open = async () => {
       const page = await context.newPage();
@@ -146,16 +141,16 @@ it('downloads the rows on screen, in their order, in every format', async () => 
   await button(page, 'N').dblclick();
   await soon(async () => (await cells(page))[0]).toBe('3');
   const shown = await cells(page);
-  const text = async (format: string) => readFileSync(await downloaded(page, format), 'utf8');
+  const text = async (format: string) => readFileSync(await site.downloaded(page, format), 'utf8');
   expect((await text('CSV')).trimEnd().split(/[,\n]/)).toEqual([
     ...['\ufeffN', 'Id', 'Big', 'Text'],
     ...shown.map((cell) => cell.replace('=', "'=")),
   ]);
   expect((await text('JSON')).split('\n')[0]).toBe(`{"N":3,"Id":"${shown[1]}","Big":9007199254740995,"Text":"=1+1"}`);
-  const arrow = readFileSync(await downloaded(page, 'Arrow'));
+  const arrow = readFileSync(await site.downloaded(page, 'Arrow'));
   expect(RecordBatchReader.from(arrow).isFile()).toBe(true);
   expect([...tableFromIPC(arrow)].flatMap((row) => row.toArray().map(String))).toEqual(shown);
-  const parquet = await downloaded(page, 'Parquet');
+  const parquet = await site.downloaded(page, 'Parquet');
   expect((await duckDbRows(`select columns(*)::varchar from read_parquet('${parquet}')`)).flat()).toEqual(shown);
   await run(page, '.show tables');
   await page.getByRole('cell', { name: 'Stations' }).waitFor();

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import type { Span } from '../../src/core/errors.js';
-import { isCommand } from '../../src/parser/parse.js';
+import { isCommand } from '../../src/parser/is-command.js';
 import { plain, script } from './helpers.js';
 import { commands } from './samples.js';
 

@@ -1,5 +1,6 @@
 import { EdgehouseError } from '../../src/core/errors.js';
-import { isCommand, parseExpression, parseQuery, parseScript } from '../../src/parser/parse.js';
+import { isCommand } from '../../src/parser/is-command.js';
+import { parseExpression, parseQuery, parseScript } from '../../src/parser/parse.js';
 
 export const expression = (text: string) => parseExpression({ text });
 export const script = (text: string) => parseScript({ text });

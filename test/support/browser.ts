@@ -15,10 +15,18 @@ const OFFLINE_FLAGS = [
   '--disable-sync',
 ];
 
-export function launchBrowser() {
-  if (process.env.TEST_BROWSER === 'firefox')
-    return firefox.launch({ channel: 'moz-firefox', executablePath: findProgram('firefox-esr') });
-  return chromium.launch({ executablePath: findProgram('chromium'), args: OFFLINE_FLAGS });
+export const isFirefox = process.env.TEST_BROWSER === 'firefox';
+
+/** Firefox saves to the folder `downloads`, since its driver reports none. */
+export function launchBrowser(downloads: string) {
+  if (!isFirefox) return chromium.launch({ executablePath: findProgram('chromium'), args: OFFLINE_FLAGS });
+  const firefoxUserPrefs = { 'browser.download.folderList': 2, 'browser.download.dir': downloads };
+  return firefox.launch({
+    channel: 'moz-firefox',
+    executablePath: findProgram('firefox-esr'),
+    downloadsPath: downloads,
+    firefoxUserPrefs,
+  });
 }
 
 /** A page whose `faults` gather every script error, breach of the security policy and request to another host. */
@@ -26,7 +34,9 @@ export async function openPage(browser: Browser, url: string, options: BrowserCo
   const page = await browser.newPage({ viewport: { width: 1440, height: 900 }, ...options });
   const faults: string[] = [];
   page.setDefaultTimeout(20_000);
-  page.on('pageerror', (error) => faults.push(error.stack ?? error.message));
+  // Firefox reports a connection that is refused or cut as if a script had thrown it.
+  const isOfNetwork = /^Firefox can’t establish|^The connection to .* was interrupted/;
+  page.on('pageerror', (error) => isOfNetwork.test(error.message) || faults.push(error.stack ?? error.message));
   page.on('console', (message) => /Security Policy|Trusted/.test(message.text()) && faults.push(message.text()));
   page.on('request', (request) => new URL(request.url()).origin === new URL(url).origin || faults.push(request.url()));
   await page.goto(url);

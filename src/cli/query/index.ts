@@ -1,6 +1,6 @@
 import { text as readAll } from 'node:stream/consumers';
 import { invalid } from '../../core/errors.js';
-import { isCommand } from '../../parser/parse.js';
+import { isCommand } from '../../parser/is-command.js';
 import { Client, type ServerOptions } from '../client.js';
 import type { FileOptions } from '../file-options.js';
 import { plainLog } from '../terminal.js';

@@ -1,8 +1,9 @@
 import { once } from 'node:events';
 import { createInterface, type Interface } from 'node:readline';
 import { EdgehouseError, messageOf } from '../../core/errors.js';
+import { isCommand } from '../../parser/is-command.js';
 import { tokenize } from '../../parser/lexer.js';
-import { isCommand, parseQuery, parseScript } from '../../parser/parse.js';
+import { parseQuery, parseScript } from '../../parser/parse.js';
 import { counted } from '../grid.js';
 import { plainLog } from '../terminal.js';
 import { complete, type Names, namesIn } from './completion.js';

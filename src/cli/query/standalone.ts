@@ -3,7 +3,7 @@ import type { Catalog } from '../../engine/binder/catalog.js';
 import { functions } from '../../engine/functions/registry.js';
 import { finish } from '../../engine/plan/plan.js';
 import { pinnedRun, prepareQuery, type ResultTable, resultsOf } from '../../engine/query.js';
-import { isCommand } from '../../parser/parse.js';
+import { isCommand } from '../../parser/is-command.js';
 
 class NeedsDatabase {}
 

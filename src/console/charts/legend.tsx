@@ -4,6 +4,8 @@ import { colourOf } from './series.js';
 export interface LegendEntry {
   readonly name: string;
   readonly value?: string;
+  /** By default, that of the series in its place. */
+  readonly colour?: string;
 }
 
 interface LegendProps {
@@ -16,9 +18,9 @@ export function Legend({ entries, notes }: LegendProps): VNode {
   return (
     <ul class="legend">
       {notes.length > 0 && <li class="note">{notes.join(' ')}</li>}
-      {entries.map(({ name, value }, index) => (
+      {entries.map(({ name, value, colour }, index) => (
         <li key={index}>
-          <i style={{ background: colourOf(index) }} />
+          <i style={{ background: colour ?? colourOf(index) }} />
           <span>{name}</span>
           {value !== undefined && <b>{value}</b>}
         </li>

@@ -14,8 +14,9 @@ function shareText(share: number): string {
 export function Pie({ slices, notes }: PieData): VNode {
   const total = totalOf(slices);
   if (total === 0) return <Empty title="No values above zero" />;
-  const entries = slices.map(({ name, size }) => ({
+  const entries = slices.map(({ name, size, isRest }, index) => ({
     name,
+    colour: isRest ? 'var(--line-strong)' : colourOf(index),
     value: `${numberText(size)} · ${shareText(size / total)}`,
   }));
   return (
@@ -28,7 +29,7 @@ export function Pie({ slices, notes }: PieData): VNode {
             pathLength={360}
             stroke-dasharray={`${Math.max(0.2, (360 * size) / total - 0.8)} 360`}
             transform={`rotate(${(360 * totalOf(slices.slice(0, index))) / total - 90})`}
-            style={{ stroke: colourOf(index) }}
+            style={{ stroke: entries[index].colour }}
           />
         ))}
       </svg>

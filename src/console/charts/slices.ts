@@ -7,6 +7,8 @@ const MAX_SLICES = 8;
 export interface Slice {
   readonly name: string;
   readonly size: number;
+  /** It stands for all the small ones. */
+  readonly isRest?: boolean;
 }
 
 export interface PieData {
@@ -29,10 +31,12 @@ export function pieDataOf(given: Result): PieData {
     name: [x, ...splits].map((index) => labelOf(row[index])).join(' · '),
     size: cellNumber(row[measure], columns[measure].type),
   }));
-  const slices = all.filter(({ size }) => size > 0 && size < Infinity).sort((left, right) => right.size - left.size);
+  const slices: Slice[] = all
+    .filter(({ size }) => size > 0 && size < Infinity)
+    .sort((left, right) => right.size - left.size);
   if (slices.length > MAX_SLICES) {
     const rest = slices.splice(MAX_SLICES - 1);
-    slices.push({ name: `${numberText(rest.length)} others`, size: totalOf(rest) });
+    slices.push({ name: `${numberText(rest.length)} others`, size: totalOf(rest), isRest: true });
   }
   const notes = [
     ys.length > 1 && `Only ${columns[measure].name} is drawn. Choose another column with ycolumns.`,

@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { useState } from 'preact/hooks';
 import { useTask } from '../server/task.js';
+import { token } from '../server/token.js';
+import { Store, useStore } from '../store.js';
 import { Modal } from './modal.js';
 import { Problem } from './states.js';
 
@@ -16,20 +17,29 @@ interface ConfirmProps {
   act(fields: FormData): Promise<unknown>;
 }
 
-/** A button that asks before it changes something on the server. */
+/** It is kept apart from its button, whose row can move or go meanwhile, as that of an alarm that flaps does. */
+const asked = new Store<ConfirmProps | undefined>(undefined);
+token.follow(() => asked.set(undefined));
+
+/** A button that asks before it changes something on the server. The question stays as it was at the click. */
 export function Confirm(props: ConfirmProps): VNode {
-  const [isOpen, setOpen] = useState(false);
   return (
-    <>
-      <button type="button" onClick={() => setOpen(true)}>
-        {props.label}
-      </button>
-      {isOpen && <Question {...props} onClose={() => setOpen(false)} />}
-    </>
+    <button type="button" onClick={() => asked.set(props)}>
+      {props.label}
+    </button>
   );
 }
 
-function Question({ title, verb, isDangerous, children, act, onClose }: ConfirmProps & { onClose(): void }): VNode {
+/** The page has one, for all its buttons. */
+export function ConfirmDialog(): VNode | null {
+  const question = useStore(asked);
+  return question ? <Question key={question} question={question} /> : null;
+}
+
+function Question({ question }: { question: ConfirmProps }): VNode {
+  const { title, verb, isDangerous, children, act } = question;
+  // A slow answer must not close a later question.
+  const onClose = (): void => void (asked.value === question && asked.set(undefined));
   const task = useTask();
   const submit = (event: SubmitEvent): void => {
     event.preventDefault();

@@ -3,6 +3,7 @@ import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { numberText } from '../format.js';
 import { addressWith, changeAddress, useRoute } from '../shell/route.js';
+import { useLast } from './last.js';
 
 const TYPING_MILLISECONDS = 250;
 
@@ -82,19 +83,26 @@ export function TimeFilter({ name, label }: { name: string; label: string }): VN
   );
 }
 
+/** It is not `disabled` at an end, since that would take the keyboard's focus away. */
+function PageButton({ label, isEnd, onClick }: { label: string; isEnd: boolean; onClick(): void }): VNode {
+  return (
+    <button type="button" aria-disabled={isEnd} onClick={() => isEnd || onClick()}>
+      {label}
+    </button>
+  );
+}
+
 interface PagerProps {
   readonly offset: number;
   readonly size: number;
-  readonly total: number;
+  /** Absent while a page loads. */
+  readonly total: number | undefined;
   onChange?(offset: number): void;
 }
 
-export function Pager({
-  offset,
-  size,
-  total,
-  onChange = (to) => changeAddress({ offset: [String(to)] }),
-}: PagerProps): VNode | null {
+export function Pager(props: PagerProps): VNode | null {
+  const { offset, size, onChange = (to) => changeAddress({ offset: [String(to)] }) } = props;
+  const total = useLast(props.total) ?? 0;
   if (total <= size && offset === 0) return null;
   return (
     <footer class="bar buttons">
@@ -102,35 +110,30 @@ export function Pager({
         {offset < total ? `${numberText(offset + 1)}–${numberText(Math.min(total, offset + size))}` : 'None'} of{' '}
         {numberText(total)}
       </small>
-      <button
-        type="button"
-        disabled={offset === 0}
+      <PageButton
+        label="Previous"
+        isEnd={offset === 0}
         onClick={() => onChange(offset < total ? Math.max(0, offset - size) : 0)}
-      >
-        Previous
-      </button>
-      <button type="button" disabled={offset + size >= total} onClick={() => onChange(offset + size)}>
-        Next
-      </button>
+      />
+      <PageButton label="Next" isEnd={offset + size >= total} onClick={() => onChange(offset + size)} />
     </footer>
   );
 }
 
-/** For a list that grows at the top. The address keeps where each page so far began. */
-export function LogPager({ next }: { next: number | undefined }): VNode | null {
+/** For a list that grows at the top. The address keeps where each page so far began. `page` is absent while it loads. */
+export function LogPager({ page }: { page: { readonly next?: number } | undefined }): VNode | null {
   const starts = useRoute().parameters.getAll('before');
-  if (next === undefined && starts.length === 0) return null;
+  const hasPages = useLast(starts.length > 0 || (page && page.next !== undefined));
+  if (!hasPages) return null;
   const button = (label: string, before: string[], isEnd: boolean): VNode => (
-    <button type="button" disabled={isEnd} onClick={() => changeAddress({ before })}>
-      {label}
-    </button>
+    <PageButton label={label} isEnd={isEnd} onClick={() => changeAddress({ before })} />
   );
   return (
     <footer class="bar buttons">
       <small>Page {starts.length + 1}</small>
       {button('Newest', [], starts.length === 0)}
       {button('Newer', starts.slice(0, -1), starts.length === 0)}
-      {button('Older', [...starts, String(next)], next === undefined)}
+      {button('Older', [...starts, String(page?.next)], page?.next === undefined)}
     </footer>
   );
 }

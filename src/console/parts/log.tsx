@@ -1,4 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact';
+import { moveAmongRows, useKeptFocus } from './row-focus.js';
 
 interface LogProps<Entry> {
   readonly entries: readonly Entry[];
@@ -20,9 +21,9 @@ export function Log<Entry>({ entries, cells, buttons, keyOf }: LogProps<Entry>):
           {buttons && <th aria-label="Controls" />}
         </tr>
       </thead>
-      <tbody>
+      <tbody ref={useKeptFocus()} onKeyDown={moveAmongRows}>
         {entries.map((entry) => (
-          <tr key={keyOf(entry)}>
+          <tr key={keyOf(entry)} tabIndex={-1}>
             {Object.entries(cells).map(([heading, cell]) => (
               <td key={heading} class={heading.toLowerCase()}>
                 <div>{cell(entry)}</div>

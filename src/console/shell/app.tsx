@@ -4,6 +4,7 @@ import type { Session } from '../../server/console/api.js';
 import { timeText } from '../format.js';
 import { SetAlertDialog } from '../pages/set-alert/dialog.js';
 import { Age } from '../parts/age.js';
+import { ConfirmDialog } from '../parts/confirm.js';
 import { Contained, Loading, Problem } from '../parts/states.js';
 import { RequestError } from '../server/http.js';
 import { token } from '../server/token.js';
@@ -82,6 +83,7 @@ function Console({ session, isConnected }: { session: Session; isConnected: bool
         </Contained>
       </main>
       <SetAlertDialog />
+      <ConfirmDialog />
     </IsAdmin.Provider>
   );
 }

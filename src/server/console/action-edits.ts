@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { expiryKey } from '../../actions/action.js';
 import { invalid, unknownName } from '../../core/errors.js';
 import { readSecrets, type Secrets, writeSecrets } from '../../project/secrets.js';
 import { dataIn, literally, withSetting } from '../../settings/edit.js';
@@ -7,17 +8,32 @@ import { HttpError } from '../http/errors.js';
 import type { ConsoleHost } from './host.js';
 import { replaceFile, requireUnchanged, settingsText } from './project-edits.js';
 
-const login = { username: text.optional(), password: text.optional() };
+const optional = text.optional();
+const login = { username: optional, password: optional };
 
 /** Fewer keys than the file takes. None of them names a file, so a token gives no way to read one. */
 export const actionSchema = z
   .strictObject({
-    webhook: z.strictObject({ url: text, secret: text.optional(), headers: z.record(text, text).optional() }),
-    mqtt: z.strictObject({ topic: text, url: text.optional(), ...login }),
+    webhook: z.strictObject({
+      url: text,
+      secret: optional,
+      headers: z.record(text, text).optional(),
+      body: optional,
+      resolvedBody: optional,
+      expiry: expiryKey,
+    }),
+    mqtt: z.strictObject({
+      topic: text,
+      payload: optional,
+      resolvedPayload: optional,
+      expiry: expiryKey,
+      url: optional,
+      ...login,
+    }),
     email: z.strictObject({
       host: text,
-      port: z.int().optional(),
-      security: text.optional(),
+      port: z.int().min(1).max(65_535).optional(),
+      security: optional,
       from: text,
       to: z.union([text, z.array(text)]),
       ...login,

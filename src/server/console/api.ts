@@ -81,6 +81,8 @@ export interface Entity {
   readonly doc: string;
   readonly columns: Schema;
   readonly isBuiltIn?: boolean;
+  /** It is a view whose finished windows a rule can watch. */
+  readonly hasWindows?: boolean;
 }
 
 export interface FunctionHelp {
@@ -147,13 +149,22 @@ export interface ListedProblem {
   readonly ageSeconds: number;
 }
 
+export interface DiskUse {
+  /** By the data folder, with its log. */
+  readonly usedBytes: number;
+  /** On the disk, or under the folder's cap. */
+  readonly freeBytes: number;
+  /** Until rows are refused or dropped, at the present rate. Absent while it is not filling. */
+  readonly secondsLeft?: number;
+}
+
 export interface Pipeline {
   /** The server's time, in milliseconds since 1970. */
   readonly now: number;
   /** The oldest first. */
   readonly problems: readonly ListedProblem[];
-  /** In bytes. Absent without a data folder. */
-  readonly disk?: Readonly<Record<'free' | 'data', number>>;
+  /** Absent without a data folder. */
+  readonly disk?: DiskUse;
   /** A steady clock, to work out rates with. */
   readonly milliseconds: number;
   readonly nodes: readonly PipelineNode[];

@@ -6,7 +6,6 @@ import { checked } from '../../settings/json.js';
 import { HttpError } from '../http/errors.js';
 import type { Exchange } from '../http/exchange.js';
 import { jsonRoute, type Route } from '../http/router.js';
-import type { QueryGate } from '../query-gate.js';
 import { ruleNamed } from '../routes/rules.js';
 import { actionSchema, addAction, replaceAction } from './action-edits.js';
 import type { ConsoleHost } from './host.js';
@@ -18,9 +17,10 @@ import { shownRule } from './written.js';
 const keysSchema = z.record(z.string(), z.unknown());
 const namedSchema = z.looseObject({ name: z.string() });
 
-/** Those that change the project's files, one at a time, and the previews that come before. */
-export function editRoutes(host: ConsoleHost, gate: QueryGate): Route[] {
+/** The routes that change the project's files, one at a time, and the previews that come before. */
+export function editRoutes(host: ConsoleHost): Route[] {
   const { engine } = host;
+  const { gate } = host.network;
   const edits = new Serial();
 
   const editing = <Body>(

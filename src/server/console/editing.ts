@@ -4,7 +4,8 @@ import type { Table } from '../../engine/database/table.js';
 import type { View } from '../../engine/database/view.js';
 import { functions } from '../../engine/functions/registry.js';
 import { prepareQuery } from '../../engine/query.js';
-import { isCommand, parseScript } from '../../parser/parse.js';
+import { isCommand } from '../../parser/is-command.js';
+import { parseScript } from '../../parser/parse.js';
 import type { Entity, Findings, FunctionHelp, Mistake } from './api.js';
 
 export function entitiesOf({ tables, views, functions: stored }: Database): Entity[] {
@@ -17,7 +18,10 @@ export function entitiesOf({ tables, views, functions: stored }: Database): Enti
   });
   return [
     ...Array.from(tables.values(), (table) => ({ ...described(table, 'table'), isBuiltIn: !!table.capacity })),
-    ...Array.from(views.values(), (view) => described(view, 'view')),
+    ...Array.from(views.values(), (view) => ({
+      ...described(view, 'view'),
+      hasWindows: view.rows?.binSize !== undefined,
+    })),
     ...Array.from(
       stored.values(),
       ({ name, folder, docString }): Entity => ({ name, kind: 'function', folder, doc: docString, columns: [] }),

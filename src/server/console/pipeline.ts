@@ -5,13 +5,14 @@ import type { Database } from '../../engine/database/database.js';
 import type { UpdatePolicy } from '../../engine/database/update-policy.js';
 import { prepareQuery } from '../../engine/query.js';
 import { forwardNameOf } from '../../forward/settings.js';
+import type { Sample } from '../../health/metrics.js';
 import type { Project } from '../../project/load.js';
 import type { Config } from '../../project/schema.js';
 import type { RuleDefinition } from '../../rules/definition.js';
 import type { Engine } from '../../runtime/engine.js';
 import type { KeyPath } from '../../settings/mistakes.js';
 import { formatIsoDatetime } from '../../values/datetime.js';
-import type { Pipeline, PipelineNode } from './api.js';
+import type { DiskUse, Pipeline, PipelineNode } from './api.js';
 import type { ConsoleHost } from './host.js';
 import { problemsOf, withoutUrls } from './problems.js';
 import { shownRule } from './written.js';
@@ -60,11 +61,16 @@ export function pipelineOf({ engine, project, outbox, network }: ConsoleHost): P
   };
 }
 
-function diskOf({ metrics }: Engine): Pipeline['disk'] {
-  const [[free], [data]] = ['free', 'data'].map((name) => [
-    ...(metrics.named(`edgehouse_disk_${name}_bytes`)?.samples() ?? []),
-  ]);
-  return free && { free: free.value, data: data.value };
+function diskOf({ metrics }: Engine): DiskUse | undefined {
+  const samplesOf = (name: string): Sample[] => [...(metrics.named(`edgehouse_${name}`)?.samples() ?? [])];
+  const [[free], [data], [log]] = ['disk_free_bytes', 'disk_data_bytes', 'disk_log_bytes'].map(samplesOf);
+  if (!free) return undefined;
+  const seconds = samplesOf('seconds_until_full').find(({ labels }) => labels.room === 'disk')?.value;
+  return {
+    usedBytes: data.value + log.value,
+    freeBytes: free.value,
+    secondsLeft: Number.isFinite(seconds) ? seconds : undefined,
+  };
 }
 
 function countsOf({ metrics }: Engine): Counts {

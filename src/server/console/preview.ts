@@ -1,15 +1,18 @@
-import { type Batch, slice } from '../../columns/batch.js';
+import { type Batch, pieces, slice } from '../../columns/batch.js';
 import type { Moment } from '../../core/clock.js';
-import { unsupported } from '../../core/errors.js';
+import { invalid, unsupported } from '../../core/errors.js';
 import type { Ticks } from '../../core/types.js';
 import type { Table } from '../../engine/database/table.js';
+import type { View } from '../../engine/database/view.js';
 import type { Pacing } from '../../engine/plan/pacing.js';
 import { PAUSE, type Work } from '../../engine/plan/plan.js';
 import { Run } from '../../engine/plan/run.js';
+import { quoteName } from '../../parser/quote.js';
 import { checkRuleTable } from '../../project/check.js';
 import type { Alert } from '../../rules/alert.js';
 import type { RuleDefinition } from '../../rules/definition.js';
 import { RuleEngine } from '../../rules/rule-engine.js';
+import { finishedAfterOf, windowStreamOf } from '../../rules/table-plan.js';
 import type { Engine } from '../../runtime/engine.js';
 import { formatIsoDatetime } from '../../values/datetime.js';
 import type { Preview } from './api.js';
@@ -37,17 +40,16 @@ class Rehearsal {
     this.rules.edit(edit, this.moment);
   }
 
-  /** Feeds the newest rows in the batches, and at the times, of their ingestion. */
-  *replay(table: Table): Work<void> {
-    const snapshot = table.snapshot();
+  /** Feeds rows in the batches, and at the times, that their stamps tell. The stamps follow the `width` columns. */
+  *replay(stream: string, width: number, batches: Iterable<Batch>): Work<void> {
     const end = this.engine.clock.now();
-    for (const stored of snapshot.batches(Math.max(0, snapshot.length - previewLimits.rows), [])) {
-      for (const [stamp, batch] of byStamp(stored, table.schema.length)) {
+    for (const stored of batches) {
+      for (const [stamp, batch] of byStamp(stored, width)) {
         this.since ??= stamp;
         yield* this.waitUntil(stamp);
         if (this.isFull) return;
         this.rows += batch.length;
-        this.keep(this.rules.process(table.name, batch, this.moment, new Run(stamp, Math.random)));
+        this.keep(this.rules.process(stream, batch, this.moment, new Run(stamp, Math.random)));
         yield PAUSE;
       }
     }
@@ -109,13 +111,43 @@ function* byStamp(batch: Batch, stampColumn: number): Generator<[Ticks, Batch]> 
   }
 }
 
+function newestRows(table: Table): Iterable<Batch> {
+  const snapshot = table.snapshot();
+  return snapshot.batches(Math.max(0, snapshot.length - previewLimits.rows), []);
+}
+
+/** A view keeps no earlier states, so each window counts once, as it is now, at the soonest that it could have finished. */
+async function newestWindows(
+  engine: Engine,
+  { name, schema, rows }: View,
+  after: Ticks,
+  pacing: Pacing,
+): Promise<Iterable<Batch>> {
+  if (!rows) throw invalid(`The view '${name}' does not work, so it has no windows to try.`);
+  const text = `${quoteName(name)}
+| extend ['$Finished'] = ${quoteName(schema[rows.sealed.columns.ids.timeKey].name)} + ${(rows.binSize ?? 0n) + after}tick
+| where ['$Finished'] <= now()
+| top ${previewLimits.rows} by ['$Finished']
+| sort by ['$Finished'] asc`;
+  const [windows] = await engine.query({ text }, { ...pacing, maxRows: previewLimits.rows });
+  return pieces(windows.rows);
+}
+
 /** What a rule would have raised on the stored rows or, for a query rule, what it would raise now. */
 export async function previewRule(engine: Engine, rule: RuleDefinition, signal?: AbortSignal): Promise<Preview> {
   if (rule.expectedObjects) throw unsupported("A preview of 'expectedObjects', whose past results are not kept,");
   checkRuleTable(rule);
   const rehearsal = new Rehearsal(engine, rule);
   const pacing = { signal, timeoutMilliseconds: previewLimits.milliseconds };
+  const view = engine.database.views.get(rule.table ?? '');
   if (rule.table === undefined) await rehearsal.runQuery(rule.query ?? '', pacing);
-  else await engine.inTurns(rehearsal.replay(engine.database.table(rule.table)), pacing);
+  else if (view) {
+    const after = finishedAfterOf(rule);
+    const windows = await newestWindows(engine, view, after, pacing);
+    await engine.inTurns(rehearsal.replay(windowStreamOf(view.name, after), view.schema.length, windows), pacing);
+  } else {
+    const table = engine.database.table(rule.table);
+    await engine.inTurns(rehearsal.replay(table.name, table.schema.length, newestRows(table)), pacing);
+  }
   return rehearsal.outcome();
 }

@@ -2,11 +2,13 @@ import type { Engine } from '../../runtime/engine.js';
 
 const AGE_UNITS = Object.entries({ days: 86_400, hours: 3600, minutes: 60 });
 
-/** A console may hang on a wall for all to see. The log has the addresses. */
+/** A console may hang on a wall for all to see. The log has the addresses. A pattern such as `mqtt://HOST:PORT` stays. */
 export function withoutUrls(text: string): string {
   return text
     .replace(/(?<=\bbroker) (?:mqtt|ws)s?:\/\/\S+/g, '')
-    .replace(/\b[a-z][a-z\d+]{1,20}:\/\/\S*[^\s.,:;]/gi, (_, at: number) => (at === 0 ? 'The server' : 'the server'));
+    .replace(/\b[a-z][a-z\d+]{1,20}:\/\/(?!HOST:PORT(?:\/PATH)?[,.]?(?:\s|$))\S*[^\s.,:;]/gi, (_, at: number) =>
+      at === 0 ? 'The server' : 'the server',
+    );
 }
 
 /** Leaves out the lines of an error that quote KQL, into which a secret may have been put. */

@@ -4,11 +4,9 @@ import { countAlarms } from '../../rules/roster.js';
 import type { Exchange } from '../http/exchange.js';
 import type { Route } from '../http/router.js';
 import { jsonRoute } from '../http/router.js';
-import { QueryGate } from '../query-gate.js';
 import { sumOf } from '../routes/objects.js';
 import type { Session } from './api.js';
 import { dashboardsOf } from './dashboards.js';
-import { downloadSchema, sendDownload } from './download.js';
 import { editRoutes } from './edit-routes.js';
 import { entitiesOf, findingsIn, functionHelp } from './editing.js';
 import { sendEncoded } from './encode.js';
@@ -37,12 +35,7 @@ function sessionOf({ engine, project }: ConsoleHost, { grant }: Exchange): Sessi
 /** They read the host's project on each request, so a reload has nothing to change here. */
 export function consoleRoutes(host: ConsoleHost): Route[] {
   const { engine } = host;
-  const gate = new QueryGate();
-
-  const download = async (exchange: Exchange): Promise<void> => {
-    const request = await exchange.json(downloadSchema);
-    await gate.run(exchange.signal, (sent) => sendDownload(engine, request, exchange, sent));
-  };
+  const { gate } = host.network;
   const encode = (exchange: Exchange): Promise<void> => gate.run(exchange.signal, () => sendEncoded(exchange));
 
   return [
@@ -59,13 +52,12 @@ export function consoleRoutes(host: ConsoleHost): Route[] {
     jsonRoute('POST', '/api/check', 'read', async (exchange) =>
       findingsIn(await exchange.json(textSchema), engine.database),
     ),
-    { method: 'POST', path: '/api/download', role: 'read', handle: download },
     { method: 'POST', path: '/api/encode', role: 'read', handle: encode },
     // A message may hold what no table keeps, such as a device's key.
     jsonRoute('GET', '/api/source-messages', 'admin', (exchange) => ({
       messages: rawMessagesOf(host, exchange.query(sourceSchema).source),
     })),
     jsonRoute('GET', '/api/suggestion', 'read', (exchange) => suggestionFor(host, exchange.query(topicSchema).topic)),
-    ...editRoutes(host, gate),
+    ...editRoutes(host),
   ];
 }

@@ -1,6 +1,7 @@
 import { type EdgehouseError, invalid, unsupported } from '../../core/errors.js';
 import { loadFormat } from '../../formats/registry.js';
-import { isCommand, parseScript } from '../../parser/parse.js';
+import { isCommand } from '../../parser/is-command.js';
+import { parseScript } from '../../parser/parse.js';
 import type { Engine } from '../../runtime/engine.js';
 import { writableTable } from '../../runtime/inlet.js';
 import { formatNamed, InletCache, readParameters, requestOptions } from '../../runtime/request-inlets.js';

@@ -6,14 +6,13 @@ import { ALERTS } from '../../runtime/alerts-table.js';
 import type { Engine } from '../../runtime/engine.js';
 import { jsonRoute, type Route } from '../http/router.js';
 import { alertListingSchema, listAlerts } from './alerts.js';
+import { limitKey } from './paging.js';
 import { ruleNamed } from './rules.js';
-
-const LONGEST_LIST = 1000;
 
 const selectionSchema = z.strictObject({ action: z.string().optional(), alert: z.string().optional() });
 const listingSchema = selectionSchema.extend({
   state: z.enum(DELIVERY_STATES).optional(),
-  limit: z.coerce.number().int().min(1).max(LONGEST_LIST).default(100),
+  limit: limitKey(),
 });
 
 export function actionRoutes(engine: Engine, outbox: Outbox): Route[] {

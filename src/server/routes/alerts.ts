@@ -10,8 +10,8 @@ import { PAUSE, type Work } from '../../engine/plan/plan.js';
 import { ALERTS_SCHEMA } from '../../runtime/alerts-table.js';
 import { formatIsoDatetime, parseDatetime } from '../../values/datetime.js';
 import type { AlertPage, ListedAlert } from './api.js';
+import { limitKey } from './paging.js';
 
-const LONGEST_PAGE = 1000;
 /** The rows that are looked at between two pauses for ingestion. */
 const STEP_ROWS = 4096;
 const COLUMNS = Object.fromEntries(ALERTS_SCHEMA.map(({ name }, index) => [name, index]));
@@ -32,7 +32,7 @@ export const alertListingSchema = z.strictObject({
   from: datetime.optional(),
   to: datetime.optional(),
   before: z.coerce.number().int().min(0).optional(),
-  limit: z.coerce.number().int().min(1).max(LONGEST_PAGE).default(100),
+  limit: limitKey(),
 });
 
 /** The last raised first. A page starts before an alert's number, so new alerts do not shift it. */

@@ -13,14 +13,14 @@ import type { InletOptions } from '../../runtime/inlet.js';
 import { requestSettingsSchema } from '../../runtime/request-inlets.js';
 import { formatIsoDatetime } from '../../values/datetime.js';
 import { jsonRoute, type Route } from '../http/router.js';
+import { limitKey } from './paging.js';
 
-const LONGEST_LIST = 1000;
 const LISTED_PAYLOAD_LENGTH = 1000;
 
 const selectionSchema = z.strictObject({ source: z.string().optional(), table: z.string().optional() });
 const listingSchema = selectionSchema.extend({
   after: z.coerce.number().int().min(0).default(0),
-  limit: z.coerce.number().int().min(1).max(LONGEST_LIST).default(100),
+  limit: limitKey(),
 });
 const retrySchema = selectionSchema.extend({
   ids: z.array(z.int()).optional(),

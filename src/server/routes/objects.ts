@@ -8,6 +8,7 @@ import { State } from '../../rules/states.js';
 import type { AlarmCounts, ObjectStatus } from '../../rules/status.js';
 import { formatIsoDatetime } from '../../values/datetime.js';
 import type { AlarmPage, ListedAlarm, ListedObject, ObjectPage } from './api.js';
+import { limitKey } from './paging.js';
 
 const LONGEST_PAGE = 10_000;
 /** The objects that are looked at between two pauses for ingestion. */
@@ -26,7 +27,7 @@ const WORST_FIRST = [
 
 const pageSchema = z.strictObject({
   offset: z.coerce.number().int().min(0).default(0),
-  limit: z.coerce.number().int().min(1).max(LONGEST_PAGE).default(100),
+  limit: limitKey(LONGEST_PAGE),
   search: z.string().optional(),
 });
 export const objectListingSchema = pageSchema.extend({

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
-import { useRef } from 'preact/hooks';
 import { quoteString } from '../../../parser/quote.js';
 import type { AlarmPage, ListedAlarm } from '../../../server/routes/api.js';
 import { numberText, timeText } from '../../format.js';
+import { useLast } from '../../parts/last.js';
 import { Filter, Pager, Search, setFilters, useFilters } from '../../parts/listing.js';
 import { Log } from '../../parts/log.js';
 import { Empty, Loaded, Problem } from '../../parts/states.js';
@@ -34,9 +34,8 @@ function useLatestAlerts(alarms: readonly ListedAlarm[] = []): ReadonlyMap<strin
 | where rule in (${among('rule')}) and object in (${among('object')}) and state == "firing"
 | summarize arg_max(['time'], message) by rule, object`;
   const { value } = useLiveQuery(alarms.length > 0 ? query : undefined);
-  const latest = useRef(new Map<string, LatestAlert>());
-  if (value) latest.current = new Map(objectsOf<LatestAlert>(value).map((alert) => [keyOf(alert), alert]));
-  return latest.current;
+  const latest = useLast(value);
+  return new Map(latest && objectsOf<LatestAlert>(latest).map((alert) => [keyOf(alert), alert]));
 }
 
 function Severities({ severities }: Pick<AlarmPage, 'severities'>): VNode {
@@ -128,11 +127,9 @@ export function AlarmsPage(): VNode {
     2000,
   );
   const rules = useRules().value?.rules;
-  // The counts stay in place while another page loads.
-  const severities = useRef<AlarmPage['severities']>([]);
-  severities.current = page.value?.severities ?? severities.current;
+  const severities = useLast(page.value?.severities) ?? [];
   const nothing =
-    severities.current.length > 0 ? (
+    severities.length > 0 ? (
       <Empty title="Nothing matches">
         <a href={linkTo('alarms')}>Show all alarms</a>
       </Empty>
@@ -146,7 +143,7 @@ export function AlarmsPage(): VNode {
     );
   return (
     <div class="stack">
-      {severities.current.length > 0 && <Severities severities={severities.current} />}
+      {severities.length > 0 && <Severities severities={severities} />}
       <section class="card grow list" aria-label="In alarm now">
         <header class="bar">
           <h2>In alarm now</h2>
@@ -166,7 +163,7 @@ export function AlarmsPage(): VNode {
             {({ alarms }) => (alarms.length > 0 ? <Alarms alarms={alarms} rules={rules ?? []} /> : nothing)}
           </Loaded>
         </div>
-        <Pager offset={Number(offset)} size={PAGE_SIZE} total={page.value?.total ?? 0} />
+        <Pager offset={Number(offset)} size={PAGE_SIZE} total={page.value?.total} />
       </section>
       <Silences rules={rules ?? []} />
     </div>

@@ -11,11 +11,12 @@ interface Field {
   readonly label: string;
   readonly hint?: string;
   readonly isRequired?: boolean;
-  readonly type?: 'password' | 'number';
+  readonly type?: 'password' | 'number' | 'template';
   readonly options?: readonly string[];
 }
 
 const LOGIN = { username: { label: 'User name' }, password: { label: 'Password', type: 'password' } } as const;
+const EXPIRY = { label: 'Send no later than', hint: 'Such as 30s, after the alert' } as const;
 
 /** By kind of action, and then by key. */
 const FIELDS = {
@@ -23,10 +24,16 @@ const FIELDS = {
     url: { label: 'URL', hint: 'https://example.com/alerts', isRequired: true },
     authorization: { label: 'Authorization header', hint: 'Bearer …', type: 'password' },
     secret: { label: 'Signing secret', hint: 'whsec_…', type: 'password' },
+    body: { label: 'Body', hint: 'The alert as JSON, or such as {"text": "{message}"}', type: 'template' },
+    resolvedBody: { label: 'Body when it recovers', type: 'template' },
+    expiry: EXPIRY,
   },
   mqtt: {
     topic: { label: 'Topic', hint: 'alerts/{object}', isRequired: true },
-    url: { label: 'Broker', hint: 'The embedded one, or mqtts://HOST:PORT' },
+    payload: { label: 'Payload', hint: 'The alert as JSON, or such as OFF', type: 'template' },
+    resolvedPayload: { label: 'Payload when it recovers', type: 'template' },
+    expiry: EXPIRY,
+    url: { label: 'Broker', hint: 'The embedded one, or mqtts://…' },
     ...LOGIN,
   },
   email: {
@@ -53,6 +60,16 @@ function settingsOf(kind: Kind, typed: Readonly<Record<string, string>>): object
     return [[key, key === 'port' ? Number(text) : key === 'to' ? text.split(/\s*[,;]\s*/).filter(Boolean) : text]];
   });
   return { [kind]: Object.fromEntries(entries) };
+}
+
+/** The server's errors name keys, and a line of a file that was put back. */
+function inFormWords({ message }: Error, fields: Readonly<Record<string, Field>>): { message: string } {
+  const labelOf = (key: string): string | undefined => (Object.hasOwn(fields, key) ? fields[key].label : undefined);
+  const worded = message
+    .replace(/^edgehouse\.\w+:\d+:\d+: /m, '')
+    .replace(/^The request is wrong at '\w+\.(\w+)'\./, (start, key) => (labelOf(key) ? `${labelOf(key)}:` : start))
+    .replace(/'(\w+)'/g, (quoted, key) => (labelOf(key) ? `“${labelOf(key)}”` : quoted));
+  return { message: worded };
 }
 
 interface ActionDialogProps {
@@ -94,8 +111,16 @@ export function ActionDialog({ replaced, onClose }: ActionDialogProps): VNode {
         </label>
       );
     }
+    if (type === 'template') {
+      return (
+        <label key={key} class="field">
+          {label}
+          <textarea rows={2} value={typed[key] ?? ''} placeholder={hint} spellcheck={false} onInput={onInput} />
+        </label>
+      );
+    }
     return (
-      <label key={key} class="field">
+      <label key={key} class={isRequired ? 'field whole' : 'field'}>
         {label}
         <input
           {...(type === 'password' ? ({ type } as const) : ({ type: 'text' } as const))}
@@ -119,7 +144,7 @@ export function ActionDialog({ replaced, onClose }: ActionDialogProps): VNode {
       onClose={() => onClose()}
     >
       <form class="content" onSubmit={save}>
-        <div class="prose">
+        <div class="prose fields-in-pairs">
           {!replaced && input('name', { label: 'Name', hint: 'Such as ops', isRequired: true })}
           <Choice<Kind>
             label="Kind"
@@ -132,14 +157,13 @@ export function ActionDialog({ replaced, onClose }: ActionDialogProps): VNode {
             onChange={setKind}
           />
           {Object.entries<Field>(FIELDS[kind]).map(([key, field]) => input(`${kind} ${key}`, field))}
-          {saving.error && (
-            <Problem error={{ message: saving.error.message.replace(/^edgehouse\.\w+:\d+:\d+: /m, '') }} />
-          )}
         </div>
+        {saving.error && <Problem error={inFormWords(saving.error, FIELDS[kind])} />}
         <footer class="bar">
           <small class="grow">
             {replaced && 'None of its old settings stay. '}
-            URLs, passwords and keys go to a private file on the gateway, and are never shown again.
+            URLs, passwords and keys go to a private file on the gateway, and are never shown again. The rest goes to
+            edgehouse.yaml.
           </small>
           <button type="submit" class="primary" disabled={saving.isBusy}>
             Save action

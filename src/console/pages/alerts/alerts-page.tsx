@@ -141,7 +141,7 @@ export function AlertsPage(): VNode {
             {({ alerts }) => (alerts.length > 0 ? <Alerts alerts={alerts} rules={rules} /> : nothing)}
           </Loaded>
         </div>
-        <LogPager next={page.value?.next} />
+        <LogPager page={page.value} />
       </section>
       {isAdding && <ActionDialog onClose={() => setAdding(false)} />}
     </div>

@@ -187,7 +187,7 @@ export function DeadLettersPage(): VNode {
         <div class="content">
           <Loaded from={found}>{() => (letters.length > 0 ? list : nothing)}</Loaded>
         </div>
-        <LogPager next={letters.length > PAGE_SIZE ? letters[PAGE_SIZE - 1].Id : undefined} />
+        <LogPager page={found.value && { next: letters.length > PAGE_SIZE ? letters[PAGE_SIZE - 1].Id : undefined }} />
       </section>
       {opened !== undefined && <LetterDialog id={opened} onClose={() => setOpened(undefined)} />}
     </div>

@@ -55,7 +55,7 @@ function Stats({ result: { columns, rows }, unit }: { result: Result; unit?: str
     <ul class="stats">
       {stats.slice(0, MAX_STATS).map(({ label, cell, type }, index) => (
         <li key={index}>
-          <span>{label}</span>
+          <span title={label}>{label}</span>
           <Headline cell={cell} type={type} unit={unit} />
         </li>
       ))}

@@ -4,6 +4,7 @@ import { ageText, counted } from '../../format.js';
 import { Log } from '../../parts/log.js';
 import { objectsOf } from '../../results/result.js';
 import { useLiveQuery } from '../../server/live.js';
+import type { Watched } from '../../server/watch.js';
 import { linkTo } from '../../shell/route.js';
 import { Origin, Outcome, Reason } from '../alerts/letter-parts.js';
 import { asLetters, type Letter } from '../alerts/letters.js';
@@ -17,8 +18,8 @@ export interface LetterCause extends Letter {
 }
 
 /** Reasons that differ only in a number or a quoted value are one cause. Newest first. */
-export function useLetterCauses(only?: readonly [column: 'Source' | 'Table', value: string]): LetterCause[] {
-  const { value } = useLiveQuery(
+export function useLetterCauses(only?: readonly [column: 'Source' | 'Table', value: string]): Watched<LetterCause[]> {
+  const { value, error } = useLiveQuery(
     `let Letters = DeadLetters${only ? ` | where ${only[0]} == ${quoteString(only[1])}` : ''};
 let Recent = Letters | where Id >= toscalar(Letters | project Id | top ${NEWEST_LETTERS} by Id | summarize min(Id));
 let Causes = Recent
@@ -31,7 +32,7 @@ Recent
 ${asLetters()}`,
     3000,
   );
-  return value ? objectsOf(value) : [];
+  return { value: value && objectsOf(value), error };
 }
 
 /** In milliseconds. `now` is the server's, since a gateway's clock may differ from the viewer's. */

@@ -27,9 +27,12 @@ export function letterKeyOf({ kind, name }: PipelineNode): [column: 'Source' | '
   return kind === 'source' ? ['Source', name] : kind === 'forward' ? ['Source', `forward:${name}`] : undefined;
 }
 
-function OwnLetters({ only, now }: { only: ['Source' | 'Table', string]; now: number }): VNode | null {
-  const causes = useLetterCauses(only);
-  return causes.length > 0 ? <LetterCauses causes={causes} now={now} /> : null;
+function OwnLetters({ only, now }: { only: ['Source' | 'Table', string]; now: number }): VNode {
+  return (
+    <Loaded from={useLetterCauses(only)}>
+      {(causes) => causes.length > 0 && <LetterCauses causes={causes} now={now} />}
+    </Loaded>
+  );
 }
 
 function RawMessages({ source }: { source: string }): VNode {

@@ -3,11 +3,12 @@ import type { Pipeline, PipelineNode } from '../../../server/console/api.js';
 import { setFilters, useFilters } from '../../parts/listing.js';
 import { Empty, Loaded } from '../../parts/states.js';
 import { usePoll } from '../../server/watch.js';
+import { Disk } from './disk.js';
 import { Graph } from './graph.js';
 import { ageOf, LetterCauses, useLetterCauses } from './letter-causes.js';
 import { NodeCard } from './node-card.js';
 import { letterKeyOf, NodeDialog } from './node-dialog.js';
-import { Disk, Problems } from './problems.js';
+import { Problems } from './problems.js';
 import { UnmatchedTopics } from './unmatched.js';
 
 /** How long an error colours its node, and how long its cause is listed. */
@@ -15,7 +16,8 @@ const [MARKED_MILLISECONDS, LISTED_MILLISECONDS] = [60_000, 86_400_000];
 
 function Overview({ pipeline }: { pipeline: Pipeline }): VNode {
   const { nodes, problems, unmatched, disk, now } = pipeline;
-  const causes = useLetterCauses().filter(({ Time }) => ageOf(Time, now) < LISTED_MILLISECONDS);
+  const letters = useLetterCauses();
+  const causes = (letters.value ?? []).filter(({ Time }) => ageOf(Time, now) < LISTED_MILLISECONDS);
   const { node: chosen } = useFilters();
   const opened = nodes.find(({ id }) => id === chosen);
   const errorAgeOf = (node: PipelineNode): number | undefined => {
@@ -27,7 +29,7 @@ function Overview({ pipeline }: { pipeline: Pipeline }): VNode {
   };
   return (
     <div class="stack pipeline">
-      {disk && <Disk {...disk} />}
+      {disk && <Disk use={disk} isShort={problems.some(({ subject }) => subject === 'disk space')} />}
       {problems.length > 0 && <Problems problems={problems} />}
       {nodes.length === 0 ? (
         <Empty title="Nothing flows yet">
@@ -46,14 +48,14 @@ function Overview({ pipeline }: { pipeline: Pipeline }): VNode {
           )}
         </Graph>
       )}
-      {causes.length > 0 && (
+      {(causes.length > 0 || letters.error) && (
         <section class="card aside" aria-label="Messages that did not fit">
           <header class="bar">
             <h2>Messages that did not fit</h2>
             <span class="muted">Each cause of the last day, with its latest message.</span>
           </header>
           <div class="content">
-            <LetterCauses causes={causes} now={now} />
+            <Loaded from={letters}>{() => <LetterCauses causes={causes} now={now} />}</Loaded>
           </div>
         </section>
       )}

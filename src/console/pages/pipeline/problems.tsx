@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
-import type { ListedProblem, Pipeline } from '../../../server/console/api.js';
-import { ageText, compactText } from '../../format.js';
+import type { ListedProblem } from '../../../server/console/api.js';
+import { ageText } from '../../format.js';
 import { Log } from '../../parts/log.js';
 import { Problem } from '../../parts/states.js';
 import { TaskButton } from '../../parts/task-button.js';
@@ -20,18 +20,6 @@ export function ReloadButton({ onDone }: { onDone?(): void }): VNode {
   );
 }
 
-function sizeText(bytes: number): string {
-  return bytes < 2 ** 30 ? `${Math.ceil(bytes / 2 ** 20)} MiB` : `${compactText(bytes / 2 ** 30)} GiB`;
-}
-
-export function Disk({ free, data }: NonNullable<Pipeline['disk']>): VNode {
-  return (
-    <small>
-      The data takes {sizeText(data)} of the disk, and {sizeText(free)} is free.
-    </small>
-  );
-}
-
 export function Problems({ problems }: { problems: readonly ListedProblem[] }): VNode {
   const canReload = useIsAdmin() && problems.some(({ subject }) => subject === 'project');
   return (
@@ -45,7 +33,7 @@ export function Problems({ problems }: { problems: readonly ListedProblem[] }): 
           entries={problems}
           keyOf={(problem) => problems.indexOf(problem)}
           cells={{
-            For: ({ ageSeconds }) => ageText(1000 * ageSeconds),
+            Age: ({ ageSeconds }) => ageText(1000 * ageSeconds),
             Reason: ({ cause }) => <p class="lines">{cause}</p>,
           }}
         />

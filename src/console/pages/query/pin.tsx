@@ -1,5 +1,4 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
 import { type Dashboards, FIRST_DASHBOARD } from '../../../server/console/api.js';
 import { Confirm } from '../../parts/confirm.js';
 import type { Result } from '../../results/result.js';
@@ -11,16 +10,16 @@ import { linkTo } from '../../shell/route.js';
 const NEW_PLACE = { dashboard: FIRST_DASHBOARD, page: FIRST_DASHBOARD, columns: 12 };
 
 /** Makes a query a tile, and shows it there. */
-export function Pin({ query, result }: { query: string; result: Result }): VNode {
-  const dashboards = usePoll<Dashboards>('api/dashboard', Infinity).value?.dashboards ?? [];
+export function Pin({ query, result }: { query: string; result: Result }): VNode | null {
+  const dashboards = usePoll<Dashboards>('api/dashboard', Infinity).value?.dashboards;
+  if (!dashboards) return null;
   const known = dashboards.flatMap(({ title, pages, columns }) =>
     pages.map((page) => ({ dashboard: title, page: page.title, columns })),
   );
   const places = known.length > 0 ? known : [NEW_PLACE];
-  const [place, setPlace] = useState(0);
   const isSingleValue = result.rows.length === 1 && result.columns.length === 1;
   const pin = async (fields: FormData): Promise<void> => {
-    const { dashboard, page, columns } = places[place];
+    const { dashboard, page, columns } = places[Number(fields.get('place'))];
     const size = isSingleValue && { width: Math.ceil(columns / 4), height: Math.ceil(columns / 12) };
     const tile = { title: fields.get('title'), query: query.trim(), unit: fields.get('unit') || undefined, ...size };
     await request('api/tiles', { body: { dashboard, page, ...tile } });
@@ -41,7 +40,7 @@ export function Pin({ query, result }: { query: string; result: Result }): VNode
       {places.length > 1 && (
         <label class="field">
           Page
-          <select value={place} onChange={({ currentTarget }) => setPlace(currentTarget.selectedIndex)}>
+          <select name="place">
             {places.map(({ dashboard, page }, index) => (
               <option key={index} value={index}>
                 {page === dashboard ? page : `${dashboard} · ${page}`}

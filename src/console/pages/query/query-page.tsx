@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import { useContext, useEffect, useState } from 'preact/hooks';
+import { isCommand } from '../../../parser/is-command.js';
 import type { Entity, FunctionHelp } from '../../../server/console/api.js';
 import type { Vocabulary } from '../../editor/completion.js';
 import { Editor, type Remark } from '../../editor/editor.js';
@@ -11,7 +12,6 @@ import { linkTo, useRoute } from '../../shell/route.js';
 import { UserName, useIsAdmin } from '../../shell/session.js';
 import { useStore } from '../../store.js';
 import { draftForQuery, openDraft } from '../set-alert/draft.js';
-import { isCommand } from './command.js';
 import { LinkDialog } from './link-dialog.js';
 import { Results } from './results.js';
 import { SavedQueries } from './saved-queries.js';

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { Field } from '../../../core/types.js';
+import { isCommand } from '../../../parser/is-command.js';
 import type { Entity } from '../../../server/console/api.js';
 import { asksForChart, Chart } from '../../charts/chart.js';
 import { counted, numberText } from '../../format.js';
@@ -16,7 +17,6 @@ import { useTask } from '../../server/task.js';
 import { useIsAdmin } from '../../shell/session.js';
 import { useStore } from '../../store.js';
 import { draftForResultColumn, openDraft } from '../set-alert/draft.js';
-import { isCommand } from './command.js';
 import { Pin } from './pin.js';
 import type { Run, Runner } from './runner.js';
 

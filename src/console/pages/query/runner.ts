@@ -1,8 +1,8 @@
+import { isCommand } from '../../../parser/is-command.js';
 import type { Result } from '../../results/result.js';
 import { runQuery } from '../../server/query.js';
 import { refreshAll } from '../../server/watch.js';
 import { Store } from '../../store.js';
-import { isCommand } from './command.js';
 
 const DOUBLE_PRESS_MILLISECONDS = 500;
 

@@ -10,7 +10,7 @@ import { chartDataOf } from '../../charts/series.js';
 import { timeText } from '../../format.js';
 import { Feed } from '../../parts/feed.js';
 import { useFilters } from '../../parts/listing.js';
-import { Empty, Loaded, Problem } from '../../parts/states.js';
+import { Empty, Loaded, Loading, Problem } from '../../parts/states.js';
 import { Grid } from '../../results/grid.js';
 import { cellNumber, cellText, type Result } from '../../results/result.js';
 import { useLiveQuery } from '../../server/live.js';
@@ -156,7 +156,8 @@ function QueryResult({ query }: { query: string }): VNode {
 export function History({ rule, object }: { rule: Rule; object?: string }): VNode {
   const { definition } = rule;
   const isWithheld = rule.withheld.some((key) => ['query', 'where', 'property', 'summarize'].includes(key));
-  const entity = useEntities()?.find(({ name, kind }) => name === definition.table && kind !== 'function');
+  const entities = useEntities();
+  const entity = entities?.find(({ name, kind }) => name === definition.table && kind !== 'function');
   const isAdmin = useIsAdmin();
   const canAcknowledge = isAdmin && object !== undefined && rule.unacknowledged > 0;
   const status = usePoll<ObjectPage>(
@@ -185,8 +186,10 @@ export function History({ rule, object }: { rule: Rule; object?: string }): VNod
         <QueryResult query={definition.query} />
       ) : entity && object !== undefined ? (
         <ObjectHistory rule={rule} object={object} entity={entity} />
-      ) : (
+      ) : entities ? (
         <Empty title="Waiting for a row" />
+      ) : (
+        <Loading />
       )}
     </section>
   );

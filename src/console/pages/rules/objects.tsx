@@ -48,7 +48,7 @@ interface ObjectsProps {
 
 export function Objects({ rule, page, chosen }: ObjectsProps): VNode {
   const { search, offset = 0 } = useFilters();
-  const { total = 0, objects = [] } = page.value ?? {};
+  const { total, objects = [] } = page.value ?? {};
   const entry = objects.find(({ object }) => object === chosen) ?? objects[0];
   const groups = [...Map.groupBy(objects, (object) => standingOf(rule, object))].map(([standing, members]) => (
     <div key={standing}>

@@ -32,17 +32,14 @@ function Summary({ rule }: { rule: Rule }): VNode {
   return (
     <section class="card summary" aria-label="Rule">
       <header>
-        <div class="grow">
-          <h2>
-            {rule.name} {word !== 'silenced' && <span class={`pill ${tone}`}>{word}</span>}
-            {silence && <span class="pill warn">silenced until {timeText(silence)}</span>}
-          </h2>
-          <p class="muted">
-            {clauses.filter(Boolean).join(', ')}. {actions?.length ? `Sends to ${actions.join(', ')}.` : ''}{' '}
-            {description}
-          </p>
-        </div>
+        <h2>
+          {rule.name} {word !== 'silenced' && <span class={`pill ${tone}`}>{word}</span>}
+          {silence && <span class="pill warn">silenced until {timeText(silence)}</span>}
+        </h2>
         {useIsAdmin() && <Controls rule={rule} />}
+        <p class="muted">
+          {clauses.filter(Boolean).join(', ')}. {actions?.length ? `Sends to ${actions.join(', ')}.` : ''} {description}
+        </p>
         {problem && <Problem error={{ message: problem }} />}
       </header>
       <Figures

@@ -93,7 +93,7 @@ function OperandFields(props: FieldsProps): VNode | null {
 
 function TableFields(props: FieldsProps): VNode {
   const { draft, entities, onChange } = props;
-  const tables = entities.filter(({ kind, name }) => kind === 'table' && name !== 'Alerts');
+  const tables = entities.filter(({ kind, name, hasWindows }) => hasWindows || (kind === 'table' && name !== 'Alerts'));
   const columns = tables.find(({ name }) => name === draft.table)?.columns ?? [];
   const names = columns.map(({ name }) => name);
   const times = columns.filter(({ type }) => type === 'datetime').map(({ name }) => name);
