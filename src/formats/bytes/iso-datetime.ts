@@ -1,3 +1,4 @@
+import { Vector } from '../../columns/vector.js';
 import { daysFromDate, isValidDate } from '../../values/calendar.js';
 import { SECONDS_PER_DAY } from '../../values/datetime.js';
 import type { ColumnWriter } from '../column-writer.js';
@@ -19,13 +20,16 @@ enum Char {
 const NOT_DIGITS = 10_000;
 const TICKS_OF_DIGIT = new Int32Array([1e6, 1e5, 1e4, 1e3, 100, 10, 1, 0, 0]);
 
-/** Events come in order of time, so nearly every one is in the minute of the one before. */
-const lastMinute = {
-  /** The four words of `yyyy-MM-ddTHH:mm`, and the seconds and the days since the year 1. */
-  words: new Int32Array(Uint8Array.from(Buffer.from('0002-01-01T00:00')).buffer),
-  seconds: Float64Array.of(365 * SECONDS_PER_DAY),
-  days: Int32Array.of(365),
-};
+/**
+ * Events come in order of time, so nearly every one is in the minute of the one before. This holds the two halves of its
+ * `yyyy-MM-ddTHH:mm`. Comparing eight bytes as one double is exact, because a valid half is never NaN or zero.
+ */
+const minuteText = Float64Array.of(Number.NaN, Number.NaN);
+/** That minute's start: in seconds since the year 1, and as the two words of its ticks. */
+const minuteSeconds = new Float64Array(1);
+const minuteStart = new Vector('datetime', 1);
+const minuteTicks = minuteStart.words;
+const lastDate = { date: 0, days: 0 };
 
 /**
  * Stores `yyyy-MM-ddTHH:mm:ss[.f][Z|±HH:mm]` and gives the position after it, or -1 for any other text.
@@ -37,16 +41,13 @@ export function readIsoDatetime(
   writer: Pick<ColumnWriter, 'vector' | 'hasTimeZone'>,
   row: number,
 ): number {
-  const { words } = lastMinute;
   const isSameMinute =
-    view.getInt32(start + 12, true) === words[3] &&
-    view.getInt32(start + 8, true) === words[2] &&
-    view.getInt32(start + 4, true) === words[1] &&
-    view.getInt32(start, true) === words[0];
+    view.getFloat64(start + 8, true) === minuteText[1] && view.getFloat64(start, true) === minuteText[0];
   if (!isSameMinute && !readMinute(view, start)) return -1;
-  const second = twoDigits(view, start + 17);
-  if (view.getUint8(start + 16) !== Char.Colon || second > 59) return -1;
-  let seconds = lastMinute.seconds[0] + second;
+  // The colon and two digits, each less what it would be in `:00`.
+  const digits = (view.getInt32(start + 16, true) ^ 0x30303a) & 0xffffff;
+  if ((((digits + 0x060a00) | digits) & 0xf0f0ff) !== 0) return -1;
+  const second = ((digits >> 8) & 15) * 10 + (digits >> 16);
 
   let position = start + 19;
   let byte = view.getUint8(position);
@@ -69,10 +70,15 @@ export function readIsoDatetime(
   else if (byte === Char.Plus || byte === Char.Hyphen) {
     const offset = offsetSeconds(view, position + 1);
     if (offset < 0) return -1;
-    seconds += byte === Char.Hyphen ? offset : -offset;
-    position += 6;
+    storeTime(writer.vector, row, minuteSeconds[0] + second + (byte === Char.Hyphen ? offset : -offset), fraction);
+    return position + 6;
   } else if (writer.hasTimeZone) return -1;
-  storeTime(writer.vector, row, seconds, fraction);
+  const { vector } = writer;
+  const low = (minuteTicks[0] + second * 10_000_000 + fraction) | 0;
+  // The sum is under 2 ** 31, so it carries exactly when it clears the low word's top bit.
+  vector.words[2 * row + 1] = minuteTicks[1] + ((minuteTicks[0] & ~low) >>> 31);
+  vector.words[2 * row] = low;
+  vector.markValid(row);
   return position;
 }
 
@@ -83,31 +89,32 @@ function twoDigits(view: DataView, position: number): number {
 }
 
 function readMinute(view: DataView, start: number): boolean {
-  const { words } = lastMinute;
   const separator = view.getUint8(start + 10);
   const hour = twoDigits(view, start + 11);
   const minute = twoDigits(view, start + 14);
   if ((separator !== Char.T && separator !== Char.Space) || view.getUint8(start + 13) !== Char.Colon) return false;
   if (hour > 23 || minute > 59) return false;
-  const isSameDate =
-    view.getInt32(start, true) === words[0] &&
-    view.getInt32(start + 4, true) === words[1] &&
-    view.getUint16(start + 8, true) === (words[2] & 0xffff);
-  if (!isSameDate && !readDate(view, start)) return false;
-  for (let word = 0; word < 4; word++) words[word] = view.getInt32(start + 4 * word, true);
-  lastMinute.seconds[0] = lastMinute.days[0] * SECONDS_PER_DAY + hour * 3600 + minute * 60;
+  const days = daysAt(view, start);
+  if (days < 0) return false;
+  minuteText[0] = view.getFloat64(start, true);
+  minuteText[1] = view.getFloat64(start + 8, true);
+  minuteSeconds[0] = days * SECONDS_PER_DAY + hour * 3600 + minute * 60;
+  storeTime(minuteStart, 0, minuteSeconds[0], 0);
   return true;
 }
 
-function readDate(view: DataView, start: number): boolean {
+/** The days from the year 1 to `yyyy-MM-dd`, or -1. */
+function daysAt(view: DataView, start: number): number {
   const year = twoDigits(view, start) * 100 + twoDigits(view, start + 2);
   const month = twoDigits(view, start + 5);
   const day = twoDigits(view, start + 8);
-  if (view.getUint8(start + 4) !== Char.Hyphen || view.getUint8(start + 7) !== Char.Hyphen) return false;
+  if (view.getUint8(start + 4) !== Char.Hyphen || view.getUint8(start + 7) !== Char.Hyphen) return -1;
   // In the first and the last year, an offset can take a time out of range.
-  if (!isValidDate(year, month, day) || year === 1 || year === 9999) return false;
-  lastMinute.days[0] = daysFromDate(year, month, day);
-  return true;
+  if (!isValidDate(year, month, day) || year === 1 || year === 9999) return -1;
+  const date = (year * 16 + month) * 32 + day;
+  if (date !== lastDate.date) lastDate.days = daysFromDate(year, month, day);
+  lastDate.date = date;
+  return lastDate.days;
 }
 
 function offsetSeconds(view: DataView, start: number): number {

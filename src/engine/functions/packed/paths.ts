@@ -94,8 +94,12 @@ function takeInOrder(containers: Column, keys: Column, first: number, length: nu
   const { starts, arena } = dictionary;
   const { view } = arena;
   const { words: keyCodes, dictionary: keyEntries } = keys;
+  const { starts: keyStarts } = keyEntries;
   const { view: keyView } = keyEntries.arena;
   const { words: codes, dictionary: target } = output;
+  target.reserve(length - first);
+  const found = target.starts;
+  let code = target.size;
   let row = first;
   for (let bag = -1, at = 0, end = 0; row < length; row++) {
     if (starts[bags[row]] !== bag) {
@@ -104,11 +108,14 @@ function takeInOrder(containers: Column, keys: Column, first: number, length: nu
       at = (bag + Size.Header) | 0;
       end = (at + (view.getInt32(bag) & Size.LongestBody)) | 0;
     }
-    const key = keyEntries.starts[keyCodes[row]];
+    const key = keyStarts[keyCodes[row]];
     const size = (keyView.getUint8(key) + 1) | 0;
     if (at + size > end || size > Tag.LongestShortText || !sameShortText(keyView, key, view, at, size)) break;
-    codes[row] = target.add((at + size) | 0);
-    at = endOf(view, (at + size) | 0) | 0;
+    found[code] = at = (at + size) | 0;
+    codes[row] = code;
+    code = (code + 1) | 0;
+    at = endOf(view, at) | 0;
   }
+  target.size = code;
   return row;
 }
