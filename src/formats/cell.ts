@@ -69,5 +69,5 @@ function storeIsoDatetime(column: ColumnWriter, row: number, text: string): bool
   if (text.length > LONGEST_ISO_DATETIME) return false;
   for (let at = 0; at < text.length; at++) bytes[at] = Math.min(text.charCodeAt(at), 0xff);
   bytes[text.length] = 0;
-  return readIsoDatetime(view, 0, column, row) === text.length;
+  return readIsoDatetime(view, 0, column.vector, row, column.hasTimeZone) === text.length;
 }

@@ -8,6 +8,7 @@ import type { Value } from '../../values/value.js';
 import { folded } from '../codegen/kernels.js';
 import { call, columnwise, inline, isInColumn, isUniform, type Scalar } from '../plan/scalar.js';
 import { packedCast, packedJson } from './packed/casts.js';
+import { originOf } from './packed/paths.js';
 
 const same = (value: Code): Code => value;
 
@@ -29,7 +30,10 @@ export function cast(scalar: Scalar, to: ScalarType): Scalar {
   if (scalar.type === to) return scalar;
   const convert = converter(scalar.type, to);
   if (!convert) throw invalid(`A ${scalar.type} cannot be converted to ${to}.`);
-  if (scalar.type === 'dynamic' && isInColumn(scalar)) return columnwise(to, () => packedCast(to), [scalar]);
+  if (scalar.type === 'dynamic' && isInColumn(scalar)) {
+    const { root, path } = originOf(scalar);
+    return columnwise(to, () => packedCast(to, path), [root]);
+  }
   if (scalar.type === 'string' && to === 'dynamic' && !isUniform(scalar)) return columnwise(to, packedJson, [scalar]);
   const code = inlineCast(scalar.type, to);
   return folded(code ? inline(to, code, [scalar]) : call(to, convert, [scalar]));

@@ -1,19 +1,19 @@
 import type { Vector } from '../../columns/vector.js';
 import type { ScalarType } from '../../core/types.js';
-import { isText, kindOf, numberAt, Tag } from '../../values/packed/layout.js';
+import { isNumber, isText, kindOf, numberAt, Tag } from '../../values/packed/layout.js';
 import { packedCast } from '../functions/packed/casts.js';
 import type { ColumnFunction } from '../plan/scalar.js';
 
 type Test = (view: DataView, at: number) => boolean;
 
-const isNumber: Test = (view, at) => numberAt(view, at) !== undefined || kindOf(view, at) === Tag.Decimal;
+const isNumeric: Test = (view, at) => isNumber(view, at) || kindOf(view, at) === Tag.Decimal;
 
 /** The items that each type takes. A type that is not listed takes all that convert. */
 const takes: Partial<Record<ScalarType, Test>> = {
-  int: isNumber,
-  long: isNumber,
-  real: isNumber,
-  decimal: isNumber,
+  int: isNumeric,
+  long: isNumeric,
+  real: isNumeric,
+  decimal: isNumeric,
   bool: (view, at) =>
     kindOf(view, at) === Tag.True || kindOf(view, at) === Tag.False || Number.isInteger(numberAt(view, at)),
   datetime: (view, at) => isText(view, at) || kindOf(view, at) === Tag.Datetime,

@@ -1,7 +1,6 @@
 import { Vector } from '../../columns/vector.js';
 import { daysFromDate, isValidDate } from '../../values/calendar.js';
 import { SECONDS_PER_DAY } from '../../values/datetime.js';
-import type { ColumnWriter } from '../column-writer.js';
 import { isDigit } from './input.js';
 import { storeTime } from './store.js';
 
@@ -32,14 +31,15 @@ const minuteTicks = minuteStart.words;
 const lastDate = { date: 0, days: 0 };
 
 /**
- * Stores `yyyy-MM-ddTHH:mm:ss[.f][Z|±HH:mm]` and gives the position after it, or -1 for any other text.
- * The caller must still check that the text ends there.
+ * Stores `yyyy-MM-ddTHH:mm:ss[.f][Z|±HH:mm]` and gives the position after it, or -1 for any other text, and
+ * with `needsZone` for one that names no zone. The caller must still check that the text ends there.
  */
 export function readIsoDatetime(
   view: DataView,
   start: number,
-  writer: Pick<ColumnWriter, 'vector' | 'hasTimeZone'>,
+  vector: Vector,
   row: number,
+  needsZone: boolean,
 ): number {
   const isSameMinute =
     view.getFloat64(start + 8, true) === minuteText[1] && view.getFloat64(start, true) === minuteText[0];
@@ -70,10 +70,9 @@ export function readIsoDatetime(
   else if (byte === Char.Plus || byte === Char.Hyphen) {
     const offset = offsetSeconds(view, position + 1);
     if (offset < 0) return -1;
-    storeTime(writer.vector, row, minuteSeconds[0] + second + (byte === Char.Hyphen ? offset : -offset), fraction);
+    storeTime(vector, row, minuteSeconds[0] + second + (byte === Char.Hyphen ? offset : -offset), fraction);
     return position + 6;
-  } else if (writer.hasTimeZone) return -1;
-  const { vector } = writer;
+  } else if (needsZone) return -1;
   const low = (minuteTicks[0] + second * 10_000_000 + fraction) | 0;
   // The sum is under 2 ** 31, so it carries exactly when it clears the low word's top bit.
   vector.words[2 * row + 1] = minuteTicks[1] + ((minuteTicks[0] & ~low) >>> 31);

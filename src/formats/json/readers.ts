@@ -104,7 +104,7 @@ function readLongReal(start: number, writer: ColumnWriter, row: number): number 
 
 const readDatetime = overInput(({ bytes, view }) => (start: number, writer: ColumnWriter, row: number): number => {
   if (bytes[start] !== Byte.Quote) return readEpoch(start, writer, row);
-  const end = readIsoDatetime(view, start + 1, writer, row);
+  const end = readIsoDatetime(view, start + 1, writer.vector, row, writer.hasTimeZone);
   return end >= 0 && bytes[end] === Byte.Quote ? end + 1 : readAny(start, writer, row);
 });
 

@@ -100,7 +100,7 @@ function readReal(start: number, writer: ColumnWriter, row: number): number {
 function readDatetime(start: number, writer: ColumnWriter, row: number): number {
   if (isString(bytes[start])) {
     const end = findStringEnd(start);
-    return readIsoDatetime(view, input.end, writer, row) === end ? end : readAny(start, writer, row);
+    return readIsoDatetime(view, input.end, writer.vector, row, writer.hasTimeZone) === end ? end : readAny(start, writer, row);
   }
   // The timestamps of 32 and of 64 bits: the second has 30 bits of nanoseconds, then 34 of seconds.
   const header = view.getUint16(start);

@@ -84,13 +84,24 @@ export function writeHeader(view: DataView, at: number, kind: Tag, end: number):
   view.setInt32(at, (kind << 24) | (end - at - Size.Header));
 }
 
-/** The nearest double to a number, or undefined for any other value. */
-export function numberAt(view: DataView, at: number): number | undefined {
+/** A long or a real. */
+export function isNumber(view: DataView, at: number): boolean {
   const tag = view.getUint8(at);
+  return (tag & 0xf0) === Tag.Int32 || (tag >= Tag.Int8 && tag <= Tag.Float64);
+}
+
+/** The nearest double to a number. Hot loops use this, as V8 puts a result that may be undefined on the heap. */
+export function realAt(view: DataView, at: number): number {
+  const tag = view.getUint8(at);
+  if (tag >= Tag.Int32) return view.getInt32(at + 1, true) / POWERS_OF_TEN[tag & Size.Decimals];
   if (tag === Tag.Int8) return view.getInt8(at + 1);
-  if ((tag & 0xf0) === Tag.Int32) return view.getInt32(at + 1, true) / POWERS_OF_TEN[tag & Size.Decimals];
   if (tag === Tag.Float64) return view.getFloat64(at + 1, true);
-  return tag === Tag.Int64 ? view.getInt32(at + 5, true) * 2 ** 32 + view.getUint32(at + 1, true) : undefined;
+  return view.getInt32(at + 5, true) * 2 ** 32 + view.getUint32(at + 1, true);
+}
+
+/** The same, or undefined for any other value. */
+export function numberAt(view: DataView, at: number): number | undefined {
+  return isNumber(view, at) ? realAt(view, at) : undefined;
 }
 
 /** Writes a long that fits 32 bits, and gives the position after it. */

@@ -1,11 +1,11 @@
 import { invalid } from '../../../core/errors.js';
 import { isInteger } from '../../../core/types.js';
-import type { Path, Step } from '../../../formats/path.js';
+import type { Step } from '../../../formats/path.js';
 import { type Dynamic, isArray, isBag, type Value } from '../../../values/value.js';
 import { call, columnwise, isInColumn, literal, type Scalar } from '../../plan/scalar.js';
 import { cast } from '../cast.js';
 import { packedKeyAt, packedKeys } from '../packed/containers.js';
-import { packedElement, packedPath } from '../packed/paths.js';
+import { packedElement, stepInto } from '../packed/paths.js';
 import type { Tuple } from '../record.js';
 
 function elementAt(container: Dynamic, key: Dynamic): Dynamic | undefined {
@@ -31,17 +31,10 @@ export function element(container: Scalar, key: Scalar): Scalar {
     : columnwise('dynamic', packedElement, [container, step]);
 }
 
-/** Where each constant path starts, so that `a.b.c` becomes one walk. */
-const paths = new WeakMap<Scalar, { readonly root: Scalar; readonly path: Path }>();
-
 function alongPath(container: Scalar, step: Step): Scalar {
   if (container.kind === 'columnwise' && container.create === packedKeys && typeof step === 'number' && step >= 0)
     return columnwise('dynamic', () => packedKeyAt(step), container.args);
-  const { root, path: earlier } = paths.get(container) ?? { root: container, path: [] };
-  const path = [...earlier, step];
-  const scalar = columnwise('dynamic', () => packedPath(path), [root]);
-  paths.set(scalar, { root, path });
-  return scalar;
+  return stepInto(container, step);
 }
 
 const valueOfTuple = (values: readonly Value[], index: number): Value => values[index];

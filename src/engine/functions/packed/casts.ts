@@ -1,6 +1,7 @@
-import type { Column } from '../../../columns/column.js';
-import type { Dictionary } from '../../../columns/dictionary.js';
-import { CodeMemo } from '../../../columns/per-dictionary.js';
+import { type Column, layoutOf } from '../../../columns/column.js';
+import { js, Slots } from '../../../core/codegen.js';
+import type { Path } from '../../../formats/path.js';
+import { pathCode } from './paths.js';
 import { Vector } from '../../../columns/vector.js';
 import { limits } from '../../../core/limits.js';
 import type { ScalarType } from '../../../core/types.js';
@@ -11,18 +12,52 @@ import { packWholeJson } from '../../../formats/json/pack.js';
 import { type Converter, converter } from '../../../values/convert.js';
 import type { Arena } from '../../../values/packed/arena.js';
 import { jsonTextAt } from '../../../values/packed/json-text.js';
-import { bodyOf, endOf, isText, kindOf, numberAt, Place, Tag } from '../../../values/packed/layout.js';
+import { bodyOf, endOf, isText, isNumber, kindOf, Place, realAt, Tag } from '../../../values/packed/layout.js';
 import { pack } from '../../../values/packed/pack.js';
 import { unpack } from '../../../values/packed/unpack.js';
 import type { Dynamic } from '../../../values/value.js';
 import type { ColumnFunction } from '../../plan/scalar.js';
-import { buildingFromEntries } from './entry-map.js';
+import { buildingFromEntries, EntryMemo } from './entry-map.js';
 
 /** Casts of packed values. The converters of values/convert.ts are the meaning, and these are shortcuts to it. */
 
 const SHORTEST_ISO = 'yyyy-MM-ddTHH:mm:ss'.length;
 
-type CastLoop = (input: Column, length: number, output: Vector) => void;
+/** Stores the value at `at`, or gives false if it has no quick way for it. */
+type QuickCast = (view: DataView, at: number, output: Vector, row: number) => boolean;
+
+type CastLoop = (input: Column, length: number, memo: Int32Array, output: Vector) => void;
+
+const quickCasts: Partial<Record<ScalarType, QuickCast>> = {
+  real(view, at, output, row) {
+    if (!isNumber(view, at)) return false;
+    storeReal(output, row, realAt(view, at));
+    return true;
+  },
+  long(view, at, output, row) {
+    const whole = isNumber(view, at) ? Math.trunc(realAt(view, at)) : Number.NaN;
+    if (!Number.isSafeInteger(whole)) return false;
+    storeInt64(output, row, whole | 0, whole);
+    return true;
+  },
+  int: (view, at, output, row) => isNumber(view, at) && storeInt(output, row, realAt(view, at)),
+  bool(view, at, output, row) {
+    const tag = view.getUint8(at);
+    if (tag !== Tag.True && tag !== Tag.False) return false;
+    storeBool(output, row, tag - Tag.False);
+    return true;
+  },
+  datetime(view, at, output, row) {
+    const length = view.getUint8(at);
+    if (length > Tag.LongestShortText || length < SHORTEST_ISO) return false;
+    return readIsoDatetime(view, at + 1, output, row, false) === at + 1 + length;
+  },
+  string(view, at, output, row) {
+    if (!isText(view, at)) return false;
+    output.words[row] = output.dictionary.internPacked(view, at);
+    return true;
+  },
+};
 
 function convert(arena: Arena, at: number, output: Vector, row: number): void {
   const tag = arena.view.getUint8(at);
@@ -31,89 +66,42 @@ function convert(arena: Arena, at: number, output: Vector, row: number): void {
   else output.set(row, (converter('dynamic', output.type) as Converter)(unpack(arena, at)));
 }
 
-const castAny: CastLoop = ({ words, dictionary: { starts, arena } }, length, output) => {
-  for (let row = 0; row < length; row++) convert(arena, starts[words[row]], output, row);
-};
-
-/** A loop for each type, since V8 fits a loop to what it meets. */
-const loops: Partial<Record<ScalarType, CastLoop>> = {
-  real({ words, dictionary: { starts, arena } }, length, output) {
+/** Each entry is followed down the path once. The memo then holds, plus one, the result's code or where the path ends. */
+function compileCast(type: ScalarType, path: Path): CastLoop {
+  const slots = new Slots();
+  slots.specialize([type]);
+  const find = js`at = starts[code]; ${pathCode(slots, path)}`;
+  const slowly = js`${slots.add(convert)}(arena, at, output, row);`;
+  const quickCast = quickCasts[type];
+  const store = quickCast ? js`if (!${slots.add(quickCast)}(view, at, output, row)) ${slowly}` : slowly;
+  const body =
+    layoutOf[type] === 'coded'
+      ? js`if (at >= 0) codes[row] = at;
+        else { ${find} ${store} memo[code] = codes[row] + 1; }`
+      : js`if (at < 0) { ${find} memo[code] = at + 1; }
+        ${store}`;
+  return slots.compile(js`({ words, dictionary: { starts, arena } }, length, memo, output) => {
     const { view } = arena;
-    for (let row = 0; row < length; row++) {
-      const number = numberAt(view, starts[words[row]]);
-      if (number === undefined) convert(arena, starts[words[row]], output, row);
-      else storeReal(output, row, number);
-    }
-  },
-  long({ words, dictionary: { starts, arena } }, length, output) {
-    const { view } = arena;
-    for (let row = 0; row < length; row++) {
-      const at = starts[words[row]];
-      const whole = Math.trunc(numberAt(view, at) ?? Number.NaN);
-      if (Number.isSafeInteger(whole)) storeInt64(output, row, whole | 0, whole);
-      else convert(arena, at, output, row);
-    }
-  },
-  int({ words, dictionary: { starts, arena } }, length, output) {
-    const { view } = arena;
-    for (let row = 0; row < length; row++) {
-      const at = starts[words[row]];
-      if (!storeInt(output, row, numberAt(view, at) ?? Number.NaN)) convert(arena, at, output, row);
-    }
-  },
-  bool({ words, dictionary: { starts, arena } }, length, output) {
-    for (let row = 0; row < length; row++) {
-      const tag = arena.view.getUint8(starts[words[row]]);
-      if (tag === Tag.True || tag === Tag.False) storeBool(output, row, tag - Tag.False);
-      else convert(arena, starts[words[row]], output, row);
-    }
-  },
-  datetime({ words, dictionary: { starts, arena } }, length, output) {
-    const { view } = arena;
-    const target = { vector: output, hasTimeZone: false };
-    for (let row = 0; row < length; row++) {
-      const at = starts[words[row]];
-      const textLength = view.getUint8(at);
-      const isIso =
-        textLength <= Tag.LongestShortText &&
-        textLength >= SHORTEST_ISO &&
-        readIsoDatetime(view, at + 1, target, row) === at + 1 + textLength;
-      if (!isIso) convert(arena, at, output, row);
-    }
-  },
-};
-
-/** Each entry is cast once, however many rows have it. */
-function castingToText(): CastLoop {
-  let memo = new CodeMemo();
-  let target: Dictionary | undefined;
-  return ({ words, dictionary }, length, output) => {
-    if (output.dictionary !== target) memo = new CodeMemo();
-    target = output.dictionary;
-    const { starts, arena } = dictionary;
-    const { view } = arena;
-    const { words: codes } = output;
-    // Holds the output's code plus one.
-    const known = memo.for(dictionary);
+    const codes = output.words;
     for (let row = 0; row < length; row++) {
       const code = words[row];
-      if (known[code] !== 0) codes[row] = known[code] - 1;
-      else {
-        if (isText(view, starts[code])) codes[row] = target.internPacked(view, starts[code]);
-        else convert(arena, starts[code], output, row);
-        known[code] = codes[row] + 1;
-      }
+      let at = (memo[code] - 1) | 0;
+      ${body}
     }
-  };
+  }`);
 }
 
-/** `toreal`, `tostring` and so on, of a dynamic column. */
-export function packedCast(type: ScalarType): ColumnFunction {
+/** `toreal`, `tostring` and so on, of what lies at a constant path inside a dynamic column. */
+export function packedCast(type: ScalarType, path: Path = []): ColumnFunction {
   const output = new Vector(type);
-  const loop = type === 'string' ? castingToText() : (loops[type] ?? castAny);
+  const loop = compileCast(type, path);
+  const memo = new EntryMemo();
   return (args) => {
+    const input = args.column(0);
+    const { dictionary } = output;
     output.reset(args.length);
-    loop(args.column(0), args.length, output);
+    if (input.dictionary !== memo.source || output.dictionary !== dictionary) memo.startOver(input.dictionary);
+    loop(input, args.length, memo.numbers(), output);
     return output;
   };
 }

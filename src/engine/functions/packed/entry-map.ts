@@ -1,4 +1,4 @@
-import type { Column } from '../../../columns/column.js';
+import { type Column, NO_DICTIONARY } from '../../../columns/column.js';
 import type { Dictionary } from '../../../columns/dictionary.js';
 import { grown } from '../../../columns/int-arrays.js';
 import { Vector } from '../../../columns/vector.js';
@@ -41,22 +41,34 @@ function compileLoop(slots: Slots, body: Code): Loop {
   }`);
 }
 
+/** A number for each entry of the dictionary at hand, zero until it is set. */
+export class EntryMemo {
+  source: Dictionary = NO_DICTIONARY;
+  private table = new Int32Array(0);
+
+  startOver(source: Dictionary): void {
+    this.table.fill(0, 0, this.source.size);
+    this.source = source;
+  }
+
+  numbers(): Int32Array {
+    return (this.table = grown(this.table, this.source.size));
+  }
+}
+
 function mappingEntries(loop: Loop, borrows: boolean): ColumnFunction {
   const output = new Vector('dynamic');
-  let source: Dictionary | undefined;
   /** By the source's code: ours plus one. */
-  let memo = new Int32Array(0);
+  const memo = new EntryMemo();
 
   return (args): Column => {
     const input = args.column(0);
-    if (input.dictionary !== source) {
-      memo.fill(0, 0, source?.size);
-      source = input.dictionary;
-      output.dictionary = output.dictionary.recycled(borrows ? source.arena : undefined);
+    if (input.dictionary !== memo.source) {
+      memo.startOver(input.dictionary);
+      output.dictionary = output.dictionary.recycled(borrows ? input.dictionary.arena : undefined);
     }
-    memo = grown(memo, source.size);
     output.reserve(args.length);
-    loop(input, args.length, memo, output);
+    loop(input, args.length, memo.numbers(), output);
     return output;
   };
 }

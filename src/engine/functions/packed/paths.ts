@@ -2,27 +2,52 @@ import type { Column } from '../../../columns/column.js';
 import { isClear } from '../../../columns/column.js';
 import { Vector } from '../../../columns/vector.js';
 import { type Code, js, Slots } from '../../../core/codegen.js';
-import type { Path } from '../../../formats/path.js';
+import type { Path, Step } from '../../../formats/path.js';
 import { Arena } from '../../../values/packed/arena.js';
 import { sameShortText } from '../../../values/packed/bytes.js';
 import { endOf, isText, numberAt, Place, Size, Tag } from '../../../values/packed/layout.js';
 import { itemOf, MemberFinder, memberOf, packSteps } from '../../../values/packed/members.js';
-import type { ColumnFunction } from '../../plan/scalar.js';
+import { type ColumnFunction, columnwise, type Scalar } from '../../plan/scalar.js';
 import { findingInEntries } from './entry-map.js';
 
 /** A longer key is compared by a call, to keep the code short. */
 const INLINED_KEY_BYTES = 64;
 
-/** `container.a[0].b`. The keys are in the code as numbers, four bytes to a comparison. */
-export function packedPath(path: Path): ColumnFunction {
+/** Where each constant path starts, so that `a.b.c` becomes one walk, and a cast of it takes the walk in. */
+const origins = new WeakMap<Scalar, Origin>();
+
+interface Origin {
+  readonly root: Scalar;
+  readonly path: Path;
+}
+
+export function originOf(scalar: Scalar): Origin {
+  return origins.get(scalar) ?? { root: scalar, path: [] };
+}
+
+/** `container.a` or `container[0]`, of a container that lies in a column. */
+export function stepInto(container: Scalar, step: Step): Scalar {
+  const { root, path: earlier } = originOf(container);
+  const path = [...earlier, step];
+  const scalar = columnwise('dynamic', () => packedPath(path), [root]);
+  origins.set(scalar, { root, path });
+  return scalar;
+}
+
+function packedPath(path: Path): ColumnFunction {
   const slots = new Slots();
+  return findingInEntries(slots, pathCode(slots, path));
+}
+
+/** Moves `at` in `view` along a path. The keys are in the code as numbers, four bytes to a comparison. */
+export function pathCode(slots: Slots, path: Path): Code {
   const keys = new Arena();
   const steps = packSteps(keys, path).map(({ key, index }) => {
     if (key === Place.Null) return js`at = ${slots.add(itemOf)}(view, at, ${index});`;
     if (endOf(keys.view, key) - key <= INLINED_KEY_BYTES) return memberCode(slots, keys.view, key);
     return js`at = ${slots.add(memberOf)}(view, at, ${slots.add(keys.view)}, ${key});`;
   });
-  return findingInEntries(slots, js`${steps}`);
+  return js`${steps}`;
 }
 
 /** The same as `memberOf`, for one short key. */
