@@ -196,6 +196,36 @@ describe.each([
   });
 });
 
+describe.each([
+  ['json', (value, space) => Buffer.from(asJson(value, space, false))],
+  ['msgpack', asMessagePack],
+])('a decoder of %s that has met the same layouts many times', (format, encode) => {
+  const outcome = (table, payload) => {
+    table.builder.clear();
+    return trySend(table, payload)?.message ?? table.rows();
+  };
+
+  it('reads them, others and broken ones as a new decoder does', () => {
+    const payloads = fc.array(fc.tuple(record, fc.constantFrom('', ' ', '\n  ')), { minLength: 4, maxLength: 4 });
+    const byte = fc.constantFrom(...Buffer.from('",:{}0a \n'), 0x81, 0xa1);
+    const edits = fc.array(fc.tuple(fc.nat(), fc.nat(2), fc.array(byte, { maxLength: 1 })), {
+      minLength: 7,
+      maxLength: 7,
+    });
+    const property = fc.property(payloads, edits, (records, changes) => {
+      const messages = records.map(([value, space]) => encode(value, space));
+      const [fitted, fresh] = [0, 1].map(() => ingestion(COLUMNS, format, options));
+      for (let turn = 0; turn < 40; turn++) outcome(fitted, messages[turn % 3]);
+      for (const message of messages) {
+        for (const payload of [message, ...changes.map((edit) => broken(message, ...edit))]) {
+          expect(outcome(fitted, payload)).toEqual(outcome(fresh, payload));
+        }
+      }
+    });
+    fc.assert(property, { seed: 10, numRuns: 120 });
+  });
+});
+
 describe('the MessagePack decoder', () => {
   const reference = new Unpackr({ useRecords: false, mapsAsObjects: false });
 

@@ -5,7 +5,7 @@ import { type Path, parseRecordsPath } from '../path.js';
 import type { RowWriter } from '../row-writer.js';
 import { badText } from '../utf8.js';
 import { bytes } from './input.js';
-import type { Syntax } from './record-reader.js';
+import type { Syntax } from './syntax.js';
 
 /** What JSON and MessagePack share off their fast paths: finding a list of records, and records that fill nothing. */
 export class IrregularRecords {

@@ -1,5 +1,7 @@
-import { type Code, joinCode, js, Slots } from '../../core/codegen.js';
-import type { ScalarType } from '../../core/types.js';
+// The reader of a record is generated code, which finds each key by branching on its bytes. A sender lays its records
+// out in one way or a few, so the first records are studied, and the reader is then generated again. After each value it
+// now tries the bytes that led to the next value in those records, and looks a key up only where none of them match.
+import { type Code, js, Slots } from '../../core/codegen.js';
 import type { ColumnWriter } from '../column-writer.js';
 import type { Coverage } from '../coverage.js';
 import { looseName } from '../names.js';
@@ -7,80 +9,47 @@ import type { Step } from '../path.js';
 import type { RowWriter } from '../row-writer.js';
 import { badText } from '../utf8.js';
 import { bytes, input, view } from './input.js';
+import { Place } from './place.js';
+import { type Container, equalsBytes, type Syntax } from './syntax.js';
 
-/** Stores the value at a position of the input, and gives the position after it. */
-export type ValueReader = (position: number, writer: ColumnWriter, row: number) => number;
-
-/** Code that may store the value at `position`, move past it, and `break read`. Otherwise the type's reader is called. */
-export type Shortcut = (writer: Code, slots: Slots) => Code;
-
+/** Writes every column of a row from the record at a position, and gives the position after it. */
 export type RecordReader = (position: number, row: number) => number;
-
-export type Container = 'object' | 'array';
-
-/** What differs between JSON and MessagePack. Its code reads `bytes` and moves `position`. */
-export interface Syntax {
-  readonly shortcuts: Partial<Record<ScalarType, Shortcut>>;
-  /** For the usual spellings of a type's values. They leave the others to `readAny`. */
-  readonly readers: Partial<Record<ScalarType, ValueReader>>;
-  readonly readAny: ValueReader;
-  readonly skip: (position: number) => number;
-  /** Passes a key and sets `input.end`. Gives its text only if it is not in the usual spelling, which is rare. */
-  readonly readOddKey: (position: number) => string | undefined;
-  /** The text of a key that is known to be valid. */
-  keyAt(position: number): string;
-  containerAt(position: number): Container | undefined;
-  /** The keys or indexes of a value that is known to be valid, each with the position of its own value. */
-  members(position: number): Iterable<readonly [Step, number]>;
-  writeArray(items: readonly Uint8Array[]): Uint8Array;
-  writeObject(key: string, value: Uint8Array): Uint8Array;
-  /** The usual spelling of a key. No spelling begins with another. */
-  spell(key: string): Uint8Array;
-  /** Whether the value at `position` is a container of this kind. */
-  opens(container: Container, slots: Slots): Code;
-  /** Runs `member` at each key or element, and ends after the container. */
-  forEach(container: Container, member: Code, slots: Slots): Code;
-  /** After a value: a test of whether the next member has this key. If so, it has moved to that member's value. */
-  passesKey(key: string): Code;
-  /** Moves from the end of a key to its value. */
-  afterKey(slots: Slots): Code;
-}
-
-/** A place in a record, with the columns that take its value and the places inside it that others take. */
-class Place {
-  readonly columns: ColumnWriter[] = [];
-  readonly children = new Map<Step, Place>();
-
-  add(column: ColumnWriter, depth: number): void {
-    if (depth === column.path.length) {
-      this.columns.push(column);
-      return;
-    }
-    const child = this.children.get(column.path[depth]) ?? new Place();
-    this.children.set(column.path[depth], child);
-    child.add(column, depth + 1);
-  }
-
-  allColumns(): ColumnWriter[] {
-    return [...this.columns, ...[...this.children.values()].flatMap((child) => child.allColumns())];
-  }
-}
 
 type Member = readonly [step: Step, place: Place];
 
 /** Members whose presence one small integer records. */
 const MEMBERS_PER_MASK = 30;
-/** V8 does not optimise a very long function, so only so many columns and keys get their quickest code. */
-const MOST_SHORTCUTS = 40;
+/**
+ * V8 is slow to optimise a long function, and leaves a very long one to its interpreter. So past these, columns are read,
+ * and keys are told apart, by functions of their own.
+ */
+const MOST_INLINED_COLUMNS = 16;
+const MOST_INLINED_KEYS = 24;
+/** Of those that are tried after a value. A wide object gets only one. */
+const MOST_GAPS = 3;
 
-/** Generates the code that reads one record straight into the columns. It writes every one of them, and tells `coverage` which had a field. */
-export function compileRecordReader(
-  { columns, coverage }: RowWriter,
-  syntax: Syntax,
-  hasLooseKeys = false,
-): RecordReader {
+const STUDIED_RECORDS = 32;
+
+/** The reader tells `coverage` which columns had a field. */
+export function createRecordReader(rows: RowWriter, syntax: Syntax, hasLooseKeys = false): RecordReader {
   const root = new Place();
-  for (const column of columns) root.add(column, 0);
+  for (const column of rows.columns) root.add(column, 0);
+  const first = compile(root, rows, syntax, hasLooseKeys);
+  let fitted = root.children.size === 0 ? first : undefined;
+  let studied = 0;
+  return (position, row) => {
+    if (fitted !== undefined) return fitted(position, row);
+    const end = first(position, row);
+    if (end > input.length) return end;
+    // A key that no column takes as it is spelt may still be taken loosely.
+    root.study(position, syntax, !hasLooseKeys);
+    badText.isPending = false;
+    if (++studied === STUDIED_RECORDS) fitted = compile(root, rows, syntax, hasLooseKeys);
+    return end;
+  };
+}
+
+function compile(root: Place, { columns, coverage }: RowWriter, syntax: Syntax, hasLooseKeys: boolean): RecordReader {
   const slots = new Slots();
   const compiler = new Compiler(syntax, slots, coverage, hasLooseKeys);
   for (const column of root.columns) column.wasFilled = true;
@@ -100,7 +69,7 @@ export function compileRecordReader(
 
 class Compiler {
   readonly functions: Code[] = [];
-  private shortcuts = 0;
+  private inlinedColumns = 0;
 
   constructor(
     private readonly syntax: Syntax,
@@ -110,10 +79,12 @@ class Compiler {
   ) {}
 
   /** A value is read once for each column that takes it whole, and once for all that take parts of it. */
-  place({ columns, children }: Place): Code {
-    const keys = [...children].filter(([step]) => typeof step === 'string');
-    const indexes = [...children].filter(([step]) => typeof step === 'number');
-    if (columns.length === 1 && children.size === 0) return this.onlyColumn(columns[0]);
+  place(place: Place): Code {
+    const { columns } = place;
+    const children = place.orderedChildren();
+    const keys = children.filter(([step]) => typeof step === 'string');
+    const indexes = children.filter(([step]) => typeof step === 'number');
+    if (columns.length === 1 && children.length === 0) return this.onlyColumn(columns[0]);
     const reads = columns.map((column) => this.column(column));
     if (keys.length > 0) reads.push(this.container('object', keys));
     if (indexes.length > 0) reads.push(this.container('array', indexes));
@@ -124,8 +95,17 @@ class Compiler {
   private onlyColumn(column: ColumnWriter): Code {
     const shortcut = column.isReshaped ? undefined : this.syntax.shortcuts[column.field.type];
     const read = js`position = ${this.column(column)} | 0;`;
-    if (!shortcut || this.shortcuts++ >= MOST_SHORTCUTS) return read;
-    return js`read: { { ${shortcut(this.slots.add(column), this.slots)} } ${read} }`;
+    if (!shortcut) return read;
+    const code = js`read: { { ${shortcut(this.slots.add(column), this.slots)} } ${read} }`;
+    if (this.inlinedColumns++ < MOST_INLINED_COLUMNS) return code;
+    return js`position = ${this.define(js`(position, row) => { ${code} return position; }`)}(position, row) | 0;`;
+  }
+
+  /** Gives the function's name. */
+  private define(arrow: Code): Code {
+    const name = js`read${this.functions.length}`;
+    this.functions.push(js`const ${name} = ${arrow};`);
+    return name;
   }
 
   private column(column: ColumnWriter): Code {
@@ -140,25 +120,25 @@ class Compiler {
 
   /** A repeated key reads its value again, and so the last one wins, as in `JSON.parse`. */
   private container(container: Container, members: readonly Member[]): Code {
-    const groups = Array.from({ length: Math.ceil(members.length / MEMBERS_PER_MASK) }, (_, group) =>
-      members.slice(group * MEMBERS_PER_MASK, (group + 1) * MEMBERS_PER_MASK).map(([, place]) => place),
+    const taken = members.map(([, place]) => place).filter((place) => place.allColumns().length > 0);
+    const groups = Array.from({ length: Math.ceil(taken.length / MEMBERS_PER_MASK) }, (_, group) =>
+      taken.slice(group * MEMBERS_PER_MASK, (group + 1) * MEMBERS_PER_MASK),
     );
+    const names = members.map(([step]) => String(step));
     const cases = members.map(([step, place], member) => {
       const label = typeof step === 'number' ? step : member;
-      const [mask, bit] = [js`seen${Math.floor(member / MEMBERS_PER_MASK)}`, 1 << (member % MEMBERS_PER_MASK)];
+      const index = taken.indexOf(place);
+      if (index < 0) return js`case ${label}: ${this.skip()} ${this.onward(place, member, names)}`;
+      const [mask, bit] = [js`seen${Math.floor(index / MEMBERS_PER_MASK)}`, 1 << (index % MEMBERS_PER_MASK)];
       const yielding = this.hasLooseKeys ? js`if (isLoose && ${mask} & ${bit}) { ${this.skip()} break; }` : js``;
-      // Fields tend to come in the order of the columns. The next one then falls through, and needs no look-up.
-      const nextKey = member < MOST_SHORTCUTS ? members.at(member + 1)?.[0] : undefined;
-      const end =
-        typeof nextKey === 'string'
-          ? js`if (!(${this.syntax.passesKey(nextKey)})) break; isLoose = false;`
-          : js`break;`;
-      return js`case ${label}: ${yielding} ${this.place(place)} ${mask} |= ${bit}; ${end}`;
+      return js`case ${label}: ${yielding} ${this.place(place)} ${mask} |= ${bit}; ${this.onward(place, member, names)}`;
     });
-    const next = container === 'object' ? this.key(members.map(([step]) => String(step))) : js`member++;`;
-    const visit = js`${next} switch (member) { ${cases} default: ${this.skip()} }`;
-    const name = js`read${this.functions.length}`;
-    this.functions.push(js`const ${name} = (position, row) => {
+    const visit = js`${container === 'object' ? this.key(names) : js`member++;`}
+      values: for (;;) {
+        switch (member) { ${cases} default: ${this.skip()} }
+        break;
+      }`;
+    const name = this.define(js`(position, row) => {
       let member = -1;
       let isLoose = false;
       ${groups.map((_, group) => js`let seen${group} = 0;`)}
@@ -166,8 +146,19 @@ class Compiler {
       else ${this.skip()}
       ${groups.map((places, group) => this.account(places, js`seen${group}`))}
       return position;
-    };`);
+    }`);
     return js`${name}(position, row)`;
+  }
+
+  /** Ends a member's `case`. It goes on to the member after a usual gap, by falling through if that is the next case. */
+  private onward(place: Place, member: number, names: readonly string[]): Code {
+    const gaps = place.usualGaps().slice(0, names.length <= MOST_INLINED_COLUMNS ? MOST_GAPS : 1);
+    const jumps = gaps.map((gap) => {
+      const next = names.indexOf(gap.to);
+      const jump = next === member + 1 ? js`break onward;` : js`member = ${next}; continue values;`;
+      return js`if (${this.syntax.passesGap(gap.bytes)}) { isLoose = false; ${jump} }`;
+    });
+    return js`onward: { ${jumps} break; }`;
   }
 
   /** Writes nulls for the places that a container lacked, and notes those that it had. Each has a bit in `seen`. */
@@ -175,14 +166,14 @@ class Compiler {
     const { slots } = this;
     const absences = places.map((place, bit) => {
       const nulls = place.allColumns().map((column) => js`${slots.add(column)}.vector.setNull(row);`);
-      return js`if ((${seen} & ${1 << bit}) === 0) { ${nulls} }`;
+      return js`if ((seen & ${1 << bit}) === 0) { ${nulls} }`;
     });
     const stored = places.reduce(
       (mask, { columns }, bit) => (columns.some(({ isStored }) => isStored) ? mask | (1 << bit) : mask),
       0,
     );
     const filled = new FilledPlaces(places);
-    return js`if (${seen} !== ${2 ** places.length - 1}) { ${absences} }
+    return js`if (${seen} !== ${2 ** places.length - 1}) ${this.define(js`(seen, row) => { ${absences} }`)}(${seen}, row);
       if (${seen} & ${stored}) ${slots.add(this.coverage)}.isRecordFilled = true;
       if (${seen} & ~${slots.add(filled)}.known) ${slots.add(filled)}.add(${seen});`;
   }
@@ -196,7 +187,7 @@ class Compiler {
       js`if (member < 0) { member = ${slots.add(looseMatcher(names, syntax))}(start); isLoose = true; }`;
     return js`member = -1;
       ${this.hasLooseKeys ? js`isLoose = false;` : js``}
-      ${matchKey(spellings)}
+      ${this.matchKey(spellings)}
       if (member < 0) {
         const start = position;
         const key = ${slots.add(syntax.readOddKey)}(position);
@@ -206,6 +197,32 @@ class Compiler {
         ${slots.add(badText)}.isPending = false;
       }
       ${syntax.afterKey(slots)}`;
+  }
+
+  /** Branches on the bytes in which keys differ, then checks the one that is left. Any order costs the same. */
+  private matchKey(spellings: readonly Spelling[]): Code {
+    const [first] = spellings;
+    const offset = first.bytes.findIndex((byte, at) => spellings.some((other) => other.bytes[at] !== byte));
+    if (offset < 0) {
+      return js`if (${equalsBytes(first.bytes)}) { member = ${first.member}; position += ${first.bytes.length}; }`;
+    }
+    const groups = new Map<number, Spelling[]>();
+    for (const spelling of spellings) {
+      groups.set(spelling.bytes[offset], [...(groups.get(spelling.bytes[offset]) ?? []), spelling]);
+    }
+    const isCrowded = spellings.length > MOST_INLINED_KEYS;
+    const cases = [...groups].map(([byte, group]) => {
+      const match = this.matchKey(group);
+      return js`case ${byte}: ${isCrowded ? this.calling(match) : match} break;`;
+    });
+    return js`switch (bytes[position + ${offset}]) { ${cases} }`;
+  }
+
+  /** The same match, in a function of its own. */
+  private calling(match: Code): Code {
+    const end = js`${this.slots.add(input)}.end`;
+    const name = this.define(js`(position) => { let member = -1; ${match} ${end} = position; return member; }`);
+    return js`member = ${name}(position); position = ${end};`;
   }
 }
 
@@ -243,36 +260,4 @@ function looseMatcher(names: readonly string[], syntax: Syntax): (position: numb
 interface Spelling {
   readonly member: number;
   readonly bytes: Buffer;
-}
-
-/** Branches on the bytes in which keys differ, then checks the one that is left. Any order costs the same. */
-function matchKey(spellings: readonly Spelling[]): Code {
-  const [first] = spellings;
-  const offset = first.bytes.findIndex((byte, at) => spellings.some((other) => other.bytes[at] !== byte));
-  if (offset < 0) {
-    return js`if (${equalsBytes(first.bytes)}) { member = ${first.member}; position += ${first.bytes.length}; }`;
-  }
-  const groups = new Map<number, Spelling[]>();
-  for (const spelling of spellings) {
-    groups.set(spelling.bytes[offset], [...(groups.get(spelling.bytes[offset]) ?? []), spelling]);
-  }
-  const cases = [...groups].map(([byte, group]) => js`case ${byte}: ${matchKey(group)} break;`);
-  return js`switch (bytes[position + ${offset}]) { ${cases} }`;
-}
-
-export function equalsBytes(expected: Buffer): Code {
-  if (expected.length < 4) {
-    return joinCode(
-      [...expected].map((byte, at) => js`bytes[position + ${at}] === ${byte}`),
-      js` && `,
-    );
-  }
-  // The last word overlaps the one before it.
-  const offsets = Array.from({ length: Math.ceil(expected.length / 4) }, (_, word) =>
-    Math.min(word * 4, expected.length - 4),
-  );
-  return joinCode(
-    offsets.map((at) => js`view.getInt32((position + ${at}) | 0, true) === ${expected.readInt32LE(at)}`),
-    js` && `,
-  );
 }

@@ -3,7 +3,8 @@ import { invalid } from '../../core/errors.js';
 import type { Schema } from '../../core/types.js';
 import { bytes, input, loadInput } from '../bytes/input.js';
 import { IrregularRecords } from '../bytes/irregular-records.js';
-import { type Container, compileRecordReader, equalsBytes, type Syntax } from '../bytes/record-reader.js';
+import { createRecordReader } from '../bytes/record-reader.js';
+import { type Container, equalsBytes, type Syntax } from '../bytes/syntax.js';
 import type { Decoder, DecoderOptions } from '../decoder.js';
 import { RowWriter } from '../row-writer.js';
 import { readAny, readers } from './readers.js';
@@ -57,10 +58,9 @@ const syntax: Syntax = {
       }
       position++;`;
   },
-  passesKey(key) {
-    const spelling = joined(`,${JSON.stringify(key)}:`);
-    const { length } = spelling;
-    return js`${equalsBytes(spelling)} && bytes[(position + ${length}) | 0] > 32 && (position = (position + ${length}) | 0)`;
+  passesGap(gap) {
+    const { length } = gap;
+    return js`${equalsBytes(gap)} && bytes[(position + ${length}) | 0] > 32 && (position = (position + ${length}) | 0)`;
   },
   afterKey: (slots) => js`
     if (bytes[position] === ${Byte.Colon}) {
@@ -81,7 +81,7 @@ export function createJsonDecoder(schema: Schema, options: DecoderOptions): Deco
   const rows = new RowWriter(schema, 'json', options);
   const { coverage } = rows;
   const irregular = new IrregularRecords(rows, syntax, options);
-  const readMembers = compileRecordReader(rows, syntax, options.hasLooseKeys);
+  const readMembers = createRecordReader(rows, syntax, options.hasLooseKeys);
 
   const readRecord = (start: number): number => {
     const end = readMembers(start, rows.addRow());

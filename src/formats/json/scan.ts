@@ -107,12 +107,12 @@ export function readOddKey(position: number): string | undefined {
   return end === plainEnd ? undefined : stringBetween(position + 1, end);
 }
 
-function skipDigits(start: number): number {
+const skipDigits = overInput(({ bytes }) => (start: number): number => {
   let position = start;
   while (isDigit(bytes[position])) position++;
   if (position === start) throw syntaxError(position);
   return position;
-}
+});
 
 const NOT_FINITE = /^[+-]?(?:nan|inf(?:inity)?)/i;
 
@@ -127,7 +127,7 @@ function skipNotFinite(start: number): number {
   return start + word.length;
 }
 
-export function skipNumber(start: number): number {
+export const skipNumber = overInput(({ bytes }) => (start: number): number => {
   let position = bytes[start] === Byte.Minus ? start + 1 : start;
   if (!isDigit(bytes[position])) return skipNotFinite(start);
   position = bytes[position] === Byte.Zero ? position + 1 : skipDigits(position);
@@ -135,9 +135,9 @@ export function skipNumber(start: number): number {
   if (!isExponent(bytes[position])) return position;
   const sign = bytes[position + 1];
   return skipDigits(sign === Byte.Minus || sign === Byte.Plus ? position + 2 : position + 1);
-}
+});
 
-export function skipValue(position: number, depth = 0): number {
+export const skipValue = overInput(({ bytes, view }) => (position: number, depth = 0): number => {
   const first = bytes[position];
   if (first === Byte.Quote) return findClosingQuote(position + 1) + 1;
   if (first === Byte.OpenObject) return skipContainer(position, Byte.CloseObject, depth);
@@ -145,7 +145,7 @@ export function skipValue(position: number, depth = 0): number {
   const word = view.getInt32(position, true);
   if (word === Word.True || word === Word.Null) return position + 4;
   return isFalse(position) ? position + 5 : skipNumber(position);
-}
+});
 
 export function keyAt(position: number): string {
   return stringBetween(position + 1, findClosingQuote(position + 1));

@@ -1,9 +1,9 @@
 import { type Code, js } from '../../core/codegen.js';
 import { mixCode } from '../../values/packed/bytes.js';
 import { POWERS_OF_TEN } from '../../values/packed/layout.js';
-import type { Shortcut, Syntax } from '../bytes/record-reader.js';
+import type { Shortcut, Syntax } from '../bytes/syntax.js';
 import { startHashCode, storeTextCode } from '../bytes/text-shortcut.js';
-import { Byte } from './scan.js';
+import { Byte, Word } from './scan.js';
 
 /** Short numbers and plain texts, read in the record's own code. A call for each would take a third of the time. */
 
@@ -73,7 +73,14 @@ const text: Shortcut = (writer) => js`if (bytes[position] === ${Byte.Quote}) {
   }
 }`;
 
+const bool: Shortcut = (writer) => js`
+  const word = view.getInt32(position, true);
+  const isTrue = word === ${Word.True};
+  const end = (position + (isTrue ? 4 : 5)) | 0;
+  ${storing(writer, js`isTrue || (bytes[position] === 0x66 && view.getInt32(end - 4, true) === ${Word.False})`, js`vector.values[row] = isTrue ? 1 : 0;`)}`;
+
 export const shortcuts: Syntax['shortcuts'] = {
+  bool,
   int: integer(js`vector.words[row] = value;`),
   long: integer(js`const { words } = vector; words[2 * row] = value; words[2 * row + 1] = value >> 31;`),
   real,

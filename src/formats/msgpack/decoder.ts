@@ -4,7 +4,8 @@ import { invalid } from '../../core/errors.js';
 import type { Schema } from '../../core/types.js';
 import { bytes, input, loadInput } from '../bytes/input.js';
 import { IrregularRecords } from '../bytes/irregular-records.js';
-import { compileRecordReader, equalsBytes, type Syntax } from '../bytes/record-reader.js';
+import { createRecordReader } from '../bytes/record-reader.js';
+import { equalsBytes, type Syntax } from '../bytes/syntax.js';
 import type { Decoder, DecoderOptions } from '../decoder.js';
 import { RowWriter } from '../row-writer.js';
 import { keyAt, membersAt, readAny, readers, readOddKey, shortText } from './readers.js';
@@ -38,10 +39,8 @@ const syntax: Syntax = {
     return js`let remaining = ${slots.add(readCount)}(position);
       for (position = ${state}.end; remaining > 0 && position <= ${state}.length; remaining--) { ${member} }`;
   },
-  passesKey(key) {
-    const spelling = pack(key);
-    return js`remaining > 1 && ${equalsBytes(spelling)} && (remaining--, (position = (position + ${spelling.length}) | 0))`;
-  },
+  passesGap: (gap) =>
+    js`remaining > 1 && ${equalsBytes(gap)} && (remaining--, (position = (position + ${gap.length}) | 0))`,
   afterKey: () => js``,
 };
 
@@ -50,7 +49,7 @@ export function createMessagePackDecoder(schema: Schema, options: DecoderOptions
   const rows = new RowWriter(schema, 'msgpack', options);
   const { coverage } = rows;
   const irregular = new IrregularRecords(rows, syntax, options);
-  const readMembers = compileRecordReader(rows, syntax, options.hasLooseKeys);
+  const readMembers = createRecordReader(rows, syntax, options.hasLooseKeys);
 
   const readRecord = (start: number): number => {
     const end = checked(readMembers(start, rows.addRow()));

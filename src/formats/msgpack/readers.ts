@@ -4,8 +4,8 @@ import { hashOfBytes, mixCode } from '../../values/packed/bytes.js';
 import { textAt } from '../../values/packed/unpack.js';
 import { bytes, input, view } from '../bytes/input.js';
 import { readIsoDatetime } from '../bytes/iso-datetime.js';
-import type { Shortcut, Syntax } from '../bytes/record-reader.js';
 import { storeBool, storeEpoch, storeInt, storeInt64, storeReal, storeUnixTime } from '../bytes/store.js';
+import type { Shortcut, Syntax } from '../bytes/syntax.js';
 import { startHashCode, storeTextCode } from '../bytes/text-shortcut.js';
 import type { ColumnWriter } from '../column-writer.js';
 import { packKey, packMessagePack } from './pack.js';
@@ -100,7 +100,9 @@ function readReal(start: number, writer: ColumnWriter, row: number): number {
 function readDatetime(start: number, writer: ColumnWriter, row: number): number {
   if (isString(bytes[start])) {
     const end = findStringEnd(start);
-    return readIsoDatetime(view, input.end, writer.vector, row, writer.hasTimeZone) === end ? end : readAny(start, writer, row);
+    return readIsoDatetime(view, input.end, writer.vector, row, writer.hasTimeZone) === end
+      ? end
+      : readAny(start, writer, row);
   }
   // The timestamps of 32 and of 64 bits: the second has 30 bits of nanoseconds, then 34 of seconds.
   const header = view.getUint16(start);

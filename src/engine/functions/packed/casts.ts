@@ -1,23 +1,23 @@
 import { type Column, layoutOf } from '../../../columns/column.js';
-import { js, Slots } from '../../../core/codegen.js';
-import type { Path } from '../../../formats/path.js';
-import { pathCode } from './paths.js';
 import { Vector } from '../../../columns/vector.js';
+import { js, Slots } from '../../../core/codegen.js';
 import { limits } from '../../../core/limits.js';
 import type { ScalarType } from '../../../core/types.js';
 import { loadInputFrom } from '../../../formats/bytes/input.js';
 import { readIsoDatetime } from '../../../formats/bytes/iso-datetime.js';
 import { storeBool, storeInt, storeInt64, storeReal } from '../../../formats/bytes/store.js';
 import { packWholeJson } from '../../../formats/json/pack.js';
+import type { Path } from '../../../formats/path.js';
 import { type Converter, converter } from '../../../values/convert.js';
 import type { Arena } from '../../../values/packed/arena.js';
 import { jsonTextAt } from '../../../values/packed/json-text.js';
-import { bodyOf, endOf, isText, isNumber, kindOf, Place, realAt, Tag } from '../../../values/packed/layout.js';
+import { bodyOf, endOf, isNumber, isText, kindOf, Place, realAt, Tag } from '../../../values/packed/layout.js';
 import { pack } from '../../../values/packed/pack.js';
 import { unpack } from '../../../values/packed/unpack.js';
 import type { Dynamic } from '../../../values/value.js';
 import type { ColumnFunction } from '../../plan/scalar.js';
 import { buildingFromEntries, EntryMemo } from './entry-map.js';
+import { pathCode } from './paths.js';
 
 /** Casts of packed values. The converters of values/convert.ts are the meaning, and these are shortcuts to it. */
 
