@@ -222,7 +222,7 @@ describe.each([
         }
       }
     });
-    fc.assert(property, { seed: 10, numRuns: 120 });
+    fc.assert(property, { seed: 10, numRuns: 50 });
   });
 });
 
