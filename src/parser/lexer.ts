@@ -1,4 +1,4 @@
-import { type CustomPatternMatcherReturn, createToken, type IToken, Lexer, type TokenType } from 'chevrotain';
+import type { IToken, TokenType } from 'chevrotain';
 import { EdgehouseError, overLimit, type SourceText, type Span } from '../core/errors.js';
 import { limits } from '../core/limits.js';
 import { matchInlineData } from './inline-data.js';
@@ -6,7 +6,7 @@ import { literalTypeNames } from './literals.js';
 import * as t from './tokens.js';
 import { keywords } from './vocabulary.js';
 
-const TRIVIA = /[\s\ufeff]+|\/\/[^\r\n]*/;
+const TRIVIA = /[\s\ufeff]+|\/\/[^\r\n]*/y;
 
 const STRING_FORMS = [
   /```[\s\S]*?```|~~~[\s\S]*?~~~/,
@@ -27,52 +27,35 @@ export const tokenPatterns: readonly (readonly [TokenType, RegExp])[] = [
   [t.Identifier, /\$?\w+|[-+*/%<>=|,:;.()[\]{}]/],
 ];
 
-function matchData(text: string, offset: number, before: IToken[]): CustomPatternMatcherReturn | null {
-  if (text[offset] !== '[' && !text.startsWith('<|', offset)) return null;
+const stickyPatterns = tokenPatterns.map(([type, pattern]) => ({ type, pattern: new RegExp(pattern, 'y') }));
+
+function tokenOf(tokenType: TokenType, image: string, startOffset: number): IToken {
+  return { image, startOffset, tokenTypeIdx: tokenType.tokenTypeIdx ?? 0, tokenType };
+}
+
+/** The patterns tell shapes apart, and a lookup then gives each of the many keywords its type. */
+function matchToken({ text }: SourceText, offset: number): IToken | undefined {
+  for (const { type, pattern } of stickyPatterns) {
+    pattern.lastIndex = offset;
+    if (!pattern.test(text)) continue;
+    const image = text.slice(offset, pattern.lastIndex);
+    return tokenOf(t.tokenBySpelling.get(image) ?? type, image, offset);
+  }
+  return undefined;
+}
+
+function matchData({ text }: SourceText, offset: number, before: IToken[]): IToken | undefined {
+  if (text[offset] !== '[' && !text.startsWith('<|', offset)) return undefined;
   // A bracket in these places opens the table's name or a property's list.
-  if (text[offset] === '[' && ['table', '='].includes(before[before.length - 1].image)) return null;
-  const match = matchInlineData(text, offset);
-  return Object.assign<[string], object>([text.slice(offset, match.end)], { payload: match.data });
+  if (text[offset] === '[' && ['table', '='].includes(before[before.length - 1].image)) return undefined;
+  const { end, data } = matchInlineData(text, offset);
+  return { ...tokenOf(t.InlineData, text.slice(offset, end), offset), payload: data };
 }
 
-function matchInline(text: string, offset: number, before: IToken[]): CustomPatternMatcherReturn | null {
+function matchInline({ text }: SourceText, offset: number, before: IToken[]): IToken | undefined {
   const followsIngest = before.at(-1)?.image === 'ingest' && before.at(-2)?.image === '.';
-  return followsIngest && /^inline\s/.test(text.slice(offset, offset + 7)) ? ['inline'] : null;
-}
-
-/** The lexer tells shapes apart, and a lookup then gives each of the many keywords its type. */
-class KqlLexer {
-  private readonly typeByShape = new Map<TokenType, TokenType>();
-  private readonly lexer: Lexer;
-
-  constructor() {
-    const common = [
-      createToken({ name: 'Trivia', pattern: TRIVIA, group: Lexer.SKIPPED }),
-      ...tokenPatterns.map(([type, pattern]) => this.shape(type, { pattern })),
-    ];
-    const inline = this.shape(t.Inline, { pattern: matchInline, start_chars_hint: ['i'], push_mode: 'ingest' });
-    const data = this.shape(t.InlineData, { pattern: matchData, start_chars_hint: ['<', '['], pop_mode: true });
-    this.lexer = new Lexer(
-      { defaultMode: 'kql', modes: { kql: [inline, ...common], ingest: [data, ...common] } },
-      { positionTracking: 'onlyOffset', recoveryEnabled: false, skipValidations: true },
-    );
-  }
-
-  tokenize(source: SourceText): IToken[] {
-    const { tokens, errors } = this.lexer.tokenize(source.text);
-    if (errors.length > 0) throw unreadable(source, errors[0].offset);
-    for (const token of tokens) {
-      const shape = this.typeByShape.get(token.tokenType) ?? t.Unknown;
-      retype(token, shape === t.InlineData ? shape : (t.tokenBySpelling.get(token.image) ?? shape));
-    }
-    return tokens;
-  }
-
-  private shape(type: TokenType, config: Omit<Parameters<typeof createToken>[0], 'name'>): TokenType {
-    const shape = createToken({ name: type.name, line_breaks: false, ...config });
-    this.typeByShape.set(shape, type);
-    return shape;
-  }
+  const isInline = followsIngest && /^inline\s/.test(text.slice(offset, offset + 7));
+  return isInline ? tokenOf(t.Inline, 'inline', offset) : undefined;
 }
 
 function retype(token: IToken, type: TokenType): void {
@@ -96,14 +79,28 @@ function explainCharacter(character: string): string {
   return `Unexpected character ${/\p{C}/u.test(character) ? `U+${code}` : `'${character}'`}.`;
 }
 
-let lexer: KqlLexer | undefined;
-
+/** Chevrotain's own lexer is not used: its tables would cost every start 10 ms and a megabyte. */
 export function tokenize(source: SourceText): IToken[] {
-  if (source.text.length > limits.queryLength) {
+  const { text } = source;
+  if (text.length > limits.queryLength) {
     throw overLimit('The number of characters in a query or script', limits.queryLength, { source, start: 0, end: 0 });
   }
-  lexer ??= new KqlLexer();
-  return lexer.tokenize(source);
+  const tokens: IToken[] = [];
+  let awaitsData = false;
+  for (let offset = 0; offset < text.length; ) {
+    TRIVIA.lastIndex = offset;
+    if (TRIVIA.test(text)) {
+      offset = TRIVIA.lastIndex;
+      continue;
+    }
+    const ofIngest: IToken | undefined = (awaitsData ? matchData : matchInline)(source, offset, tokens);
+    if (ofIngest) awaitsData = ofIngest.tokenType === t.Inline;
+    const token = ofIngest ?? matchToken(source, offset);
+    if (!token) throw unreadable(source, offset);
+    tokens.push(token);
+    offset = endOf(token);
+  }
+  return tokens;
 }
 
 export function endOf(token: IToken): number {
