@@ -1,7 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { connect, isIP, type Socket } from 'node:net';
 import { resolve } from 'node:path';
-import { connect as connectTls, createSecureContext } from 'node:tls';
 import { invalid, messageOf } from '../core/errors.js';
 import type { Address } from './address.js';
 
@@ -19,7 +18,7 @@ export function readCertificates({ ca, cert, key }: Certificates, directory = '.
   };
   try {
     const certificates = { ca: read(ca), cert: read(cert), key: read(key) };
-    createSecureContext(certificates);
+    nodeTls().createSecureContext(certificates);
     return certificates;
   } catch (error) {
     throw invalid(`The TLS files cannot be used: ${messageOf(error)}.`);
@@ -32,6 +31,11 @@ const KEEPALIVE_MILLISECONDS = 30_000;
 /** With certificates, even none of its own, the connection is encrypted. */
 export function connectTo({ host, port }: Address, tls: Certificates | undefined): Socket {
   const servername = isIP(host) === 0 ? host : undefined;
-  const socket = tls ? connectTls({ host, port, servername, ...tls }) : connect({ host, port });
+  const socket = tls ? nodeTls().connect({ host, port, servername, ...tls }) : connect({ host, port });
   return socket.setNoDelay().setKeepAlive(true, KEEPALIVE_MILLISECONDS);
+}
+
+/** Loaded on first use: an `import` of it reads every root certificate, at every start. */
+export function nodeTls(): typeof import('node:tls') {
+  return process.getBuiltinModule('node:tls');
 }

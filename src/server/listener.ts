@@ -1,10 +1,9 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server } from 'node:net';
-import { Server as TlsServer } from 'node:tls';
 import { EdgehouseError, invalid, messageOf } from '../core/errors.js';
 import { type Log, throttled } from '../health/log.js';
 import { type Address, addressText, parseAddress } from '../net/address.js';
-import type { Certificates } from '../net/tls.js';
+import { type Certificates, nodeTls } from '../net/tls.js';
 
 export interface Endpoint extends Address {
   readonly protocol: 'http' | 'mqtt';
@@ -66,7 +65,7 @@ export class Listener {
     if (host !== endpoint.host || port !== endpoint.port || !tls !== !endpoint.tls) return false;
     // Those who are connected were let in under the old rules for clients' certificates.
     if (tls?.ca !== endpoint.tls?.ca || certifiesClientId !== endpoint.certifiesClientId) return false;
-    if (tls && server instanceof TlsServer) server.setSecureContext(tls);
+    if (tls && server instanceof nodeTls().Server) server.setSecureContext(tls);
     return true;
   }
 }

@@ -122,7 +122,8 @@ function explain(schema: z.core.$ZodType, issue: z.core.$ZodIssue, prefix: KeyPa
 
 /** The value as the schema gives it, or what is wrong with it in plain words. */
 export function validate<T>(schema: z.ZodType<T>, data: unknown): { value: T } | { mistakes: Mistake[] } {
-  const result = schema.safeParse(data, { reportInput: true });
+  // Most schemas are used once, so code that zod generated for them would only slow the start.
+  const result = schema.safeParse(data, { reportInput: true, jitless: true });
   if (result.success) return { value: result.data };
   return { mistakes: result.error.issues.flatMap((issue) => explain(schema, issue, [])) };
 }

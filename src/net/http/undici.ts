@@ -1,5 +1,6 @@
 // The parts of undici that are used. Its index would also load fetch, WebSocket, caches and mocks, at over twice the
-// time and memory. These paths are no public API, so the build bundles them, at the version of the lock file.
+// time and memory, and would set the dispatcher of the host program's own `fetch`. These paths are no public API, so the
+// build bundles them, at the version of the lock file.
 import methods from 'undici/lib/api/index.js';
 import Dispatcher from 'undici/lib/dispatcher/dispatcher.js';
 

@@ -1,9 +1,10 @@
 import { createServer, type Server, type Socket } from 'node:net';
-import { createServer as createTlsServer, type TLSSocket } from 'node:tls';
+import type { TLSSocket } from 'node:tls';
 import { networkLimits } from '../../net/limits.js';
 import { Dispatcher, type OpenSource } from '../../net/mqtt/dispatcher.js';
 import type { Receipts } from '../../net/mqtt/memory.js';
 import type { UnmatchedTopics } from '../../net/mqtt/unmatched.js';
+import { nodeTls } from '../../net/tls.js';
 import type { Engine } from '../../runtime/engine.js';
 import { type Endpoint, Listener } from '../listener.js';
 import { Broker, type BrokerSettings } from './broker.js';
@@ -41,7 +42,7 @@ export class BrokerService {
       this.broker.accept(socket, this.peerOf(socket));
     };
     const options = { allowHalfOpen: true, handshakeTimeout: networkLimits.stallMilliseconds, ...tls };
-    this.server = tls ? createTlsServer(options, accept) : createServer(options, accept);
+    this.server = tls ? nodeTls().createServer(options, accept) : createServer(options, accept);
     this.server.on('tlsClientError', (error: NodeJS.ErrnoException, socket: TLSSocket) => {
       this.broker.losses.warn(`An MQTT client failed to start TLS: ${socket.authorizationError ?? error.code}.`);
       socket.destroy();

@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import { createServer, type IncomingMessage, type Server, type ServerResponse, STATUS_CODES } from 'node:http';
-import { createServer as createTlsServer } from 'node:https';
 import type { Duplex } from 'node:stream';
 import { networkLimits } from '../../net/limits.js';
 import type { Engine } from '../../runtime/engine.js';
@@ -53,7 +52,9 @@ export class HttpServer {
       keepAliveInitialDelay: stallMilliseconds,
     };
     const server = endpoint.tls
-      ? createTlsServer({ ...options, ...endpoint.tls, handshakeTimeout: stallMilliseconds })
+      ? process
+          .getBuiltinModule('node:https')
+          .createServer({ ...options, ...endpoint.tls, handshakeTimeout: stallMilliseconds })
       : createServer(options);
     return new HttpServer(context, server, await Listener.open(server, endpoint, httpConnections, context.engine.log));
   }
