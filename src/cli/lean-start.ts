@@ -8,14 +8,68 @@ const YOUNG_SHARE = 1 / 8;
 /** V8's own limit. */
 const LARGEST_YOUNG_BYTES = 32 * 1024 * 1024;
 
+const WATCH_MILLISECONDS = 50;
+/** Node's own modules that every server needs. */
+const NODE_MODULES = [
+  'cluster',
+  'crypto',
+  'dns',
+  'fs/promises',
+  'http',
+  'os',
+  'timers/promises',
+  'worker_threads',
+  'zlib',
+];
+
+export interface LeanStart {
+  /** To be called before much data is handled. */
+  end(): void;
+  /** Ends it once the process has worked as long again as so far: then the start has real work, such as a backfill. */
+  endIfLong(): void;
+  /** For when the server is ready. */
+  finish(): void;
+}
+
 /**
  * V8 takes the burst of work that loads the program and its project for a lasting load: it enlarges the young heap
- * and optimizes code that never runs again. An idle server would keep over 10 MB for that, so this holds both back.
- * Gives the function that lets them go, to be called before any data is handled.
+ * and compiles code that never runs again. An idle server would keep over 10 MB for that, so this holds both back.
  */
-export function beginLeanStart(): () => void {
-  setFlagsFromString('--no-opt --semi-space-growth-factor=1');
-  return () => setFlagsFromString('--opt --semi-space-growth-factor=2');
+export function beginLeanStart(): LeanStart {
+  // Node's compiled copies of its modules suit only the flags that it started with.
+  for (const name of NODE_MODULES) process.getBuiltinModule(name);
+  setFlagsFromString('--no-opt --no-sparkplug --semi-space-growth-factor=1');
+  let hasEnded = false;
+  let watch: NodeJS.Timeout | undefined;
+  const end = (): void => {
+    if (!hasEnded) setFlagsFromString('--opt --sparkplug --semi-space-growth-factor=2');
+    hasEnded = true;
+    clearInterval(watch);
+  };
+  const endIfLong = (): void => {
+    const limit = 2 * process.cpuUsage().user;
+    watch = setInterval(() => process.cpuUsage().user > limit && end(), WATCH_MILLISECONDS).unref();
+  };
+  const finish = (): void => {
+    // After a long start the heap may be large, and its collection a long pause.
+    if (!hasEnded) setImmediate(returnFreeMemory);
+    end();
+  };
+  return { end, endIfLong, finish };
+}
+
+/**
+ * Gives the system back what the start left behind. V8 would do so only after it had been idle for many seconds, and
+ * offers no way to ask but the inspector's. A session within the process opens no port.
+ */
+function returnFreeMemory(): void {
+  try {
+    const session = new (process.getBuiltinModule('node:inspector').Session)();
+    session.connect();
+    session.post('HeapProfiler.collectGarbage', () => setImmediate(() => session.disconnect()));
+  } catch {
+    // This Node was built without an inspector, or its permission model forbids one.
+  }
 }
 
 /**

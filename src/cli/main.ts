@@ -37,11 +37,8 @@ withAddresses(projectCommand('serve', 'run a project'))
   .addOption(new Option('--memory', 'keep nothing on disk').conflicts('data'))
   .option('--control <path>', 'a Unix socket to make, on which reload needs no token')
   .action(async (directory, options) => {
-    const endLeanStart = beginLeanStart();
-    // The project is loaded by the time that this call returns. Recovery, which needs the speed, comes after it.
-    const serving = (await import('./serve.js')).serveCommand(directory, options);
-    endLeanStart();
-    await serving;
+    const leanStart = beginLeanStart();
+    await (await import('./serve.js')).serveCommand(directory, options, leanStart);
   });
 
 addFileOptions(
