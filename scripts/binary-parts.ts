@@ -35,6 +35,11 @@ function inAscii(source: string): string {
   return source.replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
+/** The form in which binary-launcher.cjs runs a part. */
+function asFunction(source: string): string {
+  return `(function (module, exports, require) {${source.replace(/^#!.*/, '')}\n})`;
+}
+
 async function bundlePart(
   name: string,
   options: BuildOptions,
@@ -50,7 +55,7 @@ async function bundlePart(
     metafile: true,
     write: false,
   });
-  return { name, text: inAscii(outputFiles[0].text), metafile };
+  return { name, text: asFunction(inAscii(outputFiles[0].text)), metafile };
 }
 
 /** The binary's assets, by the names under which binary-launcher.cjs asks for them. */

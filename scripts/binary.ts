@@ -13,7 +13,8 @@ import {
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { compileFunction } from 'node:vm';
+import { gzipSync } from 'node:zlib';
+import { warmCodeCache } from './binary-cache.js';
 import { bundleParts } from './binary-parts.js';
 
 const { inject } = createRequire(import.meta.url)('postject') as {
@@ -39,19 +40,14 @@ function readNode(path: string): Buffer {
   return bytes;
 }
 
-/** It spares each start the parsing of the program. The parameters are those of binary-launcher.cjs. */
-function codeCacheOf(program = ''): Buffer | undefined {
-  return compileFunction(program, ['module', 'exports', 'require'], { produceCachedData: true }).cachedData;
-}
-
 /** A code cache suits only the Node that made it. For another it is left empty, and V8 passes over it. */
 async function makeBlob(folder: string, isForThisNode: boolean): Promise<Buffer> {
   const parts = await bundleParts();
-  const codeCache = isForThisNode ? codeCacheOf(parts.get('edgehouse')) : undefined;
+  const codeCache = isForThisNode ? warmCodeCache(parts.get('edgehouse') ?? '', folder) : undefined;
   const assets: Record<string, string> = {};
   for (const [name, content] of [...parts, ['code-cache', codeCache ?? ''] as const]) {
     assets[name] = encodeURIComponent(name);
-    writeFileSync(join(folder, assets[name]), content);
+    writeFileSync(join(folder, assets[name]), gzipSync(content, { level: 9 }));
   }
   writeFileSync(join(folder, 'launcher.cjs'), readFileSync('scripts/binary-launcher.cjs'));
   const settings = { main: 'launcher.cjs', output: 'blob', disableExperimentalSEAWarning: true, assets };

@@ -2,6 +2,7 @@ import { chmodSync, rmSync, writeFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { build } from 'esbuild';
 import { BUNDLE_OPTIONS, LAZY_LIBRARIES } from './bundle.js';
+import { fewChunks } from './few-chunks.js';
 import { licencesOf } from './licences.js';
 
 /** Bundled CommonJS libraries reach Node's own modules through `require`. */
@@ -18,6 +19,7 @@ const { metafile } = await build({
   entryPoints: { index: 'src/index.ts', cli },
   outdir,
   splitting: true,
+  plugins: [...BUNDLE_OPTIONS.plugins, fewChunks],
   format: 'esm',
   // V8 scans all source at the start, and keeps it. Names stay, for stack traces.
   minifyWhitespace: true,

@@ -61,7 +61,7 @@ export async function footprint(): Promise<Figure[]> {
   const memory = (starts: Start[]): number[] => starts.map(({ residentBytes }) => residentBytes);
   const times = (starts: Start[]): number[] => starts.map(({ milliseconds }) => milliseconds);
   return [
-    againstNode('Idle memory of the binary, against bare Node', 1.75, memory(ours), memory(node)),
+    againstNode('Idle memory of the binary, against bare Node', 1.45, memory(ours), memory(node)),
     againstNode(
       'Size of the binary, against bare Node',
       1.1,
