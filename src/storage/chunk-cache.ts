@@ -1,3 +1,4 @@
+import { limits } from '../core/limits.js';
 import type { Chunk } from '../engine/database/chunk.js';
 import type { Database } from '../engine/database/database.js';
 import type { ChunkStore } from './chunk-store.js';
@@ -35,7 +36,9 @@ export class ChunkCache implements Spill {
     for (const { rows } of this.database.tables.values())
       if (rows.tail.length > 0) this.unsavedBytes += tailBytesOf(rows.tail);
     this.isBehind = bytes > allowance + backlogBytes;
-    if (bytes > allowance && !this.isClosed) this.saving ??= this.save();
+    // A full chunk is compressed beside the rows that follow it, and not left for a checkpoint or a stop to wait for.
+    const isDue = bytes > allowance || unsaved.some(({ summary }) => summary.length === limits.chunkRows);
+    if (isDue && !this.isClosed) this.saving ??= this.save();
     return bytes + store.passingBytes;
   }
 
