@@ -15,8 +15,11 @@ import { Deltas } from './deltas.js';
 /** Past either size a column starts a new dictionary, which bounds the memory of the writer and of the reader. */
 const DICTIONARY_ENTRIES = 65_536;
 const DICTIONARY_BYTES = 1024 * 1024;
-/** Stands for a value that follows in full. Any other number is one more than the code of an earlier value. */
-const NEW_ENTRY = 0;
+/**
+ * Stands before a block with the values of one or more rows, each of which takes the next code.
+ * Any other number is one more than the code of an earlier value.
+ */
+const NEW_VALUES = 0;
 /** In a coded column's flag. Format 1 lacks the second, and has its values as `writeData` writes them. */
 const STARTS_ANEW = 1;
 const IS_PACKED = 2;
@@ -97,28 +100,38 @@ class ColumnWriter {
       this.writtenBytes = 0;
       this.recoding = new CodeMemo();
     }
+    const { written } = this;
+    const { starts, arena } = dictionary;
+    const isDynamic = this.type === 'dynamic';
     const codes = this.recoding.for(dictionary);
+    // New values that lie side by side in the arena are copied at once.
+    let runStart = 0;
+    let runEnd = 0;
     for (let row = 0; row < length; row++) {
       const code = words[row];
-      if (code === 0 || codes[code] !== 0) out.varint(codes[code] + 1);
-      else codes[code] = this.writeEntry(out, dictionary.arena, dictionary.starts[code]);
+      const { size } = written;
+      // A dynamic is not looked up again, so it just takes up a code.
+      if (code !== 0 && codes[code] === 0)
+        codes[code] = isDynamic ? written.add(Place.Null) : written.internPacked(arena.view, starts[code]);
+      const isNew = written.size > size;
+      if (runEnd > runStart && !(isNew && starts[code] === runEnd)) {
+        this.writeValues(out, arena, runStart, runEnd);
+        runStart = runEnd;
+      }
+      if (!isNew) out.varint(codes[code] + 1);
+      else {
+        if (runEnd === runStart) runStart = starts[code];
+        runEnd = endOf(arena.view, starts[code]);
+      }
     }
+    if (runEnd > runStart) this.writeValues(out, arena, runStart, runEnd);
   }
 
-  private writeEntry(out: ByteWriter, { view, bytes }: Arena, at: number): number {
-    const { written } = this;
-    const { size } = written;
-    // A dynamic is not looked up again, so it just takes up a code.
-    const code = this.type === 'dynamic' ? written.add(Place.Null) : written.internPacked(view, at);
-    if (code < size) out.varint(code + 1);
-    else {
-      const count = endOf(view, at) - at;
-      out.byte(NEW_ENTRY);
-      out.varint(count);
-      out.block(bytes, count, at);
-      this.writtenBytes += count;
-    }
-    return code;
+  private writeValues(out: ByteWriter, { bytes }: Arena, start: number, end: number): void {
+    out.byte(NEW_VALUES);
+    out.varint(end - start);
+    out.block(bytes, end - start, start);
+    this.writtenBytes += end - start;
   }
 }
 
@@ -156,11 +169,14 @@ class ColumnReader {
     const { vector } = this;
     if (flag & STARTS_ANEW) vector.dictionary = new Dictionary(vector.type);
     const { words, dictionary } = vector;
-    for (let row = 0; row < length; row++) {
+    const { arena } = dictionary;
+    for (let row = 0; row < length; ) {
       const stored = from.varint();
-      if (stored !== NEW_ENTRY) words[row] = stored - 1;
-      else if (flag & IS_PACKED) words[row] = dictionary.add(dictionary.arena.appendBlock(from.block(from.varint())));
-      else words[row] = dictionary.append(readData(from) as Value);
+      if (stored !== NEW_VALUES) words[row++] = stored - 1;
+      else if (flag & IS_PACKED) {
+        for (let at = arena.appendBlock(from.block(from.varint())); at < arena.length; at = endOf(arena.view, at))
+          words[row++] = dictionary.add(at);
+      } else words[row++] = dictionary.append(readData(from) as Value);
     }
     return vector;
   }

@@ -16,8 +16,10 @@ export interface Frame {
   readonly end: number;
 }
 
-export function encodeFrame(payload: Uint8Array, sequence: number): Buffer {
-  const frame = Buffer.allocUnsafe(FRAME_HEADER_BYTES + payload.length);
+/** It is made in `room`, if that is large enough. */
+export function encodeFrame(payload: Uint8Array, sequence: number, room?: Buffer): Buffer {
+  const length = FRAME_HEADER_BYTES + payload.length;
+  const frame = room && room.length >= length ? room.subarray(0, length) : Buffer.allocUnsafe(length);
   frame.set(MARK);
   frame.writeUInt32LE(payload.length, LENGTH_AT);
   frame.writeUIntLE(sequence, SEQUENCE_AT, 6);

@@ -45,6 +45,8 @@ export class LogWriter {
   /** Where the log of the latest checkpoint starts. */
   private firstSegment = 0;
   private readonly queue: QueuedFrame[] = [];
+  /** For a frame that is cut while no other waits. Fresh memory for each would cost more than its checksum does. */
+  private room = Buffer.alloc(0);
   private openSynced = new Signal();
   private openSince: Ticks | undefined;
   private isWanted = false;
@@ -160,9 +162,9 @@ export class LogWriter {
     if (!this.cancelRetry) this.writing ??= this.writeQueue();
   }
 
-  private cut(): void {
+  private cut(room?: Buffer): void {
     const { out, segment } = this;
-    const bytes = this.isSuspended ? undefined : encodeFrame(out.bytes.subarray(0, out.length), this.sequence++);
+    const bytes = this.isSuspended ? undefined : encodeFrame(out.bytes.subarray(0, out.length), this.sequence++, room);
     this.queue.push({ segment, bytes, nextSequence: this.sequence, since: this.openSince, synced: this.openSynced });
     if (out.bytes.length > 4 * FULL_FRAME_BYTES) this.out = new ByteWriter();
     out.length = 0;
@@ -177,12 +179,14 @@ export class LogWriter {
     while (!this.cancelRetry) {
       // A removed file keeps its space while it is open, and a log that is refusing rows would not move on.
       if ((this.files.openSegment ?? this.firstSegment) < this.firstSegment) await this.files.close().catch(() => {});
-      if (this.queue.length === 0 && this.isWanted && !this.isSuspended) this.cut();
+      if (this.queue.length === 0 && this.isWanted && !this.isSuspended) this.cut(this.room);
       const [frame] = this.queue;
       if (!frame?.bytes) break;
       try {
         await this.files.append(frame.segment, frame.bytes);
         this.mark.advance(frame.nextSequence);
+        const { length } = frame.bytes;
+        if (length > this.room.length && length <= FULL_FRAME_BYTES) this.room = Buffer.allocUnsafeSlow(Math.ceil(1.25 * length));
         this.failure = undefined;
         if (this.queue[0] === frame) this.queue.shift()?.synced.resolve();
       } catch (error) {
