@@ -186,7 +186,8 @@ export class LogWriter {
         await this.files.append(frame.segment, frame.bytes);
         this.mark.advance(frame.nextSequence);
         const { length } = frame.bytes;
-        if (length > this.room.length && length <= FULL_FRAME_BYTES) this.room = Buffer.allocUnsafeSlow(Math.ceil(1.25 * length));
+        if (length > this.room.length && length <= FULL_FRAME_BYTES)
+          this.room = Buffer.allocUnsafeSlow(Math.ceil(1.25 * length));
         this.failure = undefined;
         if (this.queue[0] === frame) this.queue.shift()?.synced.resolve();
       } catch (error) {

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { VirtualClock } from '../../src/core/clock.js';
+import { seededRandom } from '../../src/core/random.js';
 import { Signal } from '../../src/core/signal.js';
 import { NOW } from '../support/kql.js';
 import { numbers, openRig, seconds, turns } from './support.js';
@@ -143,9 +144,14 @@ describe('a full disk', () => {
   test('is refused early, with room left to checkpoint, and ingestion resumes by itself', async () => {
     const rig = await withTable();
     rig.disk.capacity = 6 * 2 ** 20;
+    const random = seededRandom(1);
     let count = 0;
     for (; !rig.engine.refusal && count < 2_000_000; count += 10_000) {
-      rig.ingest('T', numbers(10_000));
+      // Numbers in a row would compress to nothing.
+      rig.ingest(
+        'T',
+        Array.from({ length: 10_000 }, () => [BigInt(random() * 2 ** 53)]),
+      );
       await rig.engine.durable();
     }
     expect(rig.engine.refusal).toMatch(/nearly full/);
