@@ -1,11 +1,28 @@
 import { ByteReader, ByteWriter } from '../core/bytes.js';
 import { Fifo } from '../core/fifo.js';
 import type { Ledger } from '../core/ledger.js';
+import { record } from '../core/shape.js';
 import type { Alert } from '../rules/alert.js';
+import type { Engine } from '../runtime/engine.js';
 import { readData, writeData } from '../values/data-codec.js';
 import { type Delivery, deliveryOf, fullnessOf, type Note } from './delivery.js';
 
-export const NOTES_LEDGER = 'outbox';
+const FAILURE = record<NonNullable<Note['failure']>>({ error: 'error', attempts: 'attempts', time: 'time' });
+const NOTE = record<Note>({
+  action: 'action',
+  id: 'id',
+  rule: 'rule',
+  object: 'object',
+  alert: 'alert',
+  since: 'since',
+  date: 'date',
+  failure: ['failure', FAILURE],
+});
+
+/** The undelivered alerts of all actions. */
+export function notesLedger(engine: Engine): Ledger<Note> {
+  return engine.ledger('outbox', NOTE);
+}
 
 /** Alert ids have no spaces. */
 function keyOf({ id, action }: Note): string {

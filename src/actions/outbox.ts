@@ -8,8 +8,8 @@ import { unknownName } from '../core/errors.js';
 import type { Alert } from '../rules/alert.js';
 import type { Engine } from '../runtime/engine.js';
 import { type Action, notificationOf } from './action.js';
-import { NOTES_LEDGER } from './backlog.js';
-import type { ActionStatus, DeliveryState, DeliveryStatus, Note, TestOutcome } from './delivery.js';
+import { notesLedger } from './backlog.js';
+import type { ActionStatus, DeliveryState, DeliveryStatus, TestOutcome } from './delivery.js';
 import { Queue } from './queue.js';
 import { reasonOf } from './scheduler.js';
 
@@ -25,7 +25,7 @@ export class Outbox {
   private readonly queues = new Map<string, Queue>();
 
   constructor(private readonly engine: Engine) {
-    for (const note of engine.ledger<Note>(NOTES_LEDGER).entries.values()) this.queueOf(note.action).restore(note);
+    for (const note of notesLedger(engine).entries.values()) this.queueOf(note.action).restore(note);
     engine.events.on('alerts', (alerts) => this.note(alerts));
     engine.metrics.gauge('edgehouse_deliveries_queued', 'Deliveries that are pending, or failed and kept.', () =>
       [...this.queues.values()].flatMap(({ name: action, backlog }) => [

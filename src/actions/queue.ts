@@ -10,7 +10,7 @@ import type { Engine } from '../runtime/engine.js';
 import { drained } from '../runtime/flow.js';
 import { formatIsoDatetime } from '../values/datetime.js';
 import type { Action } from './action.js';
-import { Backlog, NOTES_LEDGER, packAlert } from './backlog.js';
+import { Backlog, notesLedger, packAlert } from './backlog.js';
 import {
   type ActionStatus,
   type Delivery,
@@ -65,7 +65,7 @@ export class Queue implements AttemptListener {
     readonly name: string,
     private readonly engine: Engine,
   ) {
-    this.backlog = new Backlog(engine.ledger(NOTES_LEDGER));
+    this.backlog = new Backlog(notesLedger(engine));
     this.syncRetry = new Alarm(engine.clock, () => this.sendWhenSynced());
     this.droppedLedger = engine.ledger('outbox-dropped');
     this.dropped = this.droppedLedger.get(name) ?? 0;

@@ -8,7 +8,8 @@ export interface LedgerNote {
 
 /**
  * A small map that lasts as the tables do: an outbox, a cursor, the commands that have run.
- * A value is plain data, and is not changed once set. Whoever fills a ledger bounds it.
+ * A value is plain data, and is not changed once set. A record needs a `Shape`, which names its stored fields.
+ * Whoever fills a ledger bounds it.
  */
 export class Ledger<T> {
   constructor(

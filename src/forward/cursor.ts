@@ -8,10 +8,7 @@ import { FORWARD_HOLDER, type RetentionHold, retentionHolds } from '../storage/r
 import { countSkipped, type RowCursor } from './row-cursor.js';
 
 /** The first unsent row. It is stored as the hold that keeps retention from that row, so the two cannot disagree. */
-export interface Position extends RetentionHold {
-  /** The table that the settings name. It differs from `table` after a renaming. */
-  readonly configured: string;
-}
+export type Position = Required<RetentionHold>;
 
 /** How far a forward has come in its table. It follows the rows through every command. */
 export class Cursor implements RowCursor {

@@ -2,6 +2,7 @@ import { type Backoff, backoffDelay, outcomeOf } from '../connector/retry.js';
 import { messageOf } from '../core/errors.js';
 import type { Ledger } from '../core/ledger.js';
 import { Routine } from '../core/routine.js';
+import { record } from '../core/shape.js';
 import { TICKS_PER_MINUTE, type Ticks } from '../core/types.js';
 import { type Letter, lettersBetween, removeLetters } from '../runtime/dead-letters/letters.js';
 import { DEAD_LETTERS, FORWARD_SOURCE } from '../runtime/dead-letters/table.js';
@@ -13,14 +14,21 @@ const BACKOFF: Backoff = { firstSeconds: 10, longestSeconds: 120 };
 /** Over all forwards. Further letters are tried again only on request. */
 const MAX_RETRIED = 10_000;
 
+interface Refused {
+  readonly forward: string;
+  readonly until: Ticks;
+}
+
+const REFUSED = record<Refused>({ forward: 'forward', until: 'until' });
+
 /** By the letter's id. `until` is an uptime. */
-export function refusedLedger(engine: Engine): Ledger<{ readonly forward: string; readonly until: Ticks }> {
-  return engine.ledger('refused rows');
+export function refusedLedger(engine: Engine): Ledger<Refused> {
+  return engine.ledger('refused rows', REFUSED);
 }
 
 /** Sends one forward's new dead letters again for a while. One that is taken leaves `DeadLetters`. */
 export class RefusedRows {
-  private readonly ledger: ReturnType<typeof refusedLedger>;
+  private readonly ledger: Ledger<Refused>;
   private readonly routine: Routine;
   private rounds = 0;
 

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Ledger } from '../core/ledger.js';
+import { record } from '../core/shape.js';
 import { type Schema, TICKS_PER_MINUTE, type Ticks } from '../core/types.js';
 import type { Alert, AlertState } from '../rules/alert.js';
 import { ticksOf } from '../rules/duration.js';
@@ -29,6 +30,8 @@ interface Raised {
   readonly since: Ticks;
 }
 
+const RAISED = record<Raised>({ cause: 'cause', since: 'since' });
+
 /** Sends each problem that lasts as one alert, and resolves it when it is over, also across a restart. */
 export class HealthAlerts {
   config: HealthConfig | undefined;
@@ -43,7 +46,7 @@ export class HealthAlerts {
     /** Tries an alert's actions once, past the outbox. */
     private readonly sendNow: (alert: Alert) => Promise<readonly { action: string; delivered: boolean }[]>,
   ) {
-    this.raised = engine.ledger('health alerts');
+    this.raised = engine.ledger('health alerts', RAISED);
     this.started = engine.moment().uptime;
     // A problem can come and go between two reviews.
     engine.problems.events.on('changed', (name) => this.observe(name));

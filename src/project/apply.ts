@@ -1,5 +1,6 @@
 import { EdgehouseError } from '../core/errors.js';
 import type { Ledger } from '../core/ledger.js';
+import { record } from '../core/shape.js';
 import { changesData } from '../engine/commands/changes-data.js';
 import { executeCommand } from '../engine/commands/execute.js';
 import type { Engine } from '../runtime/engine.js';
@@ -7,9 +8,11 @@ import type { Project } from './load.js';
 import { type Done, doneBy, pendingSteps } from './pending.js';
 import { stepsOf } from './script.js';
 
+const DONE = record<Done>({ digests: 'digests', changesData: 'changesData' });
+
 /** What has run of a project's scripts, by part. */
 export function commandLedger(engine: Engine): Ledger<Done> {
-  return engine.ledger('commands');
+  return engine.ledger('commands', DONE);
 }
 
 /** Runs what is new in a project's scripts. Call `tryProject` first, so that it does not stop half way. */

@@ -5,6 +5,7 @@ import { EdgehouseError, invalid, messageOf } from '../core/errors.js';
 import type { Ledger } from '../core/ledger.js';
 import { limits } from '../core/limits.js';
 import { Serial } from '../core/serial.js';
+import { record } from '../core/shape.js';
 import { findMapping } from '../engine/commands/mappings.js';
 import type { ChunkList } from '../engine/database/chunk-list.js';
 import type { Table } from '../engine/database/table.js';
@@ -32,6 +33,13 @@ interface Note {
   readonly unusableColumns: readonly string[];
 }
 
+const NOTE = record<Note>({
+  settings: 'settings',
+  bookmark: 'bookmark',
+  rows: 'rows',
+  unusableColumns: 'unusableColumns',
+});
+
 function keyOf(table: string): string {
   return `reference ${table}`;
 }
@@ -43,7 +51,7 @@ export function settingsDigest(config: ReferenceConfig, { columns, settings }: T
 
 /** Whether events may be joined against a table. */
 export function hasVersion(engine: Engine, table: string): boolean {
-  const note = engine.ledger<Note>(REFERENCES_LEDGER).get(table);
+  const note = engine.ledger(REFERENCES_LEDGER, NOTE).get(table);
   return note !== undefined && (note.rows === 0 || (engine.database.tables.get(table)?.rows.length ?? 0) > 0);
 }
 
@@ -71,7 +79,7 @@ export class Reference {
     /** References that may refresh at the same time share one. */
     private readonly swaps = new Serial(),
   ) {
-    this.notes = engine.ledger(REFERENCES_LEDGER);
+    this.notes = engine.ledger(REFERENCES_LEDGER, NOTE);
     // Retention, such as the database's, must not empty a table whose version is old but current.
     const holds = retentionHolds(engine);
     if (!holds.get(keyOf(config.table))) holds.set(keyOf(config.table), { table: config.table, firstRow: 0 });

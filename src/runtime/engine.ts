@@ -11,6 +11,7 @@ import { type Clock, type Moment, systemClock } from '../core/clock.js';
 import { EdgehouseError, invalid, messageOf, type SourceText } from '../core/errors.js';
 import type { Ledger } from '../core/ledger.js';
 import type { Random } from '../core/random.js';
+import type { Shape } from '../core/shape.js';
 import { Signal } from '../core/signal.js';
 import type { Ticks } from '../core/types.js';
 import { narrowed } from '../engine/binder/catalog.js';
@@ -343,8 +344,12 @@ export class Engine implements StorageHost {
     return frames;
   }
 
-  ledger<T>(name: string): Ledger<T> {
-    return this.recorder.ledger(name);
+  ledger<T>(name: string, shape?: Shape<T>): Ledger<T> {
+    return this.recorder.ledger(name, shape);
+  }
+
+  ledgerShapeOf(name: string): Shape<unknown> | undefined {
+    return this.recorder.ledgerShapes.get(name);
   }
 
   /** Logs an entry and applies it. */

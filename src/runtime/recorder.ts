@@ -3,6 +3,7 @@ import type { Moment } from '../core/clock.js';
 import { Ledger } from '../core/ledger.js';
 import { limits } from '../core/limits.js';
 import { seededRandom } from '../core/random.js';
+import type { Shape } from '../core/shape.js';
 import type { Ticks } from '../core/types.js';
 import type { Commit } from '../engine/database/commit.js';
 import { repeat } from '../engine/database/repeat.js';
@@ -25,6 +26,7 @@ interface RecorderHost extends Pick<StorageHost, 'database' | 'rules' | 'events'
 /** The one place where the engine's state changes by an entry: first the log, then tables and views, then rules. */
 export class Recorder {
   readonly ledgers = new Map<string, Map<string, unknown>>();
+  readonly ledgerShapes = new Map<string, Shape<unknown>>();
   journal: Journal = NO_JOURNAL;
   /** While it is set, entries come from the log, and nobody hears of them again. */
   isRecovering = true;
@@ -41,8 +43,17 @@ export class Recorder {
     this.alertsTable = new AlertsTable(host.database, ALERTS);
   }
 
-  ledger<T>(name: string): Ledger<T> {
-    return new Ledger(name, this.ledgerEntries(name) as Map<string, T>, (entry) => this.record(entry));
+  /** Its values are in their stored form until it is first asked for with their shape. */
+  ledger<T>(name: string, shape?: Shape<T>): Ledger<T> {
+    const entries = this.ledgerEntries(name);
+    if (shape && !this.ledgerShapes.has(name)) {
+      this.ledgerShapes.set(name, shape);
+      for (const [key, stored] of entries) entries.set(key, shape.load(stored));
+    }
+    return new Ledger(name, entries as Map<string, T>, (note) => {
+      this.journal.append(shape && note.value !== undefined ? { ...note, value: shape.store(note.value as T) } : note);
+      this.apply(note);
+    });
   }
 
   bindRules(): void {
@@ -66,7 +77,7 @@ export class Recorder {
 
   /** Logs an entry and applies it. */
   record(entry: Entry): void {
-    if (entry.kind !== 'note') this.bindRules();
+    this.bindRules();
     this.journal.append(entry);
     const wasApplying = this.isApplying;
     this.isApplying = true;
@@ -75,7 +86,7 @@ export class Recorder {
     } finally {
       this.isApplying = wasApplying;
     }
-    if (entry.kind !== 'note') this.host.recorded();
+    this.host.recorded();
   }
 
   /** Changes the state by one entry, whether it is new or is read back from the log. */

@@ -114,6 +114,11 @@ class SourceRunner {
     return noSoonerThanAsked(next - clock.monotonic(), failure);
   }
 
+  private keep(position: unknown): void {
+    const { positionShape } = this.chosen.connector;
+    this.positions.set(this.config.name, positionShape ? positionShape.store(position) : position);
+  }
+
   private async run(): Promise<void> {
     const { engine, config, positions, routine } = this;
     const { connector, settings } = this.chosen;
@@ -127,10 +132,11 @@ class SourceRunner {
       directory: this.directory,
       signal,
       get position(): unknown {
-        return positions.get(config.name);
+        const stored = positions.get(config.name);
+        return stored !== undefined && connector.positionShape ? connector.positionShape.load(stored) : stored;
       },
       store: (messages, positionAfter) => this.store(messages, positionAfter, signal),
-      keep: (position) => positions.set(config.name, position),
+      keep: (position) => this.keep(position),
       durable: () => engine.durable(),
       connected: () => signal.aborted || this.worked(),
       hindered: (cause) => this.showPartial('hindrance', cause),
@@ -185,7 +191,7 @@ class SourceRunner {
     let firstWaiting = 0;
     let noted = 0;
     const note = (): void => {
-      if (noted < firstWaiting) this.positions.set(this.config.name, positionAfter(firstWaiting - 1));
+      if (noted < firstWaiting) this.keep(positionAfter(firstWaiting - 1));
       noted = firstWaiting;
     };
     return (index) => {

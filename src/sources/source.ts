@@ -1,8 +1,10 @@
 // A source brings messages to one table. Its connector only fetches them and hands them to `store`. The rest is done
 // here and in service.ts, for every kind alike: decoding, back-pressure, keeping its place across restarts, running it
 // again when it fails, and showing that in health.
+
 import type { Connector } from '../connector/connector.js';
 import type { Clock } from '../core/clock.js';
+import type { Shape } from '../core/shape.js';
 import type { ScalarType } from '../core/types.js';
 import type { Message } from '../formats/decoder.js';
 
@@ -39,6 +41,8 @@ export interface SourceContext<Position> {
 export interface SourceConnector<Settings = unknown, Position = unknown> extends Connector<Settings> {
   /** The `attributes` of its messages, which `metadata` can put in columns. */
   readonly attributes?: Readonly<Record<string, ScalarType>>;
+  /** Names the stored fields of a position that is a record. */
+  readonly positionShape?: Shape<Position>;
   /** Makes it a polled source, whose `run` asks once and is called this often. */
   every?(settings: Settings): string;
   /**

@@ -186,7 +186,7 @@ export class Checkpoints {
       uptime: engine.moment().uptime,
       database: liveImageOf(engine.database),
       rules: engine.rules.save({ isShared: true }),
-      ledgers: [...engine.ledgers].map(([name, entries]) => [name, [...entries]]),
+      ledgers: [...engine.ledgers].map(([name, entries]) => [name, [...entries], engine.ledgerShapeOf(name)]),
     });
     return { position, capture };
   }

@@ -1,12 +1,13 @@
 // The names under which the log stores its entries. The texts here are the format: leave them as they are.
+
+import { json, listOf, MOMENT, record, type Shape } from '../core/shape.js';
 import type { DeletedRange, Redefinition, TableChange, ViewChange } from '../engine/database/restructuring.js';
 import type { Span } from '../engine/database/sealed/position.js';
 import type { Alert } from '../rules/alert.js';
 import type { RuleDefinition } from '../rules/definition.js';
 import type { Operation, RuleEdit } from '../rules/rule-engine.js';
 import type { Entry } from './journal.js';
-import { json, listOf, record, type Shape } from './shape.js';
-import { COLUMNS, FUNCTION, GAP, MOMENT, SCHEMA, SETTINGS, VIEW_DEFINITION } from './state-shapes.js';
+import { COLUMNS, FUNCTION, GAP, SCHEMA, SETTINGS, VIEW_DEFINITION } from './state-shapes.js';
 
 /** Commits and notes are most of a log, and have a tighter form. */
 export type PlainEntry = Exclude<Entry, { kind: 'commit' | 'note' }>;

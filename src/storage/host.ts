@@ -1,8 +1,10 @@
 // Storage makes the engine's state last, in a folder: a log of entries, files of sealed chunks, and a checkpoint that
 // bounds how much of the log a start has to read. It also decides when there is no room for more, on the disk or in
 // memory. It reaches the engine above it only through `StorageHost`, and the engine reaches it through `Journal`.
+
 import type { EventEmitter } from 'node:events';
 import type { Batch } from '../columns/batch.js';
+import type { Shape } from '../core/shape.js';
 import type { Ticks } from '../core/types.js';
 import type { Restructuring } from '../engine/database/restructuring.js';
 import type { Table } from '../engine/database/table.js';
@@ -28,6 +30,7 @@ export interface StorageHost extends HealthHost {
   readonly origin: string;
   readonly lastUptime: Ticks;
   readonly ledgers: Map<string, Map<string, unknown>>;
+  ledgerShapeOf(name: string): Shape<unknown> | undefined;
   readonly events: EventEmitter<EngineEvents>;
   readonly intake: HealthHost['intake'] & { byteLength(): number };
   record(entry: Entry): void;

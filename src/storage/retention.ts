@@ -1,5 +1,6 @@
 import { Alarm } from '../core/alarm.js';
 import type { Ledger } from '../core/ledger.js';
+import { record } from '../core/shape.js';
 import { TICKS_PER_MILLISECOND, TICKS_PER_MINUTE, type Ticks } from '../core/types.js';
 import { FinishedWindows } from '../engine/database/finished-windows.js';
 import type { Table } from '../engine/database/table.js';
@@ -19,14 +20,18 @@ export interface RetentionHold {
   readonly table: string;
   /** The first row to keep, counted from 0 as `ChunkList.appended` counts. */
   readonly firstRow: number;
+  /** For a forward: the table that its settings name. It differs from `table` after a renaming. */
+  readonly configured?: string;
 }
+
+const HOLD = record<RetentionHold>({ table: 'table', firstRow: 'firstRow', configured: 'configured' });
 
 /** Starts the name of a holder that has yet to send the rows. */
 export const FORWARD_HOLDER = 'forward ';
 
 /** By holder. A hold lasts over restarts, until it is deleted. */
 export function retentionHolds(engine: StorageHost): Ledger<RetentionHold> {
-  return engine.ledger('retention holds');
+  return engine.ledger('retention holds', HOLD);
 }
 
 export function grainOf(period: Ticks): Ticks {

@@ -1,5 +1,6 @@
 // The names under which a checkpoint stores the fields of the state. The texts here are the format: leave them as they are.
-import type { Moment } from '../core/clock.js';
+
+import { listOf, MOMENT, mapOf, record, type Shape } from '../core/shape.js';
 import type { Field, Ticks } from '../core/types.js';
 import type { ChunkSummary, StoredField } from '../engine/database/chunk.js';
 import type { IngestionFailure } from '../engine/database/commit.js';
@@ -14,7 +15,6 @@ import type { ViewDefinition } from '../engine/database/view-plan.js';
 import type { SavedRules } from '../rules/saved.js';
 import type { ChunkFile } from './chunk-rows.js';
 import type { LogPosition } from './log-writer.js';
-import { listOf, mapOf, record } from './shape.js';
 
 /** All that a checkpoint holds. */
 export interface State {
@@ -24,10 +24,14 @@ export interface State {
   readonly uptime: Ticks;
   readonly database: DatabaseImage;
   readonly rules: SavedRules;
-  readonly ledgers: readonly (readonly [name: string, entries: readonly (readonly [string, unknown])[]])[];
+  /** The values of a ledger without a shape are in their stored form. */
+  readonly ledgers: readonly (readonly [
+    name: string,
+    entries: readonly (readonly [string, unknown])[],
+    shape?: Shape<unknown>,
+  ])[];
 }
 
-export const MOMENT = record<Moment>({ now: 'now', uptime: 'uptime' });
 export const SCHEMA = listOf(record<Field>({ name: 'name', type: 'type' }));
 export const COLUMNS = listOf(record<StoredField>({ name: 'name', type: 'type', id: 'id' }));
 

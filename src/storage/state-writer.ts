@@ -4,6 +4,7 @@ import { type Batch, batchOf, slice } from '../columns/batch.js';
 import type { Column } from '../columns/column.js';
 import type { Dictionary } from '../columns/dictionary.js';
 import { ByteWriter } from '../core/bytes.js';
+import type { Shape } from '../core/shape.js';
 import type { Schema } from '../core/types.js';
 import type { Chunk, StoredField } from '../engine/database/chunk.js';
 import type { TableImage } from '../engine/database/image.js';
@@ -43,7 +44,7 @@ export class StateWriter {
     this.list(rules.arrays, (bytes) => this.array(bytes));
     this.list(rules.tables, ({ schema, rows }) => this.changingRows(schema, rows));
     this.data(ledgers.map(([name]) => name));
-    for (const [, entries] of ledgers) this.items(entries);
+    for (const [, entries, shape] of ledgers) this.ledger(entries, shape);
   }
 
   view(view: ViewImage): void {
@@ -134,10 +135,10 @@ export class StateWriter {
     );
   }
 
-  private items(items: readonly unknown[]): void {
-    this.sink.out.varint(items.length);
+  private ledger(entries: readonly (readonly [string, unknown])[], shape: Shape<unknown> | undefined): void {
+    this.sink.out.varint(entries.length);
     this.sink.fixed(function* (out) {
-      for (const item of items) yield writeData(out, item);
+      for (const [key, value] of entries) yield writeData(out, [key, shape ? shape.store(value) : value]);
     });
   }
 

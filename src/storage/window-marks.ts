@@ -1,5 +1,6 @@
 import type { Moment } from '../core/clock.js';
 import type { Ledger } from '../core/ledger.js';
+import { MOMENT, record } from '../core/shape.js';
 import type { Ticks } from '../core/types.js';
 import type { Position } from '../engine/database/sealed/position.js';
 import type { StorageHost } from './host.js';
@@ -14,7 +15,14 @@ export interface WindowMark {
   readonly pass?: { readonly until: Moment; readonly next: Position };
 }
 
+const MARK = record<WindowMark>({
+  view: 'view',
+  finishedAfter: 'finishedAfter',
+  since: ['since', MOMENT],
+  pass: ['pass', record<NonNullable<WindowMark['pass']>>({ until: ['until', MOMENT], next: 'next' })],
+});
+
 /** By reader. */
 export function windowMarks(engine: Pick<StorageHost, 'ledger'>): Ledger<WindowMark> {
-  return engine.ledger('window marks');
+  return engine.ledger('window marks', MARK);
 }

@@ -1,4 +1,5 @@
 import type { Ledger } from '../../core/ledger.js';
+import { record } from '../../core/shape.js';
 import type { Ticks } from '../../core/types.js';
 import { type Declaration, Definitions, sizeOf } from './definitions.js';
 import { sparkplugLimits } from './limits.js';
@@ -19,6 +20,15 @@ export interface StoredBirth {
   /** When a message first could not be read, since the birth. From then on, messages belong to the next birth. */
   readonly unreadSince?: Ticks;
 }
+
+const BIRTH = record<StoredBirth>({
+  metrics: 'metrics',
+  session: 'session',
+  bdSeq: 'bdSeq',
+  isDead: 'isDead',
+  aliasesSince: 'aliasesSince',
+  unreadSince: 'unreadSince',
+});
 
 export class Birth {
   /** The `seq` that a node's next message should have, or -1. */
@@ -70,7 +80,7 @@ export class Births {
     for (const [ledgerKey, stored] of ledger.entries) {
       const [owner, kind, key] = JSON.parse(ledgerKey);
       if (owner !== source || kind !== 'birth') continue;
-      this.add(key, stored as StoredBirth).nextSeq = (ledger.get(this.ledgerKey('seq', key)) as number) ?? -1;
+      this.add(key, BIRTH.load(stored)).nextSeq = (ledger.get(this.ledgerKey('seq', key)) as number) ?? -1;
     }
   }
 
@@ -88,7 +98,7 @@ export class Births {
       this.remove(oldest);
       this.onForgotten();
     }
-    this.ledger.set(this.ledgerKey('birth', key), stored);
+    this.ledger.set(this.ledgerKey('birth', key), BIRTH.store(stored));
     return this.add(key, stored);
   }
 
@@ -96,7 +106,7 @@ export class Births {
   update(key: BirthKey, change: Partial<StoredBirth>): void {
     const birth = this.get(key);
     const stored = { session: 0, ...birth?.stored, ...change };
-    if (birth) this.ledger.set(this.ledgerKey('birth', key.text), (birth.stored = stored));
+    if (birth) this.ledger.set(this.ledgerKey('birth', key.text), BIRTH.store((birth.stored = stored)));
     else if (this.bytes + bytesOf(key.text, stored) <= sparkplugLimits.birthBytes) this.set(key, stored);
   }
 

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import * as z from 'zod';
 import { limits } from '../../core/limits.js';
+import { record } from '../../core/shape.js';
 import { durationSchema, ticksOf } from '../../rules/duration.js';
 import { defineSource, type SourceContext } from '../../sources/source.js';
 import { checkRequest, conditionalGet, type Validators } from './fetch.js';
@@ -25,6 +26,10 @@ export const httpSource = defineSource({
   describe: () => 'polled over HTTP',
   check: ({ url, headers }) => checkRequest(url, headers),
   every: ({ every = '1m' }) => every,
+  positionShape: record<Position>({
+    request: 'request',
+    validators: ['validators', record<Validators>({ etag: 'etag', lastModified: 'lastModified' })],
+  }),
   async run({ url, headers, timeout = '30s' }, { table, position, store, clock, signal }: SourceContext<Position>) {
     const request = hash('sha256', JSON.stringify([url, headers, table]), 'base64url');
     const fetched = await conditionalGet(url, {

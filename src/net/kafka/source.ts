@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { record } from '../../core/shape.js';
 import { millisecondsIn } from '../../core/types.js';
 import { durationSchema, ticksOf } from '../../rules/duration.js';
 import { text } from '../../settings/text.js';
@@ -31,6 +32,12 @@ export const kafkaSource = defineSource({
   },
   describe: (settings) => describeTopic(settings),
   check: (settings, { directory }) => void accessOf(settings, directory),
+  positionShape: record<Position>({
+    of: 'of',
+    offsets: 'offsets',
+    firstPartitions: 'firstPartitions',
+    memberId: 'memberId',
+  }),
   async run(settings, context: SourceContext<Position>) {
     const { from = 'latest', group, timeout = '30s', sessionTimeout = '10s' } = settings;
     const [timeoutMilliseconds, sessionMilliseconds] = [timeout, sessionTimeout].map((duration) =>

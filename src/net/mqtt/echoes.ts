@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Ledger } from '../../core/ledger.js';
+import { record } from '../../core/shape.js';
 import { TICKS_PER_DAY, type Ticks } from '../../core/types.js';
 import { networkLimits } from '../limits.js';
 import type { MqttHost } from './host.js';
@@ -15,6 +16,8 @@ interface Awaited {
   readonly since: Ticks;
 }
 
+const AWAITED = record<Awaited>({ origin: 'origin', count: 'count', since: 'since' });
+
 /**
  * The gateway's own messages that an outside broker will send back to one session. MQTT 3.1.1 cannot mark a message,
  * so each is known by a digest. They are counted, so that an equal message from another client is still stored, and
@@ -27,7 +30,7 @@ export class Echoes {
     private readonly engine: MqttHost,
     private readonly session: string,
   ) {
-    this.ledger = engine.ledger('mqtt-echoes');
+    this.ledger = engine.ledger('mqtt-echoes', AWAITED);
   }
 
   expect(message: Publish, origin: string): void {

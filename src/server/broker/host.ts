@@ -1,5 +1,6 @@
 import type { Clock, Moment } from '../../core/clock.js';
 import type { Ledger } from '../../core/ledger.js';
+import type { Shape } from '../../core/shape.js';
 import type { Log } from '../../health/log.js';
 import type { Metrics } from '../../health/metrics.js';
 import type { Problems } from '../../health/problems.js';
@@ -13,7 +14,7 @@ export interface BrokerHost extends Pace {
   readonly metrics: Metrics;
   readonly problems: Problems;
   moment(): Moment;
-  ledger<T>(name: string): Ledger<T>;
+  ledger<T>(name: string, shape?: Shape<T>): Ledger<T>;
 }
 
 /** The sources that take messages from the broker. */

@@ -7,6 +7,7 @@
 // - Nobody waits for a removal. One that a crash loses only makes a message come again.
 
 import type { Ledger } from '../../core/ledger.js';
+import { MOMENT, record } from '../../core/shape.js';
 import { Signal } from '../../core/signal.js';
 import type { Ticks } from '../../core/types.js';
 import type { QoS } from '../../net/mqtt/packets.js';
@@ -37,6 +38,37 @@ interface EntryRecord {
   readonly group?: string;
   readonly isReleased?: true;
 }
+
+const SESSION = record<SessionRecord>({
+  tokenId: 'tokenId',
+  clientId: 'clientId',
+  expirySeconds: 'expirySeconds',
+  leftAt: 'leftAt',
+});
+const SUBSCRIPTION = record<Subscription>({
+  filter: 'filter',
+  qos: 'qos',
+  noLocal: 'noLocal',
+  retainAsPublished: 'retainAsPublished',
+  id: 'id',
+});
+const ENTRY = record<EntryRecord>({
+  session: 'session',
+  message: 'message',
+  qos: 'qos',
+  id: 'id',
+  retain: 'retain',
+  subscriptionIds: 'subscriptionIds',
+  group: 'group',
+  isReleased: 'isReleased',
+});
+const MESSAGE = record<MessageContent>({
+  topic: 'topic',
+  payload: 'payload',
+  qos: 'qos',
+  properties: 'properties',
+  expiresAt: ['expiresAt', MOMENT],
+});
 
 export interface StoredSession extends SessionRecord {
   readonly number: number;
@@ -73,11 +105,11 @@ export class Store {
   private lastNumber = 0;
 
   constructor(private readonly host: Pick<BrokerHost, 'ledger' | 'durable'>) {
-    this.sessions = host.ledger('broker-sessions');
-    this.subscriptions = host.ledger('broker-subscriptions');
-    this.entries = host.ledger('broker-queues');
-    this.messages = host.ledger('broker-messages');
-    this.retained = host.ledger('broker-retained');
+    this.sessions = host.ledger('broker-sessions', SESSION);
+    this.subscriptions = host.ledger('broker-subscriptions', SUBSCRIPTION);
+    this.entries = host.ledger('broker-queues', ENTRY);
+    this.messages = host.ledger('broker-messages', MESSAGE);
+    this.retained = host.ledger('broker-retained', MESSAGE);
     for (const { entries } of [this.sessions, this.entries, this.messages])
       for (const key of entries.keys()) this.lastNumber = Math.max(this.lastNumber, Number(key));
   }

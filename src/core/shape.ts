@@ -1,4 +1,6 @@
-/** How a record of the code is stored as plain data. */
+import type { Moment } from './clock.js';
+
+/** How a record of the code is stored as plain data. The texts in a shape are the stored format: leave them as they are. */
 export interface Shape<T> {
   store(value: T): unknown;
   load(stored: unknown): T;
@@ -38,6 +40,8 @@ export function record<T>(names: Names<T>): Shape<T> {
     },
   };
 }
+
+export const MOMENT = record<Moment>({ now: 'now', uptime: 'uptime' });
 
 export function listOf<T>(shape: Shape<T>): Shape<readonly T[]> {
   return {
