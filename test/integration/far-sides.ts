@@ -94,13 +94,12 @@ async function mailServer(): Promise<FarSide> {
     disabledCommands: ['STARTTLS'],
     disableReverseLookup: true,
     closeTimeout: 1,
-    async onData(stream, _, done) {
-      mails.push(
-        Buffer.concat(await stream.toArray())
-          .toString()
-          .replaceAll('=3D', '='),
-      );
-      done();
+    onData(stream, _, done) {
+      // An outage can cut a mail short.
+      stream.toArray().then((chunks) => {
+        mails.push(Buffer.concat(chunks).toString().replaceAll('=3D', '='));
+        done();
+      }, done);
     },
   }).on('error', () => {});
   await new Promise<void>((resolve) => server.listen(0, '127.0.0.1', resolve));
