@@ -13,9 +13,19 @@ export interface Batch {
   readonly length: number;
   /** With `rowCount`, only so many of its first values will be read, and a file need be decoded no further. */
   column(index: number, rowCount?: number): Column;
+  /** Set once a table has taken the rows and holds them side by side. Whoever needs them later need not copy them now. */
+  place?: Place;
+}
+
+/** Where a batch's rows lie in another, in which they never change. */
+export interface Place {
+  readonly home: Batch;
+  readonly start: number;
 }
 
 class ColumnList implements Batch {
+  place: Place | undefined = undefined;
+
   constructor(
     private readonly columns: readonly Column[],
     readonly length: number,

@@ -176,7 +176,7 @@ export class Group {
     if (this.latest) this.linkRows(count);
     if (count > 0) this.judge(run);
     for (const member of members) member.outlet.counts.rows += member.takesLateRows ? known : count;
-    if (this.latest) this.keepLatest(this.latest, batch, count);
+    if (this.latest) this.keepLatest(this.latest, source, count);
   }
 
   /** Fills `ids` for the rows whose objects are within the limit, and gives their number. */
@@ -290,17 +290,18 @@ export class Group {
     }
   }
 
-  private keepLatest(latest: ObjectRows, batch: Batch, count: number): void {
+  private keepLatest(latest: ObjectRows, source: Batch, count: number): void {
     const { ids, rows, lastRows } = this;
     let objects = 0;
     for (let row = 0; row < count; row++) {
       const id = ids[row];
       if (lastRows[id] !== row + 1) continue;
       lastRows[id] = 0;
-      rows[objects] = rows[row];
+      rows[objects] = this.sourceRow(row);
       ids[objects++] = id;
     }
-    latest.write(batch, rows, ids, objects, this.isKeyColumn);
+    if (source.place) latest.writeLater(source.place, rows, ids, objects, this.isKeyColumn);
+    else latest.write(source, rows, ids, objects, this.isKeyColumn);
   }
 
   private dropForgotten(): void {

@@ -322,6 +322,7 @@ export class Machine implements Member {
 
   private requeue(id: number): void {
     const { timers, state } = this;
+    this.outlet.sink.isDeadlineKnown = false;
     const { expireAfter } = this.plan.policy;
     const isParked = this.isExcused(id) && this.outlet.outage.notice !== 'unneeded';
     if (this.lifecycle.hasTimer(state.states.values[id]) && !isParked) this.wakeAt(id, state.due.values);

@@ -7,7 +7,6 @@ const ALLOWED_LEAD = 5n * TICKS_PER_MINUTE;
 /** A clock that was never set starts in 1970, 1980 or 2000. Such a date is believed only near the engine's own. */
 const YEAR_2001 = UNIX_EPOCH + 11_323n * TICKS_PER_DAY;
 const YEAR = 365n * TICKS_PER_DAY;
-const YEAR_2002 = YEAR_2001 + YEAR;
 /** Late rows that go on for this long come from a clock that was set back, and are no retransmissions. */
 const STEP_BACK_AFTER = 2n * TICKS_PER_SECOND;
 
@@ -59,7 +58,8 @@ export class ObjectClocks {
     moment[NOW] = now;
     moment[UPTIME] = uptime;
     moment[HORIZON] = moment[NOW] + ALLOWED_LEAD;
-    moment[FLOOR] = now > YEAR_2002 ? YEAR_2001 : now - YEAR;
+    moment[FLOOR] = moment[NOW] - YEAR;
+    if (moment[FLOOR] > YEAR_2001) moment[FLOOR] = YEAR_2001;
   }
 
   lastSeen(id: number): Ticks | undefined {

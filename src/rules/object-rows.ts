@@ -1,21 +1,34 @@
-import type { Batch } from '../columns/batch.js';
+import type { Batch, Place } from '../columns/batch.js';
 import { columnByteLength } from '../columns/column.js';
-import { compileRowCopy, type RowCopy } from '../columns/row-copy.js';
+import { grown } from '../columns/int-arrays.js';
 import { rowRange } from '../columns/rows.js';
 import { Vector } from '../columns/vector.js';
+import { limits } from '../core/limits.js';
 import type { Schema } from '../core/types.js';
 import { type Attachments, attachTable, type SavedTable } from './saved.js';
 
 const NO_COLUMNS: readonly boolean[] = [];
+let takenRows = new Int32Array(0);
 
 /** One row for each object id, overwritten in place. */
 export class ObjectRows implements Batch {
   length = 0;
-  private vectors: Vector[];
-  private copy: { readonly isLeftOut: readonly boolean[]; readonly row: RowCopy } | undefined;
+  private copies: Vector[];
+  /** The table's rows that are still to be copied: where they lie, and the objects that have one. */
+  private home: Batch | undefined = undefined;
+  private isLeftOut = NO_COLUMNS;
+  private waitingIds = new Int32Array(0);
+  private waitingCount = 0;
+  /** By object: its row there plus one, or zero. */
+  private waitingRows = new Int32Array(0);
 
   constructor(readonly schema: Schema) {
-    this.vectors = schema.map((field) => new Vector(field.type));
+    this.copies = schema.map((field) => new Vector(field.type));
+  }
+
+  private get vectors(): Vector[] {
+    if (this.home) this.copyWaiting(this.home);
+    return this.copies;
   }
 
   column(index: number): Vector {
@@ -24,18 +37,40 @@ export class ObjectRows implements Batch {
 
   reserve(objects: number): void {
     if (objects <= this.length) return;
-    for (const vector of this.vectors) vector.reserve(objects);
+    for (const vector of this.copies) vector.reserve(objects);
     this.length = objects;
   }
 
   /** Row `rows[i]` of the batch becomes the row of object `ids[i]`, but for the columns that are left out. */
   write(batch: Batch, rows: Int32Array, ids: Int32Array, count: number, isLeftOut = NO_COLUMNS): void {
     const { vectors } = this;
-    if (count !== 1) {
-      for (let index = 0; index < vectors.length; index++)
-        if (!isLeftOut[index]) vectors[index].scatter(batch.column(index), rows, ids, count);
-    } else if (!this.copyWithout(isLeftOut)(batch, rows[0], vectors, ids[0])) return;
-    for (const vector of vectors) vector.compact(this.length);
+    for (let index = 0; index < vectors.length; index++) {
+      if (isLeftOut[index]) continue;
+      vectors[index].scatter(batch.column(index), rows, ids, count);
+      vectors[index].compact(this.length);
+    }
+  }
+
+  /** The same for rows that a table holds. Most are overwritten unread, so they are copied only when any is asked for. */
+  writeLater(
+    { home, start }: Place,
+    rows: Int32Array,
+    ids: Int32Array,
+    count: number,
+    isLeftOut: readonly boolean[],
+  ): void {
+    if (home !== this.home || isLeftOut !== this.isLeftOut || this.waitingCount > limits.batchRows) {
+      if (this.home) this.copyWaiting(this.home);
+      this.home = home;
+      this.isLeftOut = isLeftOut;
+    }
+    const waitingIds = (this.waitingIds = grown(this.waitingIds, this.waitingCount + count));
+    const waitingRows = (this.waitingRows = grown(this.waitingRows, this.length));
+    for (let index = 0; index < count; index++) {
+      const id = ids[index];
+      if (waitingRows[id] === 0) waitingIds[this.waitingCount++] = id;
+      waitingRows[id] = start + rows[index] + 1;
+    }
   }
 
   /** Like `write` for rows of another schema. A column with no match in name and type is left empty. */
@@ -63,7 +98,8 @@ export class ObjectRows implements Batch {
 
   /** Becomes these rows of the table: by default, all. */
   load(table: SavedTable, rows = rowRange(table.rows.length), count = table.rows.length): void {
-    this.vectors = this.schema.map((field) => new Vector(field.type, count));
+    if (this.home) this.copyWaiting(this.home);
+    this.copies = this.schema.map((field) => new Vector(field.type, count));
     this.length = count;
     if (count > 0) this.writeByName(table, rows, rowRange(count), count);
   }
@@ -74,11 +110,15 @@ export class ObjectRows implements Batch {
     this.load({ schema, rows: { length, column: (index) => vectors[index] } }, ids, ids.length);
   }
 
-  private copyWithout(isLeftOut: readonly boolean[]): RowCopy {
-    if (this.copy?.isLeftOut !== isLeftOut) {
-      const types = this.schema.map(({ type }, index) => (isLeftOut[index] ? undefined : type));
-      this.copy = { isLeftOut, row: compileRowCopy(types) };
+  private copyWaiting(home: Batch): void {
+    const { waitingIds: ids, waitingRows, waitingCount: count } = this;
+    const rows = (takenRows = grown(takenRows, count));
+    for (let index = 0; index < count; index++) {
+      rows[index] = waitingRows[ids[index]] - 1;
+      waitingRows[ids[index]] = 0;
     }
-    return this.copy.row;
+    this.home = undefined;
+    this.waitingCount = 0;
+    this.write(home, rows, ids, count, this.isLeftOut);
   }
 }

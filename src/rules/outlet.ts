@@ -26,6 +26,8 @@ export class AlertSink {
   /** Of the call under way, or else of the last one. */
   moment: Moment = { now: 0n, uptime: 0n };
   sequence = 0;
+  /** Cleared by whatever may move the rules' next deadline, so that most batches need not ask each rule for its own. */
+  isDeadlineKnown = false;
   /** With no alert left alive, a full collection would drop the shape of alerts, and all code optimised for it. */
   latest: Alert | undefined = undefined;
   readonly values = new CarriedValues();

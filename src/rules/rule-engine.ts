@@ -85,6 +85,8 @@ export class RuleEngine {
   private removed: Outlet[] = [];
   /** Up to which timers have fired. */
   private uptime: Ticks = 0n;
+  /** What `nextDeadline` last gave. */
+  private deadline: Ticks | undefined = undefined;
   /** As `hear` was last told. */
   unheard: Unheard = new Map();
   private readonly sink: AlertSink;
@@ -151,7 +153,10 @@ export class RuleEngine {
 
   /** Fires the timers before the moment, then judges new rows, which have the table's columns and then a stamp. */
   process(table: string, batch: Batch, moment: Moment, run: Run): readonly Alert[] {
-    this.fireTimers(moment, false);
+    if (this.isQuietAt(moment)) {
+      this.sink.moment = moment;
+      this.uptime = moment.uptime;
+    } else this.fireTimers(moment, false);
     run.kept = this.kept;
     if (batch.length > 0) this.groups.process(table, batch, moment, run);
     return this.sink.take();
@@ -162,10 +167,13 @@ export class RuleEngine {
    * since a row that puts a timer off does not move it in the queue.
    */
   nextDeadline(): Ticks | undefined {
+    if (this.sink.isDeadlineKnown) return this.deadline;
     if (this.removed.length > 0) return 0n;
-    let earliest: Ticks | undefined;
-    for (const rule of this.timed) earliest = sooner(earliest, rule.nextDeadline());
-    return earliest;
+    this.deadline = undefined;
+    for (const rule of this.timed) this.deadline = sooner(this.deadline, rule.nextDeadline());
+    // A silence ends by the date, which can step.
+    this.sink.isDeadlineKnown = this.timed.every(({ outlet }) => outlet.silences.nextEnd === undefined);
+    return this.deadline;
   }
 
   /** Whether a running rule takes the table's rows. */
@@ -186,6 +194,7 @@ export class RuleEngine {
 
   /** Gives each run once. Recovery need not repeat this call: `applyResult` moves the schedule as well. */
   dueQueries(moment: Moment): DueQuery[] {
+    this.sink.isDeadlineKnown = false;
     return this.ordered.flatMap(({ definition, plan, schedule, outlet }) => {
       if (!plan?.cadence || !schedule?.pass(moment.uptime)) return [];
       const since = moment.now - moment.uptime + outlet.outage.since;
@@ -246,6 +255,7 @@ export class RuleEngine {
   /** Holds back the alerts of a rule, or of one of its objects, before the date `until`. State still advances. */
   silence(name: string, until: Ticks, object?: string): void {
     this.named(name).silence(until, object);
+    this.sink.isDeadlineKnown = false;
     this.timed = this.ordered.filter((rule) => rule.isTimed);
   }
 
@@ -352,6 +362,7 @@ export class RuleEngine {
   }
 
   private reindex(): void {
+    this.sink.isDeadlineKnown = false;
     this.ordered = [...this.rules.values()];
     this.kept.clear();
     for (const [position, rule] of this.ordered.entries()) {
@@ -375,7 +386,13 @@ export class RuleEngine {
     if (cause !== undefined) rule.beginOutage(cause, uptime);
   }
 
+  /** Whether no rule has anything to do before the moment, as far as that can be told without asking each. */
+  private isQuietAt({ uptime }: Moment): boolean {
+    return this.sink.isDeadlineKnown && (this.deadline === undefined || uptime < this.deadline);
+  }
+
   private fireTimers(moment: Moment, includesMoment: boolean): void {
+    this.sink.isDeadlineKnown = false;
     this.sink.moment = moment;
     if (this.removed.length > 0) {
       for (const outlet of this.removed.splice(0)) outlet.sendFarewells();

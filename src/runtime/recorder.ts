@@ -1,4 +1,5 @@
-import { pieces } from '../columns/batch.js';
+import type { EventEmitter } from 'node:events';
+import { type Batch, pieces } from '../columns/batch.js';
 import type { Moment } from '../core/clock.js';
 import { Ledger } from '../core/ledger.js';
 import { limits } from '../core/limits.js';
@@ -8,10 +9,11 @@ import type { Ticks } from '../core/types.js';
 import type { Commit } from '../engine/database/commit.js';
 import { repeat } from '../engine/database/repeat.js';
 import type { Restructuring } from '../engine/database/restructuring.js';
+import type { Table } from '../engine/database/table.js';
 import { Run } from '../engine/plan/run.js';
 import type { Alert } from '../rules/alert.js';
 import type { RuleEdit } from '../rules/rule-engine.js';
-import type { StorageHost } from '../storage/host.js';
+import type { EngineEvents, StorageHost } from '../storage/host.js';
 import { type Entry, type Journal, NO_JOURNAL, type RulesEdited } from '../storage/journal.js';
 import { keepLastRows } from '../storage/keep-last-rows.js';
 import { ALERTS, AlertsTable } from './alerts-table.js';
@@ -34,6 +36,7 @@ export class Recorder {
   /** Set when a definition that the rules read may have changed. */
   areRulesStale = false;
   private readonly alertsTable: AlertsTable;
+  private rowListeners: ((...event: EngineEvents['rows']) => void)[] | undefined;
 
   constructor(
     private readonly host: RecorderHost,
@@ -41,6 +44,10 @@ export class Recorder {
     public lastUptime: Ticks,
   ) {
     this.alertsTable = new AlertsTable(host.database, ALERTS);
+    const forgetListeners = (): void => {
+      this.rowListeners = undefined;
+    };
+    (host.events as EventEmitter).on('newListener', forgetListeners).on('removeListener', forgetListeners);
   }
 
   /** Its values are in their stored form until it is first asked for with their shape. */
@@ -160,12 +167,12 @@ export class Recorder {
 
   private applyCommit(commit: Commit): void {
     const { moment, writes } = commit;
-    const { database, rules, events, counts } = this.host;
+    const { database, rules, counts } = this.host;
     const run = database.apply(commit);
     if (!this.isRecovering) counts.committed(commit);
     let hasJudged = false;
     for (const { table, batch } of writes) {
-      events.emit('rows', table, batch);
+      this.tellOfRows(table, batch);
       // Judging also fires the timers that are due, which a commit need do only once.
       if (!rules.watches(table.name) && (hasJudged || batch !== writes[writes.length - 1].batch)) continue;
       hasJudged = true;
@@ -173,6 +180,12 @@ export class Recorder {
       if (batch.length <= limits.batchRows) this.raise(rules.process(table.name, batch, moment, run), moment);
       else for (const piece of pieces(batch)) this.raise(rules.process(table.name, piece, moment, run), moment);
     }
+  }
+
+  /** `emit` would copy the list of listeners for each call. */
+  private tellOfRows(table: Table, batch: Batch): void {
+    this.rowListeners ??= this.host.events.rawListeners('rows');
+    for (const listener of this.rowListeners) listener(table, batch);
   }
 
   /** No sender waits for these to be synced, and a crash before that would raise them again. */
@@ -187,7 +200,7 @@ export class Recorder {
     const { table, batch } = this.alertsTable.append(alerts, moment);
     if (this.isRecovering) return;
     this.host.counts.raised(alerts);
-    this.host.events.emit('rows', table, batch);
+    this.tellOfRows(table, batch);
     this.host.events.emit('alerts', alerts);
   }
 

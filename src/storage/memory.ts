@@ -25,7 +25,7 @@ const LEAST_TAIL_SHARE = 0.25;
 const EMPTY_VECTOR_BYTES = 64;
 /** Memory is measured again after this many rows, with each batch counting for `BATCH_WEIGHT` more. */
 const MEASURING_ROWS = 2048;
-const BATCH_WEIGHT = 32;
+const BATCH_WEIGHT = 8;
 /** Rules and policies have many small parts, and are measured only in one of so many times. */
 const THOROUGH_EVERY = 16;
 /** The hot groups of views take this part of the budget, up to a size that is sealed without a long stall. */

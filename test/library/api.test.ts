@@ -132,3 +132,14 @@ test('a closed engine refuses a query', async () => {
   await edgehouse.close();
   await expect(edgehouse.query('T')).rejects.toThrow('is closed');
 });
+
+test('options are checked and followed again when the caller changes its object', async () => {
+  const edgehouse = await open();
+  const options: Record<string, unknown> = { format: 'csv' };
+  await edgehouse.ingestMessages('T', ['a,1'], options);
+  options.format = 'json';
+  await edgehouse.ingestMessages('T', ['{"Device": "b"}'], options);
+  options.formt = 'csv';
+  await expect(edgehouse.ingestMessages('T', ['c,3'], options)).rejects.toThrow('formt');
+  expect(await rowsOf(edgehouse, 'T | project Device')).toEqual([{ Device: 'a' }, { Device: 'b' }]);
+});

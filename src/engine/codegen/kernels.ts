@@ -7,7 +7,7 @@ import { invalid } from '../../core/errors.js';
 import { seededRandom } from '../../core/random.js';
 import type { Value } from '../../values/value.js';
 import { Run } from '../plan/run.js';
-import { isUniform, literal, NO_COLUMN, type Scalar, Varies } from '../plan/scalar.js';
+import { isInColumn, isUniform, literal, NO_COLUMN, type Scalar, Varies } from '../plan/scalar.js';
 import { type ColumnKernel, isTrue, LoopEmitter, type Operand, type Precomputed } from './emitter.js';
 import { Meter } from './meter.js';
 import { oncePerEntry, soleCodedInput } from './per-entry.js';
@@ -18,12 +18,9 @@ export type { ColumnKernel };
 export function compileColumn(scalar: Scalar): ColumnKernel {
   const { soleColumn } = scalar;
   if (scalar.kind === 'column') return (batch) => batch.column(soleColumn);
-  const precomputed = precompute(scalar);
-  if (!precomputed) return compileLoop(scalar, precompute);
-  const { kernel, byCodeOf } = precomputed;
-  if (!byCodeOf) return kernel;
-  const output = new Vector(scalar.type);
-  return (batch, run) => output.gather(kernel(batch, run), batch.column(soleColumn).words, batch.length);
+  const input = isInColumn(scalar) ? undefined : soleCodedInput(scalar);
+  if (input) return compileByEntry(scalar, input);
+  return precompute(scalar)?.kernel ?? compileLoop(scalar, precompute);
 }
 
 /** For a loop that does more with its expressions than store them. */
@@ -52,13 +49,11 @@ export class RowFilter {
   }
 }
 
-/** Where a column of a `Computed` comes from. */
+/** A column that a `Computed` works out. */
 interface Cell {
   /** The scalar reads this one's source. */
   readonly owner: Computed;
   readonly scalar: Scalar;
-  /** The column of that source, if the scalar is just that. */
-  readonly passedOn: number;
   kernel: ColumnKernel | undefined;
   column: Column | undefined;
   /** The owner's turn in which the column was worked out. */
@@ -68,40 +63,41 @@ interface Cell {
 /** Expressions over a batch, each worked out when it is first asked for. One instance serves batch after batch. */
 export class Computed implements Batch {
   length = 0;
-  private readonly cells: readonly Cell[];
+  /** For each column, its cell, or the column of the input that it just passes on. */
+  private readonly origins: readonly (Cell | number)[];
   private turn = 0;
-  private source: Batch = this;
+  private input: Batch = this;
   private run: Run = CONSTANT_RUN;
 
-  /** With `below`, the scalars read its results. A column that they only pass on is then fetched from where it is made. */
+  /** With `below`, the scalars read what that makes of the input. */
   constructor(
     scalars: readonly Scalar[],
     private readonly below?: Computed,
   ) {
-    this.cells = scalars.map((scalar) => {
-      const passedOn = scalar.kind === 'column' ? scalar.index : NO_COLUMN;
-      if (below && passedOn !== NO_COLUMN) return below.cells[passedOn];
-      return { owner: this, scalar, passedOn, kernel: undefined, column: undefined, turn: 0 };
+    this.origins = scalars.map((scalar) => {
+      if (scalar.kind === 'column') return below ? below.origins[scalar.index] : scalar.index;
+      return { owner: this, scalar, kernel: undefined, column: undefined, turn: 0 };
     });
   }
 
-  over(source: Batch, run: Run): this {
-    this.source = this.below ? this.below.over(source, run) : source;
-    this.run = run;
-    this.length = source.length;
-    this.turn++;
+  over(input: Batch, run: Run): this {
+    for (let layer: Computed | undefined = this; layer !== undefined; layer = layer.below) {
+      layer.input = input;
+      layer.run = run;
+      layer.length = input.length;
+      layer.turn++;
+    }
     return this;
   }
 
   column(index: number): Column {
-    const cell = this.cells[index];
-    return cell.owner.columnOf(cell);
+    const origin = this.origins[index];
+    return typeof origin === 'number' ? this.input.column(origin) : origin.owner.workOut(origin);
   }
 
-  private columnOf(cell: Cell): Column {
-    if (cell.passedOn !== NO_COLUMN) return this.source.column(cell.passedOn);
-    if (cell.turn !== this.turn || !cell.column) {
-      cell.column = (cell.kernel ??= compileColumn(cell.scalar))(this.source, this.run);
+  private workOut(cell: Cell): Column {
+    if (cell.turn !== this.turn || cell.column === undefined) {
+      cell.column = (cell.kernel ??= compileColumn(cell.scalar))(this.below ?? this.input, this.run);
       cell.turn = this.turn;
     }
     return cell.column;
@@ -136,20 +132,27 @@ function precompute(scalar: Scalar): Precomputed | undefined {
   }
   const input = soleCodedInput(scalar);
   if (!input) return undefined;
+  if (input.kind !== 'column') return { kernel: compileByEntry(scalar, input) };
+  const { index } = input;
+  const perEntry = compilePerEntry(scalar, input);
+  return { kernel: (batch, run) => perEntry(batch.column(index), batch.length, run), byCodeOf: input };
+}
+
+/** A function of one coded input, which is worked out for its entries and then given to its rows. */
+function compileByEntry(scalar: Scalar, input: Scalar): ColumnKernel {
+  const perEntry = compilePerEntry(scalar, input);
+  const inputKernel = compileColumn(input);
+  const output = new Vector(scalar.type);
+  return (batch, run) => {
+    const column = inputKernel(batch, run);
+    return output.gather(perEntry(column, batch.length, run), column.words, batch.length);
+  };
+}
+
+function compilePerEntry(scalar: Scalar, input: Scalar): ReturnType<typeof oncePerEntry> {
   const entries: Precomputed = { kernel: (batch) => batch.column(0) };
   const loop = compileLoop(scalar, (part) => (part === input && part.kind !== 'column' ? entries : undefined));
-  const perEntry = oncePerEntry(scalar.type, loop);
-  const inputKernel = compileColumn(input);
-  if (input.kind === 'column') {
-    return { kernel: (batch, run) => perEntry(inputKernel(batch, run), batch.length, run), byCodeOf: input };
-  }
-  const output = new Vector(scalar.type);
-  return {
-    kernel(batch, run) {
-      const column = inputKernel(batch, run);
-      return output.gather(perEntry(column, batch.length, run), column.words, batch.length);
-    },
-  };
+  return oncePerEntry(scalar.type, loop);
 }
 
 function compileLoop(scalar: Scalar, precomputeParts: typeof precompute): ColumnKernel {

@@ -1,4 +1,4 @@
-import { type Batch, pieces, slice } from '../../columns/batch.js';
+import { type Batch, type Place, pieces, slice } from '../../columns/batch.js';
 import { BatchBuilder } from '../../columns/builder.js';
 import type { Column } from '../../columns/column.js';
 import { compileRowCopy, type RowCopy } from '../../columns/row-copy.js';
@@ -45,14 +45,18 @@ export class ChunkList {
     return this.sealedLength + this.tail.length;
   }
 
-  append(batch: Batch, moment: Moment): void {
+  /** Gives where the rows now lie, unless they are spread over several chunks. */
+  append(batch: Batch, moment: Moment): Place | undefined {
     this.current = undefined;
     this.newest = moment;
     this.appended += batch.length;
-    if (batch.length === 1) {
-      this.settle(this.appendRow(batch));
-      return;
-    }
+    const place = { home: this.tail, start: this.tail.length };
+    if (batch.length === 1) this.settle(this.appendRow(batch));
+    else this.appendRows(batch);
+    return place.home.length === place.start + batch.length ? place : undefined;
+  }
+
+  private appendRows(batch: Batch): void {
     for (let start = 0; start < batch.length; ) {
       const end = Math.min(batch.length, start + this.chunkRows - this.tail.length);
       this.tail.append(end - start === batch.length ? batch : slice(batch, start, end));

@@ -13,7 +13,7 @@ import { Run } from '../plan/run.js';
 import type { Commit, IngestionFailure } from './commit.js';
 import type { Redefinition, Restructuring, Rollback } from './restructuring.js';
 import { SEALING_IN_MEMORY } from './sealed/piece.js';
-import { type Route, Staging, Stamp } from './staging.js';
+import { type Route, Staging } from './staging.js';
 import { StagingLimits } from './staging-limits.js';
 import { type EntitySettings, NO_SETTINGS, type Table } from './table.js';
 import { UpdatePolicy } from './update-policy.js';
@@ -66,16 +66,14 @@ export class Database implements Catalog {
   private policies: UpdatePolicy[] = [];
   private readonly routes = new Map<Table, Route>();
   private readonly reportedFaults = new WeakSet<View>();
-  private readonly stagingLimits: StagingLimits;
-  private readonly stamp = new Stamp();
-  private readonly router = (source: Table): Route => this.routeOf(source);
+  private readonly staging: Staging;
 
   constructor(
     readonly host: DatabaseHost,
     readonly queryMemory = new QueryMemory(),
     readonly sealing = SEALING_IN_MEMORY,
   ) {
-    this.stagingLimits = new StagingLimits(queryMemory);
+    this.staging = new Staging((source) => this.routeOf(source), new StagingLimits(queryMemory));
   }
 
   table(name: string): Table {
@@ -155,18 +153,16 @@ export class Database implements Catalog {
 
   /** What a batch would add to each table. Throws a `RejectedBatchError` if a transactional policy fails. */
   stage(table: Table, batch: Batch, moment: Moment = this.host.moment()): Commit {
-    const seed = (this.host.random() * 2 ** 32) | 0;
-    const limits = this.stagingLimits.for(batch.length);
-    return new Staging(moment, seed, this.stamp, this.router, limits).add(table, batch);
+    return this.staging.commitOf(table, batch, moment, (this.host.random() * 2 ** 32) | 0);
   }
 
   /** Gives the run that the views used, for the rules to go on with. */
   apply({ moment, seed, writes, failures }: Commit): Run {
-    const run = new Run(moment.now, seededRandom(seed));
+    const run = new Run(moment.now, seed);
     for (const { table, batch } of writes) {
       const { keepsRows, views } = this.routeOf(table);
       for (const view of views) view.noteGap(table.rows);
-      if (keepsRows) table.rows.append(batch, moment);
+      batch.place = keepsRows ? table.rows.append(batch, moment) : undefined;
     }
     for (const { table, batch } of writes) {
       const { views } = this.routeOf(table);
@@ -211,7 +207,11 @@ export class Database implements Catalog {
     const known = view.deduplicates ? view.saved().groupCount : 0;
     view.add(batch, run, moment);
     if (view.gap) this.reportFault(view);
-    if (!view.deduplicates) return;
+    if (view.deduplicates) this.feedChildren(view, known, run, moment);
+  }
+
+  /** With the groups that a view has gained since it had `known`. */
+  private feedChildren(view: View, known: number, run: Run, moment: Moment): void {
     const children = [...this.views.values(), ...this.backfilling].filter(({ sourceName }) => sourceName === view.name);
     let gap = view.gap?.since ? undefined : view.gap;
     try {

@@ -10,7 +10,7 @@ import { heapBytesAt } from '../../values/tree-budget.js';
 import { Aggregation } from '../operators/aggregation.js';
 import { KeptResults } from '../plan/cached.js';
 import { storedFields } from '../plan/plan.js';
-import type { Run } from '../plan/run.js';
+import { Run } from '../plan/run.js';
 import { Lookback } from './lookback.js';
 import { chosenGroups, type SavedGroups, shownColumn, timeVectors } from './saved-groups.js';
 import { type Layer, LayerWriter, type SealingLimits, sliceRowsOf } from './sealed/piece.js';
@@ -101,6 +101,17 @@ export class Groups {
     }
     run.kept = undefined;
     return deduplicates && this.plan.layout.keys.length > 0 ? this.count > countBefore : hasRows;
+  }
+
+  /** Adds rows of several commits, for a plan that `canWait`. `moments` has the date and then the uptime of each. */
+  addLate(rows: Batch, moments: BigInt64Array): void {
+    const groups = this.aggregation.add(rows, new Run(0n, 0));
+    const [nows, uptimes] = this.reservedTimes();
+    for (let row = 0; row < rows.length; row++) {
+      nows[groups[row]] = moments[2 * row];
+      uptimes[groups[row]] = moments[2 * row + 1];
+      if (moments[2 * row + 1] < this.soonestUpdate) uptimes[groups[row]] = this.soonestUpdate;
+    }
   }
 
   /** The view's columns and then the time of each row's last update. Valid until the next `add`. */
@@ -210,10 +221,13 @@ export class Groups {
     return { hashes, compare, order: rowRange(groups.length).slice(0, groups.length).sort(compare) };
   }
 
-  private touch(groups: Int32Array, length: number, { now, uptime }: Moment): void {
+  private reservedTimes(): BigInt64Array[] {
     for (const times of this.times) times.reserve(this.count);
-    const nows = this.times[0].values as BigInt64Array;
-    const uptimes = this.times[1].values as BigInt64Array;
+    return [this.times[0].values as BigInt64Array, this.times[1].values as BigInt64Array];
+  }
+
+  private touch(groups: Int32Array, length: number, { now, uptime }: Moment): void {
+    const [nows, uptimes] = this.reservedTimes();
     const updatedAt = uptime < this.soonestUpdate ? this.soonestUpdate : uptime;
     for (let row = 0; row < length; row++) {
       nows[groups[row]] = now;

@@ -75,8 +75,10 @@ export function functionFrom({ text, isView, ...rest }: FunctionImage): StoredFu
 
 /** Its groups are the view's own, and valid until that next takes a batch. */
 export function viewImageOf(view: View): ViewImage {
+  // First, since adding the rows that wait can leave a gap.
+  const groups = view.saved();
   const { definition, settings, gap, lastRun, layers } = view;
-  return { definition, settings, gap, lastRun, layers, groups: view.saved() };
+  return { definition, settings, gap, lastRun, layers, groups };
 }
 
 /** It takes over the image's groups, and waits for the database's `relink`. */

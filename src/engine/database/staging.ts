@@ -3,7 +3,6 @@ import type { Column } from '../../columns/column.js';
 import { Vector } from '../../columns/vector.js';
 import type { Moment } from '../../core/clock.js';
 import { EdgehouseError, messageOf } from '../../core/errors.js';
-import { seededRandom } from '../../core/random.js';
 import type { Ticks } from '../../core/types.js';
 import { Run } from '../plan/run.js';
 import type { Commit, IngestionFailure, Write } from './commit.js';
@@ -54,90 +53,92 @@ export interface Route {
   readonly views: readonly View[];
 }
 
+/** A commit while it is made. */
+interface Draft extends Commit {
+  readonly writes: Write[];
+  readonly failures: IngestionFailure[];
+}
+
 /** Runs a batch through its cascade of update policies, and changes nothing. */
-export class Staging implements Commit {
-  readonly writes: Write[] = [];
-  readonly failures: IngestionFailure[] = [];
-  private readonly run: Run;
+export class Staging {
+  private readonly stamp = new Stamp();
 
   constructor(
-    readonly moment: Moment,
-    readonly seed: number,
-    private readonly stamp: Stamp,
     private readonly routeOf: (source: Table) => Route,
     private readonly limits: StagingLimits,
-  ) {
+  ) {}
+
+  commitOf(table: Table, rows: Batch, moment: Moment, seed: number): Commit {
+    if (rows.length === 0) return { moment, seed, writes: [], failures: [] };
     // Views and rules draw on the seed itself, and must not repeat the policies' numbers.
-    this.run = new Run(moment.now, seededRandom(~seed));
-    this.run.supervisor = limits;
-    this.run.limitsCalls = true;
+    const run = new Run(moment.now, ~seed);
+    run.supervisor = this.limits.for(rows.length);
+    run.limitsCalls = true;
+    const draft: Draft = { moment, seed, writes: [], failures: [] };
+    this.write(draft, table, this.stamp.on(rows, table.schema.length, moment.now), run);
+    return draft;
   }
 
-  add(table: Table, rows: Batch): this {
-    if (rows.length > 0) this.write(table, this.stamp.on(rows, table.schema.length, this.moment.now));
-    return this;
-  }
-
-  private write(table: Table, batch: Batch): void {
+  private write(draft: Draft, table: Table, batch: Batch, run: Run): void {
     const { keepsRows, mayRepeat, policies, views } = this.routeOf(table);
     if (!keepsRows && policies.length === 0) {
       const details = `'${table.name}' keeps no rows (softdelete = 0s), and no update policy reads it.`;
-      throw this.rejection(table, details, { errorCode: 'BadRequest_TableKeepsNoRows', dependsOnRows: false });
+      throw rejection(draft, table, details, { errorCode: 'BadRequest_TableKeepsNoRows', dependsOnRows: false });
     }
-    for (const view of views) this.rehearse(view, table, batch);
-    this.writes.push({ table, batch });
+    for (const view of views) rehearse(draft, view, table, batch, run);
+    draft.writes.push({ table, batch });
     for (const policy of policies) {
-      const written = this.writes.length;
+      const written = draft.writes.length;
       try {
-        const output = this.outputOf(policy, batch, mayRepeat);
-        if (output.length > 0) this.write(policy.target, output);
+        const output = this.outputOf(draft, policy, batch, run, mayRepeat);
+        if (output.length > 0) this.write(draft, policy.target, output, run);
       } catch (error) {
         if (policy.entry.IsTransactional || !(error instanceof RejectedBatchError)) throw error;
-        this.writes.length = written;
+        draft.writes.length = written;
         // What this policy has spent must not fail the next.
         this.limits.reset();
-        this.failures.push(error.failure);
+        draft.failures.push(error.failure);
       }
     }
   }
 
-  private outputOf(policy: UpdatePolicy, batch: Batch, mayRepeat: boolean): Batch {
+  private outputOf(draft: Draft, policy: UpdatePolicy, batch: Batch, run: Run, mayRepeat: boolean): Batch {
     let binds = false;
     try {
       policy.prepared();
       binds = true;
-      const rows = policy.apply(batch, this.run, this.limits, mayRepeat);
+      const rows = policy.apply(batch, run, this.limits, mayRepeat);
       // Stamping works the columns out, so it is here that an expression fails.
-      const output = rows.length === 0 ? rows : this.stamp.on(rows, policy.target.schema.length, this.moment.now);
-      this.run.kept = undefined;
+      const output = rows.length === 0 ? rows : this.stamp.on(rows, policy.target.schema.length, draft.moment.now);
+      run.kept = undefined;
       return output;
     } catch (error) {
+      const { target, source } = policy;
       const isMismatch = error instanceof SchemaMismatchError;
-      throw this.rejection(policy.target, `The update policy of '${policy.target.name}' failed: ${messageOf(error)}`, {
+      throw rejection(draft, target, `The update policy of '${target.name}' failed: ${messageOf(error)}`, {
         errorCode: isMismatch ? 'UpdatePolicy_QuerySchemaDoesNotMatchTableSchema' : 'UpdatePolicy_BadRequest',
         originatesFromUpdatePolicy: true,
-        dependsOnRows: binds && error !== this.run.exemptFailure,
-        source: policy.source.name,
+        dependsOnRows: binds && error !== run.exemptFailure,
+        source: source.name,
       });
     }
   }
+}
 
-  private rehearse(view: View, table: Table, batch: Batch): void {
-    try {
-      view.rehearse(batch, this.run);
-    } catch (error) {
-      const details = `The materialized view '${view.name}' failed: ${messageOf(error)}`;
-      throw this.rejection(table, details, {
-        errorCode: 'BadRequest_MaterializedViewFailed',
-        dependsOnRows: true,
-        source: table.name,
-        view: view.name,
-      });
-    }
+function rehearse(draft: Draft, view: View, table: Table, batch: Batch, run: Run): void {
+  try {
+    view.rehearse(batch, run);
+  } catch (error) {
+    throw rejection(draft, table, `The materialized view '${view.name}' failed: ${messageOf(error)}`, {
+      errorCode: 'BadRequest_MaterializedViewFailed',
+      dependsOnRows: true,
+      source: table.name,
+      view: view.name,
+    });
   }
+}
 
-  private rejection(table: Table, details: string, traits: Traits): RejectedBatchError {
-    const failure = { table: table.name, failedOn: this.moment.now, details, originatesFromUpdatePolicy: false };
-    return new RejectedBatchError({ ...failure, ...traits });
-  }
+function rejection({ moment }: Draft, table: Table, details: string, traits: Traits): RejectedBatchError {
+  const failure = { table: table.name, failedOn: moment.now, details, originatesFromUpdatePolicy: false };
+  return new RejectedBatchError({ ...failure, ...traits });
 }

@@ -13,7 +13,7 @@ import { Scan } from '../operators/scan.js';
 import { Summarize } from '../operators/summarize.js';
 import { finish, type Plan, storedFields } from '../plan/plan.js';
 import { type Reads, Run } from '../plan/run.js';
-import { columnAt, nodesOf, type Scalar } from '../plan/scalar.js';
+import { columnAt, nodesOf, type Scalar, Varies } from '../plan/scalar.js';
 import { Feed } from '../plan/source.js';
 import { bindBody, Prepared } from '../query.js';
 import { bodyOf } from './definition-text.js';
@@ -55,6 +55,8 @@ export interface ViewPlan {
   readonly deduplicates: boolean;
   /** False when nothing that it computes can throw. */
   readonly canFail: boolean;
+  /** Whether adding a row later gives the same as adding it now: nothing counts but the rows and their order. */
+  readonly canWait: boolean;
   /** The stored things that it names. */
   readonly names: ReadonlySet<string>;
   readonly dependencies: Dependencies;
@@ -107,6 +109,7 @@ export function planView(stored: Catalog, definition: ViewDefinition, body: Body
   const lookback = period === undefined ? undefined : { period, time: lookbackTime(plan, layout, definition) };
   const era = lookback ? [columnAt(storedFields(input).length, 'int')] : [];
   const grouping = new Grouping([...keys, ...era], aggregates);
+  const canFail = !(input instanceof Scan) || hasCall(grouping.scalars) || collectsDynamics(grouping);
   return {
     feed,
     input,
@@ -115,7 +118,8 @@ export function planView(stored: Catalog, definition: ViewDefinition, body: Body
     lookback,
     binSizes: keys.map((key) => binSizeOf(key, input)),
     deduplicates,
-    canFail: !(input instanceof Scan) || hasCall(grouping.scalars) || collectsDynamics(grouping),
+    canFail,
+    canWait: !canFail && !lookback && !deduplicates && grouping.scalars.every(({ varies }) => varies === Varies.never),
     names: session.names,
     dependencies,
   };

@@ -11,6 +11,7 @@ import { EVERYWHERE, meet, type Span } from './sealed/position.js';
 import { SealedGroups } from './sealed/sealed-groups.js';
 import { StateColumns, UPDATE_UPTIME } from './sealed/state-columns.js';
 import type { ViewPlan } from './view-plan.js';
+import { WaitingRows } from './waiting-rows.js';
 
 /** A group with a time key is quiet once it has taken no row for this long and the size of its bin. */
 const QUIET = TICKS_PER_MINUTE;
@@ -22,10 +23,13 @@ export type Spare = (rows: Batch) => Uint8Array;
 
 /** The rows of a view whose query works: its hot groups over its sealed ones. See sealed/piece.ts. */
 export class ViewRows {
-  hot: Groups;
   sealed: SealedGroups;
   /** The rows that `expire` has removed. */
   expiredCount = 0;
+  /** Hears that rows which waited could not be added. The groups are then in no known state. */
+  onFailure: (error: unknown) => void = () => {};
+  private groups: Groups;
+  private waiting: WaitingRows | undefined;
   private current: Snapshot | undefined;
   /** What the hot groups took when too few of them were quiet. */
   private busyBytes = 0;
@@ -40,8 +44,14 @@ export class ViewRows {
     const lastUpdates = layers.flat().map(({ updates }) => updates.most);
     const groups = carriedOver(saved, plan, lastUpdates.sort((left, right) => Number(left - right)).at(-1));
     const columns = new StateColumns(plan, groups.layout);
-    this.hot = new Groups(columns, groups);
+    this.groups = new Groups(columns, groups);
     this.sealed = new SealedGroups(layers, columns, limits);
+  }
+
+  /** With every row that it has taken. */
+  get hot(): Groups {
+    if (this.waiting && this.waiting.length > 0) this.addWaiting(this.waiting);
+    return this.groups;
   }
 
   /** The size of the bins of its time key, if it has such a key. */
@@ -50,7 +60,13 @@ export class ViewRows {
   }
 
   add(batch: Batch, run: Run, moment: Moment): void {
-    if (this.hot.add(batch, run, moment, this.sealed)) this.current = undefined;
+    const { place, length } = batch;
+    if (place && this.plan.canWait && WaitingRows.suits(batch)) {
+      const waiting = (this.waiting ??= new WaitingRows());
+      if (!waiting.hasRoomFor(place, length)) this.addWaiting(waiting);
+      waiting.add(place, length, moment);
+      this.current = undefined;
+    } else if (this.hot.add(batch, run, moment, this.sealed)) this.current = undefined;
   }
 
   /** The hot groups from `start` on that have no sealed part, with their times. Valid until the next `add`. */
@@ -172,6 +188,14 @@ export class ViewRows {
     return count;
   }
 
+  private addWaiting(waiting: WaitingRows): void {
+    try {
+      waiting.drain((rows) => this.groups.addLate(rows, waiting.moments));
+    } catch (error) {
+      this.onFailure(error);
+    }
+  }
+
   private hotThrough(through: Ticks): Int32Array {
     const { uptimes } = this.hot;
     return this.hot.where((group) => uptimes[group] <= through);
@@ -186,7 +210,7 @@ export class ViewRows {
 
   private dropHot(groups: Int32Array): number {
     if (groups.length === 0) return 0;
-    this.hot = this.hot.without(groups);
+    this.groups = this.hot.without(groups);
     this.current = undefined;
     return groups.length;
   }

@@ -69,6 +69,7 @@ export class View implements Source {
     private state: ViewRows | Stalled,
   ) {
     this.schema = schemaOf(this.saved().layout);
+    if (state instanceof ViewRows) state.onFailure = (error) => this.fail(error);
   }
 
   /** An empty view. */
@@ -193,20 +194,14 @@ export class View implements Source {
       this.state.add(batch, run, moment);
       this.lastRun = moment;
     } catch (error) {
-      this.gap = { cause: `It could not take a batch: ${messageOf(error)}` };
-      const { plan } = this.state;
-      this.state = new ViewRows(
-        plan,
-        { ...noGroupsOf(plan), layout: this.saved().layout },
-        this.layers,
-        this.catalog.sealing,
-      );
+      this.fail(error);
     }
   }
 
   /** It never costs ingestion anything. */
   snapshot(): Snapshot {
-    const { fault, rows, length } = this;
+    // The length comes first: it adds the rows that wait, which can fail.
+    const { length, fault, rows } = this;
     if (fault === undefined && rows) return rows.snapshot();
     const batches = (): never => {
       throw new EdgehouseError('failed', `The materialized view '${this.name}' cannot be read. ${fault}`);
@@ -225,6 +220,14 @@ export class View implements Source {
     const { keys, accumulators, times } = this.state.saved;
     const columns = [...keys, ...times, ...accumulators.flatMap(({ vectors }) => vectors)];
     return columns.reduce((bytes, column) => bytes + columnByteLength(column), 0);
+  }
+
+  private fail(error: unknown): void {
+    this.gap = { cause: `It could not take a batch: ${messageOf(error)}` };
+    const { rows, layers, catalog } = this;
+    if (!rows) return;
+    const none = { ...noGroupsOf(rows.plan), layout: this.saved().layout };
+    this.state = Object.assign(new ViewRows(rows.plan, none, layers, catalog.sealing), { onFailure: rows.onFailure });
   }
 
   private succeededBy(definition: ViewDefinition, state: ViewRows | Stalled): View {

@@ -1,6 +1,6 @@
 import { overLimit } from '../../core/errors.js';
 import { limits } from '../../core/limits.js';
-import type { Random } from '../../core/random.js';
+import { type Random, seededRandom } from '../../core/random.js';
 import type { Ticks } from '../../core/types.js';
 import type { Snapshot, Source } from './source.js';
 import { type Supervisor, Task } from './task.js';
@@ -44,7 +44,8 @@ export class Run {
 
   constructor(
     private readonly time: Ticks,
-    private readonly randomSource: Random,
+    /** Or the seed of one, since most runs draw no number. */
+    private randomSource: Random | number,
     /** Snapshots taken at the start, so that a query that pauses reads one moment of the database. */
     private readonly pinned?: ReadonlyMap<Source, Snapshot>,
     private readonly byteLimit: number = limits.queryBytes,
@@ -72,6 +73,7 @@ export class Run {
 
   random(): number {
     if (this.reads) this.reads.isVolatile = true;
+    if (typeof this.randomSource === 'number') this.randomSource = seededRandom(this.randomSource);
     return this.randomSource();
   }
 

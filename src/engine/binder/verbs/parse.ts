@@ -2,6 +2,7 @@ import type { ColumnDeclaration, Expression, ParseKvOperator, ParseOperator } fr
 import type { Value } from '../../../values/value.js';
 import { cast } from '../../functions/cast.js';
 import { not } from '../../functions/core/comparison.js';
+import { tupleMember } from '../../functions/core/paths.js';
 import { keyValueParser } from '../../functions/text/key-values.js';
 import { patternParser } from '../../functions/text/parse-pattern.js';
 import { Filter } from '../../operators/filter.js';
@@ -24,7 +25,10 @@ function bindExtraction(binder: Binder, input: Plan, { source, columns, parse, d
   const names = new ColumnNames();
   const fields = columns.map(({ name, type }) => ({ name: names.declare(name.text, name.span), type }));
   const values = call('dynamic', parse, [cast(binder.scalar(source, rowOf(input)), 'string')]);
-  const { plan, members } = spread(input, [{ kind: 'tuple', values, fields }]);
+  const tuple = { kind: 'tuple', values, fields } as const;
+  // A column for all the values is needed only where several things read them.
+  const isShared = fields.length !== 1 || dropsMisfits;
+  const { plan, members } = isShared ? spread(input, [tuple]) : { plan: input, members: [[tupleMember(tuple, 0)]] };
   const kept = dropsMisfits ? new Filter(plan, not(isNull(columnAt(plan.schema.length - 1, 'dynamic')))) : plan;
   const added = fields.map(({ name }, index) => ({ name, scalar: members[0][index] }));
   return new Projection(kept, extended(input, added));
