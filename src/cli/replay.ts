@@ -5,11 +5,14 @@ import { jsonLines } from '../formats/text-encoders.js';
 import { loadProject } from '../project/load.js';
 import { Replay } from '../project/replay/replay.js';
 import { checkReferences } from '../references/check.js';
-import { alertJson } from '../rules/alert.js';
+import { AlertLines } from '../project/replay/alert-lines.js';
 import { namedFiles } from './file-tables.js';
 import { Progress } from './progress.js';
 import { projectFolder } from './project-folder.js';
 import { printableLines } from './terminal.js';
+
+const WRITE_BYTES = 256 * 1024;
+const WRITE_MILLISECONDS = 50;
 
 export interface ReplayFlags extends FileOptions {
   readonly time?: string;
@@ -30,16 +33,17 @@ export async function replayCommand(directory: string, inputs: readonly string[]
     log: (level, message) => level !== 'info' && tell(message),
   });
   const { engine } = replay;
+  const alerts = new AlertLines();
   try {
-    if (flags.query === undefined) {
-      engine.events.on('alerts', (alerts) => output.add(alerts.map((alert) => `${alertJson(alert)}\n`).join('')));
+    if (flags.query === undefined) engine.events.on('alerts', (raised, rows) => alerts.add(raised, rows));
+    for await (const _ of replay.steps()) {
+      if (output.isDue(alerts.byteLength) && !(await output.write(alerts.take()))) return;
     }
-    for await (const _ of replay.steps()) if (!(await output.drained())) return;
     for (const { schema, rows } of await replay.results()) {
-      for (const batch of pieces(rows)) if (!(await output.add(jsonLines(schema, batch)).drained())) return;
+      for (const batch of pieces(rows)) if (!(await output.write(jsonLines(schema, batch)))) return;
     }
   } finally {
-    await output.drained();
+    await output.write(alerts.take());
     progress.clear();
     for (const line of replay.summary()) tell(line);
     await engine.close();
@@ -48,21 +52,20 @@ export async function replayCommand(directory: string, inputs: readonly string[]
 
 /** Standard output, written no faster than its reader takes it. */
 class Output {
-  private waiting: string[] = [];
   private isOpen = true;
+  private lastWritten = Number.NEGATIVE_INFINITY;
 
   constructor(private readonly progress: Progress) {}
 
-  add(text: string): this {
-    this.waiting.push(text);
-    return this;
+  /** Each write has a cost of its own, so lines wait a little for more. */
+  isDue(waitingBytes: number): boolean {
+    return waitingBytes >= WRITE_BYTES || (waitingBytes > 0 && performance.now() - this.lastWritten >= WRITE_MILLISECONDS);
   }
 
   /** False once the reader has gone, as `head` does when it has enough. */
-  async drained(): Promise<boolean> {
-    const text = this.waiting.join('');
-    this.waiting = [];
-    if (text === '' || !this.isOpen) return this.isOpen;
+  async write(text: string | Buffer): Promise<boolean> {
+    if (text.length === 0 || !this.isOpen) return this.isOpen;
+    this.lastWritten = performance.now();
     if (process.stdout.isTTY) this.progress.clear();
     const error = await new Promise<NodeJS.ErrnoException | null | undefined>((resolve) =>
       process.stdout.write(text, resolve),

@@ -201,7 +201,7 @@ export class Recorder {
     if (this.isRecovering) return;
     this.host.counts.raised(alerts);
     this.tellOfRows(table, batch);
-    this.host.events.emit('alerts', alerts);
+    this.host.events.emit('alerts', alerts, batch);
   }
 
   private ledgerEntries(name: string): Map<string, unknown> {

@@ -17,7 +17,8 @@ import type { Entry, RulesEdited } from './journal.js';
 export interface EngineEvents {
   /** The batch is valid only during the call. */
   rows: [table: Table, batch: Batch];
-  alerts: [alerts: readonly Alert[]];
+  /** `rows` are theirs in the table `Alerts`, and are valid only during the call. */
+  alerts: [alerts: readonly Alert[], rows: Batch];
   /** A definition or a rule changed, or rows were removed. */
   restructured: [change: Restructuring | RulesEdited];
   /** A source has learnt how to read some of its dead letters. */

@@ -1,5 +1,5 @@
-import { createReadStream, type Stats } from 'node:fs';
-import { readdir, stat } from 'node:fs/promises';
+import type { Stats } from 'node:fs';
+import { readdir, open, stat } from 'node:fs/promises';
 import { extname, join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { type EdgehouseError, invalid, messageOf, overLimit } from '../../core/errors.js';
@@ -16,11 +16,15 @@ export interface FileInput {
   readonly size: number;
   /** Set for a folder of Parquet files, which has no bytes of its own. */
   readonly files?: readonly FileInput[];
-  /** From the start. The event loop runs between two chunks, so reading never holds up ingestion for long. */
+  /**
+   * From the start. A chunk is valid until the next is asked for. The event loop runs between two, so reading never holds
+   * up ingestion for long.
+   */
   chunks(): AsyncIterable<Buffer>;
 }
 
 const CHUNK_BYTES = 64 * 1024;
+const READ_BYTES = 8 * CHUNK_BYTES;
 export const MAX_WHOLE_BYTES = 512 * 1024 * 1024;
 
 const FORMAT_BY_EXTENSION = new Map<string, FileFormat>([
@@ -68,7 +72,7 @@ export async function diskInput(path: string, name = path, format?: FileFormat):
     size,
     async *chunks() {
       try {
-        yield* createReadStream(path, { highWaterMark: CHUNK_BYTES });
+        yield* chunksOnDisk(path, size > READ_BYTES ? READ_BYTES : CHUNK_BYTES);
       } catch (error) {
         throw unreadable(name, error);
       }
@@ -97,14 +101,33 @@ export function memoryInput(name: string, format: FileFormat, parts: readonly Bu
     format,
     size: parts.reduce((size, part) => size + part.length, 0),
     async *chunks() {
-      for (const part of parts) {
-        for (let start = 0; start < part.length; start += CHUNK_BYTES) {
-          await setImmediate();
-          yield part.subarray(start, start + CHUNK_BYTES);
-        }
-      }
+      for (const part of parts) yield* chunksOf(part);
     },
   };
+}
+
+/** One buffer is being filled while the other is worked off. New ones for each read would keep the collector busy. */
+async function* chunksOnDisk(path: string, readBytes: number): AsyncGenerator<Buffer> {
+  const file = await open(path);
+  const buffers = [Buffer.allocUnsafeSlow(readBytes), Buffer.allocUnsafeSlow(readBytes)];
+  try {
+    for (let { buffer, bytesRead } = await file.read(buffers[0], 0, readBytes); bytesRead > 0; ) {
+      const next = file.read(buffers.reverse()[0], 0, readBytes);
+      // Its failure is heard when its turn comes, if that does.
+      next.catch(() => {});
+      yield* chunksOf(buffer.subarray(0, bytesRead));
+      ({ buffer, bytesRead } = await next);
+    }
+  } finally {
+    await file.close();
+  }
+}
+
+async function* chunksOf(part: Buffer): AsyncGenerator<Buffer> {
+  for (let start = 0; start < part.length; start += CHUNK_BYTES) {
+    await setImmediate();
+    yield part.subarray(start, start + CHUNK_BYTES);
+  }
 }
 
 /** For a format whose end says how to read the rest. */

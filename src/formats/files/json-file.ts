@@ -39,11 +39,11 @@ function isSpace(byte: number): boolean {
   return byte === 0x20 || byte === 0x0a || byte === 0x0d || byte === 0x09 || byte === 0;
 }
 
-function partsOf(
-  { bytes, firstLine, ends = lineEnds(bytes) }: Span,
-  isReadable: (text: Buffer) => boolean,
-): Part<Message>[] {
-  let line = firstLine;
+function partsOf(span: Span, isReadable: (text: Buffer) => boolean): Part<Message>[] {
+  // Parts outlast the span, as samples and in faults.
+  const bytes = Buffer.from(span.bytes);
+  const { ends = lineEnds(bytes) } = span;
+  let line = span.firstLine;
   return ends.flatMap((end, index) => {
     const part = bytes.subarray(ends[index - 1] ?? 0, end);
     const start = part.findIndex((byte) => !isSpace(byte));

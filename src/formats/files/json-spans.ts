@@ -7,7 +7,7 @@ const LINE_FEED = 0x0a;
 const SPACE = 0x20;
 const BACKSLASH = 0x5c;
 
-/** Whole records with nothing but white space between them. */
+/** Whole records with nothing but white space between them. It is valid until the next span is asked for. */
 export interface Span {
   readonly bytes: Buffer;
   readonly firstLine: number;
@@ -29,29 +29,29 @@ export function lineEnds(bytes: Buffer): number[] {
 
 /** Joins chunks into spans. `cut` finds where in each chunk records end, and may blank what lies between them. */
 async function* spansOf(input: FileInput, cut: (chunk: Buffer) => number[], keepsEnds: boolean): AsyncGenerator<Span> {
-  let held: Buffer[] = [];
-  let heldBytes = 0;
+  /** It starts with the record that the last chunk left unfinished. */
+  let buffer = Buffer.alloc(0);
+  let held = 0;
   let firstLine = 1;
-  let isFirst = true;
   for await (const original of input.chunks()) {
-    const chunk = Buffer.from(isFirst ? withoutByteOrderMark(original) : original);
-    isFirst = false;
-    const ends = cut(chunk);
-    const end = ends.at(-1);
-    if (end !== undefined) {
-      const bytes = Buffer.concat([...held, chunk.subarray(0, end)]);
-      yield { bytes, firstLine, ends: keepsEnds ? ends.map((at) => at + heldBytes) : undefined };
+    const chunk = buffer.length === 0 ? withoutByteOrderMark(original) : original;
+    const length = held + chunk.length;
+    if (length > buffer.length) buffer = Buffer.concat([buffer], 2 * length);
+    buffer.set(chunk, held);
+    const ends = cut(buffer.subarray(held, length)).map((at) => at + held);
+    const end = ends.at(-1) ?? 0;
+    if (end > 0) {
+      const bytes = buffer.subarray(0, end);
+      yield { bytes, firstLine, ends: keepsEnds ? ends : undefined };
       firstLine += countLines(bytes);
-      held = [];
-      heldBytes = 0;
+      buffer.copyWithin(0, end, length);
     }
-    held.push(chunk.subarray(end));
-    heldBytes += chunk.length - (end ?? 0);
-    if (heldBytes > limits.messageBytes) {
+    held = length - end;
+    if (held > limits.messageBytes) {
       throw overLimit(`${input.name}:${firstLine}: The size of one record in bytes`, limits.messageBytes);
     }
   }
-  yield { bytes: Buffer.concat(held), firstLine, ends: keepsEnds ? [heldBytes] : undefined };
+  yield { bytes: buffer.subarray(0, held), firstLine, ends: keepsEnds ? [held] : undefined };
 }
 
 export function withoutByteOrderMark(bytes: Buffer): Buffer {

@@ -18,7 +18,7 @@ export interface Part<Input = unknown> {
   readonly source: string | Uint8Array;
 }
 
-/** Some neighbouring parts. */
+/** Some neighbouring parts. It is valid until the next block is asked for, though the parts that it gave stay so. */
 export interface Block<Input = unknown> {
   parts(): Part<Input>[];
   /** All of them as one input, which is quicker to decode. */

@@ -33,11 +33,25 @@ function storing(writer: Code, condition: Code, store: Code): Code {
   }`;
 }
 
-function integer(store: Code): Shortcut {
-  const isShort = js`isWhole && end - first <= ${MOST_DIGITS} && byte !== ${Byte.Point} && ${hasNoExponent}`;
-  return (writer) =>
-    js`${wholePart} ${storing(writer, isShort, js`const value = isNegative ? -digits | 0 : digits; ${store}`)}`;
+function isInteger(mostDigits: number): Code {
+  return js`isWhole && end - first <= ${mostDigits} && byte !== ${Byte.Point} && ${hasNoExponent}`;
 }
+
+const int: Shortcut = (writer) =>
+  js`${wholePart} ${storing(writer, isInteger(MOST_DIGITS), js`vector.words[row] = isNegative ? -digits | 0 : digits;`)}`;
+
+/** `digits` is the low word however many there are. The billions are near enough to the value to settle the high one. */
+const long: Shortcut = (writer) => {
+  const store = js`const { words } = vector;
+    const low = (words[2 * row] = isNegative ? -digits | 0 : digits);
+    if (end - first <= ${MOST_DIGITS}) words[2 * row + 1] = low >> 31;
+    else {
+      let billions = 0;
+      for (let at = first; at < end - ${MOST_DIGITS}; at++) billions = (Math.imul(billions, 10) + bytes[at] - ${Byte.Zero}) | 0;
+      words[2 * row + 1] = Math.floor((billions * (isNegative ? -1e9 : 1e9) - (low >>> 0)) / ${2 ** 32} + 0.5);
+    }`;
+  return js`${wholePart} ${storing(writer, isInteger(2 * MOST_DIGITS), store)}`;
+};
 
 const real: Shortcut = (writer, slots) => {
   const isShort = js`isWhole && decimals >= 0 && point - first + decimals <= ${MOST_DIGITS} && ${hasNoExponent}`;
@@ -81,8 +95,8 @@ const bool: Shortcut = (writer) => js`
 
 export const shortcuts: Syntax['shortcuts'] = {
   bool,
-  int: integer(js`vector.words[row] = value;`),
-  long: integer(js`const { words } = vector; words[2 * row] = value; words[2 * row + 1] = value >> 31;`),
+  int,
+  long,
   real,
   string: text,
 };

@@ -51,10 +51,14 @@ export class Cursor {
 
   /** How many of the next rows have the same time, up to `most`. */
   runLength(most: number): number {
-    const { time, row } = this;
+    const { times, row } = this;
     const limit = Math.min(this.rows.length, row + most);
-    let end = this.times ? row + 1 : limit;
-    while (end < limit && this.timeAt(end) === time) end++;
+    if (!times) return limit - row;
+    const { words, validity } = times;
+    const isNull = isClear(validity, row);
+    const [low, high] = [words[2 * row], words[2 * row + 1]];
+    let end = row + 1;
+    while (end < limit && words[2 * end] === low && words[2 * end + 1] === high && isClear(validity, end) === isNull) end++;
     return end - row;
   }
 

@@ -2,6 +2,7 @@ import { overLimit } from '../../core/errors.js';
 import { limits } from '../../core/limits.js';
 import { toJsonText } from '../json.js';
 import { Arena } from './arena.js';
+import { writeDatetime } from './datetime-text.js';
 import { bodyOf, endOf, kindOf, POWERS_OF_TEN, Size, Tag } from './layout.js';
 import { unpack } from './unpack.js';
 
@@ -75,6 +76,12 @@ export function appendJson(out: Arena, arena: Arena, start: number): boolean {
       at = (at + Size.Header) | 0;
       if (at < end) continue;
       next = to;
+    } else if (tag === Tag.Datetime) {
+      view.setUint8(to, Byte.Quote);
+      next = writeDatetime(view, to + 1, source.getInt32(at + 1, true), source.getInt32(at + 5, true), false);
+      view.setUint8(next++, Byte.Quote);
+      at = (at + 9) | 0;
+      isExact = false;
     } else if ((next = writeUsualScalar(source, at, tag, view, to)) >= 0) at = endOf(source, at) | 0;
     if (next < 0) {
       out.length = to;
