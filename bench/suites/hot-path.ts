@@ -40,7 +40,7 @@ export async function json(): Promise<Figure[]> {
     ROUNDS,
   );
   return [
-    speed('Hot path, against JSON.parse of the same bytes', times.ours, times.bytes, 1),
+    speed('Hot path, against JSON.parse of the same bytes', times.ours, times.bytes, 1.25),
     speed('Hot path, against JSON.parse of ready-made strings', times.ours, times.strings),
   ];
 }
@@ -49,7 +49,7 @@ export async function untidyJson(): Promise<Figure[]> {
   const messages = feed(untidyMessages);
   const ours = pipeline(await openCity({ hasTrace: true }), messages);
   const times = await race({ bytes: fedBy(messages, parsingBytes), ours }, ROUNDS);
-  return [speed('Hot path on untidy JSON, against JSON.parse', times.ours, times.bytes, 0.6)];
+  return [speed('Hot path on untidy JSON, against JSON.parse', times.ours, times.bytes, 0.85)];
 }
 
 export async function messagePack(): Promise<Figure[]> {

@@ -26,9 +26,9 @@ async function totalsOf(edgehouse: Edgehouse): Promise<{ rows: number; hundredth
 }
 
 const CASES = {
-  telemetry: { workload: telemetry, work: 'Telemetry in an envelope', atLeast: 0.8 },
-  opcUa: { workload: opcUa, work: 'OPC UA, ten tags to ten rows', atLeast: 0.8 },
-  loRaWan: { workload: loRaWan, work: 'LoRaWAN, the best of three gateways', atLeast: 0.8 },
+  telemetry: { workload: telemetry, work: 'Telemetry in an envelope', atLeast: 1 },
+  opcUa: { workload: opcUa, work: 'OPC UA, ten tags to ten rows', atLeast: 1 },
+  loRaWan: { workload: loRaWan, work: 'LoRaWAN, the best of three gateways', atLeast: 1 },
   shifting: { workload: shifting, work: 'Optional fields and changing keys', atLeast: 0.6 },
 };
 

@@ -3,9 +3,9 @@ import { invalid } from '../core/errors.js';
 import type { FileOptions } from '../formats/files/options.js';
 import { jsonLines } from '../formats/text-encoders.js';
 import { loadProject } from '../project/load.js';
+import { AlertLines } from '../project/replay/alert-lines.js';
 import { Replay } from '../project/replay/replay.js';
 import { checkReferences } from '../references/check.js';
-import { AlertLines } from '../project/replay/alert-lines.js';
 import { namedFiles } from './file-tables.js';
 import { Progress } from './progress.js';
 import { projectFolder } from './project-folder.js';
@@ -59,7 +59,9 @@ class Output {
 
   /** Each write has a cost of its own, so lines wait a little for more. */
   isDue(waitingBytes: number): boolean {
-    return waitingBytes >= WRITE_BYTES || (waitingBytes > 0 && performance.now() - this.lastWritten >= WRITE_MILLISECONDS);
+    return (
+      waitingBytes >= WRITE_BYTES || (waitingBytes > 0 && performance.now() - this.lastWritten >= WRITE_MILLISECONDS)
+    );
   }
 
   /** False once the reader has gone, as `head` does when it has enough. */

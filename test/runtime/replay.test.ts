@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { describe, expect, it } from 'vitest';
 import { folder } from '../../src/project/files.js';
 import { loadProject } from '../../src/project/load.js';
+import { AlertLines } from '../../src/project/replay/alert-lines.js';
 import { Replay, type ReplayOptions } from '../../src/project/replay/replay.js';
 import { checkReferences } from '../../src/references/check.js';
 import { alertJson } from '../../src/rules/alert.js';
@@ -29,12 +30,37 @@ async function run(files: Record<string, string>, inputs: Record<string, string>
   const replay = await Replay.open(project, named, { time: 'at', ...options });
   const alerts: Record<string, unknown>[] = [];
   const batches: string[] = [];
-  replay.engine.events.on('alerts', (raised) => alerts.push(...raised.map((alert) => JSON.parse(alertJson(alert)))));
+  const lines = new AlertLines();
+  replay.engine.events.on('alerts', (raised, rows) => {
+    lines.add(raised, rows);
+    expect(String(lines.take())).toBe(raised.map((alert) => `${alertJson(alert)}\n`).join(''));
+    alerts.push(...raised.map((alert) => JSON.parse(alertJson(alert))));
+  });
   replay.engine.events.on('rows', ({ name }, { length }) => batches.push(`${name} ${length}`));
   for await (const _ of replay.steps());
   const results = (await replay.results()).map(({ schema, rows }) => valuesOf(schema, rows));
   return { alerts, batches, results, summary: replay.summary() };
 }
+
+it('prints each alert as its receivers get it, whatever its row holds', async () => {
+  const table =
+    '.create table All (at: datetime, s: string, r: real, d: dynamic, g: guid, m: decimal, t: timespan, b: bool)';
+  const rule = { table: 'All', splitColumn: 's', timeColumn: 'at', property: 'r', when: { isAbove: 0 } };
+  const rules = [
+    { name: 'plain "one"', ...rule },
+    { name: 'severe', ...rule, severity: 'critical', message: '{d} at {at}', notifyResolved: true },
+    { name: 'worded', ...rule, subject: '{s}', headline: '{r}', context: ['t'] },
+  ];
+  const rows = [
+    'at,s,r,d,g,m,t,b',
+    `2024-05-01T10:00:00.12Z,"blå ""x""\\",1e21,"{""a"":[1.50,null]}",${crypto.randomUUID()},1.10,1.02:03:04,true`,
+    `2024-05-01T10:00:00.1200001Z,${'long'.repeat(50)},inf,,,,,`,
+    '2024-05-02T00:00:00Z,,2,text,,,,false',
+    '2024-05-02T00:00:01Z,,-1,,,,,',
+  ];
+  const files = { 'schema.kql': table, 'edgehouse.yaml': JSON.stringify({ rules }) };
+  expect((await run(files, { All: rows.join('\n') })).alerts).toHaveLength(10);
+});
 
 it('tells once of a column that is never filled', async () => {
   const project = loadProject(folder(scratch({ 'schema.kql': TABLES }).directory), { isOffline: true });

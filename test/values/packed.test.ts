@@ -1,12 +1,15 @@
 import { isUtf8 } from 'node:buffer';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { MAX_DATETIME } from '../../src/core/types.js';
 import { loadInput } from '../../src/formats/bytes/input.js';
 import { packWholeJson } from '../../src/formats/json/pack.js';
 import { valueAtPath, withoutPath } from '../../src/formats/path.js';
+import { formatDatetime, formatIsoDatetime } from '../../src/values/datetime.js';
 import { parseDeviceJson, parseJson, toJsonText } from '../../src/values/json.js';
 import { Arena } from '../../src/values/packed/arena.js';
 import { isValidUtf8 } from '../../src/values/packed/bytes.js';
+import { writeDatetime } from '../../src/values/packed/datetime-text.js';
 import { jsonTextAt } from '../../src/values/packed/json-text.js';
 import { endOf } from '../../src/values/packed/layout.js';
 import { itemOf, MemberFinder, memberOf } from '../../src/values/packed/members.js';
@@ -128,6 +131,18 @@ test('JSON packs to the same values where there is no WebAssembly', async () => 
     expect(spelt(unpack(arena, at)[0])).toEqual(expected);
   });
   fc.assert(property, { seed: 6, numRuns: 200 });
+});
+
+test('a datetime is written from its words as it is from its ticks', () => {
+  const bytes = Buffer.alloc(32);
+  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  const property = fc.property(fc.bigInt(0n, MAX_DATETIME), fc.bigInt(0n, 8n), (any, zeros) => {
+    const ticks = any - (any % 10n ** zeros);
+    const [low, high] = new Int32Array(BigInt64Array.of(ticks).buffer);
+    expect(bytes.toString('latin1', 0, writeDatetime(view, 0, low, high, false))).toBe(formatDatetime(ticks));
+    expect(bytes.toString('latin1', 0, writeDatetime(view, 0, low, high, true))).toBe(formatIsoDatetime(ticks));
+  });
+  fc.assert(property, { seed: 7, numRuns: 1000 });
 });
 
 const path = fc.array(fc.oneof(fc.constantFrom(...KEYS), fc.nat(2)), { minLength: 1, maxLength: 3 });

@@ -1,5 +1,5 @@
 import type { Stats } from 'node:fs';
-import { readdir, open, stat } from 'node:fs/promises';
+import { open, readdir, stat } from 'node:fs/promises';
 import { extname, join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { type EdgehouseError, invalid, messageOf, overLimit } from '../../core/errors.js';

@@ -58,7 +58,8 @@ export class Cursor {
     const isNull = isClear(validity, row);
     const [low, high] = [words[2 * row], words[2 * row + 1]];
     let end = row + 1;
-    while (end < limit && words[2 * end] === low && words[2 * end + 1] === high && isClear(validity, end) === isNull) end++;
+    while (end < limit && words[2 * end] === low && words[2 * end + 1] === high && isClear(validity, end) === isNull)
+      end++;
     return end - row;
   }
 
