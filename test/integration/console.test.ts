@@ -319,10 +319,10 @@ describe('the console of a project with tokens', () => {
     await away.goto(`${url}/assets/licences.txt`);
     await button(first, 'Sign out boss').click();
     await second.getByLabel('Token').waitFor();
-    // A page that comes back from the browser's cache has no `load` event to wait for.
+    // Firefox's driver never sees a page finish coming back from the cache, so `goBack` and locators would wait for good.
     await away.evaluate(() => history.back());
     for (const tab of tabs) {
-      await tab.getByLabel('Token').waitFor();
+      await soon(() => tab.evaluate(() => document.body.textContent)).toContain('Sign in to Edgehouse');
       expect(await tab.evaluate(() => JSON.stringify([localStorage, sessionStorage]))).not.toMatch(/Private|admin/);
     }
     await signIn(second, READER);

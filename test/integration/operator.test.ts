@@ -87,6 +87,8 @@ it('finds, acknowledges and silences the few alarms of a large fleet', async () 
   await button(page, 'Stop…').click();
   await button(page, 'Stop').click();
   await button(page, 'Start').waitFor();
+  await open(`rules?${new URLSearchParams({ name: 'warm', object: MARKUP })}`);
+  for (const part of ['History', 'Objects', 'Alerts of this rule']) await showsAsText(region(page, part));
 });
 
 it('works through alarms with the keyboard alone, and never loses its place', async () => {
@@ -264,10 +266,14 @@ it('pages and filters alerts, and shows and retries every failing delivery', asy
   await page.getByRole('link', { name: 'Show all alerts' }).click();
   await page.getByLabel('Delivery').selectOption('delivered');
   await page.getByText('Nothing matches').waitFor();
+  // The receiver is back just as the button is pressed. Any later, and the test would wait out a growing backoff.
+  await page.route(/deliveries\/retry/, (route) => {
+    status = 200;
+    return route.continue();
+  });
   const retried = page.waitForResponse(/deliveries\/retry/);
   await button(page, 'Retry all').click();
   expect((await retried).status()).toBe(200);
-  status = 200;
   await rows.getByText('ops: delivered').first().waitFor();
 });
 

@@ -45,8 +45,8 @@ export function SilenceControl({ rule, object, task }: ControlProps): VNode {
       act={(fields) => change('silence', { for: fields.get('duration') })}
     >
       <p>
-        No alert of {rule.name} is sent for {object || 'any object'}. An alarm that begins meanwhile and lasts alerts at
-        the end.
+        No alert of {rule.name} is sent for {object || 'any object'}. If an alarm begins meanwhile and is still on at
+        the end, its alert is sent then.
       </p>
       <fieldset class="row" aria-label="For">
         {SILENCES.map(([duration, text]) => (
