@@ -1,7 +1,7 @@
 import { mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Edgehouse } from '../../src/index.js';
+import { Edgehouse, type OpenOptions } from '../../src/index.js';
 import { type Contender, type Figure, heldBytes, median, race, ratio, summary, type Times } from '../measure.js';
 import { arqueroQueries } from '../peers/arquero.js';
 import { duckDbParquet, duckDbQueries } from '../peers/duckdb.js';
@@ -113,10 +113,20 @@ function ratioAgainst<Peer extends string>({ times }: Heat<Peer>, peer: Peer): O
   return { ...ratio(times[peer], times.ours), detail };
 }
 
-export async function queries(): Promise<Figure[]> {
+/** The readings are gone once this returns, so that no collection of the heap has to walk them. */
+async function inMemory(): Promise<Record<'ours' | 'enums' | 'texts' | 'allThreads', QueryEngine>> {
   const data = readings();
-  const ours = engineOf(await loaded(await Edgehouse.open(), data));
-  const heats = await raceAll({ ours, ...(await duckDbQueries(data)) });
+  return { ours: engineOf(await loaded(await Edgehouse.open(), data)), ...(await duckDbQueries(data)) };
+}
+
+async function onDisk(options: OpenOptions, folder: string): ReturnType<typeof duckDbParquet> {
+  const data = readings();
+  await (await loaded(await Edgehouse.open(options), data)).close();
+  return duckDbParquet(data, folder);
+}
+
+export async function queries(): Promise<Figure[]> {
+  const heats = await raceAll(await inMemory());
   const mean = 'Queries, geometric mean, against DuckDB';
   return [
     { work: `${mean} on one thread with ENUM keys`, ...meanAgainst(heats, 'enums'), atLeast: 2 },
@@ -134,10 +144,8 @@ export async function queries(): Promise<Figure[]> {
 export async function diskQueries(): Promise<Figure[]> {
   const scratch = mkdtempSync(join(tmpdir(), 'edgehouse-queries-'));
   try {
-    const data = readings();
     const options = { dataDir: join(scratch, 'data'), memoryBytes: DISK_BUDGET_BYTES };
-    await (await loaded(await Edgehouse.open(options), data)).close();
-    const duckDb = await duckDbParquet(data, scratch);
+    const duckDb = await onDisk(options, scratch);
     const edgehouse = await Edgehouse.open(options);
     const heats = await raceAll({ ours: engineOf(edgehouse), parquet: duckDb.engine });
     await edgehouse.close();

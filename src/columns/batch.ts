@@ -13,8 +13,18 @@ export interface Batch {
   readonly length: number;
   /** With `rowCount`, only so many of its first values will be read, and a file need be decoded no further. */
   column(index: number, rowCount?: number): Column;
+  /** Where a column would only be copied from chosen rows of another, a loop can read it there instead. */
+  picked?(index: number): Picked | undefined;
   /** Set once a table has taken the rows and holds them side by side. Whoever needs them later need not copy them now. */
   place?: Place;
+}
+
+/** Row `i` is row `rows[i]` of the column. */
+export interface Picked {
+  readonly column: Column;
+  readonly rows: Int32Array;
+  /** Set where the column has a row for each code of a dictionary: the number of those. */
+  readonly codeCount?: number;
 }
 
 /** Where a batch's rows lie in another, in which they never change. */
@@ -77,6 +87,11 @@ export class Selection implements Batch {
     this.gatheredIn[index] = this.turn;
     return this.vectors[index].gather(column, this.rows, this.length, this.hasGaps);
   }
+
+  picked(index: number): Picked | undefined {
+    if (this.hasGaps || this.gatheredIn[index] === this.turn) return undefined;
+    return { column: this.source.column(index), rows: this.rows };
+  }
 }
 
 /** The rows from `start` to `end` of a batch, without copying where `start` is a multiple of 8. */
@@ -99,10 +114,15 @@ function columnFrom({ type, layout, values, words, validity, dictionary }: Colum
   };
 }
 
-/** A batch from row `start` on, in pieces that are small enough to pause between. */
-export function* pieces(batch: Batch, start = 0, end = batch.length): Generator<Batch> {
+/** A batch from row `start` on, in pieces that are small enough to pause between. `size` is read anew for each. */
+export function* pieces(
+  batch: Batch,
+  start = 0,
+  end = batch.length,
+  size: { readonly batchRows: number } = limits,
+): Generator<Batch> {
   while (start < end) {
-    const next = Math.min(end, start - (start % limits.batchRows) + limits.batchRows);
+    const next = Math.min(end, start - (start % size.batchRows) + size.batchRows);
     yield slice(batch, start, next);
     start = next;
   }

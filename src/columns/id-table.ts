@@ -18,6 +18,8 @@ type Probe = (
 const CACHED_SLOTS = 65_536;
 /** Rows for which room is made at once, and whose slots' pages the processor can remember. */
 const BLOCK_ROWS = 128;
+/** So many slots after a key's first are fetched with it. The table ends in as many that stay empty. */
+const SLOTS_AHEAD = 2;
 
 /**
  * From keys, with ids in place of their texts, to ids. Open addressing: a slot is an id plus one and then the key's
@@ -36,7 +38,7 @@ export class IdTable {
   constructor(layouts: readonly Layout[]) {
     const key = keyCode(layouts);
     this.stride = key.words.length + 1;
-    this.slots = new Int32Array((this.mask + 1) * this.stride);
+    this.slots = this.emptySlots();
     this.insert = compileProbe(layouts, key, true);
     this.search = compileProbe(layouts, key, false);
     this.rehash = compileRehash(key.words.length);
@@ -60,8 +62,12 @@ export class IdTable {
   grow(): void {
     const old = this.slots;
     this.mask = this.mask * 2 + 1;
-    this.slots = new Int32Array((this.mask + 1) * this.stride);
+    this.slots = this.emptySlots();
     this.rehash(old, this.slots, this.mask);
+  }
+
+  private emptySlots(): Int32Array {
+    return new Int32Array((this.mask + 1 + SLOTS_AHEAD) * this.stride);
   }
 }
 
@@ -141,10 +147,12 @@ function compileProbe(layouts: readonly Layout[], { words, nullTag }: KeyCode, i
       const stop = Math.min(count, start + ${BLOCK_ROWS});
       ${inserts ? js`while (2 * (size + unknown + stop - start) > table.mask) table.grow();` : js``}
       const { slots, mask } = table;
-      // With no branch between them, these loads miss the cache all at once and not one after another.
+      // With little between them, these loads miss the cache all at once and not one after another. A probe often goes
+      // on to the next slots, which may lie in the next line.
       if (mask > ${CACHED_SLOTS}) {
+        ${forEachRow(js`stop`, js`${hashedKey} ids[row] = Math.imul(slot, ${stride});`, js`start`)}
         let sum = 0;
-        for (let row = start; row < stop; row++) { ${hashedKey} sum ^= slots[slot * ${stride}]; }
+        ${forEachRow(js`stop`, js`const at = ids[row]; sum ^= slots[at] ^ slots[(at + ${(SLOTS_AHEAD + 1) * stride - 1}) | 0];`, js`start`)}
         table.warmed = sum;
       }
       ${forEachRow(js`stop`, probe, js`start`)}

@@ -5,6 +5,12 @@ import { grown } from './int-arrays.js';
 import { TextIds } from './text-ids.js';
 import { Vector } from './vector.js';
 
+/** For a coded key: the ids of its texts, and a batch's rows as those. */
+interface Texts {
+  readonly ids: TextIds;
+  readonly column: Vector;
+}
+
 /**
  * Numbers the distinct keys that it is shown: 0, 1, 2 and on, in order of first sight.
  * Groups, join indexes and rules' objects are all arrays by these ids. Null equals null. No key is `dynamic`.
@@ -15,7 +21,7 @@ export class KeyIndex {
   misses = 0;
   /** The keys, by id. */
   readonly keys: readonly Vector[];
-  private readonly texts: readonly ({ readonly ids: TextIds; readonly column: Vector } | undefined)[];
+  private readonly texts: readonly (Texts | undefined)[];
   /** Absent for a single coded key, whose texts' ids serve as they are. */
   private readonly table: IdTable | undefined;
   private ids = new Int32Array(0);
@@ -52,6 +58,11 @@ export class KeyIndex {
     this.ids = grown(this.ids, count);
     this.misses = this.table.find(this.columns, count, this.ids);
     return this.ids;
+  }
+
+  /** For a single coded key. See `TextIds.known`. */
+  knownIds({ dictionary }: Column): Int32Array {
+    return (this.texts[0] as Texts).ids.known(dictionary);
   }
 
   byteLength(): number {

@@ -1,4 +1,4 @@
-import { compileRowTest, js } from '../core/codegen.js';
+import { compileRowTest, forEachRow, js, Slots } from '../core/codegen.js';
 import { overLimit } from '../core/errors.js';
 import { Decimal } from '../values/decimal.js';
 import type { Column } from './column.js';
@@ -16,6 +16,21 @@ const translateKnown = compileRowTest<
   (memo: Int32Array, codes: Int32Array, length: number, ids: Int32Array) => boolean
 >(js`memo, codes, length, ids`, js`signs |= ids[row] = (memo[codes[row]] - 1) | 0;`);
 
+/** Makes `ABSENT` of the ids that are `mark`. Gives their number, or -1 if another is negative, and so not known. */
+type AbsenceCounter = (ids: Int32Array, length: number, mark: number) => number;
+
+let countAbsent: AbsenceCounter | undefined;
+
+function compileAbsenceCounter(): AbsenceCounter {
+  const body = js`const id = ids[row], isAbsent = (id === mark) | 0;
+    count = (count + isAbsent) | 0; signs |= id & (isAbsent - 1); ids[row] = id | (id >> 31);`;
+  return new Slots().compile(js`(ids, length, mark) => {
+    let count = 0, signs = 0;
+    ${forEachRow(js`length`, body)}
+    return signs < 0 ? -1 : count;
+  }`);
+}
+
 /** Numbers texts in order of first sight, whichever dictionary they come from. Id `n` is code `n + 1` of its own. */
 export class TextIds {
   /** How many rows of the last call had a text with no id. */
@@ -25,10 +40,21 @@ export class TextIds {
 
   constructor(private readonly dictionary: Dictionary) {}
 
+  /** By the dictionary's code: the id plus one, or no more than zero where that is not known yet. */
+  known(dictionary: Dictionary): Int32Array {
+    return this.memo.for(dictionary);
+  }
+
   translate({ dictionary, words }: Column, count: number, ids: Int32Array, adds: boolean): void {
     const memo = this.memo.for(dictionary);
     this.misses = 0;
     if (translateKnown(memo, words, count, ids)) return;
+    if (!adds) {
+      // A join with part of a table misses in every batch, and mostly the same texts.
+      this.misses = (countAbsent ??= compileAbsenceCounter())(ids, count, -this.dictionary.size - 1);
+      if (this.misses >= 0) return;
+      this.misses = 0;
+    }
     const { starts, arena } = dictionary;
     for (let row = 0; row < count; row++) {
       if (ids[row] >= 0) continue;

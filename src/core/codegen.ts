@@ -27,12 +27,21 @@ export function joinCode(items: readonly Code[], separator: Code): Code {
 const UNROLLED_LENGTH = 3000;
 const MOST_UNROLLED_ROWS = 16;
 
+/** How a loop takes its rows, several to a turn. */
+export interface Turns {
+  readonly codeLength?: number;
+  /** Lines that start each turn, and lines that end it. */
+  readonly before?: readonly Code[];
+  readonly after?: readonly Code[];
+}
+
 /**
  * Runs the body for each `row` below `length`. The body skips a row by `break next`.
  * V8 loads and checks every typed array again in each turn of a loop, so several rows a turn can halve the time.
  */
-export function forEachRow(length: Code, body: Code, start: Code = js`0`): Code {
-  const rows = Math.min(MOST_UNROLLED_ROWS, Math.floor(UNROLLED_LENGTH / body.text.length));
+export function forEachRow(length: Code, body: Code, start: Code = js`0`, turns: Turns = {}): Code {
+  const { codeLength = UNROLLED_LENGTH, before = [], after = [] } = turns;
+  const rows = Math.min(MOST_UNROLLED_ROWS, Math.floor(codeLength / body.text.length));
   const copies = Array.from(
     { length: rows },
     (_, offset) => js`next: { const row = (first + ${offset}) | 0; ${body} }`,
@@ -40,8 +49,8 @@ export function forEachRow(length: Code, body: Code, start: Code = js`0`): Code 
   return js`{
     const end = ${length};
     let first = ${start};
-    ${rows > 1 ? js`for (; first < end - ${rows - 1}; first += ${rows}) { ${copies} }` : js``}
-    for (; first < end; first++) next: { const row = first; ${body} }
+    ${rows > 1 ? js`for (; first < end - ${rows - 1}; first += ${rows}) { ${before} ${copies} ${after} }` : js``}
+    for (; first < end; first++) { ${before} next: { const row = first; ${body} } ${after} }
   }`;
 }
 

@@ -38,6 +38,8 @@ export const limits = {
   columns: 10_000,
   /** Rows at which a batch stops gathering messages, and that an operator handles between two pauses. */
   batchRows: 8192,
+  /** Rows that a query takes from a table at once, while it gets through them quickly. */
+  longBatchRows: 32_768,
   /** Rows of a sealed chunk. */
   chunkRows: 65_536,
   queryMilliseconds: 240_000,

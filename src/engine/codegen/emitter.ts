@@ -1,4 +1,4 @@
-import type { Batch } from '../../columns/batch.js';
+import type { Batch, Picked } from '../../columns/batch.js';
 import { type Column, isClearCode, layoutOf } from '../../columns/column.js';
 import { Dictionary } from '../../columns/dictionary.js';
 import { type Code, forEachRow, joinCode, js, Slots } from '../../core/codegen.js';
@@ -8,7 +8,11 @@ import type { Run } from '../plan/run.js';
 import { type Callee, type Comparison, isUniform, type Scalar } from '../plan/scalar.js';
 import { CALL_COST, COST_BETWEEN_CHECKS, costOfDynamic, type Meter } from './meter.js';
 
-export type ColumnKernel = (batch: Batch, run: Run) => Column;
+export interface ColumnKernel {
+  (batch: Batch, run: Run): Column;
+  /** Where its last step would only be to copy rows. */
+  picked?(batch: Batch, run: Run): Picked | undefined;
+}
 
 /** A subexpression that is worked out before the loop, as a column. */
 export interface Precomputed {
@@ -22,6 +26,8 @@ export interface Operand {
   readonly value: Code;
   /** Absent when the value cannot be null. */
   readonly isNull?: Code;
+  /** The placeholder is zero, as in a column. */
+  readonly isZeroIfNull?: boolean;
   /** Where a coded value lies. Its `value` is then unpacked only by the code that uses it. */
   readonly entry?: Entry;
 }
@@ -62,8 +68,9 @@ function anyNull(operands: readonly Operand[]): Code | undefined {
   return flags.length > 0 ? js`(${joinCode(flags, js` || `)})` : undefined;
 }
 
+/** Nulls are tested first, since the processor guesses that outcome well, and the value's then needs no branch. */
 export function isTrue({ value, isNull }: Operand): Code {
-  return isNull ? js`(${value} && !${isNull})` : value;
+  return isNull ? js`(!${isNull} && ${value})` : value;
 }
 
 /**
@@ -78,7 +85,8 @@ export class LoopEmitter {
   private nextId = 0;
   /** Also before the loop, where a call is made once. */
   private callsAtAll = false;
-  private hasCalls = false;
+  /** Those that the loop makes for a row. */
+  private callCount = 0;
 
   constructor(private readonly precompute: (scalar: Scalar) => Precomputed | undefined) {
     this.beforeLoop(js`const scratch = ${this.slots.add(scratch)}, scratchWords = ${this.slots.add(scratchWords)};`);
@@ -92,16 +100,43 @@ export class LoopEmitter {
     this.block.lines.push(line);
   }
 
+  /** A name for what is worked out before the loop. */
+  once(code: Code): Code {
+    const name = this.freshName();
+    this.beforeLoop(js`const ${name} = ${code};`);
+    return name;
+  }
+
+  define(code: Code): Code {
+    const name = this.freshName();
+    this.line(js`const ${name} = ${code};`);
+    return name;
+  }
+
+  /** A row of any column. */
+  read(type: ScalarType, column: Code, row: Code, mayHaveNulls: boolean): Operand {
+    return this.readInput(type, this.declareInput(type, column), row, mayHaveNulls);
+  }
+
+  /** Has `emit` give this operand for an expression. */
+  assume(scalar: Scalar, operand: Operand): void {
+    this.block.operands.set(scalar, operand);
+  }
+
   freshName(): Code {
     return js`v${this.nextId++}`;
   }
 
   /** The statements of the loop and of what comes before it. Only a loop with calls uses the meter. */
-  loop(meter: Meter, lastBeforeLoop: Code = js``): Code {
+  loop(
+    meter: Meter,
+    lastBeforeLoop: Code = js``,
+    repeat = (body: Code): Code => forEachRow(js`batch.length`, body),
+  ): Code {
     const first = this.callsAtAll ? js`${this.slots.add(startCall)}(run);` : js``;
     const lines = js`${first} ${this.prologue.lines}`;
-    const rows = js`${lastBeforeLoop} ${forEachRow(js`batch.length`, js`${this.block.lines}`)}`;
-    if (!this.hasCalls) return js`${lines} ${rows}`;
+    const rows = js`${lastBeforeLoop} ${repeat(js`${this.block.lines}`)}`;
+    if (this.callCount === 0) return js`${lines} ${rows}`;
     return js`${lines} const meter = ${this.slots.add(meter)}; let cost = 0; meter.start(run); ${rows} meter.stop(run);`;
   }
 
@@ -147,12 +182,6 @@ export class LoopEmitter {
     return inner.lines;
   }
 
-  private define(code: Code): Code {
-    const name = this.freshName();
-    this.line(js`const ${name} = ${code};`);
-    return name;
-  }
-
   private emitNew(scalar: Scalar): Operand {
     const precomputed = this.precompute(scalar);
     if (precomputed) return this.emitPrecomputed(scalar.type, precomputed);
@@ -172,7 +201,7 @@ export class LoopEmitter {
         const value = this.define(scalar.value(...values, ...memory));
         const ownNull = scalar.nullIf ? [{ value, isNull: js`(${scalar.nullIf(value, ...values)})` }] : [];
         const isNull = anyNull([...args, ...ownNull]);
-        return { value, isNull: isNull && this.define(isNull) };
+        return { value, isNull: isNull && this.define(isNull), isZeroIfNull: scalar.keepsZero && args[0].isZeroIfNull };
       }
       case 'compare':
         return this.emitComparison(scalar.operator, scalar.args);
@@ -214,7 +243,7 @@ export class LoopEmitter {
     return input;
   }
 
-  private readInput(type: ScalarType, input: number, row: Code): Operand {
+  private readInput(type: ScalarType, input: number, row: Code, mayHaveNulls = true): Operand {
     if (layoutOf[type] === 'coded') {
       const entry = { dictionary: js`dictionary${input}`, code: this.define(js`codes${input}[${row}]`) };
       const value = this.unlessRepeated(entry.code, js`${entry.dictionary}.get(${entry.code})`);
@@ -222,7 +251,8 @@ export class LoopEmitter {
     }
     return {
       value: this.define(js`values${input}[${row}]${type === 'bool' ? js` !== 0` : js``}`),
-      isNull: this.define(isClearCode(js`validity${input}`, row)),
+      isNull: mayHaveNulls ? this.define(isClearCode(js`validity${input}`, row)) : undefined,
+      isZeroIfNull: true,
     };
   }
 
@@ -255,7 +285,7 @@ export class LoopEmitter {
 
   /** A call costs by the size of what it takes and gives. One on numbers alone is short, and needs no check. */
   private countCost(operands: readonly Operand[], types: readonly ScalarType[]): void {
-    this.hasCalls = true;
+    this.callCount++;
     if (types.every((type) => layoutOf[type] !== 'coded')) return;
     const sizes = operands.flatMap(({ value }, index) => {
       if (types[index] === 'string') return js`+ ${value}.length`;
@@ -272,7 +302,7 @@ export class LoopEmitter {
     if (operator !== '==' && operator !== '!=') return { value: this.define(test), isNull: this.define(eitherNull) };
     // One null is unequal to anything. Two nulls give null.
     return {
-      value: this.define(operator === '==' ? js`${test} && !${eitherNull}` : js`${test} || ${eitherNull}`),
+      value: this.define(operator === '==' ? js`!${eitherNull} && ${test}` : js`${eitherNull} || ${test}`),
       isNull: left.isNull && right.isNull && this.define(js`${left.isNull} && ${right.isNull}`),
     };
   }
@@ -298,15 +328,21 @@ export class LoopEmitter {
     const decides = ({ value, isNull }: Operand): Code =>
       isTrue({ value: kind === 'or' ? value : js`!${value}`, isNull });
     const left = this.emit(leftScalar);
-    const [value, isNull] = [this.freshName(), this.freshName()];
-    this.line(js`let ${value} = ${kind === 'or' ? js`true` : js`false`}, ${isNull} = false;`);
-    const undecided = this.nested(() => {
+    const [isDecided, isUnknown] = [this.freshName(), this.freshName()];
+    const callsBefore = this.callCount;
+    let unknown: Code | undefined;
+    const rest = this.nested(() => {
       const right = this.emit(rightScalar);
-      const unknown = anyNull([left, right]) ?? js`false`;
-      this.line(js`if (!${decides(right)}) { ${value} = !${value}; ${isNull} = ${unknown}; }`);
+      unknown = anyNull([left, right]);
+      this.line(js`${isDecided} |= ${decides(right)}; ${unknown ? js`${isUnknown} = ${unknown};` : js``}`);
     });
-    this.line(js`if (!${decides(left)}) { ${undecided} }`);
-    return { value, isNull };
+    // Without calls, the right side costs less than a branch that depends on the data.
+    const guard = this.callCount === callsBefore ? js`` : js`if (${isDecided} === 0)`;
+    this.line(js`let ${isDecided} = ${decides(left)} | 0, ${isUnknown} = false; ${guard} { ${rest} }`);
+    return {
+      value: this.define(js`${isDecided} ${kind === 'or' ? js`!==` : js`===`} 0`),
+      isNull: unknown && this.define(js`${isUnknown} && ${isDecided} === 0`),
+    };
   }
 
   private emitChoice(scalar: Scalar): Operand {

@@ -1,6 +1,5 @@
-import { type Batch, batchOf, Selection } from '../../columns/batch.js';
+import { type Batch, batchOf, type Picked } from '../../columns/batch.js';
 import { type Column, layoutOf, NO_DICTIONARY, valueAt } from '../../columns/column.js';
-import { grown } from '../../columns/int-arrays.js';
 import { Vector } from '../../columns/vector.js';
 import { type Code, js } from '../../core/codegen.js';
 import { invalid } from '../../core/errors.js';
@@ -8,16 +7,23 @@ import { seededRandom } from '../../core/random.js';
 import type { Value } from '../../values/value.js';
 import { Run } from '../plan/run.js';
 import { isInColumn, isUniform, literal, NO_COLUMN, type Scalar, Varies } from '../plan/scalar.js';
-import { type ColumnKernel, isTrue, LoopEmitter, type Operand, type Precomputed } from './emitter.js';
+import { type ColumnKernel, LoopEmitter, type Operand, type Precomputed } from './emitter.js';
 import { Meter } from './meter.js';
 import { oncePerEntry, soleCodedInput } from './per-entry.js';
 
 export type { ColumnKernel };
 
+/** Work for each code of a dictionary pays off in a batch that is this much longer. */
+export const ROWS_PER_CODE = 4;
+
 /** An expression as a loop. The column that it gives is valid until its next call. */
 export function compileColumn(scalar: Scalar): ColumnKernel {
   const { soleColumn } = scalar;
-  if (scalar.kind === 'column') return (batch) => batch.column(soleColumn);
+  if (scalar.kind === 'column') {
+    const passing: ColumnKernel = (batch) => batch.column(soleColumn);
+    passing.picked = (batch) => batch.picked?.(soleColumn);
+    return passing;
+  }
   const input = isInColumn(scalar) ? undefined : soleCodedInput(scalar);
   if (input) return compileByEntry(scalar, input);
   return precompute(scalar)?.kernel ?? compileLoop(scalar, precompute);
@@ -26,27 +32,6 @@ export function compileColumn(scalar: Scalar): ColumnKernel {
 /** For a loop that does more with its expressions than store them. */
 export function createEmitter(): LoopEmitter {
   return new LoopEmitter(precompute);
-}
-
-/** The rows of a batch that pass a test. One instance serves batch after batch. */
-export class RowFilter {
-  /** The numbers of the rows that last passed. */
-  rows = new Int32Array(0);
-  private readonly select: (batch: Batch, run: Run, chosen: Int32Array) => number;
-  private readonly selection = new Selection();
-
-  constructor(predicate: Scalar) {
-    const emitter = createEmitter();
-    emitter.line(js`if (${isTrue(emitter.emit(predicate))}) { chosen[count] = row; count = (count + 1) | 0; }`);
-    const loop = emitter.loop(new Meter(predicate));
-    this.select = emitter.slots.compile(js`(batch, run, chosen) => { let count = 0; ${loop} return count; }`);
-  }
-
-  apply(batch: Batch, run: Run): Batch {
-    this.rows = grown(this.rows, batch.length);
-    const count = this.select(batch, run, this.rows);
-    return count === batch.length ? batch : this.selection.of(batch, this.rows, count);
-  }
 }
 
 /** A column that a `Computed` works out. */
@@ -95,6 +80,14 @@ export class Computed implements Batch {
     return typeof origin === 'number' ? this.input.column(origin) : origin.owner.workOut(origin);
   }
 
+  picked(index: number): Picked | undefined {
+    const origin = this.origins[index];
+    if (typeof origin === 'number') return this.input.picked?.(origin);
+    const { turn, below, input, run } = origin.owner;
+    if (origin.turn === turn) return undefined;
+    return (origin.kernel ??= compileColumn(origin.scalar)).picked?.(below ?? input, run);
+  }
+
   private workOut(cell: Cell): Column {
     if (cell.turn !== this.turn || cell.column === undefined) {
       cell.column = (cell.kernel ??= compileColumn(cell.scalar))(this.below ?? this.input, this.run);
@@ -106,7 +99,7 @@ export class Computed implements Batch {
 
 const ONE_ROW = batchOf([], 1);
 /** For expressions that use neither the time nor chance. */
-const CONSTANT_RUN = new Run(0n, seededRandom(0));
+export const CONSTANT_RUN = new Run(0n, seededRandom(0));
 CONSTANT_RUN.limitsCalls = true;
 
 /** An expression that reads no column. */
@@ -143,10 +136,25 @@ function compileByEntry(scalar: Scalar, input: Scalar): ColumnKernel {
   const perEntry = compilePerEntry(scalar, input);
   const inputKernel = compileColumn(input);
   const output = new Vector(scalar.type);
-  return (batch, run) => {
+  const kernel: ColumnKernel = (batch, run) => {
     const column = inputKernel(batch, run);
     return output.gather(perEntry(column, batch.length, run), column.words, batch.length);
   };
+  // Any other input would be worked out again if the rows were then asked for as well.
+  if (input.kind !== 'column') return kernel;
+  let byInnerCode: Vector | undefined;
+  kernel.picked = (batch, run) => {
+    const inner = inputKernel.picked?.(batch, run);
+    if (inner?.codeCount === undefined || inner.codeCount * ROWS_PER_CODE > batch.length) {
+      const column = inputKernel(batch, run);
+      return { column: perEntry(column, batch.length, run), rows: column.words, codeCount: column.dictionary.size };
+    }
+    // The input is itself a function of a coded column, as the parts of a `parse` are, and so is the result.
+    const { column, rows, codeCount } = inner;
+    byInnerCode ??= new Vector(scalar.type);
+    return { column: byInnerCode.gather(perEntry(column, codeCount, run), column.words, codeCount), rows, codeCount };
+  };
+  return kernel;
 }
 
 function compilePerEntry(scalar: Scalar, input: Scalar): ReturnType<typeof oncePerEntry> {

@@ -150,11 +150,10 @@ export class ChunkList {
     this.current = {
       lineage,
       length,
-      *batches(firstRow, ranges, reusesBuffers) {
-        const scan = reusesBuffers ? {} : undefined;
+      *batches(firstRow, ranges, scan) {
         const bar = firstRow === 0 ? ranges.find((range) => range.wantsFirst) : undefined;
         if (bar) {
-          // Later rows tend to have higher values, as times do.
+          // Later rows tend to have higher values, as times do. Batches keep one length here, since their order decides ties.
           const towardsBar = (batches: Iterable<Batch>): Iterable<Batch> =>
             bar.wantsFirst === 'high' ? [...batches].reverse() : batches;
           yield* towardsBar(pieces(tail, 0, tailLength));
@@ -166,7 +165,7 @@ export class ChunkList {
         let start = firstRow;
         for (const chunk of start < length - tailLength ? chunks : []) {
           if (start < chunk.summary.length && mayHold(chunk, fields, ranges)) {
-            yield* pieces(readAs(chunk, fields, scan), Math.max(start, 0));
+            yield* pieces(readAs(chunk, fields, scan), Math.max(start, 0), chunk.summary.length, scan);
           }
           start -= chunk.summary.length;
         }

@@ -36,7 +36,7 @@ export function cast(scalar: Scalar, to: ScalarType): Scalar {
   }
   if (scalar.type === 'string' && to === 'dynamic' && !isUniform(scalar)) return columnwise(to, packedJson, [scalar]);
   const code = inlineCast(scalar.type, to);
-  return folded(code ? inline(to, code, [scalar]) : call(to, convert, [scalar]));
+  return folded(code ? inline(to, { value: code, keepsZero: true }, [scalar]) : call(to, convert, [scalar]));
 }
 
 const wrappers = new Map(scalarTypes.map((type) => [type, (value: Value): Value => toDynamic(value, type)]));

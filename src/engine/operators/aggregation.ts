@@ -1,10 +1,14 @@
 import { type Batch, batchOf } from '../../columns/batch.js';
-import { type Column, columnByteLength } from '../../columns/column.js';
+import { type Column, columnByteLength, layoutOf } from '../../columns/column.js';
 import { grown } from '../../columns/int-arrays.js';
 import { KeyIndex } from '../../columns/key-index.js';
+import { Runs } from '../../columns/runs.js';
 import { piecesOfBytes } from '../../columns/sizes.js';
-import { type ColumnKernel, Computed, compileColumn, RowFilter } from '../codegen/kernels.js';
+import type { Ticks } from '../../core/types.js';
+import { type ColumnKernel, Computed, compileColumn } from '../codegen/kernels.js';
 import { Meter } from '../codegen/meter.js';
+import { RowFilter } from '../codegen/row-filter.js';
+import { StepLoop, type Stepper } from '../codegen/step-loop.js';
 import type { Accumulator, AccumulatorState, Aggregate } from '../plan/aggregate.js';
 import type { Holding, Run } from '../plan/run.js';
 import type { Scalar } from '../plan/scalar.js';
@@ -12,6 +16,16 @@ import { Slicer } from '../plan/slices.js';
 
 /** An aggregate that makes objects of its values takes this many bytes of them between two checks of its limits. */
 const BYTES_BETWEEN_CHECKS = 256 * 1024;
+
+/** More would make a loop too long for V8 to optimise well. */
+const STEPS_IN_A_LOOP = 8;
+const FEWEST_UNLISTED_ROWS = 256;
+
+/** One pass over a batch, or over the rows that pass a filter: a loop of steps, or else the `add` of one aggregate. */
+type Pass = { readonly filter?: RowFilter } & (
+  | { readonly loop: StepLoop }
+  | { readonly loop?: undefined; readonly place: number }
+);
 
 /** What a `summarize` computes, compiled. Its aggregations share its buffers, so feed only one at a time. */
 export class Grouping {
@@ -21,6 +35,7 @@ export class Grouping {
   readonly scalars: readonly Scalar[];
   /** For each aggregate, whether its states are objects. */
   readonly keepsObjects: readonly boolean[];
+  readonly passes: readonly Pass[];
   private ownSlicer: Slicer | undefined;
 
   constructor(
@@ -34,6 +49,7 @@ export class Grouping {
     }));
     this.keepsObjects = aggregates.map((aggregate) => aggregate.create().objects !== undefined);
     this.scalars = [...keys, ...aggregates.flatMap(({ args, where }) => (where ? [...args, where] : args))];
+    this.passes = this.planPasses();
   }
 
   get slicer(): Slicer {
@@ -41,6 +57,20 @@ export class Grouping {
       this.scalars,
       this.aggregates.filter((_, place) => this.keepsObjects[place]),
     ));
+  }
+
+  private planPasses(): Pass[] {
+    const shared: Stepper[] = [];
+    const passes = this.aggregates.flatMap(({ step, args: [argument] }, place): Pass[] => {
+      const { args, filter } = this.inputs[place];
+      if (!step) return [{ place, filter }];
+      const stepper = { place, step, argument, args };
+      if (filter) return [{ loop: new StepLoop([stepper]), filter }];
+      shared.push(stepper);
+      return [];
+    });
+    while (shared.length > 0) passes.push({ loop: new StepLoop(shared.splice(0, STEPS_IN_A_LOOP)) });
+    return passes;
   }
 }
 
@@ -59,6 +89,7 @@ export class Aggregation {
   private readonly keyColumns: Column[] = [];
   private zeros = new Int32Array(0);
   private filteredGroups = new Int32Array(0);
+  private runs: Runs | undefined;
 
   constructor(readonly grouping: Grouping) {
     this.index = grouping.keys.length > 0 ? new KeyIndex(grouping.keys.map((key) => key.type)) : undefined;
@@ -73,19 +104,18 @@ export class Aggregation {
   /** Gives the group of each row, valid until the next call. A query passes the `holding` that it is charged by. */
   add(batch: Batch, run: Run, holding?: Holding): Int32Array {
     const groups = this.groupsOf(batch, run);
-    this.reserve();
-    const { inputs } = this.grouping;
-    for (let place = 0; place < inputs.length; place++) {
-      const { args, filter } = inputs[place];
-      const rows = filter ? filter.apply(batch, run) : batch;
-      if (rows.length === 0) continue;
-      const rowGroups = filter && rows !== batch ? this.groupsAt(groups, filter.rows, rows.length) : groups;
-      const accumulator = this.accumulators[place];
-      if (holding && accumulator.objects) this.addInPieces(place, rowGroups, args.over(rows, run), run, holding);
-      else accumulator.add(rowGroups, args.over(rows, run), this.groupCount);
-    }
-    holding?.resize(this.byteLength(), this.heapBytes());
+    this.addToGroups(batch, run, groups, holding);
     return groups;
+  }
+
+  /** As `add`, for a caller with no use for the rows' groups. Often they then need not be listed. */
+  addAll(batch: Batch, run: Run, holding: Holding): void {
+    const { keys, passes } = this.grouping;
+    const loop = passes.length === 1 && !passes[0].filter ? passes[0].loop : undefined;
+    if (!loop || keys.length !== 1 || batch.length < FEWEST_UNLISTED_ROWS) this.add(batch, run, holding);
+    else if (layoutOf[keys[0].type] === 'coded') this.addByCode(loop, batch, run, holding);
+    else if (keys[0].type === 'datetime') this.addByRuns(loop, batch, run, holding);
+    else this.add(batch, run, holding);
   }
 
   /** Adds groups that were made of later rows, and takes over their objects. Gives the group of each, as `add` does. */
@@ -133,6 +163,74 @@ export class Aggregation {
     return bytes;
   }
 
+  private addToGroups(batch: Batch, run: Run, groups: Int32Array, holding: Holding | undefined): void {
+    const { accumulators, groupCount } = this;
+    const { passes, inputs } = this.grouping;
+    this.reserve();
+    for (let index = 0; index < passes.length; index++) {
+      const pass = passes[index];
+      const { filter, loop } = pass;
+      const rows = filter ? filter.apply(batch, run) : batch;
+      if (rows.length === 0) continue;
+      const rowGroups =
+        filter && rows !== batch && this.index ? this.groupsAt(groups, filter.rows, rows.length) : groups;
+      if (loop) {
+        loop.begin(rows, run);
+        if (this.index) loop.add(accumulators, run, 0, rows.length, rowGroups);
+        else loop.addToGroup(accumulators, run, 0, rows.length, 0);
+        loop.end(accumulators, groupCount);
+      } else {
+        const { place } = pass;
+        const args = inputs[place].args.over(rows, run);
+        if (holding && accumulators[place].objects) this.addInPieces(place, rowGroups, args, run, holding);
+        else accumulators[place].add?.(rowGroups, args, groupCount);
+      }
+    }
+    holding?.resize(this.byteLength(), this.heapBytes());
+  }
+
+  /** The loop looks each code's group up itself, until it meets a code for the first time. */
+  private addByCode(loop: StepLoop, batch: Batch, run: Run, holding: Holding): void {
+    const { accumulators } = this;
+    const index = this.index as KeyIndex;
+    const [kernel] = this.grouping.keyKernels;
+    const picked = kernel.picked?.(batch, run);
+    const key = picked?.column ?? kernel(batch, run);
+    loop.begin(batch, run, picked?.rows);
+    const done = loop.addByCode(accumulators, run, batch.length, index.knownIds(key), key.words);
+    if (done < batch.length) {
+      const groups = index.assign([picked ? kernel(batch, run) : key], batch.length);
+      this.reserve();
+      loop.add(accumulators, run, done, batch.length, groups);
+    }
+    loop.end(accumulators, this.groupCount);
+    holding.resize(this.byteLength());
+  }
+
+  /** Times come in order, so their bins come in runs. A run's group is looked up once, and its state stays at hand. */
+  private addByRuns(loop: StepLoop, batch: Batch, run: Run, holding: Holding): void {
+    const { accumulators } = this;
+    const index = this.index as KeyIndex;
+    const [{ binned, binSize }] = this.grouping.keys;
+    const [kernel] = this.grouping.keyKernels;
+    const runs = (this.runs ??= new Runs());
+    // Bins are found from the times themselves, and worked out only for the first row of each run.
+    const keys = binned?.kind === 'column' ? undefined : kernel(batch, run);
+    if (!runs.find(keys ?? batch.column((binned as Scalar).soleColumn), batch.length, keys ? 1n : (binSize as Ticks))) {
+      this.addToGroups(batch, run, index.assign([keys ?? kernel(batch, run)], batch.length), holding);
+      return;
+    }
+    const { starts, count } = runs;
+    const firstKeys = keys ? runs.firstsOf(batchOf([keys], batch.length)).column(0) : kernel(runs.firstsOf(batch), run);
+    const groups = index.assign([firstKeys], count);
+    this.reserve();
+    loop.begin(batch, run);
+    for (let place = 0; place < count; place++)
+      loop.addToGroup(accumulators, run, starts[place], starts[place + 1], groups[place]);
+    loop.end(accumulators, this.groupCount);
+    holding.resize(this.byteLength());
+  }
+
   /** Many rows can share one large value, of which each then makes its own objects. */
   private addInPieces(place: number, groups: Int32Array, args: Batch, run: Run, holding: Holding): void {
     const aggregate = this.grouping.aggregates[place];
@@ -142,7 +240,7 @@ export class Aggregation {
     meter.start(run);
     let start = 0;
     for (const piece of piecesOfBytes(args, aggregate.args.length, BYTES_BETWEEN_CHECKS)) {
-      this.accumulators[place].add(groups.subarray(start), piece, this.groupCount);
+      this.accumulators[place].add?.(groups.subarray(start), piece, this.groupCount);
       start += piece.length;
       holding.resize(this.byteLength(), this.heapBytes());
       meter.check(run);

@@ -1,12 +1,13 @@
 import { type Batch, pieces } from '../../columns/batch.js';
 import { limits } from '../../core/limits.js';
 import type { Schema } from '../../core/types.js';
-import { RowFilter } from '../codegen/kernels.js';
-import { type Plan, soleBatch } from '../plan/plan.js';
+import { RowFilter } from '../codegen/row-filter.js';
+import { longBatchesOf, type Plan, soleBatch } from '../plan/plan.js';
 import type { Run } from '../plan/run.js';
 import type { Scalar } from '../plan/scalar.js';
 import { Slicer } from '../plan/slices.js';
 import type { Source } from '../plan/source.js';
+import { selectedPieces } from './sort.js';
 import { inputFor } from './windows.js';
 
 /** `where`. */
@@ -37,7 +38,7 @@ export class Filter implements Plan {
   }
 
   batches(run: Run): Iterable<Batch> {
-    const input = this.input.batches(run);
+    const input = longBatchesOf(this.input, run);
     const batch = soleBatch(input, run);
     return batch ? [this.passing(batch, run)] : this.stream(input, run);
   }
@@ -49,8 +50,10 @@ export class Filter implements Plan {
 
   private *stream(input: Iterable<Batch>, run: Run): Iterable<Batch> {
     for (const batch of this.slicer.over(input, run)) {
-      if (batch.length > limits.batchRows) yield* pieces(this.passing(batch, run));
-      else yield this.passing(batch, run);
+      const passed = this.passing(batch, run);
+      if (passed.length <= limits.batchRows) yield passed;
+      else if (passed === batch) yield* pieces(batch);
+      else yield* selectedPieces(batch, (this.filter as RowFilter).rows.subarray(0, passed.length));
     }
   }
 

@@ -2,6 +2,7 @@ import { type Batch, Selection } from '../../columns/batch.js';
 import { BatchBuilder } from '../../columns/builder.js';
 import type { Column } from '../../columns/column.js';
 import { grown } from '../../columns/int-arrays.js';
+import { forEachRow, js, Slots } from '../../core/codegen.js';
 import { limits } from '../../core/limits.js';
 import type { Schema } from '../../core/types.js';
 import type { JoinFlavor } from '../../parser/ast.js';
@@ -23,6 +24,19 @@ const DROPS_UNMATCHED_LEFT: readonly JoinFlavor[] = [
   'rightsemi',
   'rightanti',
 ];
+
+/** Writes the rows that have a partner, or with `wanted` 0 those that have none, and their ids. Gives their number. */
+type Chooser = (ids: Int32Array, length: number, wanted: number, rows: Int32Array, rowIds: Int32Array) => number;
+
+let chooseByMatch: Chooser | undefined;
+
+/** With no branch, since the processor cannot guess which rows have a partner. */
+function compileChooser(): Chooser {
+  const choose = js`const id = ids[row]; rows[count] = row; rowIds[count] = id; count = (count + ((id >>> 31) ^ wanted)) | 0;`;
+  return new Slots().compile(
+    js`(ids, length, wanted, rows, rowIds) => { let count = 0; ${forEachRow(js`length`, choose)} return count; }`,
+  );
+}
 
 /** `join` and `lookup`. The left side streams, in order, past an index of the right that outlives the run. */
 export class Join implements Plan {
@@ -105,6 +119,10 @@ export class Join implements Plan {
     return this.flavor === 'leftsemi' || this.flavor === 'leftanti';
   }
 
+  private get keepsUnmatchedLeft(): boolean {
+    return this.flavor === 'leftouter' || this.flavor === 'fullouter';
+  }
+
   /** For `innerunique`, a bit for each key. */
   private noneTaken(index: JoinIndex): Uint8Array | undefined {
     return this.flavor === 'innerunique' ? new Uint8Array(Math.ceil(index.keys.size / 8)) : undefined;
@@ -122,19 +140,27 @@ export class Join implements Plan {
   private firstRows(batch: Batch, ids: Int32Array, index: JoinIndex): Batch {
     this.nextLeft = batch.length;
     if (this.givesLeftOnly) return this.leftOnly(batch, ids, this.flavor === 'leftsemi');
-    const mayRepeat = this.flavor === 'innerunique';
-    // One partner for every row, as with reference data: an id is a row, and the left columns pass untouched.
-    if (!mayRepeat && index.keys.misses === 0 && index.rows.length === index.keys.size)
-      return this.pairs.of(batch, this.rightSelection.of(index.rows, ids, batch.length));
+    if (index.rows.length === index.keys.size) return this.withSolePartners(batch, ids, index);
     this.nextLeft = 0;
     this.nextRight = NO_ROW;
     return this.nextPairs(batch, ids, index);
   }
 
+  /** No key has two rows, as with reference data, so an id is a row. Where no left row drops out, none is copied. */
+  private withSolePartners(batch: Batch, ids: Int32Array, { rows, keys }: JoinIndex): Batch {
+    const { pairs, rightSelection } = this;
+    const hasMisses = keys.misses > 0 || this.flavor === 'innerunique';
+    if (!hasMisses || this.keepsUnmatchedLeft)
+      return pairs.of(batch, rightSelection.of(rows, ids, batch.length, hasMisses));
+    const left = this.leftOnly(batch, ids, true);
+    return pairs.of(left, rightSelection.of(rows, this.rightRows, left.length));
+  }
+
+  /** It leaves their ids in `rightRows`. */
   private leftOnly(batch: Batch, ids: Int32Array, wantsMatch: boolean): Batch {
     const rows = (this.leftRows = grown(this.leftRows, batch.length));
-    let count = 0;
-    for (let row = 0; row < batch.length; row++) if (ids[row] >= 0 === wantsMatch) rows[count++] = row;
+    this.rightRows = grown(this.rightRows, batch.length);
+    const count = (chooseByMatch ??= compileChooser())(ids, batch.length, Number(wantsMatch), rows, this.rightRows);
     return this.leftSelection.of(batch, rows, count);
   }
 
@@ -151,14 +177,13 @@ export class Join implements Plan {
   }
 
   private pairUp(ids: Int32Array, length: number, { firstRow, nextRow }: JoinIndex, room: number): number {
-    const { leftRows, rightRows } = this;
-    const keepsUnmatched = this.flavor === 'leftouter' || this.flavor === 'fullouter';
+    const { leftRows, rightRows, keepsUnmatchedLeft } = this;
     let { nextLeft: left, nextRight: right } = this;
     let count = 0;
     this.hasGaps = false;
     while (left < length && count < room) {
       if (right === NO_ROW && ids[left] >= 0) right = firstRow[ids[left]];
-      if (right !== NO_ROW || keepsUnmatched) {
+      if (right !== NO_ROW || keepsUnmatchedLeft) {
         leftRows[count] = left;
         rightRows[count++] = right;
         if (right === NO_ROW) this.hasGaps = true;

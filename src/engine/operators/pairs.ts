@@ -1,4 +1,4 @@
-import type { Batch } from '../../columns/batch.js';
+import type { Batch, Picked } from '../../columns/batch.js';
 import type { Column } from '../../columns/column.js';
 
 /** Left and right rows side by side, and then the left's hidden column. */
@@ -23,5 +23,11 @@ export class Pairs implements Batch {
     if (index < this.leftWidth) return this.left.column(index);
     const rightIndex = index - this.leftWidth;
     return rightIndex < this.rightWidth ? this.right.column(rightIndex) : this.left.column(this.leftWidth);
+  }
+
+  picked(index: number): Picked | undefined {
+    if (index < this.leftWidth) return this.left.picked?.(index);
+    const rightIndex = index - this.leftWidth;
+    return rightIndex < this.rightWidth ? this.right.picked?.(rightIndex) : undefined;
   }
 }

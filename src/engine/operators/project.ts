@@ -6,7 +6,7 @@ import { Computed } from '../codegen/kernels.js';
 import type { NamedScalar } from '../functions/site.js';
 import { type Plan, soleBatch } from '../plan/plan.js';
 import type { Run } from '../plan/run.js';
-import { columnAt, type Scalar } from '../plan/scalar.js';
+import { columnAt, columnsReadBy, type Scalar } from '../plan/scalar.js';
 import { Slicer } from '../plan/slices.js';
 import type { Source } from '../plan/source.js';
 import { inputFor } from './windows.js';
@@ -36,7 +36,7 @@ export class Projection implements Plan {
     this.serialized = input.serialized;
     this.rowwiseOver = this.input.rowwiseOver;
     const below = this.input instanceof Projection ? this.input : undefined;
-    this.source = below?.source ?? this.input;
+    this.source = below?.source ?? this.input.narrowedTo?.(columnsReadBy(scalars)) ?? this.input;
     this.output = new Computed(
       input.stamped ? [...scalars, columnAt(input.schema.length, 'datetime')] : scalars,
       below?.output,

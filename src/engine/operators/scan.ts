@@ -1,11 +1,12 @@
 import type { Batch } from '../../columns/batch.js';
 import { layoutOf } from '../../columns/column.js';
+import { limits } from '../../core/limits.js';
 import type { Schema } from '../../core/types.js';
 import { compileValue } from '../codegen/kernels.js';
 import type { Plan } from '../plan/plan.js';
 import type { Run } from '../plan/run.js';
-import { type Comparison, isUniform, type Scalar } from '../plan/scalar.js';
-import { Feed, type Source, type ValueRange } from '../plan/source.js';
+import { boundOf, conjunctsOf, type Scalar } from '../plan/scalar.js';
+import { Feed, type Scanning, type Source, type ValueRange } from '../plan/source.js';
 
 export interface RangeOfRun {
   readonly column: number;
@@ -13,6 +14,8 @@ export interface RangeOfRun {
 }
 
 const NO_RANGES: readonly ValueRange[] = [];
+/** What a long batch may take, and so keep ingestion waiting. */
+const LONG_BATCH_MILLISECONDS = 0.3;
 
 /** Reads a table, a view or a feed. */
 export class Scan implements Plan {
@@ -32,8 +35,19 @@ export class Scan implements Plan {
   }
 
   batches(run: Run): Iterable<Batch> {
-    const ranges = this.ranges.length === 0 ? NO_RANGES : this.ranges.map((range) => range.of(run));
-    return run.read(this.source).batches(run.reads?.firstRow ?? 0, ranges, true);
+    return this.read(run, this.source instanceof Feed ? undefined : { batchRows: limits.batchRows });
+  }
+
+  /** Each batch has a cost of its own, which counts where rows are cheap. Other work in a pause makes them look dear. */
+  *longBatches(run: Run): Iterable<Batch> {
+    const scan: { batchRows: number } = { batchRows: limits.batchRows };
+    for (const batch of this.read(run, scan)) {
+      const { length } = batch;
+      const start = performance.now();
+      yield batch;
+      const isQuick = (performance.now() - start) * limits.longBatchRows < LONG_BATCH_MILLISECONDS * length;
+      scan.batchRows = isQuick ? limits.longBatchRows : limits.batchRows;
+    }
   }
 
   expecting(predicate: Scalar, isBar = false): Plan {
@@ -41,32 +55,31 @@ export class Scan implements Plan {
     if (this.source instanceof Feed) return this;
     return new Scan(this.source, this.label, [...this.ranges, ...rangesOf(predicate, isBar)]);
   }
-}
 
-const mirrored: Record<Comparison, Comparison> = { '==': '==', '!=': '!=', '<': '>', '<=': '>=', '>': '<', '>=': '<=' };
+  private read(run: Run, scan: Scanning | undefined): Iterable<Batch> {
+    const ranges = this.ranges.length === 0 ? NO_RANGES : this.ranges.map((range) => range.of(run));
+    return run.read(this.source).batches(run.reads?.firstRow ?? 0, ranges, scan);
+  }
+}
 
 export function rangesOf(predicate: Scalar, isBar: boolean): RangeOfRun[] {
-  if (predicate.kind === 'and') return predicate.args.flatMap((arg) => rangesOf(arg, isBar));
-  if (predicate.kind !== 'compare') return [];
-  const [left, right] = predicate.args;
-  return [
-    ...rangeOf(left, predicate.operator, right, isBar),
-    ...rangeOf(right, mirrored[predicate.operator], left, isBar),
-  ];
+  return conjunctsOf(predicate).flatMap((test) => rangeOf(test, isBar));
 }
 
-function rangeOf(column: Scalar, operator: Comparison, bound: Scalar, isBar: boolean): RangeOfRun[] {
-  const hasBounds = layoutOf[column.type] === 'int64' || column.type === 'real';
-  if (column.kind !== 'column' || !hasBounds || operator === '!=' || !isUniform(bound)) return [];
-  const valueOfBound = compileValue(bound);
+function rangeOf(test: Scalar, isBar: boolean): RangeOfRun[] {
+  const bound = boundOf(test);
+  if (!bound || (layoutOf[bound.column.type] !== 'int64' && bound.column.type !== 'real')) return [];
+  const { operator } = bound;
+  const column = bound.column.soleColumn;
+  const valueOfBound = compileValue(bound.value);
   const endOf = (run: Run): bigint | number | undefined => (valueOfBound(run) as bigint | number | null) ?? undefined;
   const bestEnd = operator.startsWith('>') ? 'high' : 'low';
   // The bound is read anew for each chunk, since `top` raises it as it goes.
   return [
     {
-      column: column.index,
+      column,
       of: (run) => ({
-        column: column.index,
+        column,
         wantsFirst: isBar ? bestEnd : undefined,
         get low() {
           return operator.startsWith('<') ? undefined : endOf(run);

@@ -2,10 +2,11 @@ import { type Batch, Selection, slice } from '../../columns/batch.js';
 import { BatchBuilder } from '../../columns/builder.js';
 import { layoutOf } from '../../columns/column.js';
 import { grown } from '../../columns/int-arrays.js';
+import { Vector } from '../../columns/vector.js';
 import { limits } from '../../core/limits.js';
-import type { Schema } from '../../core/types.js';
+import type { Field, Schema } from '../../core/types.js';
 import type { Value } from '../../values/value.js';
-import { RowFilter } from '../codegen/kernels.js';
+import { RowFilter } from '../codegen/row-filter.js';
 import { PAUSE, type Plan, storedFields } from '../plan/plan.js';
 import type { Holding, Run } from '../plan/run.js';
 import { columnAt, compare, perRun } from '../plan/scalar.js';
@@ -13,8 +14,9 @@ import { holdingWhile } from './collect.js';
 import { compileOrdering, type Ordering, type OrderKey, sortedRows } from './ordering.js';
 
 /** Candidates are sorted, and the bar raised, once there are this many and twice as many as are wanted. */
-const FEWEST_CANDIDATES = 32;
+const FEWEST_CANDIDATES = 16;
 const SHORT_START = 256;
+const BLANK_FIELD: Field = { name: '', type: 'bool' };
 
 /** `sort` and, with a count, `top`, which holds only the rows that can still be among the first. */
 export class Sort implements Plan {
@@ -33,6 +35,8 @@ export class Sort implements Plan {
     readonly input: Plan,
     readonly keys: readonly OrderKey[],
     readonly countOf?: (run: Run) => number,
+    /** The columns that nothing reads. They are kept blank, so that the input need not read or work them out. */
+    private readonly unread: ReadonlySet<number> = new Set(),
   ) {
     this.schema = input.schema;
     this.stamped = input.stamped;
@@ -55,14 +59,23 @@ export class Sort implements Plan {
   private *sort(run: Run, holding: Holding): Iterable<Batch> {
     const count = this.countOf?.(run) ?? Number.POSITIVE_INFINITY;
     if (count === 0) return;
-    let candidates = new BatchBuilder(storedFields(this));
+    const fields = storedFields(this).map((field, index) => (this.unread.has(index) ? BLANK_FIELD : field));
+    let candidates = new BatchBuilder(fields);
+    const blank = new Vector(BLANK_FIELD.type);
     /** Once set, the first `count` candidates are in order, and a new row has to beat the last of them. */
     let hasBar = false;
     let chosen = new Int32Array(0);
     this.bar = null;
     for (const rows of withShortStart(this.contenders.batches(run))) {
-      const batch = this.barFilter && this.bar !== null && rows.length > 0 ? this.barFilter.apply(rows, run) : rows;
-      if (hasBar && batch.length > 0) {
+      const passed = this.barFilter && this.bar !== null && rows.length > 0 ? this.barFilter.apply(rows, run) : rows;
+      const { length } = passed;
+      if (length === 0) {
+        yield PAUSE;
+        continue;
+      }
+      if (this.unread.size > 0) blank.reserve(length);
+      const batch: Batch = { length, column: (index) => (this.unread.has(index) ? blank : passed.column(index)) };
+      if (hasBar) {
         chosen = grown(chosen, batch.length);
         candidates.appendRows(batch, chosen, this.ordering.rowsBefore(batch, candidates, count - 1, chosen));
       } else candidates.append(batch);
@@ -81,7 +94,13 @@ export class Sort implements Plan {
   }
 
   limitedTo(countOf: (run: Run) => number): Plan {
-    return this.countOf ? this : new Sort(this.input, this.keys, countOf);
+    return this.countOf ? this : new Sort(this.input, this.keys, countOf, this.unread);
+  }
+
+  narrowedTo(columns: ReadonlySet<number>): Plan {
+    const isRead = (index: number): boolean => columns.has(index) || this.keys.some(({ column }) => column === index);
+    const unread = [...this.schema.keys()].filter((index) => !isRead(index));
+    return unread.length === 0 ? this : new Sort(this.input, this.keys, this.countOf, new Set(unread));
   }
 }
 

@@ -1,14 +1,14 @@
 import { type Batch, pieces } from '../../columns/batch.js';
 import type { Schema } from '../../core/types.js';
-import { PAUSE, type Plan, type Work } from '../plan/plan.js';
+import { longBatchesOf, PAUSE, type Plan, type Work } from '../plan/plan.js';
 import type { Holding, Run } from '../plan/run.js';
 import { Aggregation, type Grouping } from './aggregation.js';
 import { holdingWhile } from './collect.js';
 import { inputFor } from './windows.js';
 
 export function* aggregateInto(aggregation: Aggregation, input: Plan, run: Run, holding: Holding): Work<void> {
-  for (const batch of aggregation.grouping.slicer.over(input.batches(run), run)) {
-    if (batch.length > 0) aggregation.add(batch, run, holding);
+  for (const batch of aggregation.grouping.slicer.over(longBatchesOf(input, run), run)) {
+    if (batch.length > 0) aggregation.addAll(batch, run, holding);
     yield PAUSE;
   }
 }

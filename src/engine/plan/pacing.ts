@@ -30,11 +30,12 @@ export interface Pacing {
  * Beside other work, this thread also rests. On few cores, one that never sleeps keeps the threads that sync the log
  * waiting, and with them every alert and acknowledgement, until the query ends.
  */
-async function makeWay(turn: number): Promise<void> {
+async function makeWay(turn: number, isFirst: boolean): Promise<void> {
   const start = performance.now();
   await setImmediate();
   const paused = performance.now() - start;
-  const hasCompany = paused > EMPTY_PAUSE_MILLISECONDS && paused < REST_MILLISECONDS;
+  // The first pause is long even without company, as the event loop has left the processor's cache.
+  const hasCompany = !isFirst && paused > EMPTY_PAUSE_MILLISECONDS && paused < REST_MILLISECONDS;
   if (hasCompany || turn > LONG_TURN_MILLISECONDS) await setTimeout(REST_MILLISECONDS);
 }
 
@@ -43,13 +44,13 @@ export async function finishInTurns<T>(work: Work<T>, pacing: Pacing = {}): Prom
   const { signal, timeoutMilliseconds = limits.queryMilliseconds, memory = new QueryMemory() } = pacing;
   const task = new Task(memory, timeoutMilliseconds, signal);
   try {
-    for (let turnStart = performance.now(), now = turnStart; ; ) {
+    for (let turnStart = performance.now(), now = turnStart, turns = 0; ; ) {
       task.check(now);
       const step = task.step(work);
       if (step.done) return step.value;
       now = performance.now();
       if (now - turnStart >= TURN_MILLISECONDS) {
-        await makeWay(now - turnStart);
+        await makeWay(now - turnStart, turns++ === 0);
         now = turnStart = performance.now();
       }
     }

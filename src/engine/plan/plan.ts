@@ -21,10 +21,14 @@ export interface Plan {
    * an operator gives one for each batch that it swallows, so that a long query can make way for ingestion.
    */
   batches(run: Run): Iterable<Batch>;
+  /** The same for a reader that can take up to `limits.longBatchRows` at once. */
+  longBatches?(run: Run): Iterable<Batch>;
   /** A plan that may leave out rows that fail the predicate and, with `isBar`, give first those that pass it by most. */
   expecting?(predicate: Scalar, isBar?: boolean): Plan;
   /** A cheaper plan for the first rows of this one. */
   limitedTo?(count: (run: Run) => number): Plan;
+  /** A cheaper plan for a reader that asks for no other columns of the schema than these. */
+  narrowedTo?(columns: ReadonlySet<number>): Plan;
 }
 
 export const PAUSE: Batch = batchOf([], 0);
@@ -37,6 +41,11 @@ export const PAUSE: Batch = batchOf([], 0);
 export function soleBatch(batches: Iterable<Batch>, run: Run): Batch | undefined {
   if (run.canPause || !Array.isArray(batches) || batches.length !== 1) return undefined;
   return batches[0].length <= limits.batchRows ? batches[0] : undefined;
+}
+
+/** Only work that can pause is given long batches, as their lengths depend on the clock. */
+export function longBatchesOf(plan: Plan, run: Run): Iterable<Batch> {
+  return run.canPause && plan.longBatches ? plan.longBatches(run) : plan.batches(run);
 }
 
 /** Work that pauses now and then. Inside a plan, `yield*` it. */

@@ -40,6 +40,8 @@ export interface Inline {
   readonly value: (...args: Code[]) => Code;
   /** Makes something for the code to keep from row to row. It comes after the arguments. */
   readonly createMemory?: () => unknown;
+  /** It gives zero for zero, as a cast does. */
+  readonly keepsZero?: boolean;
   readonly nullIf?: (result: Code, ...args: Code[]) => Code;
 }
 
@@ -67,6 +69,8 @@ interface Traits {
   readonly depth: number;
   /** Set for a datetime that is the start of a bin of this size. */
   readonly binSize?: Ticks;
+  /** The time that is binned, where the bins start at multiples of their size. */
+  readonly binned?: Scalar;
 }
 
 function node(description: ScalarNode, type: ScalarType, args: readonly Scalar[] = []): Scalar {
@@ -152,6 +156,38 @@ export function nodesOf(scalars: readonly Scalar[], isLeaf?: (scalar: Scalar) =>
 /** Whether its values lie in a column already, and need not be made into objects to be read. */
 export function isInColumn({ kind }: Scalar): boolean {
   return kind === 'column' || kind === 'columnwise' || kind === 'window';
+}
+
+/** The columns that expressions read. */
+export function columnsReadBy(scalars: readonly Scalar[]): Set<number> {
+  const parts = new Set(scalars);
+  for (const { args } of parts) for (const arg of args) parts.add(arg);
+  return new Set([...parts].flatMap((part) => (part.kind === 'column' ? part.index : [])));
+}
+
+/** The tests that must all hold. */
+export function conjunctsOf(predicate: Scalar): Scalar[] {
+  return predicate.kind === 'and' ? predicate.args.flatMap(conjunctsOf) : [predicate];
+}
+
+export interface ColumnBound {
+  readonly column: Scalar;
+  /** With the column on its left. */
+  readonly operator: Exclude<Comparison, '!='>;
+  /** It is uniform. */
+  readonly value: Scalar;
+}
+
+const MIRRORED = { '==': '==', '<': '>', '<=': '>=', '>': '<', '>=': '<=' } as const;
+
+/** A test as a bound on a column, if it is one. */
+export function boundOf(test: Scalar): ColumnBound | undefined {
+  if (test.kind !== 'compare' || test.operator === '!=') return undefined;
+  const [left, right] = test.args;
+  if (left.kind === 'column' && isUniform(right)) return { column: left, operator: test.operator, value: right };
+  if (right.kind === 'column' && isUniform(left))
+    return { column: right, operator: MIRRORED[test.operator], value: left };
+  return undefined;
 }
 
 /** Whether it has one value for all the rows of a run. */

@@ -11,6 +11,12 @@ export interface ValueRange {
   readonly wantsFirst?: 'low' | 'high';
 }
 
+/** One pass of a plan over a source. */
+export interface Scanning {
+  /** It may change between batches. */
+  readonly batchRows: number;
+}
+
 /** A source's rows at one moment. They never change. */
 export interface Snapshot {
   /** Snapshots that share a lineage differ only in rows added at the end. */
@@ -21,9 +27,9 @@ export interface Snapshot {
   /**
    * The rows from `firstRow` on, in batches of at most `limits.batchRows`.
    * Batches that hold nothing inside every one of the ranges may be left out.
-   * With `reusesBuffers`, a batch is valid only until the next one is asked for.
+   * With a `scan`, a batch is valid only until the next one is asked for, and may be as long as the scan says.
    */
-  batches(firstRow: number, ranges: readonly ValueRange[], reusesBuffers?: boolean): Iterable<Batch>;
+  batches(firstRow: number, ranges: readonly ValueRange[], scan?: Scanning): Iterable<Batch>;
 }
 
 /** What a plan reads: a table, a view, or the batch that a policy was given. */

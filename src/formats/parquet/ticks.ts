@@ -1,6 +1,7 @@
+import { compileRowLoop, js } from '../../core/codegen.js';
 import { UNIX_EPOCH } from '../../core/types.js';
 
-/** Datetimes to and from microseconds since 1970, as pairs of 32-bit words so that no bigint is made. */
+/** Datetimes to and from microseconds since 1970, with no bigint made on the heap. */
 
 const WORD = 2 ** 32;
 const EPOCH_LOW = Number((UNIX_EPOCH / 10n) & 0xffffffffn);
@@ -28,13 +29,12 @@ export function toMicroseconds(ticks: Int32Array): { words: Int32Array; digits: 
   return { words, digits };
 }
 
+let scaleToTicks: ((values: BigInt64Array, length: number, epoch: bigint) => void) | undefined;
+
 /** In place. */
-export function fromMicroseconds(words: Int32Array): void {
-  for (let at = 0; at < words.length; at += 2) {
-    const low = ((words[at] >>> 0) + EPOCH_LOW) * 10;
-    words[at] = low;
-    words[at + 1] = Math.imul(words[at + 1] + EPOCH_HIGH, 10) + ((low / WORD) | 0);
-  }
+export function fromMicroseconds({ buffer, byteOffset, length }: Int32Array): void {
+  scaleToTicks ??= compileRowLoop(js`values, length, epoch`, js`values[row] = values[row] * 10n + epoch;`);
+  scaleToTicks?.(new BigInt64Array(buffer, byteOffset, length / 2), length / 2, UNIX_EPOCH);
 }
 
 export function addDigits(ticks: Int32Array, digits: Uint8Array): void {

@@ -1,12 +1,10 @@
-import { type Batch, batchOf } from '../../../columns/batch.js';
 import type { Column, Values } from '../../../columns/column.js';
 import { Vector } from '../../../columns/vector.js';
-import { type Code, compileRowLoop, forEachRow, js, Slots } from '../../../core/codegen.js';
-import { limits } from '../../../core/limits.js';
+import { type Code, compileRowLoop, js } from '../../../core/codegen.js';
 import type { Field, ScalarType } from '../../../core/types.js';
 import { Decimal } from '../../../values/decimal.js';
 import type { Value } from '../../../values/value.js';
-import type { Accumulator, AccumulatorState, Aggregate } from '../../plan/aggregate.js';
+import type { Accumulator, AccumulatorState, Aggregate, Step, StepSite } from '../../plan/aggregate.js';
 import type { Scalar } from '../../plan/scalar.js';
 import { cast } from '../cast.js';
 import { asCondition } from '../core/comparison.js';
@@ -16,45 +14,45 @@ import { type CallSite, expectArgumentCount } from '../site.js';
 import { conditional, resultName } from './conditional.js';
 import { folding } from './fold.js';
 
-type Totalling = (totals: Values, groups: Int32Array, length: number, values?: Values | null) => void;
+type Totalling = (totals: Values, groups: Int32Array, length: number, values: Values) => void;
 
-function totalling(body: Code, variant?: string): Totalling {
-  return compileRowLoop(js`totals, groups, length, values`, js`const group = groups[row]; ${body}`, variant);
+/** A sum of longs wraps as it is stored. `BigInt.asIntN` would have V8 load every array again for each row. */
+function totalling(type: ScalarType): Totalling {
+  return compileRowLoop(js`totals, groups, length, values`, js`totals[groups[row]] += values[row];`, type);
 }
 
-const countRows = totalling(js`totals[group]++;`);
-const countSetBits = totalling(js`totals[group] += (values[row >> 3] >> (row & 7)) & 1;`);
-// A null's slot holds zero, so the sums need not look for nulls.
-const addBools = totalling(js`totals[group] += values[row];`, 'bool');
-const addReals = totalling(js`totals[group] += values[row];`, 'real');
-const addLongs = totalling(js`totals[group] = BigInt.asIntN(64, totals[group] + values[row]);`);
-const addAndCount = compileRowLoop<
-  (sums: Values, counts: Values, groups: Int32Array, length: number, values: Values) => void
->(
-  js`sums, counts, groups, length, values`,
-  js`const group = groups[row]; sums[group] += values[row]; counts[group]++;`,
-);
+const addReals = totalling('real');
+const addLongs = totalling('long');
 
-/** Doubles hold the sums of a batch's low and high words exactly, and unlike a bigint they stay in registers. */
-const totalOfLongs = new Slots().compile<(words: Int32Array, length: number) => bigint>(js`(words, length) => {
-  let low = 0, high = 0;
-  ${forEachRow(js`length`, js`low += words[row << 1] >>> 0; high += words[(row << 1) | 1];`)}
-  return (BigInt(high) << 32n) + BigInt(low);
-}`);
+/** With no branch where that can be, since the processor cannot guess which rows are null. */
+function adding(type: ScalarType, sum: Code, { value, isNull, isZeroIfNull }: StepSite): Code {
+  if (!isNull || isZeroIfNull) return js`${sum} += ${value};`;
+  return type === 'real' ? js`if (!${isNull}) ${sum} += ${value};` : js`${sum} += ${value} * BigInt(!${isNull} | 0);`;
+}
 
-/** Counts rows or, given a bool, the rows where it is true. Doubles count exactly, and faster than bigints. */
+const COUNTING_ROWS: Step = {
+  stateTypes: ['real'],
+  forRow: ({ state: [count] }) => js`${count}++;`,
+  forRows: ([count], rows) => js`${count} += ${rows};`,
+};
+
+const COUNTING_TRUE: Step = {
+  stateTypes: ['real'],
+  forRow: ({ value, isNull, state: [count] }) => js`${count} += (!${isNull ?? js`false`} && ${value}) | 0;`,
+};
+
+const AVERAGING: Step = {
+  stateTypes: ['real', 'real'],
+  forRow: (site) => js`${adding('real', site.state[0], site)} ${site.state[1]} += !${site.isNull ?? js`false`} | 0;`,
+};
+
+function summing(type: ScalarType): Step {
+  return { stateTypes: [type], isBranchFree: true, forRow: (site) => adding(type, site.state[0], site) };
+}
+
+/** Doubles count exactly, and faster than bigints. */
 class Count implements Accumulator {
   readonly vectors = [new Vector('real')];
-
-  constructor(private readonly hasCondition: boolean) {}
-
-  add(groups: Int32Array, args: Batch, groupCount: number): void {
-    const counts = this.vectors[0].values as Float64Array;
-    const { length } = args;
-    if (this.hasCondition) addBools(counts, groups, length, args.column(0).values);
-    else if (groupCount === 1) counts[0] += length;
-    else countRows(counts, groups, length);
-  }
 
   merge(groups: Int32Array, states: AccumulatorState, count: number): void {
     addReals(this.vectors[0].values, groups, count, states.vectors[0].values);
@@ -78,16 +76,9 @@ class Sum implements Accumulator {
     this.vectors = [new Vector(type)];
   }
 
-  add(groups: Int32Array, args: Batch, groupCount: number): void {
+  merge(groups: Int32Array, states: AccumulatorState, count: number): void {
     const [{ type, values: sums }] = this.vectors;
-    const { values, words } = args.column(0);
-    if (type === 'real') addReals(sums, groups, args.length, values);
-    else if (groupCount > 1 || args.length > limits.batchRows) addLongs(sums, groups, args.length, values);
-    else (sums as BigInt64Array)[0] += totalOfLongs(words, args.length);
-  }
-
-  merge(groups: Int32Array, states: AccumulatorState, count: number, groupCount: number): void {
-    this.add(groups, batchOf(states.vectors, count), groupCount);
+    (type === 'real' ? addReals : addLongs)(sums, groups, count, states.vectors[0].values);
   }
 
   results(): Column[] {
@@ -97,16 +88,6 @@ class Sum implements Accumulator {
 
 class Average implements Accumulator {
   readonly vectors = [new Vector('real'), new Vector('real')];
-
-  add(groups: Int32Array, args: Batch): void {
-    const [{ values: sums }, { values: counts }] = this.vectors;
-    const { values, validity } = args.column(0);
-    if (validity === null) addAndCount(sums, counts, groups, args.length, values);
-    else {
-      addReals(sums, groups, args.length, values);
-      countSetBits(counts, groups, args.length, validity);
-    }
-  }
 
   merge(groups: Int32Array, states: AccumulatorState, count: number): void {
     for (const [index, { values }] of this.vectors.entries())
@@ -145,7 +126,12 @@ function exactTotal(value: Scalar, output: Field, finish: (sum: Decimal, count: 
 
 export function counting(name: string, condition?: Scalar): Aggregate {
   const args = condition ? [condition] : [];
-  return { args, outputs: [{ name, type: 'long' }], create: () => new Count(condition !== undefined) };
+  return {
+    args,
+    outputs: [{ name, type: 'long' }],
+    create: () => new Count(),
+    step: condition ? COUNTING_TRUE : COUNTING_ROWS,
+  };
 }
 
 function operandOf(site: CallSite, types: readonly ScalarType[]): Scalar {
@@ -169,7 +155,7 @@ const sum = aggregate({
     const value = operandOf(site, ['long', 'real', 'decimal', 'timespan']);
     const output = { name: resultName(site), type: value.type };
     if (value.type === 'decimal') return exactTotal(value, output, (total) => total);
-    return { args: [value], outputs: [output], create: () => new Sum(value.type) };
+    return { args: [value], outputs: [output], create: () => new Sum(value.type), step: summing(value.type) };
   },
 });
 
@@ -185,7 +171,8 @@ const avg = aggregate({
   bind(site) {
     const value = operandOf(site, ['real', 'decimal', 'timespan', 'datetime']);
     const output = { name: resultName(site), type: value.type };
-    if (value.type === 'real') return { args: [value], outputs: [output], create: () => new Average() };
+    if (value.type === 'real')
+      return { args: [value], outputs: [output], create: () => new Average(), step: AVERAGING };
     return exactTotal(value, output, (total, count) => {
       if (count === 0) return null;
       const mean = total.dividedBy(count);

@@ -1,13 +1,16 @@
 import { type Batch, batchOf, Selection } from '../../../columns/batch.js';
-import { type Column, isClearCode, layoutOf } from '../../../columns/column.js';
+import { type Column, layoutOf } from '../../../columns/column.js';
 import { grown } from '../../../columns/int-arrays.js';
 import { compileRowCopy, type RowCopy } from '../../../columns/row-copy.js';
 import { rowRange } from '../../../columns/rows.js';
 import { Vector } from '../../../columns/vector.js';
-import { type Code, forEachRow, js, Slots } from '../../../core/codegen.js';
+import { type Code, js } from '../../../core/codegen.js';
 import { invalid } from '../../../core/errors.js';
 import type { ScalarType } from '../../../core/types.js';
-import type { Accumulator, AccumulatorState, Aggregate } from '../../plan/aggregate.js';
+import { CONSTANT_RUN, Computed } from '../../codegen/kernels.js';
+import { StepLoop } from '../../codegen/step-loop.js';
+import type { Accumulator, AccumulatorState, Aggregate, Step, StepSite } from '../../plan/aggregate.js';
+import { columnAt } from '../../plan/scalar.js';
 import { type AggregateFunction, aggregate, type Documented, type FunctionRecord } from '../record.js';
 import { type CallSite, expectArgumentCount } from '../site.js';
 import { conditional, resultName } from './conditional.js';
@@ -20,56 +23,52 @@ const FEW_SINGLE_ROWS = 8;
 /** What a group holds so far. */
 const Held = { nothing: 0, null: 1, value: 2 } as const;
 
-type Judge = (
-  groups: Int32Array,
-  length: number,
-  column: Column,
-  best: Column,
-  held: Uint8Array,
-  /** By group: the winning row of this batch plus one, or zero. */
-  winners: Int32Array,
-  changedGroups: Int32Array,
-) => number;
-
-function missingTest(type: ScalarType, contest: Contest): Code {
+function missingTest(type: ScalarType, contest: Contest, { value, isNull, entry }: StepSite): Code {
   if (contest === 'first-row') return js`false`;
-  if (layoutOf[type] === 'coded')
-    return contest === 'first-value' ? js`dictionary.isEmpty(value)` : js`dictionary.isNull(value)`;
-  const isNull = isClearCode();
-  return type === 'real' ? js`value !== value || ${isNull}` : isNull;
+  if (entry) return js`${entry.dictionary}.${contest === 'first-value' ? js`isEmpty` : js`isNull`}(${entry.code})`;
+  return js`${isNull ?? js`false`} ${type === 'real' ? js`|| ${value} !== ${value}` : js``}`;
 }
 
-function compileJudge(type: ScalarType, contest: Contest, keepsRow: boolean): Judge {
-  const slots = new Slots();
-  const isCoded = layoutOf[type] === 'coded';
+function judging(type: ScalarType, contest: Contest, keepsRow: boolean): Step {
   // A tie goes to the later row, where there is a row to keep.
   const worse = js`${contest === 'largest' ? js`<` : js`>`}${keepsRow ? js`` : js`=`}`;
-  const order = js`(winners[group]
-    ? dictionary.compare(value, dictionary, values[winners[group] - 1])
-    : dictionary.compare(value, best.dictionary, bestValues[group]))`;
-  let loses = isCoded ? js`${order} ${worse} 0` : js`value ${worse} bestValues[group]`;
-  if (contest === 'first-value' || contest === 'first-row') loses = js`true`;
-  const contestRow = js`
-    const group = groups[row];
-    const value = values[row];
-    if (${missingTest(type, contest)}) {
-      if (held[group] !== ${Held.nothing}) break next;
-      held[group] = ${Held.null};
-    } else {
-      if (held[group] === ${Held.value} && ${loses}) break next;
-      held[group] = ${Held.value};
-      ${isCoded ? js`` : js`bestValues[group] = value;`}
+  const forRow = (site: StepSite): Code => {
+    const { entry, accumulator, once } = site;
+    const [held, best] = site.state;
+    const value = type === 'bool' ? js`(${site.value} | 0)` : site.value;
+    const winners = once(js`${accumulator}.readyWinners(stop)`);
+    const changed = once(js`${accumulator}.changedGroups`);
+    const holdsValue = js`${held} === ${Held.value}`;
+    let [loses, leads] = [holdsValue, js``];
+    if (entry && (contest === 'largest' || contest === 'smallest')) {
+      const { dictionary, code } = entry;
+      const codes = once(js`${accumulator}.readyCodes()`);
+      loses = js`${holdsValue} && (${winners}[group] ? ${dictionary}.compare(${code}, ${dictionary}, ${codes}[group])
+        : ${dictionary}.compare(${code}, ${once(js`${accumulator}.vectors[1].dictionary`)}, best)) ${worse} 0`;
+      leads = js`${codes}[group] = ${code};`;
+    } else if (contest === 'largest' || contest === 'smallest') {
+      // A group without a value has zero or NaN, so most rows lose with no look at what it holds.
+      const zero = layoutOf[type] === 'int64' ? js`0n` : js`0`;
+      loses = js`${value} ${worse} best && (best !== ${zero} || ${holdsValue})`;
+      leads = js`${best} = ${value};`;
     }
-    if (winners[group] === 0) changedGroups[changed++] = group;
-    winners[group] = row + 1;`;
-  slots.specialize([type]);
-  return slots.compile(js`(groups, length, column, best, held, winners, changedGroups) => {
-    const { values, validity, dictionary } = column;
-    const bestValues = best.values;
-    let changed = 0;
-    ${forEachRow(js`length`, contestRow)}
-    return changed;
-  }`);
+    return js`if (${missingTest(type, contest, site)}) {
+        if (${held} !== ${Held.nothing}) break step;
+        ${held} = ${Held.null};
+        ${changed}[${accumulator}.changedCount++] = group;
+        ${winners}[group] = ~row;
+      } else {
+        const best = ${best};
+        if (${loses}) break step;
+        ${leads}
+        if (${winners}[group] <= 0) {
+          ${held} = ${Held.value};
+          if (${winners}[group] === 0) ${changed}[${accumulator}.changedCount++] = group;
+        }
+        ${winners}[group] = (row + 1) | 0;
+      }`;
+  };
+  return { stateTypes: ['bool', type], forRow };
 }
 
 /** Keeps one row for each group. The other arguments are copied once a batch, for the rows that won. */
@@ -79,28 +78,43 @@ class Winner implements Accumulator {
   private readonly kept: Vector[];
   private copyRow: RowCopy | undefined;
   private singleRows = 0;
+  /** The groups that a row of this batch has won. */
+  changedGroups = new Int32Array(0);
+  changedCount = 0;
+  /** By group: the winning row of this batch plus one, negated if it has no value, or zero. */
   private winners = new Int32Array(0);
-  private changedGroups = new Int32Array(0);
+  /** By group: the code of that row's first argument. */
+  private winningCodes = new Int32Array(0);
   private winningRows = new Int32Array(0);
 
   constructor(
     private readonly types: readonly ScalarType[],
-    private readonly judge: Judge,
+    /** The aggregate's step, over the kept columns of other states. */
+    private readonly merging: () => StepLoop,
   ) {
     this.kept = types.map((type) => new Vector(type));
     this.vectors = [this.held, ...this.kept];
   }
 
-  add(groups: Int32Array, args: Batch, groupCount: number): void {
-    const { kept } = this;
-    const winners = (this.winners = grown(this.winners, groupCount));
-    const changedGroups = (this.changedGroups = grown(this.changedGroups, args.length));
-    const winningRows = (this.winningRows = grown(this.winningRows, args.length));
-    const held = this.held.values as Uint8Array;
-    const changed = this.judge(groups, args.length, args.column(0), kept[0], held, winners, changedGroups);
+  /** For the step, before it sees the rows up to `end`. */
+  readyWinners(end: number): Int32Array {
+    this.changedGroups = grown(this.changedGroups, end);
+    return (this.winners = grown(this.winners, this.held.capacity));
+  }
+
+  readyCodes(): Int32Array {
+    return (this.winningCodes = grown(this.winningCodes, this.held.capacity));
+  }
+
+  settle(args: Batch, groupCount: number): void {
+    const { kept, winners, changedGroups } = this;
+    const changed = this.changedCount;
+    this.changedCount = 0;
+    const winningRows = (this.winningRows = grown(this.winningRows, changed));
     for (let index = 0; index < changed; index++) {
-      winningRows[index] = winners[changedGroups[index]] - 1;
-      winners[changedGroups[index]] = 0;
+      const group = changedGroups[index];
+      winningRows[index] = Math.abs(winners[group]) - 1;
+      winners[group] = 0;
     }
     if (changed === 0) return;
     // Only a view, which takes one row after another, gains by compiling a copy.
@@ -116,12 +130,16 @@ class Winner implements Accumulator {
     const rows = rowRange(count)
       .subarray(0, count)
       .filter((row) => held.values[row] !== Held.nothing);
-    const winners = new Selection().of(batchOf(kept, count), rows, rows.length);
-    this.add(
+    const loop = this.merging();
+    loop.begin(new Selection().of(batchOf(kept, count), rows, rows.length), CONSTANT_RUN);
+    loop.add(
+      [this],
+      CONSTANT_RUN,
+      0,
+      rows.length,
       rows.map((row) => groups[row]),
-      winners,
-      groupCount,
     );
+    loop.end([this], groupCount);
   }
 
   results(groupCount: number): Column[] {
@@ -137,9 +155,13 @@ function winning(site: CallSite, contest: Contest, names: readonly string[]): Ag
   if (types[0] === 'dynamic' && (contest === 'largest' || contest === 'smallest')) {
     throw invalid(`${site.name}() cannot order dynamic values. Convert them, for example with toreal().`);
   }
-  const judge = compileJudge(types[0], contest, types.length > 1);
+  const step = judging(types[0], contest, types.length > 1);
+  const columns = types.map((type, index) => columnAt(index, type));
+  let loop: StepLoop | undefined;
+  const merging = (): StepLoop =>
+    (loop ??= new StepLoop([{ place: 0, step, argument: columns[0], args: new Computed(columns) }]));
   const outputs = types.map((type, index) => ({ name: names[index], type }));
-  return { args: site.args, outputs, create: () => new Winner(types, judge) };
+  return { args: site.args, outputs, create: () => new Winner(types, merging), step };
 }
 
 function extreme(contest: Contest, record: Omit<Documented, 'usage'>): AggregateFunction {

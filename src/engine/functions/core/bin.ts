@@ -36,7 +36,7 @@ function floorDecimal(value: Decimal, size: Decimal): Decimal | null {
 export function bin(value: Scalar, size: Scalar): Scalar {
   if (value.type === 'decimal') return call('decimal', floorDecimal, [value, size]);
   const binSize = binSizeOf(value, size);
-  if (binSize) return { ...inline('datetime', floorDatetime, [value, size]), binSize };
+  if (binSize) return { ...inline('datetime', floorDatetime, [value, size]), binSize, binned: value };
   return inline(value.type, value.type === 'real' ? floorReal : floorLong, [value, size]);
 }
 

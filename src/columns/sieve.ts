@@ -1,0 +1,98 @@
+import { limits } from '../core/limits.js';
+import { type Column, type Layout, type Values, viewOf } from './column.js';
+import { sieveBinary } from './sieve-binary.js';
+
+/** Node's types lack it. */
+declare const WebAssembly: {
+  Module: new (binary: Uint8Array) => object;
+  Memory: new (pages: { initial: number; maximum: number }) => { buffer: ArrayBuffer };
+  Instance: new (module: object, imports: object) => { exports: Loops };
+};
+
+type Keep = (length: number, low: number | bigint, high: number | bigint) => void;
+
+interface Loops {
+  readonly keepInts: Keep;
+  readonly keepLongs: Keep;
+  readonly keepReals: Keep;
+  keepValid(length: number): void;
+  count(length: number): number;
+  list(length: number): void;
+}
+
+/** A shorter batch is not worth the calls, nor a quiet gateway's memory. */
+const FEWEST_ROWS = 2048;
+const VALUE_BYTES = 8 * limits.longBatchRows;
+const BIT_BYTES = limits.longBatchRows / 8;
+const PAGES = Math.ceil((VALUE_BYTES + BIT_BYTES) / 65_536);
+
+interface Machine {
+  readonly loops: Loops;
+  readonly bytes: Uint8Array;
+  readonly views: Readonly<Record<Layout, Values>>;
+}
+
+/** Null where WebAssembly or its SIMD is missing. */
+let machine: Machine | null | undefined;
+
+function startMachine(): Machine | null {
+  try {
+    const memory = new WebAssembly.Memory({ initial: PAGES, maximum: PAGES });
+    const module = new WebAssembly.Module(Buffer.from(sieveBinary, 'base64'));
+    const { exports: loops } = new WebAssembly.Instance(module, { env: { memory }, host: { bits: VALUE_BYTES } });
+    const [bytes, words] = [new Uint8Array(memory.buffer), new Int32Array(memory.buffer)];
+    const [int64, float64] = [viewOf('int64', words), viewOf('float64', words)];
+    return { loops, bytes, views: { byte: bytes, int32: words, coded: words, int64, float64 } };
+  } catch {
+    return null;
+  }
+}
+
+/** Finds the rows of a batch whose values lie in ranges, by wasm/sieve.ts. One instance serves batch after batch. */
+export class Sieve {
+  private length = 0;
+  /** One for each row that is left. They are kept here, since getting a column may run another sieve. */
+  private readonly bits = new Uint8Array(BIT_BYTES);
+
+  /** Ask this first. */
+  static suits(length: number): boolean {
+    if (length < FEWEST_ROWS || length > limits.longBatchRows) return false;
+    if (machine === undefined) machine = startMachine();
+    return machine !== null;
+  }
+
+  start(length: number): void {
+    this.length = length;
+    this.bits.fill(0xff).fill(0, length >> 3);
+    if (length % 8 > 0) this.bits[length >> 3] = (1 << (length % 8)) - 1;
+  }
+
+  /** Drops the rows that are null or outside a range, whose ends belong to it. Gives the number that are left. */
+  keep(
+    { layout, values, validity }: Pick<Column, 'layout' | 'values' | 'validity'>,
+    low: number | bigint,
+    high: number | bigint,
+  ): number {
+    const { loops, bytes, views } = machine as Machine;
+    const { length, bits } = this;
+    bytes.set(bits, VALUE_BYTES);
+    (views[layout] as Uint8Array).set((values as Uint8Array).subarray(0, length));
+    if (layout === 'int64') loops.keepLongs(length, low, high);
+    else if (layout === 'float64') loops.keepReals(length, low, high);
+    else loops.keepInts(length, low, high);
+    if (validity) {
+      bytes.set(validity.subarray(0, Math.ceil(length / 8)));
+      loops.keepValid(length);
+    }
+    bits.set(bytes.subarray(VALUE_BYTES, VALUE_BYTES + BIT_BYTES));
+    return loops.count(length);
+  }
+
+  /** Writes the numbers of the `count` rows that are left. */
+  list(rows: Int32Array, count: number): void {
+    const { loops, bytes, views } = machine as Machine;
+    bytes.set(this.bits, VALUE_BYTES);
+    loops.list(this.length);
+    rows.set((views.int32 as Int32Array).subarray(0, count));
+  }
+}
