@@ -76,9 +76,13 @@ export class Chunk {
       (bytes, column, index) => bytes + columnByteLength(column, !isHandedOn[index]),
       0,
     );
-    const batch = batchOf(columns, length);
-    return new Chunk({ fields, length, byteLength, bounds, newest }, () => batch);
+    return new Chunk({ fields, length, byteLength, bounds, newest }, readerOf(batchOf(columns, length)));
   }
+}
+
+/** Apart from `sealing`, where the closure would keep the next chunk's rows in memory. */
+function readerOf(batch: Batch): () => Batch {
+  return () => batch;
 }
 
 /** Apart from `without`, whose variables the closure would keep in memory. */
