@@ -65,7 +65,7 @@ export class Dictionary {
   private interned = 0;
   /** By code, or zero where it is not known. A text that is copied from column to column is hashed once. */
   hashes = NO_HASHES;
-  /** False in a table, where a text's journey ends. */
+  /** False where texts are stored, and seldom copied on. */
   keepsHashes = true;
   private firstRemembered = FIRST_REMEMBERED;
   private firstHash = 0;
@@ -211,6 +211,8 @@ export class Dictionary {
   /** As `intern`, for bytes with their `hashOfBytes`. Gives -1 if they are not UTF-8. */
   internText(view: DataView, start: number, end: number, hash: number): number {
     if (start === end) return 0;
+    const at = this.arena.appendAscii(view, start, end);
+    if (at >= 0) return this.forgets(hash) ? this.addHashed(at, hash) : this.internLast(at, hash);
     return isValidUtf8(view, start, end) ? this.internLast(this.arena.appendText(view, start, end), hash) : -1;
   }
 

@@ -208,6 +208,10 @@ export class Vector implements Column {
     if (old.size <= 2 * length + SPARE_ENTRIES && old.byteLength() <= 2 * this.compactedBytes + DICTIONARY_BYTES)
       return;
     this.useDictionary(old.successor());
+    // It will grow to the size of the old one again, and step by step would copy everything twice.
+    this.dictionary.arena.reserve(old.arena.length);
+    this.dictionary.reserve(old.size);
+    this.dictionary.keepsHashes = false;
     this.recoding().gather(
       { words: this.words.slice(0, length), dictionary: old },
       rowRange(length),

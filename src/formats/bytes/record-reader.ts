@@ -115,7 +115,7 @@ class Compiler {
   }
 
   private skip(): Code {
-    return js`position = ${this.slots.add(this.syntax.skip)}(position);`;
+    return js`position = ${this.slots.add(this.syntax.skip)}(position) | 0;`;
   }
 
   /** A repeated key reads its value again, and so the last one wins, as in `JSON.parse`. */
@@ -135,10 +135,12 @@ class Compiler {
     });
     const visit = js`${container === 'object' ? this.key(names) : js`member++;`}
       values: for (;;) {
-        switch (member) { ${cases} default: ${this.skip()} }
+        switch (member | 0) { ${cases} default: ${this.skip()} }
         break;
       }`;
     const name = this.define(js`(position, row) => {
+      position |= 0;
+      row |= 0;
       let member = -1;
       let isLoose = false;
       ${groups.map((_, group) => js`let seen${group} = 0;`)}
@@ -191,8 +193,8 @@ class Compiler {
       if (member < 0) {
         const start = position;
         const key = ${slots.add(syntax.readOddKey)}(position);
-        position = ${slots.add(input)}.end;
-        if (key !== undefined) member = ${slots.add(members)}.get(key) ?? -1;
+        position = ${slots.add(input)}.end | 0;
+        if (key !== undefined) member = (${slots.add(members)}.get(key) ?? -1) | 0;
         ${this.hasLooseKeys ? loosely() : js``}
         ${slots.add(badText)}.isPending = false;
       }
@@ -204,7 +206,7 @@ class Compiler {
     const [first] = spellings;
     const offset = first.bytes.findIndex((byte, at) => spellings.some((other) => other.bytes[at] !== byte));
     if (offset < 0) {
-      return js`if (${equalsBytes(first.bytes)}) { member = ${first.member}; position += ${first.bytes.length}; }`;
+      return js`if (${equalsBytes(first.bytes)}) { member = ${first.member}; position = (position + ${first.bytes.length}) | 0; }`;
     }
     const groups = new Map<number, Spelling[]>();
     for (const spelling of spellings) {

@@ -44,7 +44,7 @@ const syntax: Syntax = {
   forEach(container, member, slots) {
     const close = container === 'object' ? Byte.CloseObject : Byte.CloseArray;
     const space = passSpace(slots);
-    return js`position++;
+    return js`position = (position + 1) | 0;
       ${space}
       if (bytes[position] !== ${close}) for (;;) {
         ${member}
@@ -53,7 +53,7 @@ const syntax: Syntax = {
           if (bytes[position] === ${close}) break;
           if (bytes[position] !== ${Byte.Comma}) throw ${slots.add(syntaxError)}(position);
         }
-        position++;
+        position = (position + 1) | 0;
         ${space}
       }
       position++;`;

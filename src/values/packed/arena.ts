@@ -90,6 +90,27 @@ export class Arena {
     return at;
   }
 
+  /** As `appendText`, for bytes that may be anything. It gives -1, and appends nothing, unless they are short and ASCII. */
+  appendAscii(source: DataView, start: number, end: number): number {
+    const count = (end - start) | 0;
+    if (count > Tag.LongestShortText) return -1;
+    this.reserve(1 + count);
+    const { view, length: at } = this;
+    let bits = 0;
+    let offset = 0;
+    for (; offset + 4 <= count; offset = (offset + 4) | 0) {
+      const word = source.getInt32((start + offset) | 0, true);
+      view.setInt32((at + 1 + offset) | 0, word, true);
+      bits |= word;
+    }
+    const tail = source.getInt32((start + offset) | 0, true) & ~(-1 << ((count - offset) << 3));
+    if (((bits | tail) & 0x80808080) !== 0) return -1;
+    view.setInt32((at + 1 + offset) | 0, tail, true);
+    view.setUint8(at, count);
+    this.length = (at + 1 + count) | 0;
+    return at;
+  }
+
   /** Starts a value whose body is appended next. Give the result to `close`. */
   open(): number {
     this.reserve(Size.Header);
