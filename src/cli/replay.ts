@@ -7,6 +7,8 @@ import { AlertLines } from '../project/replay/alert-lines.js';
 import { Replay } from '../project/replay/replay.js';
 import { checkReferences } from '../references/check.js';
 import { namedFiles } from './file-tables.js';
+import { paceCollections } from './lean-start.js';
+import { defaultMemoryBytes } from '../storage/memory.js';
 import { Progress } from './progress.js';
 import { projectFolder } from './project-folder.js';
 import { printableLines } from './terminal.js';
@@ -20,6 +22,8 @@ export interface ReplayFlags extends FileOptions {
 }
 
 export async function replayCommand(directory: string, inputs: readonly string[], flags: ReplayFlags): Promise<void> {
+  // Tables grow outside the heap, and V8 would stop to collect it for each few megabytes that they take.
+  paceCollections(defaultMemoryBytes());
   const progress = new Progress();
   const output = new Output(progress);
   const tell = (message: string): void => {
