@@ -1,7 +1,7 @@
 import { chmodSync, rmSync, writeFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
-import { build } from 'esbuild';
-import { BUNDLE_OPTIONS, LAZY_LIBRARIES } from './bundle.js';
+import { type BuildOptions, build } from 'esbuild';
+import { BUNDLE_OPTIONS, LAZY_LIBRARIES, readerThread } from './bundle.js';
 import { fewChunks } from './few-chunks.js';
 import { licencesOf } from './licences.js';
 
@@ -14,18 +14,21 @@ const { outdir, cli } = parseArgs({
 }).values;
 
 rmSync(outdir, { recursive: true, force: true });
-const { metafile } = await build({
+const options = {
   ...BUNDLE_OPTIONS,
-  entryPoints: { index: 'src/index.ts', cli },
   outdir,
   splitting: true,
-  plugins: [...BUNDLE_OPTIONS.plugins, fewChunks],
   format: 'esm',
   // V8 scans all source at the start, and keeps it. Names stay, for stack traces.
   minifyWhitespace: true,
   lineLimit: 200,
   banner: { js: REQUIRE },
   external: LAZY_LIBRARIES,
+} satisfies BuildOptions;
+const { metafile } = await build({
+  ...options,
+  entryPoints: { index: 'src/index.ts', cli },
+  plugins: [...options.plugins, fewChunks, readerThread(options)],
 });
 writeFileSync(`${outdir}/licences.txt`, licencesOf(metafile));
 chmodSync(`${outdir}/cli.js`, 0o755);

@@ -18,6 +18,20 @@ export const encoderSource: Plugin = {
   },
 };
 
+/** Builds the thread that reads a long file for `replay`, and tells the package's bundle where it lies. */
+export function readerThread(options: BuildOptions): Plugin {
+  return {
+    name: 'reader-thread',
+    setup(bundler) {
+      bundler.onLoad({ filter: /files[\\/]reader-file\.ts$/ }, async () => {
+        const entryPoints = ['src/formats/files/reader-worker.ts'];
+        await build({ ...options, entryPoints, outdir: `${options.outdir}/reader` });
+        return { contents: "export const readerFile = new URL('reader/reader-worker.js', import.meta.url);" };
+      });
+    },
+  };
+}
+
 /** What the package's bundle and the binary's have in common. */
 export const BUNDLE_OPTIONS = {
   bundle: true,

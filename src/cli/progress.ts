@@ -1,4 +1,4 @@
-import type { FileInput } from '../formats/files/input.js';
+import { type FileInput, watched } from '../formats/files/input.js';
 
 const REDRAW_MILLISECONDS = 100;
 const BAR_WIDTH = 30;
@@ -17,22 +17,11 @@ export class Progress {
   watch(input: FileInput): FileInput {
     this.total += input.size;
     let counted = 0;
-    const reach = (position: number): void => {
+    return watched(input, (position) => {
       this.done += position - counted;
       counted = position;
       this.draw();
-    };
-    return {
-      ...input,
-      async *chunks() {
-        let position = 0;
-        for await (const chunk of input.chunks()) {
-          position += chunk.length;
-          reach(position);
-          yield chunk;
-        }
-      },
-    };
+    });
   }
 
   /** For work that counts its own bytes. */

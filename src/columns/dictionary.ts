@@ -84,6 +84,14 @@ export class Dictionary {
     this.ownsArena = !borrowed;
   }
 
+  /** One to read, of entries that another has written. */
+  static over(type: ScalarType, arena: Arena, starts: Int32Array<ArrayBuffer>): Dictionary {
+    const dictionary = new Dictionary(type, arena);
+    dictionary.starts = starts;
+    dictionary.size = starts.length;
+    return dictionary;
+  }
+
   /** An empty dictionary for more values of the same column. */
   successor(borrowed?: Arena): Dictionary {
     const next = new Dictionary(this.type, borrowed);

@@ -14,6 +14,10 @@ export interface FileInput {
   readonly name: string;
   readonly format: FileFormat;
   readonly size: number;
+  /** Where it lies, if it is one file on disk. */
+  readonly path?: string;
+  /** For whoever reads it by its path, to tell how far they have come. */
+  readonly onRead?: (position: number) => void;
   /** Set for a folder of Parquet files, which has no bytes of its own. */
   readonly files?: readonly FileInput[];
   /**
@@ -70,6 +74,7 @@ export async function diskInput(path: string, name = path, format?: FileFormat):
     name,
     format: format ?? formatOf(name),
     size,
+    path,
     async *chunks() {
       try {
         yield* chunksOnDisk(path, size > READ_BYTES ? READ_BYTES : CHUNK_BYTES);
@@ -93,6 +98,21 @@ export async function fileOrFolderInput(
   const files: FileInput[] = [];
   for (const name of wanted) files.push(watch(await diskInput(join(path, name))));
   return { ...memoryInput(path, 'parquet', []), files, size: files.reduce((sum, { size }) => sum + size, 0) };
+}
+
+/** The same input, which tells how far it has been read. */
+export function watched(input: FileInput, onRead: (position: number) => void): FileInput {
+  return {
+    ...input,
+    onRead,
+    async *chunks() {
+      let position = 0;
+      for await (const chunk of input.chunks()) {
+        onRead((position += chunk.length));
+        yield chunk;
+      }
+    },
+  };
 }
 
 export function memoryInput(name: string, format: FileFormat, parts: readonly Buffer[]): FileInput {

@@ -13,6 +13,7 @@ import { sampleSchema } from '../../formats/files/infer.js';
 import { type FileInput, firstOf } from '../../formats/files/input.js';
 import { openRecords } from '../../formats/files/open.js';
 import type { FileOptions, ReadOptions } from '../../formats/files/options.js';
+import { piecesReadAhead } from '../../formats/files/reader-thread.js';
 import { recordsOf } from '../../formats/files/records.js';
 import { FileRows } from '../../formats/files/rows.js';
 import type { Mapping } from '../../formats/mapping.js';
@@ -46,6 +47,8 @@ export async function openCursors(
   const { database } = engine;
   const tables = inputs.map(({ table }) => writableTable(database, table));
   const hasMapping = ({ settings }: Table): boolean => settings.mappings.some(({ name }) => name === options.mapping);
+  const sizes = inputs.map(({ input }) => input.size);
+  const largest = sizes.indexOf(Math.max(...sizes));
   const cursors: Cursor[] = [];
   for (const [index, table] of tables.entries()) {
     const { input } = inputs[index];
@@ -64,8 +67,10 @@ export async function openCursors(
       options.time === undefined ? undefined : await bindTime(engine, table.schema, options.time, input, readOptions);
     const schema = timing?.schema ?? table.schema;
     const unstoredColumns = schema.slice(table.schema.length).map(({ name }) => name);
-    const rows = await FileRows.open(input, schema, { ...readOptions, ...timing?.options, unstoredColumns });
-    cursors.push(new Cursor(table, input, rows.pieces(), timing?.timesOf));
+    const { setting, ...settings } = { ...readOptions, ...timing?.options, unstoredColumns };
+    const rows = await FileRows.open(input, schema, { ...settings, setting });
+    const pieces = index === largest ? piecesReadAhead(input, rows, settings) : rows.pieces();
+    cursors.push(new Cursor(table, input, pieces, timing?.timesOf));
   }
   return cursors;
 }

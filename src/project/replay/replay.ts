@@ -42,12 +42,13 @@ export class Replay {
 
   static async open(project: Project, inputs: readonly ReplayInput[], options: ReplayOptions): Promise<Replay> {
     const clock = new VirtualClock(systemClock.now());
-    const engine = await openOffline(project, { clock, log: options.log, checks: options.checks });
+    const { log, checks, query, ...inputOptions } = options;
+    const engine = await openOffline(project, { clock, log, checks });
     const references = new OfflineReferences(engine, project, inputs);
     const events = inputs.filter(({ table }) => !references.has(table));
     // A mistake in the query should not wait for the end of a long file.
-    if (options.query !== undefined) prepareQuery({ text: options.query }, { catalog: engine.database });
-    const cursors = await openCursors(engine, project, events, options);
+    if (query !== undefined) prepareQuery({ text: query }, { catalog: engine.database });
+    const cursors = await openCursors(engine, project, events, inputOptions);
     return new Replay(engine, clock, project, cursors, references, options);
   }
 
