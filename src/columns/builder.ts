@@ -2,6 +2,7 @@ import type { Schema } from '../core/types.js';
 import type { Value } from '../values/value.js';
 import type { Batch } from './batch.js';
 import { columnByteLength } from './column.js';
+import { rowRange } from './rows.js';
 import { Vector } from './vector.js';
 
 /**
@@ -38,6 +39,18 @@ export class BatchBuilder implements Batch {
     const { vectors } = this;
     for (let index = 0; index < vectors.length; index++) {
       vectors[index].append(batch.column(index), count, this.length);
+    }
+    this.length += count;
+    return this;
+  }
+
+  /** So many rows of a batch, from `start` on. */
+  appendRange(batch: Batch, start: number, count: number): this {
+    this.reserve(count);
+    const { vectors } = this;
+    const rows = rowRange(start + count).subarray(start);
+    for (let index = 0; index < vectors.length; index++) {
+      vectors[index].appendRun(batch.column(index), rows, count, this.length);
     }
     this.length += count;
     return this;

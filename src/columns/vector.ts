@@ -158,12 +158,17 @@ export class Vector implements Column {
 
   /** Copies a column's first `count` values to the rows from `at`, which are unused so far. */
   append(source: Column, count: number, at: number): void {
+    this.appendRun(source, rowRange(count), count, at);
+  }
+
+  /** As `appendRows`, for rows that follow one another. */
+  appendRun(source: Column, rows: Int32Array, count: number, at: number): void {
     if (count < BLOCK_COPY_ROWS || this.layout === 'coded') {
-      this.appendRows(source, rowRange(count), count, at);
+      this.appendRows(source, rows, count, at);
       return;
     }
-    (this.values as Uint8Array).set((source.values as Uint8Array).subarray(0, count), at);
-    if (source.validity !== null) this.copyNulls(source.validity, rowRange(count), count, at);
+    (this.values as Uint8Array).set((source.values as Uint8Array).subarray(rows[0], rows[0] + count), at);
+    if (source.validity !== null) this.copyNulls(source.validity, rows, count, at);
   }
 
   /** Copies the chosen rows of a column to the rows from `at`, which are unused so far. */

@@ -6,7 +6,7 @@ import { dirname, join } from 'node:path';
 import { buffer, text } from 'node:stream/consumers';
 import { build } from 'esbuild';
 import { afterAll, beforeAll, onTestFinished, vi } from 'vitest';
-import { encoderSource } from '../../scripts/bundle.js';
+import { encoderSource, readerThread } from '../../scripts/bundle.js';
 
 const root = join(import.meta.dirname, '..', '..');
 
@@ -43,16 +43,15 @@ export function useCli() {
     outdir = mkdtempSync(join(cache, 'cli-'));
     writeFiles(outdir, { 'package.json': '{"type":"module"}' });
     const entryPoints = [join(root, 'src/cli/main.ts')];
-    await build({
-      entryPoints,
+    const options = {
       outdir,
       bundle: true,
       splitting: true,
       format: 'esm',
       platform: 'node',
       packages: 'external',
-      plugins: [encoderSource],
-    });
+    };
+    await build({ ...options, entryPoints, plugins: [encoderSource, readerThread(options)] });
   });
   afterAll(() => rmSync(outdir, { recursive: true, force: true }));
 

@@ -15,7 +15,11 @@ const LEAST_BYTES = 16 * 1024 * 1024;
 const FORMATS: readonly FileFormat[] = ['csv', 'json', 'jsonl', 'msgpack'];
 
 /** As `rows.pieces()`, from another thread where that is quicker. Reasons spell settings as flags. */
-export function piecesReadAhead(input: FileInput, rows: FileRows, options: ReaderTask['options']): AsyncGenerator<Piece> {
+export function piecesReadAhead(
+  input: FileInput,
+  rows: FileRows,
+  options: ReaderTask['options'],
+): AsyncGenerator<Piece> {
   const { path, name, format, size } = input;
   const isWorthIt = size >= LEAST_BYTES && FORMATS.includes(format) && availableParallelism() > 1;
   if (!readerFile || path === undefined || !isWorthIt) return rows.pieces();

@@ -7,7 +7,8 @@ import { diskInput, watched } from './input.js';
 import { type ReaderMessage, type ReaderTask, type SentPiece, sentColumns } from './reader-messages.js';
 import { FileRows } from './rows.js';
 
-const PIECES_PER_MESSAGE = 16;
+/** Of the file, for each message. */
+const MESSAGE_BYTES = 1024 * 1024;
 /** It waits once so many messages are unanswered. */
 const MESSAGES_AHEAD = 4;
 
@@ -17,7 +18,8 @@ const { path, name, format, schema, options } = workerData as ReaderTask;
 let rows = new BatchBuilder(schema);
 let pieces: SentPiece[] = [];
 let bytesRead = 0;
-let sent = 0;
+let bytesSent = 0;
+let messagesSent = 0;
 
 async function send(isLast: boolean, failure?: ReaderMessage['failure']): Promise<void> {
   const columns = sentColumns(rows);
@@ -27,7 +29,8 @@ async function send(isLast: boolean, failure?: ReaderMessage['failure']): Promis
   rows = new BatchBuilder(schema);
   rows.reserve(message.length);
   pieces = [];
-  if (++sent > MESSAGES_AHEAD && !isLast) await answers.next();
+  bytesSent = bytesRead;
+  if (++messagesSent > MESSAGES_AHEAD && !isLast) await answers.next();
 }
 
 try {
@@ -37,7 +40,7 @@ try {
     pieces.push({ start: rows.length, end: rows.append(piece.rows).length, faults: piece.faults });
     // A slice that starts at a multiple of 8 needs no copy. Vectors have room in such steps.
     rows.length = (rows.length + 7) & ~7;
-    if (pieces.length === PIECES_PER_MESSAGE) await send(false);
+    if (bytesRead - bytesSent >= MESSAGE_BYTES) await send(false);
   }
   await send(true);
 } catch (error) {

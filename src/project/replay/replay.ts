@@ -1,5 +1,4 @@
 import { BatchBuilder } from '../../columns/builder.js';
-import { rowRange } from '../../columns/rows.js';
 import { systemClock, VirtualClock } from '../../core/clock.js';
 import { EdgehouseError, invalid } from '../../core/errors.js';
 import { limits } from '../../core/limits.js';
@@ -155,7 +154,7 @@ export class Replay {
     }
     const { rows } = this.gathering;
     const count = cursor.runLength(limits.batchRows - rows.length);
-    rows.appendRows(cursor.rows, rowRange(cursor.row + count).subarray(cursor.row), count);
+    rows.appendRange(cursor.rows, cursor.row, count);
     cursor.row += count;
     this.rowsRead += count;
     if (time === NO_TIME && this.options.time !== undefined) this.rowsWithoutTime += count;
