@@ -47,6 +47,24 @@ function fourReals(at: i32, low: v128, high: v128): v128 {
   );
 }
 
+/** The range starts at `least`, and takes in `span` more values. */
+export function keepBytes(length: i32, least: i32, span: i32): void {
+  const low = i8x16.splat(i8(least));
+  const width = i8x16.splat(i8(span));
+  for (let row = 0; row < length; row += 16)
+    inline.always(keep(row, i8x16.bitmask(i8x16.le_u(i8x16.sub(v128.load(row), low), width))));
+}
+
+/** The same, where each byte is followed by a zero. */
+export function keepSpacedBytes(length: i32, least: i32, span: i32): void {
+  const low = i8x16.splat(i8(least));
+  const width = i8x16.splat(i8(span));
+  for (let row = 0; row < length; row += 16) {
+    const values = i8x16.narrow_i16x8_u(v128.load(row << 1), v128.load(row << 1, 16));
+    inline.always(keep(row, i8x16.bitmask(i8x16.le_u(i8x16.sub(values, low), width))));
+  }
+}
+
 export function keepInts(length: i32, least: i32, most: i32): void {
   const low = i32x4.splat(least);
   const high = i32x4.splat(most);

@@ -1,7 +1,7 @@
 import { limits } from '../core/limits.js';
 import type { Schema } from '../core/types.js';
 import type { Value } from '../values/value.js';
-import { type Column, valueAt } from './column.js';
+import { bytesPerValue, type Column, valueAt } from './column.js';
 import { rowRange } from './rows.js';
 import { Vector } from './vector.js';
 
@@ -15,8 +15,15 @@ export interface Batch {
   column(index: number, rowCount?: number): Column;
   /** Where a column would only be copied from chosen rows of another, a loop can read it there instead. */
   picked?(index: number): Picked | undefined;
+  /** Where a column is kept in bytes, and would first have to be widened. */
+  small?(index: number): SmallColumn | undefined;
   /** Set once a table has taken the rows and holds them side by side. Whoever needs them later need not copy them now. */
   place?: Place;
+}
+
+/** It has a byte for each of the column's `words`. */
+export interface SmallColumn extends Pick<Column, 'layout' | 'validity'> {
+  readonly bytes: Uint8Array;
 }
 
 /** Row `i` is row `rows[i]` of the column. */
@@ -97,10 +104,17 @@ export class Selection implements Batch {
 /** The rows from `start` to `end` of a batch, without copying where `start` is a multiple of 8. */
 export function slice(batch: Batch, start: number, end: number): Batch {
   const length = end - start;
-  if (start === 0) return { length, column: (index) => batch.column(index, end) };
+  const small = batch.small && ((index: number) => smallFrom(batch.small?.(index), start));
+  if (start === 0) return { length, column: (index) => batch.column(index, end), small };
   if (start % 8 !== 0) return new Selection().of(batch, rowRange(end).subarray(start, end), length);
   const columns: Column[] = [];
-  return { length, column: (index) => (columns[index] ??= columnFrom(batch.column(index, end), start)) };
+  return { length, column: (index) => (columns[index] ??= columnFrom(batch.column(index, end), start)), small };
+}
+
+function smallFrom(small: SmallColumn | undefined, start: number): SmallColumn | undefined {
+  if (!small) return undefined;
+  const { layout, bytes, validity } = small;
+  return { layout, bytes: bytes.subarray((start * bytesPerValue[layout]) / 4), validity: validity?.subarray(start / 8) ?? null };
 }
 
 function columnFrom({ type, layout, values, words, validity, dictionary }: Column, start: number): Column {

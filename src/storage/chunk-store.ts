@@ -3,6 +3,7 @@ import { bytesPerValue, type Column, layoutOf } from '../columns/column.js';
 import { EdgehouseError } from '../core/errors.js';
 import { Serial } from '../core/serial.js';
 import { Chunk, type ChunkSummary } from '../engine/database/chunk.js';
+import { NarrowRows } from '../engine/database/narrow-rows.js';
 import type { ColumnBuffers } from '../formats/parquet/column-buffers.js';
 import type { ReadRange } from '../formats/parquet/reader.js';
 import { encodeParquet } from '../formats/parquet/writer.js';
@@ -253,8 +254,11 @@ export class ChunkStore {
     const { fields, byteLength } = chunk.summary;
     const rows = chunk.read();
     const bytes = await encodeParquet(fields, rows);
+    // Without room it is about to leave memory.
+    const narrow = this.room > 0 ? chunk.narrowRows() : undefined;
+    const kept = { rows: narrow ?? rows, bytes: narrow?.byteLength ?? byteLength };
     await this.files.add(table, bytes, (number) =>
-      this.adopt(chunk, { file: describeFile(number, bytes), rows, bytes: byteLength, lastUse: ++this.uses }),
+      this.adopt(chunk, { file: describeFile(number, bytes), ...kept, lastUse: ++this.uses }),
     );
     this.writtenBytes += bytes.length;
     this.writtenFiles++;
@@ -270,6 +274,7 @@ export class ChunkStore {
   /** The file is read only when a column is asked for, which counting rows never does. */
   private read(saved: Saved, { length, fields }: ChunkSummary, scan?: object): Batch {
     saved.lastUse = ++this.uses;
+    if (saved.rows instanceof NarrowRows) return saved.rows.read(scan);
     if (saved.rows && !(saved.rows instanceof ChunkRows)) return saved.rows;
     const { file } = saved;
     const known = saved.rows ?? (this.lastRead?.saved === saved ? this.lastRead.rows : undefined);

@@ -124,6 +124,8 @@ export class MemoryBudget implements BackPressure {
     events.on('rows', ({ rows }, { length }) => {
       this.rowsUntilMeasuring -= length + BATCH_WEIGHT;
       const hasSealed = rows.tail.length < length && rows.length > 0;
+      // With a disk, the store narrows a chunk once it has written it.
+      if (hasSealed && !spill) for (const chunk of rows.chunks) if (!chunk.isNarrow) chunk.narrow();
       if (this.rowsUntilMeasuring <= 0 || hasSealed) this.measure(++this.measurings % THOROUGH_EVERY === 0);
     });
     events.on('restructured', () => this.measure());

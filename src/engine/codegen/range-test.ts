@@ -7,8 +7,8 @@ import { boundOf, conjunctsOf, type Scalar } from '../plan/scalar.js';
 import { compileColumn, compileValue, ROWS_PER_CODE } from './kernels.js';
 import { soleCodedInput } from './per-entry.js';
 
-/** Applies a test to a sieve, and gives the number of rows that are left. Gives nothing if this batch needs a loop. */
-export type RangeTest = (sieve: Sieve, batch: Batch, run: Run) => number | undefined;
+/** Applies a test to a sieve, and gives the number of rows that are left. Gives nothing where a loop should. */
+export type RangeTest = (sieve: Sieve, batch: Batch, run: Run, areFewLeft: boolean) => number | undefined;
 
 type Ordered = number | bigint;
 
@@ -44,14 +44,16 @@ export function compileRangeTest(test: Scalar): RangeTest | undefined {
 /** A test of one coded column has an outcome for each code. Often one code passes, as for `Device == "pump-7"`. */
 function overCodes(test: Scalar): RangeTest {
   const kernel = compileColumn(test);
-  return (sieve, batch, run) => {
-    const picked = kernel.picked?.(batch, run);
+  return (sieve, batch, run, areFewLeft) => {
+    const picked = areFewLeft ? undefined : kernel.picked?.(batch, run);
     if (picked?.codeCount === undefined || picked.codeCount * ROWS_PER_CODE > batch.length) return undefined;
     // A null's slot holds zero. A code that no row has may have either outcome.
     const outcomes = (picked.column.values as Uint8Array).subarray(0, picked.codeCount);
     const [first, last] = [outcomes.indexOf(1), outcomes.lastIndexOf(1)];
     if (first < 0) return 0;
     if (outcomes.subarray(first, last).includes(0)) return undefined;
+    const small = batch.small?.(test.soleColumn);
+    if (small) return sieve.keepSmall(small, first, last);
     return sieve.keep({ layout: 'coded', values: picked.rows, validity: null }, first, last);
   };
 }
@@ -63,7 +65,9 @@ function overNumbers(test: Scalar): RangeTest | undefined {
   const order = ORDERS[layoutOf[bounds[0].column.type]];
   if (!order) return undefined;
   const ends = bounds.map(({ operator, value }) => ({ operator, valueIn: compileValue(value) }));
-  return (sieve, batch, run) => {
+  return (sieve, batch, run, areFewLeft) => {
+    const small = batch.small?.(test.soleColumn);
+    if (areFewLeft && !small) return undefined;
     let { least: low, most: high } = order;
     for (const { operator, valueIn } of ends) {
       const value = valueIn(run) as Ordered | null;
@@ -73,6 +77,6 @@ function overNumbers(test: Scalar): RangeTest | undefined {
       if (!operator.startsWith('>') && !(end >= high)) high = end;
       if (!(low <= high)) return 0;
     }
-    return sieve.keep(batch.column(test.soleColumn), low, high);
+    return small ? sieve.keepSmall(small, low, high) : sieve.keep(batch.column(test.soleColumn), low, high);
   };
 }

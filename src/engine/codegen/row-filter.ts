@@ -74,7 +74,7 @@ export class RowFilter {
     sieve.start(length);
     for (const part of this.parts) {
       if (part.asRange === undefined) part.asRange = compileRangeTest(part.test) ?? null;
-      const left = count * SIFTED_ROWS > length ? part.asRange?.(sieve, batch, run) : undefined;
+      const left = count > 0 ? part.asRange?.(sieve, batch, run, count * SIFTED_ROWS <= length) : undefined;
       part.isSifted = left !== undefined;
       count = left ?? count;
     }

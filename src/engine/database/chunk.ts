@@ -3,8 +3,10 @@ import { BatchBuilder } from '../../columns/builder.js';
 import { type Column, columnByteLength } from '../../columns/column.js';
 import { rowRange } from '../../columns/rows.js';
 import type { Moment } from '../../core/clock.js';
+import { limits } from '../../core/limits.js';
 import type { Field } from '../../core/types.js';
 import { type Bounds, Extremes } from './extremes.js';
+import { NarrowRows } from './narrow-rows.js';
 
 /** A stored column. Its id outlives renaming and reordering, so that a change of schema rewrites no chunk. */
 export interface StoredField extends Field {
@@ -27,9 +29,11 @@ export interface ChunkSummary {
 export class Chunk {
   /** Set by storage. */
   hasFile = false;
+  /** Whether `narrow` has been called. */
+  isNarrow = false;
 
   constructor(
-    readonly summary: ChunkSummary,
+    public summary: ChunkSummary,
     /**
      * Gives a column for each field. Storage replaces it when it moves the rows out of memory.
      * Rows that are read with a `scan` are valid only until another chunk is read with the same.
@@ -58,6 +62,22 @@ export class Chunk {
     for (const row of kept) allGone[keptBefore[row] >> 3] ^= 1 << (keptBefore[row] & 7);
     const rest = { ...summary, length: kept.length, byteLength: Math.ceil((byteLength * kept.length) / length) };
     return thinned(whole, allGone, rest);
+  }
+
+  /** Its rows in less memory, unless they are too few to gain by it. */
+  narrowRows(): NarrowRows | undefined {
+    const { fields, length, bounds, byteLength } = this.summary;
+    if (length < limits.batchRows || this.thinning) return undefined;
+    return new NarrowRows(this.read(), fields.map(({ id }) => bounds.get(id)), byteLength);
+  }
+
+  /** For a chunk that will never have a file. */
+  narrow(): void {
+    const rows = this.narrowRows();
+    this.isNarrow = true;
+    if (!rows) return;
+    this.read = (scan) => rows.read(scan);
+    this.summary = { ...this.summary, byteLength: rows.byteLength };
   }
 
   static sealing(
