@@ -114,7 +114,11 @@ export function slice(batch: Batch, start: number, end: number): Batch {
 function smallFrom(small: SmallColumn | undefined, start: number): SmallColumn | undefined {
   if (!small) return undefined;
   const { layout, bytes, validity } = small;
-  return { layout, bytes: bytes.subarray((start * bytesPerValue[layout]) / 4), validity: validity?.subarray(start / 8) ?? null };
+  return {
+    layout,
+    bytes: bytes.subarray((start * bytesPerValue[layout]) / 4),
+    validity: validity?.subarray(start / 8) ?? null,
+  };
 }
 
 function columnFrom({ type, layout, values, words, validity, dictionary }: Column, start: number): Column {

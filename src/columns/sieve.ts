@@ -71,7 +71,11 @@ export class Sieve {
   }
 
   /** Drops the rows that are null or outside a range, whose ends belong to it. Gives the number that are left. */
-  keep({ layout, values, validity }: Pick<Column, 'layout' | 'values' | 'validity'>, low: number | bigint, high: number | bigint): number {
+  keep(
+    { layout, values, validity }: Pick<Column, 'layout' | 'values' | 'validity'>,
+    low: number | bigint,
+    high: number | bigint,
+  ): number {
     const { loops, views } = machine as Machine;
     (views[layout] as Uint8Array).set((values as Uint8Array).subarray(0, this.length));
     const loop = layout === 'int64' ? loops.keepLongs : layout === 'float64' ? loops.keepReals : loops.keepInts;

@@ -68,7 +68,11 @@ export class Chunk {
   narrowRows(): NarrowRows | undefined {
     const { fields, length, bounds, byteLength } = this.summary;
     if (length < limits.batchRows || this.thinning) return undefined;
-    return new NarrowRows(this.read(), fields.map(({ id }) => bounds.get(id)), byteLength);
+    return new NarrowRows(
+      this.read(),
+      fields.map(({ id }) => bounds.get(id)),
+      byteLength,
+    );
   }
 
   /** For a chunk that will never have a file. */

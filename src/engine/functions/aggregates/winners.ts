@@ -74,13 +74,13 @@ function judging(type: ScalarType, contest: Contest, keepsRow: boolean): Step {
 /** Keeps one row for each group. The other arguments are copied once a batch, for the rows that won. */
 class Winner implements Accumulator {
   readonly vectors: Vector[];
+  /** The groups that a row of this batch has won. The step adds to them. */
+  changedGroups = new Int32Array(0);
+  changedCount = 0;
   private readonly held = new Vector('bool');
   private readonly kept: Vector[];
   private copyRow: RowCopy | undefined;
   private singleRows = 0;
-  /** The groups that a row of this batch has won. */
-  changedGroups = new Int32Array(0);
-  changedCount = 0;
   /** By group: the winning row of this batch plus one, negated if it has no value, or zero. */
   private winners = new Int32Array(0);
   /** By group: the code of that row's first argument. */
