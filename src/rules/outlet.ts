@@ -1,10 +1,10 @@
-import { createHash } from 'node:crypto';
 import type { Moment } from '../core/clock.js';
 import { overLimit } from '../core/errors.js';
 import type { Schema, Ticks } from '../core/types.js';
 import { fromLosslessText, toLosslessText } from '../formats/lossless.js';
 import type { Bag } from '../values/value.js';
 import type { Alert, AlertState } from './alert.js';
+import { AlertIds } from './alert-ids.js';
 import { CarriedValues } from './carried-values.js';
 import type { RuleDefinition } from './definition.js';
 import { Outage, type SavedOutage } from './outage.js';
@@ -19,6 +19,10 @@ interface Entry {
   readonly object: number;
 }
 
+function inOrder(left: Entry, right: Entry): number {
+  return left.turn - right.turn || left.rule - right.rule || left.object - right.object;
+}
+
 const NO_ALERTS: readonly Alert[] = [];
 
 /** Gathers the alerts of one call, and puts them in an order that does not depend on how rows were batched. */
@@ -31,20 +35,22 @@ export class AlertSink {
   /** With no alert left alive, a full collection would drop the shape of alerts, and all code optimised for it. */
   latest: Alert | undefined = undefined;
   readonly values = new CarriedValues();
-  private readonly prefix: string;
+  readonly ids: AlertIds;
   private readonly unsettled: Entry[] = [];
   private settled: Alert[] = [];
-  private stamp = { time: -1n, text: '' };
+  private isInOrder = true;
 
   constructor(
     origin: string,
     readonly onError: (rule: string, error: unknown) => void,
   ) {
-    this.prefix = createHash('sha256').update(origin).digest('hex').slice(0, 16);
+    this.ids = new AlertIds(origin);
   }
 
   add(entry: Entry): void {
-    this.unsettled.push(entry);
+    const { unsettled } = this;
+    if (unsettled.length > 0 && inOrder(unsettled[unsettled.length - 1], entry) > 0) this.isInOrder = false;
+    unsettled.push(entry);
     this.latest = entry.alert;
   }
 
@@ -52,9 +58,10 @@ export class AlertSink {
   settle(): void {
     const { unsettled } = this;
     if (unsettled.length === 0) return;
-    unsettled.sort((left, right) => left.turn - right.turn || left.rule - right.rule || left.object - right.object);
+    if (!this.isInOrder) unsettled.sort(inOrder);
+    this.isInOrder = true;
     for (const { alert } of unsettled) {
-      alert.id = this.idStart(alert.time) + this.sequence++;
+      alert.number(this.ids, this.sequence++);
       this.settled.push(alert);
     }
     unsettled.length = 0;
@@ -67,12 +74,6 @@ export class AlertSink {
     this.settled = [];
     this.values.reset();
     return alerts;
-  }
-
-  /** The time keeps ids apart when a backup is restored, and the sequence goes back with it. */
-  idStart(time: Ticks): string {
-    if (time !== this.stamp.time) this.stamp = { time, text: `${this.prefix}-${time.toString(16)}-` };
-    return this.stamp.text;
   }
 }
 

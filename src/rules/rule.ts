@@ -171,7 +171,7 @@ export class Rule {
     const { name, severity, actions } = this.definition;
     if (!this.plan) throw invalid(`The rule '${name}' is broken. ${this.problem}`);
     const wording = this.plan.wording ?? bindWording({ name, severity, actions }, [], `matches ${name}`);
-    return sampleAlert(wording, `${this.outlet.sink.idStart(now)}${this.outlet.position}-`, now);
+    return sampleAlert(wording, `${this.outlet.sink.ids.text(now, this.outlet.position)}-`, now);
   }
 
   save(to: Attachments): SavedRule {

@@ -6,7 +6,7 @@ import type { Ticks } from '../core/types.js';
 import { Run } from '../engine/plan/run.js';
 import { checkedDatetime } from '../values/datetime.js';
 import { toDynamic } from '../values/dynamic.js';
-import type { Dynamic } from '../values/value.js';
+import type { Dynamic, Value } from '../values/value.js';
 import type { AlertState } from './alert.js';
 import type { Group } from './group.js';
 import { Judge } from './judge.js';
@@ -83,7 +83,8 @@ export class Scene implements Stage {
     const value = this.value(id);
     const source = this.source();
     const row = this.shown === NO_ROW ? id : this.shown;
-    const values = plan.group.schema.map((_, index) => outlet.sink.values.at(source.column(index), row));
+    const values = new Array<Value>(plan.group.schema.length);
+    for (let index = 0; index < values.length; index++) values[index] = outlet.sink.values.at(source.column(index), row);
     const finding = { state, object, time, value: Number.isNaN(value) ? null : value, values };
     outlet.raise(plan.wording, finding, this.turn(id), id);
   }

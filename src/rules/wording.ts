@@ -1,10 +1,15 @@
 import { type Batch, rowAt } from '../columns/batch.js';
+import { Dictionary } from '../columns/dictionary.js';
 import type { Schema, Ticks } from '../core/types.js';
 import { columnIndex } from '../engine/binder/row.js';
 import { converter } from '../values/convert.js';
 import { toDynamic } from '../values/dynamic.js';
+import type { Arena } from '../values/packed/arena.js';
+import { Tag } from '../values/packed/layout.js';
+import { packAs, packText } from '../values/packed/pack.js';
 import { type Bag, type Dynamic, missingValue, RowBag, type Value } from '../values/value.js';
 import type { Alert, AlertState } from './alert.js';
+import type { AlertIds } from './alert-ids.js';
 import type { RuleDefinition } from './definition.js';
 import { atKey } from './rule-error.js';
 import { compileTemplate, displayText, type Template } from './template.js';
@@ -15,6 +20,8 @@ export interface Wording {
   readonly schema: Schema;
   /** The place of each column, which the alerts' rows share. */
   readonly places: ReadonlyMap<string, number>;
+  /** The columns' names, packed, from code 1 on. */
+  readonly keys: Dictionary;
   readonly message: Template;
   readonly subject?: Template;
   readonly headline?: Template;
@@ -45,7 +52,9 @@ export function bindWording(definition: RuleDefinition, schema: Schema, situatio
     `${object === '' ? '' : `${object}: `}${situation}${value === null ? '' : ` (${displayText(value)})`}`;
   const message = template('message') ?? plain;
   const places = new Map(names.map((name, index) => [name, index]));
-  return { definition, schema, places, message, subject: template('subject'), headline: template('headline') };
+  const keys = new Dictionary('string');
+  for (const name of names) keys.append(name);
+  return { definition, schema, places, keys, message, subject: template('subject'), headline: template('headline') };
 }
 
 /** For what a rule has to say that is no result of its test. Its templates describe that result, so none is used. */
@@ -68,8 +77,6 @@ const NO_ACTIONS: readonly string[] = [];
 
 /** Works out its row and its texts when they are asked for. */
 export class RaisedAlert implements Alert {
-  /** Set once the order of a call's alerts is settled. */
-  id = '';
   readonly rule: string;
   readonly state: AlertState;
   readonly object: string;
@@ -79,6 +86,10 @@ export class RaisedAlert implements Alert {
   private readonly values: readonly Value[];
   json: string | undefined = undefined;
   private bag: Bag | undefined = undefined;
+  private text: string | undefined = undefined;
+  private idText: string | undefined = undefined;
+  private ids: AlertIds | undefined = undefined;
+  private sequence = 0;
 
   constructor(
     private readonly wording: Wording,
@@ -93,6 +104,37 @@ export class RaisedAlert implements Alert {
     this.values = finding.values;
   }
 
+  /** Gives it its id, once the order of a call's alerts is settled. */
+  number(ids: AlertIds, sequence: number): void {
+    this.ids = ids;
+    this.sequence = sequence;
+  }
+
+  get id(): string {
+    return (this.idText ??= this.ids?.text(this.time, this.sequence)) ?? '';
+  }
+
+  set id(text: string) {
+    this.idText = text;
+  }
+
+  /** Appends `id` without making it, and gives where it starts. */
+  packId(arena: Arena): number {
+    return this.ids ? this.ids.pack(arena, this.time, this.sequence) : packText(arena, this.id);
+  }
+
+  /** The same for `row`. */
+  packRow(arena: Arena): number {
+    const { schema, keys } = this.wording;
+    const start = arena.open();
+    for (let index = 0; index < schema.length; index++) {
+      arena.appendValue(keys.arena.view, keys.starts[index + 1]);
+      packAs(arena, this.values[index], schema[index].type);
+    }
+    arena.close(start, Tag.Bag);
+    return start;
+  }
+
   get row(): Bag {
     const { schema, places } = this.wording;
     return (this.bag ??= new RowBag(
@@ -102,7 +144,7 @@ export class RaisedAlert implements Alert {
   }
 
   get message(): string {
-    return this.worded(this.wording.message);
+    return (this.text ??= this.worded(this.wording.message));
   }
 
   get isOutage(): boolean | undefined {

@@ -6,6 +6,7 @@ import type { Database } from '../engine/database/database.js';
 import { Stamp } from '../engine/database/staging.js';
 import { Table } from '../engine/database/table.js';
 import type { Alert } from '../rules/alert.js';
+import { RaisedAlert } from '../rules/wording.js';
 
 export const ALERTS = 'Alerts';
 
@@ -25,19 +26,24 @@ export const ALERTS_SCHEMA: Schema = [
 
 /** The builder has `ALERTS_SCHEMA`. */
 export function appendAlert(builder: BatchBuilder, alert: Alert): void {
-  const { id, rule, object, time, value, message, row, state, severity = '' } = alert;
+  const { rule, object, time, value, message, state, severity = '' } = alert;
   const [ids, rules, objects, times, values, messages, rows, states, severities] = builder.vectors;
   const at = builder.length;
-  builder.reserve(1);
+  if (at >= ids.capacity) builder.reserve(1);
   // Looking for an equal text would cost more than it saves on these two.
   ids.dictionary.isSampling = messages.dictionary.isSampling = true;
-  ids.words[at] = ids.dictionary.append(id);
+  if (alert instanceof RaisedAlert) {
+    ids.words[at] = ids.dictionary.add(alert.packId(ids.dictionary.arena));
+    rows.words[at] = rows.dictionary.add(alert.packRow(rows.dictionary.arena));
+  } else {
+    ids.words[at] = ids.dictionary.append(alert.id);
+    rows.set(at, alert.row);
+  }
   messages.words[at] = messages.dictionary.append(message);
   rules.set(at, rule);
   objects.set(at, object);
   times.set(at, time);
   values.set(at, value);
-  rows.set(at, row);
   states.set(at, state);
   severities.set(at, severity);
   builder.length++;

@@ -4,6 +4,7 @@ import { rowAt } from '../../src/columns/batch.js';
 import { BatchBuilder } from '../../src/columns/builder.js';
 import { EdgehouseError } from '../../src/core/errors.js';
 import { alertJson } from '../../src/rules/alert.js';
+import { AlertIds } from '../../src/rules/alert-ids.js';
 import { compileTemplate } from '../../src/rules/template.js';
 import { ALERTS_SCHEMA, appendAlert } from '../../src/runtime/alerts-table.js';
 import { date, Gateway } from './harness.js';
@@ -42,6 +43,14 @@ test('an alert is a row of the Alerts table', () => {
   appendAlert(builder, alert);
   const expected = [alert.id, 'r', 'a/b', date(2), row.Level, alert.message, new Map(alert.row), 'firing', 'critical'];
   expect(rowAt(builder, ALERTS_SCHEMA, 0)).toEqual(expected);
+});
+
+test('an id is the installation, the time in hexadecimal, and a number', () => {
+  const ids = new AlertIds('gateway');
+  const property = fc.property(fc.bigInt(0n, 2n ** 62n), fc.maxSafeNat(), (time, sequence) => {
+    expect(ids.text(time, sequence)).toMatch(new RegExp(`^[0-9a-f]{16}-${time.toString(16)}-${sequence}$`));
+  });
+  fc.assert(property, { seed: 18 });
 });
 
 test('ids differ between alerts and between installations, and have no dots', () => {

@@ -1,5 +1,7 @@
+import type { ScalarType } from '../../core/types.js';
+import { toDynamic } from '../dynamic.js';
 import { checkDepth } from '../json.js';
-import { type Dynamic, isArray, Tagged } from '../value.js';
+import { type Dynamic, isArray, Tagged, type Value } from '../value.js';
 import type { Arena } from './arena.js';
 import { Size, Tag, writeFloat, writeHeader, writeInt } from './layout.js';
 
@@ -13,10 +15,8 @@ export function pack(arena: Arena, value: Dynamic, depth = 0): number {
   arena.reserve(9);
   const { view } = arena;
   if (typeof value === 'number') arena.length = writeFloat(view, start, value);
-  else if (typeof value === 'bigint') {
-    const near = Number(value);
-    arena.length = (near | 0) === near ? writeInt(view, start, near) : writeInt64(view, start, Tag.Int64, value);
-  } else if (value === null) view.setUint8(arena.length++, Tag.Null);
+  else if (typeof value === 'bigint') arena.length = writeLong(view, start, value);
+  else if (value === null) view.setUint8(arena.length++, Tag.Null);
   else if (typeof value === 'boolean') view.setUint8(arena.length++, value ? Tag.True : Tag.False);
   else if (value instanceof Tagged) packTagged(arena, value);
   else {
@@ -32,6 +32,15 @@ export function pack(arena: Arena, value: Dynamic, depth = 0): number {
     arena.close(start, isArray(value) ? Tag.Array : Tag.Bag);
   }
   return start;
+}
+
+/** Appends what `toDynamic` would make of a column's value. */
+export function packAs(arena: Arena, value: Value, type: ScalarType): void {
+  arena.reserve(9);
+  const { view, length } = arena;
+  if (value !== null && type === 'int') arena.length = writeInt(view, length, value as number);
+  else if (value !== null && type === 'datetime') arena.length = writeInt64(view, length, Tag.Datetime, value as bigint);
+  else pack(arena, toDynamic(value, type));
 }
 
 export function packText(arena: Arena, text: string): number {
@@ -72,6 +81,13 @@ function packBody(arena: Arena, kind: Tag, text: string, encoding: BufferEncodin
 function packTagged(arena: Arena, { type, value }: Tagged): void {
   if (typeof value !== 'bigint') packBody(arena, type === 'guid' ? Tag.Guid : Tag.Decimal, value.valueOf(), 'latin1');
   else arena.length = writeInt64(arena.view, arena.length, type === 'datetime' ? Tag.Datetime : Tag.Timespan, value);
+}
+
+/** Its words tell whether it is small, and sooner than `Number` would. */
+function writeLong(view: DataView, at: number, value: bigint): number {
+  const end = writeInt64(view, at, Tag.Int64, value);
+  const low = view.getInt32(at + 1, true);
+  return view.getInt32(at + 5, true) === low >> 31 ? writeInt(view, at, low) : end;
 }
 
 function writeInt64(view: DataView, at: number, tag: Tag, value: bigint): number {
