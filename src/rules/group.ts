@@ -65,8 +65,9 @@ export class Group {
   /** The rows that the rules see in this call, and for each its object. */
   batch: Batch = new Selection();
   ids = new Int32Array(0);
-  /** With `latest`: for each row, its object's previous row in the batch, or -1. */
-  earlier = new Int32Array(0);
+  /** What `rowBefore` gives, once it has been asked in this call. */
+  private earlier = new Int32Array(0);
+  private isLinked = false;
   /** The members that take late rows, those that sum rows up, and the loops of the others. */
   private waiters: readonly Member[] = [];
   private summarizers: readonly Member[] = [];
@@ -155,6 +156,12 @@ export class Group {
     return this.plan.filter ? this.filteredRows[this.rows[row]] : this.rows[row];
   }
 
+  /** The previous row of the same object in `batch`, or -1. */
+  rowBefore(row: number): number {
+    if (!this.isLinked) this.linkRows(this.batch.length);
+    return this.earlier[row];
+  }
+
   process(source: Batch, moment: Moment, run: Run): void {
     const { plan, clocks, members, keys } = this;
     const batch = this.applyFilter(source, run);
@@ -173,7 +180,7 @@ export class Group {
       this.select(batch, count);
       for (const { outlet } of members) outlet.counts.lateRows += known - count;
     }
-    if (this.latest) this.linkRows(count);
+    this.isLinked = false;
     if (count > 0) this.judge(run);
     for (const member of members) member.outlet.counts.rows += member.takesLateRows ? known : count;
     if (this.latest) this.keepLatest(this.latest, source, count);
@@ -288,20 +295,14 @@ export class Group {
       earlier[row] = lastRows[ids[row]] - 1;
       lastRows[ids[row]] = row + 1;
     }
+    for (let row = 0; row < count; row++) lastRows[ids[row]] = 0;
+    this.isLinked = true;
   }
 
   private keepLatest(latest: ObjectRows, source: Batch, count: number): void {
-    const { ids, rows, lastRows } = this;
-    let objects = 0;
-    for (let row = 0; row < count; row++) {
-      const id = ids[row];
-      if (lastRows[id] !== row + 1) continue;
-      lastRows[id] = 0;
-      rows[objects] = this.sourceRow(row);
-      ids[objects++] = id;
-    }
-    if (source.place) latest.writeLater(source.place, rows, ids, objects, this.isKeyColumn);
-    else latest.write(source, rows, ids, objects, this.isKeyColumn);
+    const { rows } = this;
+    if (this.plan.filter) for (let row = 0; row < count; row++) rows[row] = this.sourceRow(row);
+    latest.writeLatest(source, rows, this.ids, count, this.isKeyColumn);
   }
 
   private dropForgotten(): void {

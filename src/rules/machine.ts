@@ -238,9 +238,10 @@ export class Machine implements Member {
     scene.row = row;
     if (scene.usesOwnTime) horizon[1] = group.clocks.clocks[row];
     else horizon[1] = group.clocks.moment[UPTIME];
-    if (this.lifecycle.hasTimer(state.states.values[id]) || state.windows?.isRunning(id)) {
+    const isTimerDue = this.lifecycle.hasTimer(state.states.values[id]) && state.due.values[id] < horizon[1];
+    if (isTimerDue || state.windows?.isRunning(id)) {
       horizon[0] = horizon[1] - 1n;
-      scene.shown = group.earlier[row];
+      scene.shown = group.rowBefore(row);
       this.catchUp(id);
     }
     scene.shown = row;

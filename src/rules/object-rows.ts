@@ -1,4 +1,4 @@
-import type { Batch, Place } from '../columns/batch.js';
+import type { Batch } from '../columns/batch.js';
 import { columnByteLength } from '../columns/column.js';
 import { grown } from '../columns/int-arrays.js';
 import { rowRange } from '../columns/rows.js';
@@ -27,7 +27,7 @@ export class ObjectRows implements Batch {
   }
 
   private get vectors(): Vector[] {
-    if (this.home) this.copyWaiting(this.home);
+    this.copyWaiting();
     return this.copies;
   }
 
@@ -51,16 +51,16 @@ export class ObjectRows implements Batch {
     }
   }
 
-  /** The same for rows that a table holds. Most are overwritten unread, so they are copied only when any is asked for. */
-  writeLater(
-    { home, start }: Place,
-    rows: Int32Array,
-    ids: Int32Array,
-    count: number,
-    isLeftOut: readonly boolean[],
-  ): void {
+  /**
+   * The same where an object may have several rows, of which the last counts. Most are overwritten unread by those of
+   * later batches, so rows that a table holds are copied only when any is asked for.
+   */
+  writeLatest(batch: Batch, rows: Int32Array, ids: Int32Array, count: number, isLeftOut: readonly boolean[]): void {
+    const { place } = batch;
+    const home = place ? place.home : batch;
+    const start = place ? place.start : 0;
     if (home !== this.home || isLeftOut !== this.isLeftOut || this.waitingCount > limits.batchRows) {
-      if (this.home) this.copyWaiting(this.home);
+      this.copyWaiting();
       this.home = home;
       this.isLeftOut = isLeftOut;
     }
@@ -71,6 +71,7 @@ export class ObjectRows implements Batch {
       if (waitingRows[id] === 0) waitingIds[this.waitingCount++] = id;
       waitingRows[id] = start + rows[index] + 1;
     }
+    if (!place) this.copyWaiting();
   }
 
   /** Like `write` for rows of another schema. A column with no match in name and type is left empty. */
@@ -98,7 +99,7 @@ export class ObjectRows implements Batch {
 
   /** Becomes these rows of the table: by default, all. */
   load(table: SavedTable, rows = rowRange(table.rows.length), count = table.rows.length): void {
-    if (this.home) this.copyWaiting(this.home);
+    this.copyWaiting();
     this.copies = this.schema.map((field) => new Vector(field.type, count));
     this.length = count;
     if (count > 0) this.writeByName(table, rows, rowRange(count), count);
@@ -110,8 +111,9 @@ export class ObjectRows implements Batch {
     this.load({ schema, rows: { length, column: (index) => vectors[index] } }, ids, ids.length);
   }
 
-  private copyWaiting(home: Batch): void {
-    const { waitingIds: ids, waitingRows, waitingCount: count } = this;
+  private copyWaiting(): void {
+    const { home, waitingIds: ids, waitingRows, waitingCount: count } = this;
+    if (!home) return;
     const rows = (takenRows = grown(takenRows, count));
     for (let index = 0; index < count; index++) {
       rows[index] = waitingRows[ids[index]] - 1;

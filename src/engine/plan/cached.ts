@@ -1,6 +1,6 @@
 import type { Work } from './plan.js';
 import type { Reads, Run } from './run.js';
-import type { Source } from './source.js';
+import type { Snapshot, Source } from './source.js';
 
 export interface Recipe<T> {
   /** `earlier` is given only with `growsWith`: the work then sees just the rows that are new, and adds them. */
@@ -12,6 +12,8 @@ export interface Recipe<T> {
 interface Entry<T> {
   readonly value: T;
   readonly reads: Reads;
+  /** Its snapshots as a list, which is quicker to go through for each batch. */
+  readonly inputs: readonly { readonly source: Source; readonly snapshot: Snapshot }[];
   readonly run: Run;
 }
 
@@ -50,7 +52,7 @@ export class Cached<T> {
     run.reads = reads;
     try {
       const value = yield* this.recipe.compute(run, seen ? earlier?.value : undefined);
-      this.entry = { value, reads, run };
+      this.entry = { value, reads, inputs: Array.from(reads.snapshots, ([source, snapshot]) => ({ source, snapshot })), run };
       return value;
     } catch (error) {
       if (run.isExempt) run.exemptFailure = error;
@@ -62,9 +64,9 @@ export class Cached<T> {
     }
   }
 
-  private changedSources({ reads, run: earlierRun }: Entry<T>, run: Run): 'none' | 'appended' | 'any' {
+  private changedSources({ reads, inputs, run: earlierRun }: Entry<T>, run: Run): 'none' | 'appended' | 'any' {
     if (reads.isVolatile && earlierRun !== run) return 'any';
-    for (const [source, snapshot] of reads.snapshots) {
+    for (const { source, snapshot } of inputs) {
       const latest = run.peek(source);
       if (latest === snapshot) continue;
       const hasGrown = latest.lineage === snapshot.lineage && latest.length >= snapshot.length;
