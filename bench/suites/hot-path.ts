@@ -73,7 +73,7 @@ export async function singleEvents(): Promise<Figure[]> {
     {
       work: 'Cost of one event at a time, against JSON.parse',
       ...ratio(ours, bytes),
-      atMost: 10,
+      atMost: 7,
       detail: costs(ours, bytes),
     },
   ];

@@ -84,7 +84,8 @@ export class Scene implements Stage {
     const source = this.source();
     const row = this.shown === NO_ROW ? id : this.shown;
     const values = new Array<Value>(plan.group.schema.length);
-    for (let index = 0; index < values.length; index++) values[index] = outlet.sink.values.at(source.column(index), row);
+    for (let index = 0; index < values.length; index++)
+      values[index] = outlet.sink.values.at(source.column(index), row);
     const finding = { state, object, time, value: Number.isNaN(value) ? null : value, values };
     outlet.raise(plan.wording, finding, this.turn(id), id);
   }

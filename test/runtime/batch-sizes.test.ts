@@ -102,6 +102,17 @@ test("a timer's alert has the object's latest row, though its table has since be
   ]);
 });
 
+test('a policy that repeats a large value beyond the memory limit is refused before anything is stored', async () => {
+  const rig = await inMemory({ memoryBytes: 64 * 1024 * 1024 });
+  await rig.execute(`.create table Raw (Bag: dynamic)
+    .create table Parts (Part: dynamic)
+    .alter table Parts policy update @'[{"IsEnabled": true, "IsTransactional": true, "Source": "Raw", "Query": "Raw | mv-expand Key = Bag.keys to typeof(string) | project Part = Bag[Key]"}]'`);
+  const bagOf = (count) => new Map(Object.entries({ keys: Array(count).fill('big'), big: 'x'.repeat(100_000) }));
+  rig.ingest('Raw', [[bagOf(2)]]);
+  expect(() => rig.ingest('Raw', [[bagOf(800)]])).toThrow('memory');
+  expect([await rig.count('Raw'), await rig.count('Parts')]).toEqual([1, 2]);
+});
+
 test('a view that fails on rows which waited says so, and is not read without them', async () => {
   const rig = await plant(inMemory);
   for (const level of [1n, 2n]) rig.ingest('Raw', [['d1', level, 0.5, null]]);

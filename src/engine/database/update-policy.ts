@@ -1,5 +1,6 @@
 import type { Batch } from '../../columns/batch.js';
 import { BatchBuilder } from '../../columns/builder.js';
+import { packedSizeAt } from '../../columns/sizes.js';
 import { EdgehouseError, invalid } from '../../core/errors.js';
 import { describeSchema } from '../../core/types.js';
 import { parseQuery } from '../../parser/parse.js';
@@ -13,6 +14,8 @@ import { Rebinding } from './rebinding.js';
 import type { StagingLimits } from './staging-limits.js';
 import type { Table, UpdatePolicyEntry } from './table.js';
 import type { Twin } from './twin.js';
+
+const UNCHECKED_BYTES = 8 * 1024 * 1024;
 
 export class SchemaMismatchError extends EdgehouseError {
   constructor(plan: Pick<Plan, 'schema'>, target: Table) {
@@ -97,12 +100,25 @@ export class UpdatePolicy {
     run.kept = this.kept.of(plan);
     const batches = plan.batches(run);
     // The plan's own buffers last until it runs again, so one batch needs no copy.
-    return (mayRepeat ? undefined : soleBatch(batches, run)) ?? this.copyOf(batches, batch.length, run, limits);
+    const rows = mayRepeat ? undefined : soleBatch(batches, run);
+    return rows && !this.isBulky(rows) ? rows : this.copyOf(batches, batch.length, run, limits);
   }
 
   /** What it keeps from batch to batch: join indexes, subqueries, and room for its output. */
   byteLength(): number {
     return this.outputs.reduce((bytes, output) => bytes + output.byteLength(), this.kept.byteLength());
+  }
+
+  /** Dynamic values can all lie in the same bytes. Only a copy shows whether they fit, while they can still be refused. */
+  private isBulky(rows: Batch): boolean {
+    if (rows.length <= 1) return false;
+    let bytes = 0;
+    for (const [index, { type }] of this.target.schema.entries()) {
+      if (type !== 'dynamic') continue;
+      const column = rows.column(index);
+      for (let row = 0; row < rows.length; row++) bytes += packedSizeAt(column, row);
+    }
+    return bytes > UNCHECKED_BYTES;
   }
 
   private copyOf(batches: Iterable<Batch>, inputRows: number, run: Run, limits: StagingLimits): Batch {

@@ -52,7 +52,12 @@ export class Cached<T> {
     run.reads = reads;
     try {
       const value = yield* this.recipe.compute(run, seen ? earlier?.value : undefined);
-      this.entry = { value, reads, inputs: Array.from(reads.snapshots, ([source, snapshot]) => ({ source, snapshot })), run };
+      this.entry = {
+        value,
+        reads,
+        inputs: Array.from(reads.snapshots, ([source, snapshot]) => ({ source, snapshot })),
+        run,
+      };
       return value;
     } catch (error) {
       if (run.isExempt) run.exemptFailure = error;

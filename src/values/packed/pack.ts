@@ -39,7 +39,8 @@ export function packAs(arena: Arena, value: Value, type: ScalarType): void {
   arena.reserve(9);
   const { view, length } = arena;
   if (value !== null && type === 'int') arena.length = writeInt(view, length, value as number);
-  else if (value !== null && type === 'datetime') arena.length = writeInt64(view, length, Tag.Datetime, value as bigint);
+  else if (value !== null && type === 'datetime')
+    arena.length = writeInt64(view, length, Tag.Datetime, value as bigint);
   else pack(arena, toDynamic(value, type));
 }
 
