@@ -36,7 +36,7 @@ export interface FileCopy {
   read(pieceBytes: number): Iterable<Buffer>;
 }
 
-/** Where each thing lies in a data folder. docs/storage.md describes it. */
+/** Where each thing lies in a data folder. docs/data-folder.md describes it. */
 export class DataFolder {
   readonly checkpoint: string;
   readonly syncMark: string;

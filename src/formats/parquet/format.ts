@@ -7,7 +7,7 @@
  *
  * We write only what DuckDB, pandas and Spark all read: flat columns, times in microseconds, dynamics as JSON, gzip.
  * What those types cannot hold, such as the last digit of a datetime, goes in an *annex*: bytes after a column's pages
- * that only our note in the footer points to. Other readers never see it. docs/storage.md has the layout.
+ * that only our note in the footer points to. Other readers never see it. docs/data-folder.md has the layout.
  *
  * The numbers below, and those of the structs' fields, are from parquet.thrift in Apache's parquet-format.
  */
