@@ -8,6 +8,7 @@ import type { Schema } from '../core/types.js';
 import { type Attachments, attachTable, type SavedTable } from './saved.js';
 
 const NO_COLUMNS: readonly boolean[] = [];
+/** Scratch for `copyWaiting`. */
 let takenRows = new Int32Array(0);
 
 /** One row for each object id, overwritten in place. */

@@ -180,6 +180,8 @@ export class Recorder {
       if (batch.length <= limits.batchRows) this.raise(rules.process(table.name, batch, moment, run), moment);
       else for (const piece of pieces(batch)) this.raise(rules.process(table.name, piece, moment, run), moment);
     }
+    // Policies and rules hold on to their last batch, which must not keep a quiet table's old tail in memory.
+    for (const { batch } of writes) batch.place = undefined;
   }
 
   /** `emit` would copy the list of listeners for each call. */
