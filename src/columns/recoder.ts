@@ -29,6 +29,11 @@ const BLOCK = 256;
 const pendingCodes = new Int32Array(BLOCK);
 const pendingHashes = new Int32Array(BLOCK);
 
+/** Then it is no use trying whether the memo has every code already. */
+function isMostlyNew({ isSampling, type }: Dictionary): boolean {
+  return isSampling || type === 'dynamic';
+}
+
 /** Copies the codes of other dictionaries as codes of one. Each entry is looked up once, not each row. */
 export class Recoder {
   /** By the source's code: the target's code plus one, or zero while the entry has not been copied. */
@@ -53,14 +58,14 @@ export class Recoder {
     }
     this.rowsWithoutMemo = 0;
     const memo = this.memo.for(source.dictionary);
-    if (gather(memo, source.words, rows, count, to, at)) return;
+    if (!isMostlyNew(source.dictionary) && gather(memo, source.words, rows, count, to, at)) return;
     this.adopt(source, rows, count, memo);
     gather(memo, source.words, rows, count, to, at);
   }
 
   scatter(source: Coded, rows: Int32Array, count: number, to: Int32Array, targets: Int32Array): void {
     const memo = this.memo.for(source.dictionary);
-    if (scatter(memo, source.words, rows, count, to, targets)) return;
+    if (!isMostlyNew(source.dictionary) && scatter(memo, source.words, rows, count, to, targets)) return;
     this.adopt(source, rows, count, memo);
     scatter(memo, source.words, rows, count, to, targets);
   }
