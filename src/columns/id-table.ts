@@ -18,6 +18,9 @@ type Probe = (
 const CACHED_SLOTS = 65_536;
 /** Rows for which room is made at once, and whose slots' pages the processor can remember. */
 const BLOCK_ROWS = 128;
+/** A table that meets batches this long is kept sparse, while it is small. */
+const BUSY_ROWS = 4096;
+const SPARSE_SLOTS = 32_767;
 /** So many slots after a key's first are fetched with it. The table ends in as many that stay empty. */
 const SLOTS_AHEAD = 2;
 
@@ -58,8 +61,13 @@ export class IdTable {
     return this.slots.byteLength;
   }
 
-  /** Called by the generated loop before half the slots are taken. */
-  grow(): void {
+  /** Called by the generated loop. At most half the slots are taken, and fewer where that spares many rows a collision. */
+  reserve(keys: number, batchRows: number): void {
+    while (2 * keys > this.mask || (batchRows >= BUSY_ROWS && this.mask < SPARSE_SLOTS && 8 * keys > this.mask))
+      this.grow();
+  }
+
+  private grow(): void {
     const old = this.slots;
     this.mask = this.mask * 2 + 1;
     this.slots = this.emptySlots();
@@ -145,7 +153,7 @@ function compileProbe(layouts: readonly Layout[], { words, nullTag }: KeyCode, i
     ${words.map((_, word) => js`let last${word} = 0;`)}
     for (let start = 0; start < count; start += ${BLOCK_ROWS}) {
       const stop = Math.min(count, start + ${BLOCK_ROWS});
-      ${inserts ? js`while (2 * (size + unknown + stop - start) > table.mask) table.grow();` : js``}
+      ${inserts ? js`table.reserve(size + unknown + stop - start, count);` : js``}
       const { slots, mask } = table;
       // With little between them, these loads miss the cache all at once and not one after another. A probe often goes
       // on to the next slots, which may lie in the next line.

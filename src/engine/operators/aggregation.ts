@@ -20,6 +20,7 @@ const BYTES_BETWEEN_CHECKS = 256 * 1024;
 /** More would make a loop too long for V8 to optimise well. */
 const STEPS_IN_A_LOOP = 8;
 const FEWEST_UNLISTED_ROWS = 256;
+const ONE_TICK = 1n;
 
 /** One pass over a batch, or over the rows that pass a filter: a loop of steps, or else the `add` of one aggregate. */
 type Pass = { readonly filter?: RowFilter } & (
@@ -214,9 +215,10 @@ export class Aggregation {
     const [{ binned, binSize }] = this.grouping.keys;
     const [kernel] = this.grouping.keyKernels;
     const runs = (this.runs ??= new Runs());
-    // Bins are found from the times themselves, and worked out only for the first row of each run.
+    // A column's bins are found from its times, and worked out only for the first row of each run.
     const keys = binned?.kind === 'column' ? undefined : kernel(batch, run);
-    if (!runs.find(keys ?? batch.column((binned as Scalar).soleColumn), batch.length, keys ? 1n : (binSize as Ticks))) {
+    const times = keys ?? batch.column((binned as Scalar).soleColumn);
+    if (!runs.find(times, batch.length, keys ? ONE_TICK : (binSize as Ticks))) {
       this.addToGroups(batch, run, index.assign([keys ?? kernel(batch, run)], batch.length), holding);
       return;
     }

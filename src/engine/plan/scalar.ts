@@ -165,9 +165,11 @@ export function columnsReadBy(scalars: readonly Scalar[]): Set<number> {
   return new Set([...parts].flatMap((part) => (part.kind === 'column' ? part.index : [])));
 }
 
-/** The tests that must all hold. */
+/** The tests that must all hold, each once. */
 export function conjunctsOf(predicate: Scalar): Scalar[] {
-  return predicate.kind === 'and' ? predicate.args.flatMap(conjunctsOf) : [predicate];
+  const parts = new Set([predicate]);
+  for (const { kind, args } of parts) if (kind === 'and') for (const arg of args) parts.add(arg);
+  return [...parts].filter(({ kind }) => kind !== 'and');
 }
 
 export interface ColumnBound {
