@@ -1,6 +1,7 @@
 import { totalmem } from 'node:os';
 import { getHeapStatistics } from 'node:v8';
 import type { BatchBuilder } from '../columns/builder.js';
+import { bytesPerValue } from '../columns/column.js';
 import { limits, MEBIBYTE, megabytes } from '../core/limits.js';
 import type { Chunk } from '../engine/database/chunk.js';
 import type { Database } from '../engine/database/database.js';
@@ -224,9 +225,8 @@ export class MemoryBudget implements BackPressure {
 
 /** Room that is reserved and not yet written takes no memory. */
 export function tailBytesOf(tail: BatchBuilder): number {
-  return tail.vectors.reduce(
-    (sum, { layout, values, dictionary }) =>
-      sum + tail.length * values.BYTES_PER_ELEMENT + (layout === 'coded' ? dictionary.byteLength() : 0),
-    0,
-  );
+  let bytes = 0;
+  for (const { layout, dictionary } of tail.vectors)
+    bytes += tail.length * bytesPerValue[layout] + (layout === 'coded' ? dictionary.byteLength() : 0);
+  return bytes;
 }

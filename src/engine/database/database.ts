@@ -18,7 +18,7 @@ import { StagingLimits } from './staging-limits.js';
 import { type EntitySettings, NO_SETTINGS, type Table } from './table.js';
 import { UpdatePolicy } from './update-policy.js';
 import type { View } from './view.js';
-import { sealLargest } from './view-rows.js';
+import { sealLargest, type ViewRows } from './view-rows.js';
 
 export interface StoredFunction {
   readonly name: string;
@@ -177,7 +177,8 @@ export class Database implements Catalog {
   /** Seals the groups that have gone quiet, and then those of the largest views until the rest fit. */
   fitViews({ uptime }: Moment): Promise<void> | undefined {
     this.rowsUntilMeasuring = MEASURING_ROWS;
-    const all = [...this.views.values(), ...this.backfilling].flatMap(({ rows }) => rows ?? []);
+    const all: ViewRows[] = [];
+    for (const views of [this.views.values(), this.backfilling]) for (const { rows } of views) if (rows) all.push(rows);
     const before = all.map(({ sealed }) => sealed);
     for (const rows of all) rows.sealDue(uptime);
     sealLargest(all, ({ hot }) => hot.groupBytes(), this.sealing.hotBytes);
