@@ -61,7 +61,7 @@ export class Checkpoints {
   private isClosed = false;
   private running: Promise<void> | undefined;
   private readonly retry: Alarm;
-  private readonly closing = new Signal();
+  private readonly waitsForReaders = new Set<Signal>();
   private tidying: Promise<unknown> = Promise.resolve();
   private untidyCount = 0;
   private readonly waiters: Waiter[] = [];
@@ -122,7 +122,7 @@ export class Checkpoints {
     await this.running;
     this.isClosed = true;
     this.retry.cancel();
-    this.closing.resolve();
+    for (const wait of this.waitsForReaders) wait.resolve();
     await this.tidying;
   }
 
@@ -214,12 +214,20 @@ export class Checkpoints {
     return { files, release };
   }
 
+  /** Closing ends the wait too. A race with a promise of that would leave a trace on it for each checkpoint. */
+  private untilReadersEnd(): Promise<void> {
+    const wait = new Signal();
+    this.waitsForReaders.add(wait);
+    void this.engine.readersDone().then(wait.resolve);
+    return wait.promise.finally(() => this.waitsForReaders.delete(wait));
+  }
+
   private tidyChunkFiles(stored: readonly ChunkGroup[]): void {
     const { engine } = this;
     const { store } = this.files;
     const unused = store.filesBeside([...stored, ...chunkGroupsOf(engine.database)]);
     // A query that began before its chunks were dropped still reads them.
-    const readers = unused.length > 0 && Promise.race([engine.readersDone(), this.closing.promise]);
+    const readers = unused.length > 0 && this.untilReadersEnd();
     this.untidyCount++;
     this.tidying = Promise.all([this.tidying, readers])
       .then(async () => {
