@@ -174,7 +174,7 @@ describe('a chart', () => {
     const { slices } = pieDataOf(result('Site:string D:string A:long B:long', rows));
     expect([slices[0], slices.at(-1)]).toEqual([
       { name: 'north · d0', size: 1 },
-      { name: '93 others', size: 93 },
+      { name: '93 others', size: 93, isRest: true },
     ]);
   });
 

@@ -27,6 +27,7 @@ async function resultOf({ script, messages, query }: (typeof recipes)[number], c
     engine.accept(inlets.get(table), { payload: Buffer.from(line) });
     if (cuts & (1 << index)) engine.intake.flush();
   }
+  await engine.durable();
   const result = await tableOf({ engine }, query);
   expect(await tableOf({ engine }, 'DeadLetters | project Reason')).toEqual(['| Reason |']);
   await engine.close();

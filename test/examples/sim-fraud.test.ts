@@ -33,6 +33,7 @@ it('finds each pair once, in any order and any batches', async () => {
       engine.accept(inlet, { payload: Buffer.from(JSON.stringify(row)) });
       if (endsBatch) engine.intake.flush();
     }
+    await engine.durable();
     const pairs = calls.flatMap((first) =>
       calls
         .filter(({ imsi, place }) => imsi === first.imsi && place !== first.place)
