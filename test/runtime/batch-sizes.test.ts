@@ -113,6 +113,19 @@ test('a policy that repeats a large value beyond the memory limit is refused bef
   expect([await rig.count('Raw'), await rig.count('Parts')]).toEqual([1, 2]);
 });
 
+test('a policy that expands a message into more text than the memory limit is refused too', async () => {
+  const rig = await inMemory({ memoryBytes: 64 * 1024 * 1024 });
+  const copies = Array.from({ length: 20 }, (_, index) => `Copy${index}`);
+  const query = `Raw | mv-expand Texts | project ${copies.map((name) => `${name} = tostring(Texts)`)}`;
+  await rig.execute(`.create table Raw (Texts: dynamic)
+    .create table Parts (${copies.map((name) => `${name}: string`)})
+    .alter table Parts policy update @'[{"IsEnabled": true, "IsTransactional": true, "Source": "Raw", "Query": "${query}"}]'`);
+  const textsOf = (count) => Array.from({ length: count }, (_, index) => `${index}`.padEnd(100_000, 'x'));
+  rig.ingest('Raw', [[textsOf(2)]]);
+  expect(() => rig.ingest('Raw', [[textsOf(40)]])).toThrow('memory');
+  expect([await rig.count('Raw'), await rig.count('Parts')]).toEqual([1, 2]);
+});
+
 test('a view that fails on rows which waited says so, and is not read without them', async () => {
   const rig = await plant(inMemory);
   for (const level of [1n, 2n]) rig.ingest('Raw', [['d1', level, 0.5, null]]);

@@ -1,5 +1,6 @@
 import type { Batch } from '../../columns/batch.js';
 import { BatchBuilder } from '../../columns/builder.js';
+import { columnByteLength } from '../../columns/column.js';
 import { packedSizeAt } from '../../columns/sizes.js';
 import { EdgehouseError, invalid } from '../../core/errors.js';
 import { describeSchema } from '../../core/types.js';
@@ -15,6 +16,7 @@ import type { StagingLimits } from './staging-limits.js';
 import type { Table, UpdatePolicyEntry } from './table.js';
 import type { Twin } from './twin.js';
 
+/** A result up to this size is stored without a check against the memory limit. */
 const UNCHECKED_BYTES = 8 * 1024 * 1024;
 
 export class SchemaMismatchError extends EdgehouseError {
@@ -88,8 +90,8 @@ export class UpdatePolicy {
   }
 
   /**
-   * The target's new rows, valid until a batch comes with another run. `mayRepeat` says that one can come with this run.
-   * Their columns may not be worked out yet, so `run.kept` stays set.
+   * The target's new rows, valid until the next commit. `mayRepeat` says that this commit can run the policy again.
+   * Their columns may not be worked out yet, so the caller clears `run.kept` once they are.
    */
   apply(batch: Batch, run: Run, limits: StagingLimits, mayRepeat: boolean): Batch {
     const prepared = this.prepared();
@@ -101,7 +103,7 @@ export class UpdatePolicy {
     const batches = plan.batches(run);
     // The plan's own buffers last until it runs again, so one batch needs no copy.
     const rows = mayRepeat ? undefined : soleBatch(batches, run);
-    return rows && !this.isBulky(rows) ? rows : this.copyOf(batches, batch.length, run, limits);
+    return rows && !this.isBulky(rows, batch.length) ? rows : this.copyOf(batches, batch.length, run, limits);
   }
 
   /** What it keeps from batch to batch: join indexes, subqueries, and room for its output. */
@@ -109,14 +111,19 @@ export class UpdatePolicy {
     return this.outputs.reduce((bytes, output) => bytes + output.byteLength(), this.kept.byteLength());
   }
 
-  /** Dynamic values can all lie in the same bytes. Only a copy shows whether they fit, while they can still be refused. */
-  private isBulky(rows: Batch): boolean {
+  /**
+   * Whether a result may be too large to store. It is then copied, which checks the limits while the batch can still be
+   * refused. Dynamic values can share their bytes until they are stored, so they are counted row by row. Other columns
+   * count only where the policy has made more rows than it was given.
+   */
+  private isBulky(rows: Batch, inputRows: number): boolean {
     if (rows.length <= 1) return false;
     let bytes = 0;
     for (const [index, { type }] of this.target.schema.entries()) {
-      if (type !== 'dynamic') continue;
-      const column = rows.column(index);
-      for (let row = 0; row < rows.length; row++) bytes += packedSizeAt(column, row);
+      if (type === 'dynamic') {
+        const column = rows.column(index);
+        for (let row = 0; row < rows.length; row++) bytes += packedSizeAt(column, row);
+      } else if (rows.length > inputRows) bytes += columnByteLength(rows.column(index));
     }
     return bytes > UNCHECKED_BYTES;
   }
