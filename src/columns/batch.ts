@@ -13,15 +13,15 @@ export interface Batch {
   readonly length: number;
   /** With `rowCount`, only so many of its first values will be read, and a file need be decoded no further. */
   column(index: number, rowCount?: number): Column;
-  /** Where a column would only be copied from chosen rows of another, a loop can read it there instead. */
+  /** Given for a column that is only chosen rows of another. A loop can then read them there, with no copy. */
   picked?(index: number): Picked | undefined;
-  /** Where a column is kept in bytes, and would first have to be widened. */
+  /** Given for a column that is kept in bytes. A sieve can then read those, where `column` would widen them. */
   small?(index: number): SmallColumn | undefined;
-  /** Set once a table has taken the rows and holds them side by side. Whoever needs them later need not copy them now. */
+  /** Where a table has stored these rows. Set only during their commit, for readers that put off copying them. */
   place?: Place;
 }
 
-/** It has a byte for each of the column's `words`. */
+/** A column whose 32-bit `words` are all below 256, kept with one byte for each word. */
 export interface SmallColumn extends Pick<Column, 'layout' | 'validity'> {
   readonly bytes: Uint8Array;
 }
@@ -34,7 +34,7 @@ export interface Picked {
   readonly codeCount?: number;
 }
 
-/** Where a batch's rows lie in another, in which they never change. */
+/** The rows of `home` from `start` on. They never change. */
 export interface Place {
   readonly home: Batch;
   readonly start: number;

@@ -61,7 +61,7 @@ export class IdTable {
     return this.slots.byteLength;
   }
 
-  /** Called by the generated loop. At most half the slots are taken, and fewer where that spares many rows a collision. */
+  /** Called by the generated loop. Keys fill at most half the slots, or an eighth in a small table that long batches probe. */
   reserve(keys: number, batchRows: number): void {
     while (2 * keys > this.mask || (batchRows >= BUSY_ROWS && this.mask < SPARSE_SLOTS && 8 * keys > this.mask))
       this.grow();

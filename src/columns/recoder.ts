@@ -29,7 +29,7 @@ const BLOCK = 256;
 const pendingCodes = new Int32Array(BLOCK);
 const pendingHashes = new Int32Array(BLOCK);
 
-/** Then it is no use trying whether the memo has every code already. */
+/** Whether its entries seldom repeat, so that a first pass through the memo would only be wasted. */
 function isMostlyNew({ isSampling, type }: Dictionary): boolean {
   return isSampling || type === 'dynamic';
 }

@@ -23,7 +23,7 @@ interface Loops {
   list(length: number): void;
 }
 
-/** A shorter batch is not worth the calls, nor a quiet gateway's memory. */
+/** A shorter batch gains less than the calls cost. A gateway that has only such batches never starts the module. */
 const FEWEST_ROWS = 2048;
 const VALUE_BYTES = 8 * limits.longBatchRows;
 const BIT_BYTES = limits.longBatchRows / 8;
@@ -54,10 +54,10 @@ function startMachine(): Machine | null {
 /** Finds the rows of a batch whose values lie in ranges, by wasm/sieve.ts. One instance serves batch after batch. */
 export class Sieve {
   private length = 0;
-  /** One for each row that is left. They are kept here, since getting a column may run another sieve. */
+  /** A set bit for each row that is left. It lies outside the shared memory, as getting a column may run another sieve. */
   private readonly bits = new Uint8Array(BIT_BYTES);
 
-  /** Ask this first. */
+  /** Whether a sieve can take a batch of this length. No other method may be called unless it can. */
   static suits(length: number): boolean {
     if (length < FEWEST_ROWS || length > limits.longBatchRows) return false;
     if (machine === undefined) machine = startMachine();
@@ -82,7 +82,7 @@ export class Sieve {
     return this.apply(loop, low, high, validity);
   }
 
-  /** As `keep`. It takes a third of the time. */
+  /** As `keep`, for a column that is kept in bytes. It takes a third of the time. */
   keepSmall({ layout, bytes, validity }: SmallColumn, low: number | bigint, high: number | bigint): number {
     const { loops, views } = machine as Machine;
     const [least, most] = [Math.max(Number(low), 0), Math.min(Number(high), 255)];

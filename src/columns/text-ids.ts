@@ -16,7 +16,7 @@ const translateKnown = compileRowTest<
   (memo: Int32Array, codes: Int32Array, length: number, ids: Int32Array) => boolean
 >(js`memo, codes, length, ids`, js`signs |= ids[row] = (memo[codes[row]] - 1) | 0;`);
 
-/** Makes `ABSENT` of the ids that are `mark`. Gives their number, or -1 if another is negative, and so not known. */
+/** Turns each id that equals `mark` into `ABSENT`, and counts them. Gives -1 if some text must still be looked up. */
 type AbsenceCounter = (ids: Int32Array, length: number, mark: number) => number;
 
 let countAbsent: AbsenceCounter | undefined;

@@ -4,7 +4,7 @@ import { writableTable } from '../runtime/inlet.js';
 
 type Options = Readonly<Record<string, unknown>>;
 
-/** A decoder is compiled once for a table and its options. This keeps what holds one. */
+/** Keeps an ingestor or an inlet for each table and set of options, so that its decoder is compiled only once. */
 export class Ingestors<T> {
   private readonly all = new WeakMap<Table, Map<string, T>>();
   /** By the table's name, while no definition changes. */
@@ -13,7 +13,7 @@ export class Ingestors<T> {
 
   constructor(private readonly database: Database) {}
 
-  /** That of the table's last call, if it had the same options. Checking them again would cost more than a row. */
+  /** The one that the table's last call used, if the options are the same. Checking them again costs more than a row. */
   again(name: string, options: object): T | undefined {
     const latest = this.generation === this.database.generation ? this.latest.get(name) : undefined;
     return latest && areSame(options as Options, latest.options) ? latest.ingestor : undefined;

@@ -9,7 +9,7 @@ export type Payload = Uint8Array | string;
 
 interface CallersMessage extends Message {
   readonly index: number;
-  /** Those of its call. */
+  /** The list that all the messages of one call share. */
   readonly rejected: { readonly index: number; readonly error: EdgehouseError }[];
 }
 

@@ -53,8 +53,8 @@ export class ObjectRows implements Batch {
   }
 
   /**
-   * The same where an object may have several rows, of which the last counts. Most are overwritten unread by those of
-   * later batches, so rows that a table holds are copied only when any is asked for.
+   * As `write`, where an object may have several rows and the last counts. Most rows are replaced before anyone reads
+   * them, so for rows that a table holds it only notes the place, and copies them when a column is asked for.
    */
   writeLatest(batch: Batch, rows: Int32Array, ids: Int32Array, count: number, isLeftOut: readonly boolean[]): void {
     const { place } = batch;

@@ -54,7 +54,7 @@ export class ChunkRows implements Batch {
     private readonly file: ChunkFile,
     private readonly read: ReadRange,
     private readonly decodeArrow?: (bytes: Uint8Array) => BatchBuilder,
-    /** By column. With them, the rows are valid until other rows are read with the same. */
+    /** By column. With them, the rows are valid only until the buffers are used for another chunk. */
     private readonly buffers?: ColumnBuffers[],
   ) {}
 

@@ -10,7 +10,7 @@ import { CALL_COST, COST_BETWEEN_CHECKS, costOfDynamic, type Meter } from './met
 
 export interface ColumnKernel {
   (batch: Batch, run: Run): Column;
-  /** Where its last step would only be to copy rows. */
+  /** The result as chosen rows of another column, where the kernel would end by copying those. */
   picked?(batch: Batch, run: Run): Picked | undefined;
 }
 

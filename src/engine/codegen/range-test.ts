@@ -7,7 +7,7 @@ import { boundOf, conjunctsOf, type Scalar } from '../plan/scalar.js';
 import { compileColumn, compileValue, ROWS_PER_CODE } from './kernels.js';
 import { soleCodedInput } from './per-entry.js';
 
-/** Applies a test to a sieve, and gives the number of rows that are left. Gives nothing where a loop should. */
+/** Applies a test to a sieve, and gives the number of rows that are left, or nothing to leave the test to a loop. */
 export type RangeTest = (sieve: Sieve, batch: Batch, run: Run, areFewLeft: boolean) => number | undefined;
 
 type Ordered = number | bigint;

@@ -29,7 +29,7 @@ interface Part {
   isSifted: boolean;
 }
 
-/** A loop takes about as long for one chosen row as the sieve does for so many. */
+/** The sieve tests this many rows in the time that a loop takes for one. With fewer left than that share, the loop wins. */
 const SIFTED_ROWS = 12;
 
 /** The rows of a batch that pass a test. One instance serves batch after batch. */

@@ -16,7 +16,7 @@ import { Meter } from './meter.js';
 
 /** An aggregate that has a step. */
 export interface Stepper {
-  /** Of its accumulator, among those of the aggregation. */
+  /** The index of its accumulator in the aggregation. */
   readonly place: number;
   readonly step: Step;
   readonly argument: Scalar | undefined;
@@ -48,7 +48,7 @@ interface Input {
 /** A shorter batch is not worth a loop of its own form. */
 const FEWEST_ROWS = 256;
 const UNROLLED_LENGTH = 9000;
-/** In place of a list of rows. */
+/** The picking of an input that is read row by row, with no list. */
 const UNPICKED = -1;
 
 export class StepLoop {

@@ -36,7 +36,7 @@ export class Chunk {
     public summary: ChunkSummary,
     /**
      * Gives a column for each field. Storage replaces it when it moves the rows out of memory.
-     * Rows that are read with a `scan` are valid only until another chunk is read with the same.
+     * Rows that are read with a `scan` are valid only until that scan reads another chunk, as it reuses their buffers.
      */
     public read: (scan?: object) => Batch,
     /** Set if it is another chunk's file less some rows, of which `gone` has a bit for each. Storage soon rewrites it. */
@@ -75,7 +75,7 @@ export class Chunk {
     );
   }
 
-  /** For a chunk that will never have a file. */
+  /** Keeps its rows in their narrow form from now on. Only for a chunk that will never have a file. */
   narrow(): void {
     const rows = this.narrowRows();
     this.isNarrow = true;
@@ -104,12 +104,12 @@ export class Chunk {
   }
 }
 
-/** Apart from `sealing`, where the closure would keep the next chunk's rows in memory. */
+/** A function of its own, since a closure made in `sealing` would keep the next chunk's rows in memory. */
 function readerOf(batch: Batch): () => Batch {
   return () => batch;
 }
 
-/** Apart from `without`, whose variables the closure would keep in memory. */
+/** A function of its own, since a closure made in `without` would keep its large arrays in memory. */
 function thinned(whole: Chunk, gone: Uint8Array, summary: ChunkSummary): Chunk {
   const read = (scan?: object): Batch =>
     new Selection().of(whole.read(scan), keptRows(gone, whole.summary.length), summary.length);

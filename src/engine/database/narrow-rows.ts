@@ -1,6 +1,7 @@
 /**
  * Most codes, counts and states fit a byte. A chunk that stays in memory keeps such a column with a byte for each 32-bit
- * word, a quarter of its size. V8 widens that about as fast as memory would deliver the whole, and a sieve need not.
+ * word, a quarter of its size. Widening it costs about what reading the wide column from memory would, and a sieve
+ * reads the bytes as they are.
  */
 import type { Batch, SmallColumn } from '../../columns/batch.js';
 import { type Column, viewOf } from '../../columns/column.js';
@@ -48,7 +49,7 @@ export class NarrowRows implements Batch {
     return 'bytes' in stored ? stored : undefined;
   }
 
-  /** With a `scan`, they are valid until other rows are read with the same. */
+  /** With a `scan`, the columns are valid only until that scan reads another chunk. */
   read(scan?: object): Batch {
     if (!scan) return this;
     const buffers = scanWords.get(scan) ?? [];

@@ -1,7 +1,7 @@
 import { type Batch, type Place, Selection } from '../../columns/batch.js';
 import type { Moment } from '../../core/clock.js';
 
-/** Their share of a batch's fixed cost is then small, and adding them all is no stall. */
+/** Enough rows to share the fixed cost of a batch, and few enough to be added without a stall. */
 const MOST_ROWS = 128;
 
 /**

@@ -136,7 +136,7 @@ export class Join implements Plan {
     return ids;
   }
 
-  /** What a batch gives, or the start of that. `nextLeft` tells which. */
+  /** The first output for a batch. More follows from `nextPairs` while `nextLeft` is below the batch's length. */
   private firstRows(batch: Batch, ids: Int32Array, index: JoinIndex): Batch {
     this.nextLeft = batch.length;
     if (this.givesLeftOnly) return this.leftOnly(batch, ids, this.flavor === 'leftsemi');
@@ -156,7 +156,7 @@ export class Join implements Plan {
     return pairs.of(left, rightSelection.of(rows, this.rightRows, left.length));
   }
 
-  /** It leaves their ids in `rightRows`. */
+  /** The rows that have a partner, or those that have none. It leaves their ids in `rightRows`. */
   private leftOnly(batch: Batch, ids: Int32Array, wantsMatch: boolean): Batch {
     const rows = (this.leftRows = grown(this.leftRows, batch.length));
     this.rightRows = grown(this.rightRows, batch.length);

@@ -38,7 +38,10 @@ export class Scan implements Plan {
     return this.read(run, this.source instanceof Feed ? undefined : { batchRows: limits.batchRows });
   }
 
-  /** Each batch has a cost of its own, which counts where rows are cheap. Other work in a pause makes them look dear. */
+  /**
+   * Gives long batches, to spread the fixed cost of a batch, for as long as the reader is quick with them. The time
+   * includes any pause, so batches stay short while other work is going on.
+   */
   *longBatches(run: Run): Iterable<Batch> {
     const scan: { batchRows: number } = { batchRows: limits.batchRows };
     for (const batch of this.read(run, scan)) {

@@ -36,7 +36,7 @@ export const PAUSE: Batch = batchOf([], 0);
 /**
  * A policy or a view mostly runs on one batch, often of one row, where a generator for each operator would cost more
  * than the work. So a feed gives a list of one batch, and an operator that makes one batch of it gives such a list too.
- * This is that batch, if these are such a list. Work that can pause stays lazy.
+ * This gives the batch of such a list, and nothing for any other input or for a run that can pause.
  */
 export function soleBatch(batches: Iterable<Batch>, run: Run): Batch | undefined {
   if (run.canPause || !Array.isArray(batches) || batches.length !== 1) return undefined;

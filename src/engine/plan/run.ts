@@ -44,14 +44,14 @@ export class Run {
 
   constructor(
     private readonly time: Ticks,
-    /** Or the seed of one, since most runs draw no number. */
+    /** A generator, or the seed to make one from when the first number is drawn. Most runs draw none. */
     private randomSource: Random | number,
     /** Snapshots taken at the start, so that a query that pauses reads one moment of the database. */
     private readonly pinned?: ReadonlyMap<Source, Snapshot>,
     private readonly byteLimit: number = limits.queryBytes,
   ) {}
 
-  /** Only a run that reads a fixed moment can. */
+  /** Only a run that reads fixed snapshots can pause, since the tables may change meanwhile. */
   get canPause(): boolean {
     return this.pinned !== undefined;
   }

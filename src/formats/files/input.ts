@@ -133,7 +133,7 @@ async function* chunksOnDisk(path: string, readBytes: number): AsyncGenerator<Bu
   try {
     for (let { buffer, bytesRead } = await file.read(buffers[0], 0, readBytes); bytesRead > 0; ) {
       const next = file.read(buffers.reverse()[0], 0, readBytes);
-      // Its failure is heard when its turn comes, if that does.
+      // A failure is thrown where this is awaited. If the reader stops first, it must not go unhandled.
       next.catch(() => {});
       yield* chunksOf(buffer.subarray(0, bytesRead));
       ({ buffer, bytesRead } = await next);

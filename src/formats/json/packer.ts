@@ -41,7 +41,7 @@ class Prefixes {
     this.views = Array.from({ length: MOST_KEPT_BLOCKS }, (_, block) => bytes.subarray(0, (block + 1) * BLOCK));
   }
 
-  /** It has at least one byte more, and at most a block. */
+  /** A view of the first `length` bytes and of 1 to `BLOCK` more. */
   beyond(length: number): Uint8Array {
     return length < MOST_KEPT_BLOCKS * BLOCK ? this.views[(length / BLOCK) | 0] : this.bytes.subarray(0, length + 1);
   }
