@@ -1,6 +1,7 @@
 // Writes the metrics of one message, a column at a time. Each field has a meaning as a dynamic value, which any column
 // can take, and shortcuts for the usual columns that make no objects.
 import type { Dictionary } from '../../columns/dictionary.js';
+import { js, Slots } from '../../core/codegen.js';
 import { TICKS_PER_MILLISECOND } from '../../core/types.js';
 import { Tag, writeFloat, writeInt } from '../../values/packed/layout.js';
 import { type Dynamic, Tagged } from '../../values/value.js';
@@ -62,7 +63,14 @@ function timeOf(milliseconds: number): Dynamic {
   return ticks === null ? `${milliseconds} ms after 1970` : new Tagged('datetime', ticks);
 }
 
-export function writerFor(column: ColumnWriter): WriteColumn {
+/** A call site for each column lets V8 inline its writer, which matters where a message has one metric. */
+export function writerOfAll(columns: readonly ColumnWriter[]): WriteColumn {
+  const slots = new Slots();
+  const calls = columns.map((column) => js`${slots.add(writerFor(column))}(readings, first);`);
+  return slots.compile(js`(readings, first) => { ${calls} }`);
+}
+
+function writerFor(column: ColumnWriter): WriteColumn {
   const [field, ...inside] = column.path;
   const meaning = MEANINGS.get(`${field}`) ?? ((): null => null);
   const whole: Read<Dynamic> = (...place) => new Map([...MEANINGS].map(([name, read]) => [name, read(...place)]));

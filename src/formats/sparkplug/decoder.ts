@@ -6,7 +6,7 @@ import { invalid } from '../../core/errors.js';
 import { type Schema, TICKS_PER_MILLISECOND, UNIX_EPOCH } from '../../core/types.js';
 import type { Decoder, DecoderHost, DecoderOptions, Message } from '../decoder.js';
 import { RowWriter } from '../row-writer.js';
-import { FIELDS, type Readings, type WriteColumn, writerFor } from './columns.js';
+import { FIELDS, type Readings, type WriteColumn, writerOfAll } from './columns.js';
 import { Definition, Definitions, declarationsOf, UnbornError } from './definitions.js';
 import { Nodes } from './nodes.js';
 import { DataType, Metric, Payload, Slot } from './payload.js';
@@ -39,7 +39,7 @@ export function createSparkplugDecoder(schema: Schema, options: DecoderOptions):
 
 class SparkplugReader {
   readonly payload = new Payload();
-  private readonly writers: readonly WriteColumn[];
+  private readonly writeColumns: WriteColumn;
   private readonly topics = new Map<string, Topic | undefined>();
   private topicsLength = 0;
   private readings: Readings | undefined = undefined;
@@ -50,7 +50,7 @@ class SparkplugReader {
     private readonly nodes: Nodes,
     private readonly options: DecoderOptions,
   ) {
-    this.writers = rows.columns.map(writerFor);
+    this.writeColumns = writerOfAll(rows.columns);
   }
 
   read(message: Message): void {
@@ -121,11 +121,11 @@ class SparkplugReader {
   }
 
   private write(readings: Readings): void {
-    const { rows, writers } = this;
+    const { rows } = this;
     if (readings.count === 0) return;
     const first = rows.addRow();
     for (let index = 1; index < readings.count; index++) rows.addRow();
-    for (let index = 0; index < writers.length; index++) writers[index](readings, first);
+    this.writeColumns(readings, first);
     rows.coverage.isRecordFilled = true;
     if (!rows.coverage.passes()) rows.examine(FIELDS.slice(0, FIELDS.indexOf('Value') + 1).map((name) => [name, []]));
   }
