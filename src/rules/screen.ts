@@ -7,7 +7,7 @@ import type { LoopEmitter } from '../engine/codegen/emitter.js';
 import { createEmitter } from '../engine/codegen/kernels.js';
 import { Meter } from '../engine/codegen/meter.js';
 import type { Run } from '../engine/plan/run.js';
-import type { Scalar } from '../engine/plan/scalar.js';
+import { nodesOf, type Scalar } from '../engine/plan/scalar.js';
 import { Verdict } from './conditions.js';
 import type { Policy } from './policy.js';
 import { type ObjectStates, State } from './states.js';
@@ -69,9 +69,7 @@ function emitVerdict(emitter: LoopEmitter, rule: Screened): Code {
 /** Whether its verdict reads only the row, and cannot throw: an error in a shared loop would cost the other rules. */
 function isSelfContained({ property, previousType, verdict }: TablePlan): boolean {
   if (previousType || (property && property.kind !== 'column')) return false;
-  const parts = new Set([verdict]);
-  for (const part of parts) for (const arg of part.args) parts.add(arg);
-  return [...parts].every(isHarmless);
+  return nodesOf([verdict]).every(isHarmless);
 }
 
 function isHarmless(part: Scalar): boolean {

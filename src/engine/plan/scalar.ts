@@ -160,16 +160,13 @@ export function isInColumn({ kind }: Scalar): boolean {
 
 /** The columns that expressions read. */
 export function columnsReadBy(scalars: readonly Scalar[]): Set<number> {
-  const parts = new Set(scalars);
-  for (const { args } of parts) for (const arg of args) parts.add(arg);
-  return new Set([...parts].flatMap((part) => (part.kind === 'column' ? part.index : [])));
+  return new Set(nodesOf(scalars).flatMap((part) => (part.kind === 'column' ? part.index : [])));
 }
 
 /** The tests that must all hold, each once. */
 export function conjunctsOf(predicate: Scalar): Scalar[] {
-  const parts = new Set([predicate]);
-  for (const { kind, args } of parts) if (kind === 'and') for (const arg of args) parts.add(arg);
-  return [...parts].filter(({ kind }) => kind !== 'and');
+  const isConjunct = ({ kind }: Scalar): boolean => kind !== 'and';
+  return nodesOf([predicate], isConjunct).filter(isConjunct);
 }
 
 export interface ColumnBound {

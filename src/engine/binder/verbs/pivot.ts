@@ -14,7 +14,7 @@ import { Take } from '../../operators/take.js';
 import type { Aggregate } from '../../plan/aggregate.js';
 import type { Plan, Work } from '../../plan/plan.js';
 import { Holding, type Run } from '../../plan/run.js';
-import { and, call, compare, literal, nodesOf, type Scalar } from '../../plan/scalar.js';
+import { and, call, columnsReadBy, compare, literal, type Scalar } from '../../plan/scalar.js';
 import { replaced } from '../assignments.js';
 import type { Binder } from '../binder.js';
 import { asDeclared } from '../calls.js';
@@ -29,10 +29,6 @@ function bindCell(binder: Binder, row: Row, cell: Expression | undefined): Aggre
   const aggregate = record?.kind === 'aggregate' ? record.bind(callSite(binder, cell, record, row)) : undefined;
   if (aggregate?.outputs.length === 1) return aggregate;
   throw invalid('pivot() needs an aggregate with one result, such as sum(x).', cell.span);
-}
-
-function columnsRead(scalars: readonly Scalar[]): Set<number> {
-  return new Set(nodesOf(scalars).flatMap((part) => (part.kind === 'column' ? [part.index] : [])));
 }
 
 function listedKeys(input: Plan, listed: Expression, unused: NamedScalar[]): NamedScalar[] {
@@ -80,7 +76,7 @@ export function bindPivot(binder: Binder, input: Plan, { call: { arguments: args
   const row = rowOf(input);
   const pivotColumn = row.columns[columnIndex(input.schema, pivot)].scalar;
   const cell = bindCell(binder, row, rest[0]?.kind === 'call' ? rest.shift() : undefined);
-  const used = columnsRead([pivotColumn, ...cell.args, ...(cell.where ? [cell.where] : [])]);
+  const used = columnsReadBy([pivotColumn, ...cell.args, ...(cell.where ? [cell.where] : [])]);
   const unused = row.columns.filter((_, index) => !used.has(index));
   const keys = rest.length > 0 ? [...new Set(rest.flatMap((listed) => listedKeys(input, listed, unused)))] : unused;
   const heading = cast(pivotColumn, 'string');
