@@ -1,14 +1,8 @@
 import { limits } from '../core/limits.js';
+import { compileWasm, exportsOf, wasmMemoryOf } from '../core/webassembly.js';
 import type { SmallColumn } from './batch.js';
 import { type Column, type Layout, type Values, viewOf } from './column.js';
 import { sieveBinary } from './sieve-binary.js';
-
-/** Node's types lack it. */
-declare const WebAssembly: {
-  Module: new (binary: Uint8Array) => object;
-  Memory: new (pages: { initial: number; maximum: number }) => { buffer: ArrayBuffer };
-  Instance: new (module: object, imports: object) => { exports: Loops };
-};
 
 type Keep = (length: number, low: number | bigint, high: number | bigint) => void;
 
@@ -27,7 +21,6 @@ interface Loops {
 const FEWEST_ROWS = 2048;
 const VALUE_BYTES = 8 * limits.longBatchRows;
 const BIT_BYTES = limits.longBatchRows / 8;
-const PAGES = Math.ceil((VALUE_BYTES + BIT_BYTES) / 65_536);
 
 interface Machine {
   readonly loops: Loops;
@@ -40,9 +33,8 @@ let machine: Machine | null | undefined;
 
 function startMachine(): Machine | null {
   try {
-    const memory = new WebAssembly.Memory({ initial: PAGES, maximum: PAGES });
-    const module = new WebAssembly.Module(Buffer.from(sieveBinary, 'base64'));
-    const { exports: loops } = new WebAssembly.Instance(module, { env: { memory }, host: { bits: VALUE_BYTES } });
+    const memory = wasmMemoryOf(VALUE_BYTES + BIT_BYTES);
+    const loops = exportsOf<Loops>(compileWasm(sieveBinary), memory, { bits: VALUE_BYTES });
     const [bytes, words] = [new Uint8Array(memory.buffer), new Int32Array(memory.buffer)];
     const [int64, float64] = [viewOf('int64', words), viewOf('float64', words)];
     return { loops, bytes, views: { byte: bytes, int32: words, coded: words, int64, float64 } };

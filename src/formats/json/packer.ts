@@ -1,4 +1,5 @@
 import { limits } from '../../core/limits.js';
+import { compileWasm, exportsOf, wasmMemoryOf } from '../../core/webassembly.js';
 import { checkDepth, parseDeviceJson, parseJsonNumber } from '../../values/json.js';
 import { Arena } from '../../values/packed/arena.js';
 import { Size } from '../../values/packed/layout.js';
@@ -8,13 +9,6 @@ import type { Dynamic } from '../../values/value.js';
 import { bytes, input, isDigit, textBetween } from '../bytes/input.js';
 import { packerBinary } from './pack-binary.js';
 import { Byte, notFiniteAt, stringBetween } from './scan.js';
-
-/** Node's types lack it. */
-declare const WebAssembly: {
-  Module: new (binary: Uint8Array) => object;
-  Memory: new (pages: { initial: number; maximum: number }) => { buffer: ArrayBuffer };
-  Instance: new (module: object, imports: object) => { exports: { pack: PackExport } };
-};
 
 type PackExport = (position: number, at: number, takesNotFinite: number) => number;
 
@@ -26,7 +20,6 @@ const MOST_GROWTH = 3;
 const UNCLOSED_BYTES = limits.valueDepth * Size.Header;
 /** The table `lastBags`: a word for each depth and each hash of 11 bits. */
 const LAST_BAGS_BYTES = (4 * limits.valueDepth) << 11;
-const PAGE_BYTES = 65_536;
 /** Bytes go in and out in whole blocks. */
 const BLOCK = 64;
 const MOST_KEPT_BLOCKS = 64;
@@ -63,8 +56,7 @@ export class Packer {
   constructor(capacity: number) {
     this.outputStart = capacity + 2 * BLOCK;
     const lastBags = this.outputStart + MOST_GROWTH * capacity + UNCLOSED_BYTES + 2 * BLOCK;
-    const pages = Math.ceil((lastBags + LAST_BAGS_BYTES) / PAGE_BYTES);
-    const wasmMemory = new WebAssembly.Memory({ initial: pages, maximum: pages });
+    const wasmMemory = wasmMemoryOf(lastBags + LAST_BAGS_BYTES);
     const memory = (this.memory = Arena.over(new Uint8Array(wasmMemory.buffer)));
     this.output = new Prefixes(memory.bytes.subarray(this.outputStart));
     const host = {
@@ -79,8 +71,8 @@ export class Packer {
       notFiniteLength: (start: number) => notFiniteAt(start)?.length ?? 0,
       dropRepeatedKeys: (bag: number) => dropRepeatedKeys(memory, bag),
     };
-    compiled ??= new WebAssembly.Module(Buffer.from(packerBinary, 'base64'));
-    this.packAt = new WebAssembly.Instance(compiled, { host, env: { memory: wasmMemory } }).exports.pack;
+    compiled ??= compileWasm(packerBinary);
+    this.packAt = exportsOf<{ pack: PackExport }>(compiled, wasmMemory, host).pack;
   }
 
   /** Appends the value at a position of the input, and gives the position after it, or `NOT_JSON`. */
