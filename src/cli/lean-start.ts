@@ -59,7 +59,7 @@ export function beginLeanStart(): LeanStart {
 }
 
 /**
- * Gives the system back what the start left behind. V8 would do so only after it had been idle for many seconds, and
+ * Gives the system back the heap's free pages. V8 would do so only after it had been idle for many seconds, and
  * offers no way to ask but the inspector's. A session within the process opens no port.
  */
 function returnFreeMemory(): void {
@@ -87,9 +87,15 @@ export function paceCollections(memoryBytes: number): void {
  * next collection. Its largest size is fixed before a program runs, but whether it grows can be changed at any time.
  */
 function limitYoungHeap(bytes: number): void {
-  new PerformanceObserver(() => {
+  let lastSize = 0;
+  const hold = (): void => {
     const size = getHeapSpaceStatistics().find((space) => space.space_name === 'new_space')?.space_size ?? 0;
-    // Each time, since the start of a worker thread puts the factor back to 2.
     setFlagsFromString(`--semi-space-growth-factor=${2 * size <= bytes ? 2 : 1}`);
-  }).observe({ entryTypes: ['gc'] });
+    if (size > bytes && size > lastSize) returnFreeMemory();
+    lastSize = size;
+  };
+  new PerformanceObserver(hold).observe({ entryTypes: ['gc'] });
+  // The start of a worker thread puts the factor back to 2. Now and then the heap doubles before that is undone, and
+  // under a lasting load only `returnFreeMemory` shrinks it again.
+  process.on('worker', (worker) => worker.once('online', hold));
 }
