@@ -35,6 +35,19 @@ export class Definition extends Label {
   }
 }
 
+const SHARED = { count: 8000, nameLength: 128 };
+const shared = new Map<string, Definition>();
+
+/** A fleet's devices have the same metrics. With one definition for all, a message finds it in the processor's cache. */
+function sharedDefinition(name: string, type: DataType): Definition {
+  const known = shared.get(name);
+  if (known?.type === type) return known;
+  const definition = new Definition(name, type);
+  if (shared.size === SHARED.count) shared.clear();
+  if (name.length <= SHARED.nameLength) shared.set(name, definition);
+  return definition;
+}
+
 /** The message needs a birth that has not come. */
 export class UnbornError extends EdgehouseError {
   constructor(what: string) {
@@ -66,7 +79,7 @@ export class Definitions {
 
   constructor(declarations: readonly Declaration[]) {
     for (const [name, alias, type, members] of declarations) {
-      const definition = new Definition(name, type, members && new Definitions(members));
+      const definition = members ? new Definition(name, type, new Definitions(members)) : sharedDefinition(name, type);
       this.byName.set(name, definition);
       if (alias === null) continue;
       if ((this.byAlias.get(alias)?.text ?? name) !== name) this.ambiguous.add(alias);
