@@ -28,7 +28,8 @@ const ROW_WORK = 16;
 const ENTRY_WORK = 256;
 /** Senders wait when the log is this many checkpoints long, so that a restart stays short. */
 const CHECKPOINTS_BEHIND = 2;
-const UNSYNCED_BYTES = 16 * MEBIBYTE;
+/** Frames of half this size keep any disk busy. */
+const UNSYNCED_BYTES = 4 * MEBIBYTE;
 /** A turn that logs more than this is stored by a checkpoint instead. */
 const LARGEST_FRAME_BYTES = 64 * MEBIBYTE;
 /** A checkpoint also stores an entry with more than this in chunks that have no file: logging it would hold the thread. */
@@ -72,6 +73,8 @@ export class DiskJournal implements Journal {
   private expiredBytes = 0;
   /** There is no room now, but there is about to be. */
   private isAwaitingRoom = false;
+  /** Every message asks, but only an entry or a review can bring congestion on. */
+  private mayBeCongested = true;
   private relief: Signal | undefined;
   private state: 'open' | 'closing' | 'closed' = 'open';
   private isComplete = true;
@@ -123,11 +126,13 @@ export class DiskJournal implements Journal {
   }
 
   get congestion(): Promise<void> | undefined {
-    return this.isCongested() ? (this.relief ??= new Signal()).promise : undefined;
+    this.mayBeCongested &&= this.isCongested();
+    return this.mayBeCongested ? (this.relief ??= new Signal()).promise : undefined;
   }
 
   append(entry: Entry): void {
     const { log } = this;
+    this.mayBeCongested = true;
     this.work += ENTRY_WORK;
     if (entry.kind === 'commit') for (const { batch } of entry.commit.writes) this.work += batch.length * ROW_WORK;
     else if (entry.kind !== 'note') this.weigh(entry);
@@ -178,6 +183,7 @@ export class DiskJournal implements Journal {
   review(): void {
     if (this.state !== 'open') return;
     const { engine } = this;
+    this.mayBeCongested = true;
     const shortage = this.diskRoom.shortage();
     if (this.diskRoom.hasUnsavedExcess && !this.checkpoints.isWriting) this.checkpoints.request();
     const isDropping = this.makeRoom?.() === true;

@@ -16,14 +16,17 @@ export interface Frame {
   readonly end: number;
 }
 
-/** It is made in `room`, if that is large enough. */
-export function encodeFrame(payload: Uint8Array, sequence: number, room?: Buffer): Buffer {
-  const length = FRAME_HEADER_BYTES + payload.length;
-  const frame = room && room.length >= length ? room.subarray(0, length) : Buffer.allocUnsafe(length);
-  frame.set(MARK);
-  frame.writeUInt32LE(payload.length, LENGTH_AT);
-  frame.writeUIntLE(sequence, SEQUENCE_AT, 6);
+export function encodeFrame(payload: Uint8Array, sequence: number): Buffer {
+  const frame = Buffer.allocUnsafe(FRAME_HEADER_BYTES + payload.length);
   frame.set(payload, FRAME_HEADER_BYTES);
+  return withHeader(frame, sequence);
+}
+
+/** Fills in the header of a frame whose payload is in place already. */
+export function withHeader(frame: Buffer, sequence: number): Buffer {
+  frame.set(MARK);
+  frame.writeUInt32LE(frame.length - FRAME_HEADER_BYTES, LENGTH_AT);
+  frame.writeUIntLE(sequence, SEQUENCE_AT, 6);
   frame.writeUInt32LE(crc32(frame.subarray(LENGTH_AT)), CHECKSUM_AT);
   return frame;
 }

@@ -3,7 +3,7 @@ import { ByteWriter } from '../core/bytes.js';
 import type { CancelTimer, Clock } from '../core/clock.js';
 import { Signal } from '../core/signal.js';
 import { TICKS_PER_MILLISECOND, TICKS_PER_SECOND, type Ticks } from '../core/types.js';
-import { encodeFrame } from './frame.js';
+import { FRAME_HEADER_BYTES, withHeader } from './frame.js';
 import type { SegmentWriter } from './segment-writer.js';
 import type { SyncMark } from './sync-mark.js';
 
@@ -11,6 +11,8 @@ import type { SyncMark } from './sync-mark.js';
 const GATHERING_TIME = 750n * TICKS_PER_MILLISECOND;
 /** A frame of this size gains nothing by waiting. */
 const FULL_FRAME_BYTES = 1024 * 1024;
+/** A buffer that has grown past this is not kept for the next frames. */
+const REUSED_BYTES = 8 * FULL_FRAME_BYTES;
 const RETRY_DELAY = TICKS_PER_SECOND;
 
 /** A place in the log: the start of a segment, and the number of the next frame. */
@@ -23,6 +25,8 @@ interface QueuedFrame {
   readonly segment: number;
   /** Absent for a gap: what only a checkpoint can store. Nothing passes a gap until one has. */
   readonly bytes: Buffer | undefined;
+  /** It holds `bytes`. */
+  readonly out: ByteWriter;
   /** The number of the frame after it. */
   readonly nextSequence: number;
   readonly since: Ticks | undefined;
@@ -34,8 +38,8 @@ interface QueuedFrame {
  * written, so that only the last can be torn. A frame that fails is kept, and written again in the same place.
  */
 export class LogWriter {
-  /** The open frame's payload. Call `appended` after writing to it. */
-  out = new ByteWriter();
+  /** The open frame: room for its header, and then its payload. Call `appended` after writing to it. */
+  out = emptied(new ByteWriter());
   /** While it is set, nothing may be written to `out`. */
   isSuspended = false;
   /** Why the last write failed, until one succeeds. */
@@ -45,8 +49,8 @@ export class LogWriter {
   /** Where the log of the latest checkpoint starts. */
   private firstSegment = 0;
   private readonly queue: QueuedFrame[] = [];
-  /** For a frame that is cut while no other waits. Fresh memory for each would cost more than its checksum does. */
-  private room = Buffer.alloc(0);
+  /** That of the frame which was written last. Two take turns, so frames are neither copied nor left as garbage. */
+  private spare: ByteWriter | undefined;
   private openSynced = new Signal();
   private openSince: Ticks | undefined;
   private isWanted = false;
@@ -67,7 +71,9 @@ export class LogWriter {
   }
 
   get unsyncedBytes(): number {
-    return this.queue.reduce((sum, { bytes }) => sum + (bytes?.length ?? 0), this.out.length);
+    let bytes = this.out.length - FRAME_HEADER_BYTES;
+    for (const frame of this.queue) bytes += frame.bytes?.length ?? 0;
+    return bytes;
   }
 
   /** Whether something waits for a checkpoint. */
@@ -102,7 +108,7 @@ export class LogWriter {
   /** Leaves the open frame, and all that happens until `rotate`, to the checkpoint that is taken then. */
   suspend(): void {
     this.isSuspended = true;
-    this.out.length = 0;
+    emptied(this.out);
     this.openSince ??= this.clock.monotonic();
   }
 
@@ -162,12 +168,12 @@ export class LogWriter {
     if (!this.cancelRetry) this.writing ??= this.writeQueue();
   }
 
-  private cut(room?: Buffer): void {
-    const { out, segment } = this;
-    const bytes = this.isSuspended ? undefined : encodeFrame(out.bytes.subarray(0, out.length), this.sequence++, room);
-    this.queue.push({ segment, bytes, nextSequence: this.sequence, since: this.openSince, synced: this.openSynced });
-    if (out.bytes.length > 4 * FULL_FRAME_BYTES) this.out = new ByteWriter();
-    out.length = 0;
+  private cut(): void {
+    const { out, segment, openSince: since, openSynced: synced } = this;
+    const bytes = this.isSuspended ? undefined : withHeader(out.bytes.subarray(0, out.length), this.sequence++);
+    this.queue.push({ segment, bytes, out, nextSequence: this.sequence, since, synced });
+    this.out = emptied(this.spare ?? new ByteWriter());
+    this.spare = undefined;
     this.openSynced = new Signal();
     this.openSince = undefined;
     this.isWanted = false;
@@ -179,15 +185,13 @@ export class LogWriter {
     while (!this.cancelRetry) {
       // A removed file keeps its space while it is open, and a log that is refusing rows would not move on.
       if ((this.files.openSegment ?? this.firstSegment) < this.firstSegment) await this.files.close().catch(() => {});
-      if (this.queue.length === 0 && this.isWanted && !this.isSuspended) this.cut(this.room);
+      if (this.queue.length === 0 && this.isWanted && !this.isSuspended) this.cut();
       const [frame] = this.queue;
       if (!frame?.bytes) break;
       try {
         await this.files.append(frame.segment, frame.bytes);
         this.mark.advance(frame.nextSequence);
-        const { length } = frame.bytes;
-        if (length > this.room.length && length <= FULL_FRAME_BYTES)
-          this.room = Buffer.allocUnsafeSlow(Math.ceil(1.25 * length));
+        if (frame.out.bytes.length <= REUSED_BYTES) this.spare = frame.out;
         this.failure = undefined;
         if (this.queue[0] === frame) this.queue.shift()?.synced.resolve();
       } catch (error) {
@@ -205,4 +209,9 @@ export class LogWriter {
       this.wake();
     });
   }
+}
+
+function emptied(out: ByteWriter): ByteWriter {
+  out.length = FRAME_HEADER_BYTES;
+  return out;
 }

@@ -89,9 +89,7 @@ export class Dispatcher {
     }
     if (engine.congestion) return false;
     if (engine.refusal !== undefined) return this.refuse(matching[0], message);
-    const targets = message.retained
-      ? matching.filter(({ retainedFilter }) => !retainedFilter?.repeats(message.payload))
-      : matching;
+    const targets = message.retained ? newTo(matching, message) : matching;
     const each = stored && afterCalls(targets.length, stored);
     for (const target of targets) this.accept(target, message, each);
     return true;
@@ -99,7 +97,7 @@ export class Dispatcher {
 
   private takersOf(topic: string, origin: string | undefined): Target[] {
     const targets = this.targets.get(topic);
-    return origin === undefined ? targets : targets.filter(({ leadsTo }) => !leadsTo(origin));
+    return origin === undefined ? targets : outsideLoop(targets, origin);
   }
 
   /** The engine counts the refusal as it throws. */
@@ -141,6 +139,15 @@ export class Dispatcher {
   }
 }
 
+// These two stand apart because a closure would make every call of their callers allocate.
+function newTo(targets: Target[], retained: Publish): Target[] {
+  return targets.filter(({ retainedFilter }) => !retainedFilter?.repeats(retained.payload));
+}
+
+function outsideLoop(targets: Target[], origin: string): Target[] {
+  return targets.filter(({ leadsTo }) => !leadsTo(origin));
+}
+
 function afterCalls(count: number, action: () => void): () => void {
   let remaining = count;
   return () => {
@@ -164,20 +171,20 @@ export interface Session {
 
 /** Offers each message of a session once, however often it is sent at QoS 2. */
 export function receiverFor({ name, isLasting }: Session, receipts: Receipts, offer: Dispatcher['offer']): Receiver {
+  function offerOnce(message: Publish): boolean {
+    if (receipts.has(name, message)) return true;
+    // A full batch is stored during the offer, so the receipt comes first.
+    receipts.add(name, message);
+    let isTaken = false;
+    try {
+      isTaken = offer(message, isLasting ? (): void => receipts.persist(name, message.id) : undefined);
+      return isTaken;
+    } finally {
+      if (!isTaken) receipts.release(name, message.id);
+    }
+  }
   return {
-    publish(message) {
-      if (message.qos < 2) return offer(message);
-      if (receipts.has(name, message)) return true;
-      // A full batch is stored during the offer, so the receipt comes first.
-      receipts.add(name, message);
-      let isTaken = false;
-      try {
-        isTaken = offer(message, isLasting ? (): void => receipts.persist(name, message.id) : undefined);
-        return isTaken;
-      } finally {
-        if (!isTaken) receipts.release(name, message.id);
-      }
-    },
+    publish: (message) => (message.qos < 2 ? offer(message) : offerOnce(message)),
     release: (id) => receipts.release(name, id),
   };
 }

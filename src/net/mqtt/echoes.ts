@@ -47,17 +47,19 @@ export class Echoes {
     }
   }
 
-  /** Calls `take` with the message's origin if it is an echo. One that is taken is no longer awaited. */
-  offer(message: Publish, take: (origin?: string) => boolean): boolean {
+  /** Gives nothing unless the message is an echo. */
+  originOf(message: Publish): string | undefined {
+    const awaited = this.ledger.entries.size > 0 ? this.ledger.get(this.keyOf(message)) : undefined;
+    return awaited && this.engine.moment().uptime - awaited.since < LONGEST_WAIT ? awaited.origin : undefined;
+  }
+
+  /** An echo that has been taken is no longer awaited. */
+  taken(echo: Publish): void {
     const { ledger } = this;
-    if (ledger.entries.size === 0) return take();
-    const key = this.keyOf(message);
+    const key = this.keyOf(echo);
     const awaited = ledger.get(key);
-    if (!awaited || this.engine.moment().uptime - awaited.since >= LONGEST_WAIT) return take();
-    if (!take(awaited.origin)) return false;
-    if (awaited.count > 1) ledger.set(key, { ...awaited, count: awaited.count - 1 });
+    if (awaited && awaited.count > 1) ledger.set(key, { ...awaited, count: awaited.count - 1 });
     else ledger.delete(key);
-    return true;
   }
 
   private keyOf({ topic, payload }: Publish): string {

@@ -94,13 +94,13 @@ export class Subscriber {
   }
 
   private offer(message: Publish, stored?: () => void): boolean {
-    const { dispatcher } = this;
-    return this.echoes.offer(message, (origin) => {
-      if (origin === undefined) return dispatcher.offer(message, stored);
-      if (!dispatcher.offer({ ...message, origin }, stored)) return false;
-      dispatcher.notePassedOver(message, origin);
-      return true;
-    });
+    const { dispatcher, echoes } = this;
+    const origin = echoes.originOf(message);
+    if (origin === undefined) return dispatcher.offer(message, stored);
+    if (!dispatcher.offer({ ...message, origin }, stored)) return false;
+    dispatcher.notePassedOver(message, origin);
+    echoes.taken(message);
+    return true;
   }
 
   private connect(): Connection {
