@@ -1,8 +1,8 @@
 // The file `checkpoint` is a line of text and then frames, of which only the last has the number 0. A frame holds a
 // stretch of the encoded state, or says which blocks do. In format 1 all hold state, and have no tag that says so.
-import { setImmediate } from 'node:timers/promises';
 import { ByteReader, ByteWriter } from '../core/bytes.js';
 import { EdgehouseError } from '../core/errors.js';
+import { STORAGE_SHARE, Turns } from '../core/turns.js';
 import { type BlockIndex, type BlockWriter, readBlock } from './block-store.js';
 import { type Block, BOUNDARY, type Encode, hashOf, type Part } from './capture.js';
 import { changeFile, type DiskFile } from './disk.js';
@@ -12,7 +12,7 @@ import { encodeFrame, frameAt } from './frame.js';
 /** It covers the whole folder. Any change to what is stored needs a new number, and a stored folder in the tests. */
 export const FORMAT_VERSION = 2;
 const FIRST_LINE = /^edgehouse format (\d+)\n/;
-/** About as much as is encoded between two turns of the event loop. */
+/** About as much as is hashed or written at once. */
 export const BLOCK_BYTES = 64 * 1024;
 /** A smaller part is not worth a block, and so a small state is all in one file. */
 export const SMALLEST_BLOCK_BYTES = 4096;
@@ -61,8 +61,9 @@ class CheckpointWriter {
   private frames: Buffer[] = [Buffer.from(`edgehouse format ${FORMAT_VERSION}\n`)];
   private sequence = 0;
   private size = 0;
-  /** Since the last turn ended. */
-  private busyBytes = 0;
+  /** Of state, since the last write. */
+  private unwrittenBytes = 0;
+  private readonly turns = new Turns(STORAGE_SHARE);
 
   constructor(
     private readonly file: DiskFile,
@@ -78,7 +79,7 @@ class CheckpointWriter {
         for (const block of part.blocks) this.putBlock(block);
         this.contents.blocks.note(part.fingerprint, part.blocks);
       }
-      if (this.busyBytes >= BLOCK_BYTES) await this.flush();
+      if (this.unwrittenBytes >= BLOCK_BYTES) await this.flush();
     }
     this.endFrame(0);
     await this.flush();
@@ -86,21 +87,18 @@ class CheckpointWriter {
   }
 
   private async encode(encode: Encode, fingerprint: string | undefined): Promise<void> {
-    const { encoded, contents } = this;
+    const { encoded, contents, turns } = this;
     const blocks: Block[] = [];
     const cut = async (): Promise<void> => {
       const bytes = encoded.bytes.subarray(0, encoded.length);
       const block = await contents.blocks.add(bytes, hashOf(bytes));
       blocks.push(block);
       this.putBlock(block);
-      this.busyBytes += encoded.length;
       encoded.length = 0;
-      if (this.busyBytes < BLOCK_BYTES) return;
-      this.busyBytes = 0;
-      await setImmediate();
     };
     for (const pause of encode(encoded)) {
       if (encoded.length >= (pause === BOUNDARY ? contents.smallestBlockBytes : BLOCK_BYTES)) await cut();
+      if (turns.isOver()) await turns.next();
     }
     if (encoded.length >= (blocks.length > 0 ? 1 : contents.smallestBlockBytes)) await cut();
     if (blocks.length === 0) this.putState(encoded.bytes.subarray(0, encoded.length));
@@ -110,7 +108,7 @@ class CheckpointWriter {
 
   private putState(bytes: Uint8Array): void {
     this.frameFor(STATE).block(bytes);
-    this.busyBytes += bytes.length;
+    this.unwrittenBytes += bytes.length;
   }
 
   private putBlock({ hash, file, start, byteLength }: Block): void {
@@ -137,7 +135,7 @@ class CheckpointWriter {
   private async flush(): Promise<void> {
     const bytes = Buffer.concat(this.frames);
     this.frames = [];
-    this.busyBytes = 0;
+    this.unwrittenBytes = 0;
     await this.file.write(bytes, this.size);
     this.size += bytes.length;
   }

@@ -29,8 +29,10 @@ export interface RawPage {
 /** Gives pages, and nothing where it can pause. It ends with the annex, if there is one. */
 export type ColumnEncoding = Generator<RawPage | undefined, Uint8Array | undefined>;
 
-/** About a millisecond's work on texts, which is also what a reader takes in at once. */
+/** What a reader takes in at once. */
 const PAGE_BYTES = 512 * 1024;
+/** Writing so many values as JSON takes about a millisecond. */
+const VALUES_PER_STEP = 512;
 /** A dictionary of numbers must have this many rows for each entry. Integers have deltas to fall back on. */
 const ROWS_PER_INTEGER = 16;
 const ROWS_PER_REAL = 4;
@@ -216,8 +218,8 @@ function* encodeCoded(column: BareColumn, length: number): ColumnEncoding {
     sortEntries(codes, indexes, column.dictionary.size);
     for (let index = 0, pauseAt = PAGE_BYTES; index < codes.length; index++) {
       entries.write(codes[index]);
-      if (entries.byteLength < pauseAt) continue;
-      pauseAt += PAGE_BYTES;
+      if (entries.byteLength < pauseAt && (index + 1) % VALUES_PER_STEP !== 0) continue;
+      pauseAt = entries.byteLength + PAGE_BYTES;
       yield undefined;
     }
     yield dictionaryPage(entries.take(), codes.length);
@@ -226,8 +228,10 @@ function* encodeCoded(column: BareColumn, length: number): ColumnEncoding {
   }
   for (let start = 0, end = 0; start < length; start = end) {
     // A page starts at a whole byte of the bitmap.
-    for (; end < length && (end % 8 !== 0 || entries.byteLength < PAGE_BYTES); end++)
+    for (; end < length && (end % 8 !== 0 || entries.byteLength < PAGE_BYTES); end++) {
       if (!isClear(validity, end)) entries.write(column.words[end]);
+      if ((end + 1) % VALUES_PER_STEP === 0) yield undefined;
+    }
     const out = pageWithLevels(validity?.subarray(start / 8) ?? null, end - start);
     out.block(entries.take());
     yield dataPage(out, Encoding.Plain, end - start);

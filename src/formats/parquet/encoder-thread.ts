@@ -2,13 +2,13 @@
 // itself, and the log's writes never queue behind compression in Node's own pool. The thread takes some megabytes, so it
 // runs only while there is such work, and a quiet gateway's small files never start it.
 import { once } from 'node:events';
-import { setImmediate } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import type { Batch } from '../../columns/batch.js';
 import type { Column } from '../../columns/column.js';
 import { Vector } from '../../columns/vector.js';
 import { limits } from '../../core/limits.js';
 import { Serial } from '../../core/serial.js';
+import { STORAGE_SHARE, Turns } from '../../core/turns.js';
 import { compressColumn, type StoredColumn } from './column-compressor.js';
 import { source } from './encoder-source.js';
 import { SharedMemory, sharedBytesOf } from './shared-column.js';
@@ -17,8 +17,8 @@ import { SharedMemory, sharedBytesOf } from './shared-column.js';
 const LARGE_BYTES = 6 * 1024 * 1024;
 /** A smaller column is done in less time than it takes to hand it over. */
 const SMALLEST_SHARED_BYTES = 16 * 1024;
-const TURN_MILLISECONDS = 1;
-const IDLE_MILLISECONDS = 5000;
+/** A new thread spends a tenth of a second or more on starting and on compiling its loops. */
+const IDLE_MILLISECONDS = 60_000;
 
 class EncoderThread {
   private readonly memory = new SharedMemory();
@@ -62,9 +62,9 @@ export async function storeColumns(rows: Batch, columnCount: number): Promise<St
   const columns = Array.from({ length: columnCount }, (_, index) => withOwnEntries(rows.column(index), length));
   const sizes = columns.map((column) => sharedBytesOf(column, length));
   const isLarge = length === limits.chunkRows || sizes.reduce((sum, size) => sum + size, 0) >= LARGE_BYTES;
-  const usesThread = isLarge && source !== '';
+  const usesThread = (isLarge || thread !== undefined) && source !== '';
   const stored: StoredColumn[] = [];
-  let turnStart = performance.now();
+  const turns = new Turns(STORAGE_SHARE);
   for (const [index, column] of columns.entries()) {
     if (usesThread && sizes[index] >= SMALLEST_SHARED_BYTES) {
       stored.push(await jobs.run(() => (thread ??= new EncoderThread()).compress(column, length)));
@@ -72,11 +72,7 @@ export async function storeColumns(rows: Batch, columnCount: number): Promise<St
     }
     const steps = compressColumn(column, length);
     let step = steps.next();
-    for (; !step.done; step = steps.next()) {
-      if (performance.now() - turnStart < TURN_MILLISECONDS) continue;
-      await setImmediate();
-      turnStart = performance.now();
-    }
+    for (; !step.done; step = steps.next()) if (turns.isOver()) await turns.next();
     stored.push(step.value);
   }
   return stored;

@@ -1,3 +1,4 @@
+import { constants, getPriority, setPriority } from 'node:os';
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { parentPort } from 'node:worker_threads';
@@ -13,6 +14,15 @@ function exposedCollector(): NodeJS.GCFunction {
   const collector = runInNewContext('gc');
   setFlagsFromString('--no-expose-gc');
   return collector;
+}
+
+// Alerts and acknowledgements must not wait for a core while this compresses. Only on Linux is a priority a thread's own.
+if (process.platform === 'linux' && getPriority() < constants.priority.PRIORITY_BELOW_NORMAL) {
+  try {
+    setPriority(constants.priority.PRIORITY_BELOW_NORMAL);
+  } catch {
+    // A sandbox may forbid it.
+  }
 }
 
 const collect = globalThis.gc ?? exposedCollector();
