@@ -1,6 +1,7 @@
 import { pieces } from '../columns/batch.js';
 import { invalid } from '../core/errors.js';
 import type { FileOptions } from '../formats/files/options.js';
+import { prepareReadingAhead } from '../formats/files/reader-thread.js';
 import { jsonLines } from '../formats/text-encoders.js';
 import { loadProject } from '../project/load.js';
 import { AlertLines } from '../project/replay/alert-lines.js';
@@ -30,8 +31,10 @@ export async function replayCommand(directory: string, inputs: readonly string[]
     progress.clear();
     process.stderr.write(`${printableLines(message)}\n`);
   };
-  const project = loadProject(projectFolder(directory), { isOffline: true });
-  const replay = await Replay.open(project, await namedFiles(inputs, progress), {
+  const folder = projectFolder(directory);
+  const files = await namedFiles(inputs, progress);
+  prepareReadingAhead(files.map(({ input }) => input));
+  const replay = await Replay.open(loadProject(folder, { isOffline: true }), files, {
     ...flags,
     checks: [checkReferences],
     log: (level, message) => level !== 'info' && tell(message),

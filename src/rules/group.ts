@@ -142,7 +142,9 @@ export class Group {
   }
 
   withKeys(rows: ObjectRows, keys: readonly Column[]): Batch {
-    return { length: rows.length, column: (at) => keys[this.keyColumns.indexOf(at)] ?? rows.column(at) };
+    const column = (at: number): Column =>
+      (this.isKeyColumn[at] && keys[this.keyColumns.indexOf(at)]) || rows.column(at);
+    return { length: rows.length, column };
   }
 
   /** A 1 for each row that exists for these rules. Absent when all do. */

@@ -195,15 +195,17 @@ export class RuleEngine {
   /** Gives each run once. Recovery need not repeat this call: `applyResult` moves the schedule as well. */
   dueQueries(moment: Moment): DueQuery[] {
     this.sink.isDeadlineKnown = false;
-    return this.ordered.flatMap(({ definition, plan, schedule, outlet }) => {
-      if (!plan?.cadence || !schedule?.pass(moment.uptime)) return [];
+    const due: DueQuery[] = [];
+    for (const { definition, plan, schedule, outlet } of this.ordered) {
+      if (!plan?.cadence || !schedule?.pass(moment.uptime)) continue;
       const since = moment.now - moment.uptime + outlet.outage.since;
       const isUnheard = !plan.table && outlet.outage.cause !== undefined;
       const outage = isUnheard
         ? { since, reads: plan.reads, hasObjects: definition.splitColumn !== undefined }
         : undefined;
-      return { rule: definition.name, text: plan.cadence.text, query: plan.cadence.query, outage };
-    });
+      due.push({ rule: definition.name, text: plan.cadence.text, query: plan.cadence.query, outage });
+    }
+    return due;
   }
 
   /**

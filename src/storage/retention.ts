@@ -77,12 +77,13 @@ export class Retention {
   private pass(): void {
     const { tables, views } = this.engine.database;
     const { uptime } = this.engine.moment();
-    for (const [table, period] of this.governed(tables)) this.expireTable(table, period, uptime);
-    for (const [view, period] of this.governed(views)) this.expireView(view, period, uptime);
+    const [ofTables, ofViews] = [[...this.governed(tables)], [...this.governed(views)]];
+    for (const [table, period] of ofTables) this.expireTable(table, period, uptime);
+    for (const [view, period] of ofViews) this.expireView(view, period, uptime);
     this.lastPass = uptime;
-    this.isIdle =
-      [...this.governed(tables)].every(([{ rows }]) => rows.length === 0) &&
-      [...this.governed(views)].every(([{ length }]) => length === 0);
+    // With no policy at all, rows need not wake it. The command that sets one does.
+    if (ofTables.length + ofViews.length === 0) return;
+    this.isIdle = ofTables.every(([{ rows }]) => rows.length === 0) && ofViews.every(([{ length }]) => length === 0);
     if (!this.isIdle) this.schedule();
   }
 

@@ -33,7 +33,7 @@ test.each(Object.entries(files))('a long %s file gives the same from a thread as
   const replay = (...more: string[]) =>
     run(['replay', '.', `A=a.${format}`, ...more, '--time', 'at', '--query', query], { cwd });
   const [ahead, inPlace] = await Promise.all([replay(), replay('B=longer.jsonl')]);
-  expect([ahead.code, ahead.stderr]).toEqual([0, inPlace.stderr]);
+  expect([ahead.code, `longer.jsonl has no rows.\n${ahead.stderr}`]).toEqual([0, inPlace.stderr]);
   expect(ahead.stderr).toContain(`a.${format}:${format === 'csv' ? 9 : 8}:`);
   expect(ahead.stdout).toBe(inPlace.stdout);
   expect(jsonLinesOf(ahead.stdout).length).toBeGreaterThan(ROWS);

@@ -230,6 +230,18 @@ describe('the inputs', () => {
     await expect(run(files, { A }, options)).rejects.toThrow(/yaml:1:\d+: .*UNSET_IN_THIS_TEST is not set/);
   });
 
+  it('are named if they have no rows, as after an export that failed', async () => {
+    const project = loadProject(folder(scratch({ 'schema.kql': TABLES }).directory), { isOffline: true });
+    const inputs = [inputOf('jsonl', ''), inputOf('csv', 'at,id\n'), inputOf('json', '[{"id": 1}]')];
+    const replay = await Replay.open(
+      project,
+      inputs.map((input) => ({ table: 'A', input })),
+      {},
+    );
+    for await (const _ of replay.steps());
+    expect(replay.summary()).toEqual(['data.jsonl has no rows.', 'data.csv has no rows.']);
+  });
+
   it('cannot go into a view', async () => {
     const files = { 'schema.kql': `${TABLES}\n.create materialized-view V on table A { A | summarize count() by id }` };
     await expect(run(files, { V: events([1, 1]) })).rejects.toThrow(/'V' is a materialized view.*'A'/);

@@ -1,5 +1,5 @@
 import { on } from 'node:events';
-import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
+import { type MessagePort, parentPort } from 'node:worker_threads';
 import { BatchBuilder } from '../../columns/builder.js';
 import { EdgehouseError } from '../../core/errors.js';
 import { asFlag } from '../settings.js';
@@ -13,8 +13,9 @@ const MESSAGE_BYTES = 1024 * 1024;
 const MESSAGES_AHEAD = 4;
 
 const port = parentPort as MessagePort;
+/** The task, and then an answer to each message. */
 const answers = on(port, 'message');
-const { path, name, format, schema, options } = workerData as ReaderTask;
+const [{ path, name, format, schema, options }] = (await answers.next()).value as [ReaderTask];
 let rows = new BatchBuilder(schema);
 let pieces: SentPiece[] = [];
 let bytesRead = 0;

@@ -14,6 +14,8 @@ export class Cursor {
   rows: Batch = batchOf([], 0);
   row = 0;
   isDone = false;
+  /** Whether the file has given neither a row nor a fault. */
+  isBlank = true;
   /** Whoever reports them empties the list. */
   readonly faults: Fault[] = [];
   private times: Column | undefined;
@@ -46,6 +48,7 @@ export class Cursor {
     this.rows = next.done ? batchOf([], 0) : next.value.rows;
     this.row = 0;
     for (const fault of next.done ? [] : next.value.faults) this.faults.push(fault);
+    this.isBlank &&= this.rows.length === 0 && this.faults.length === 0;
     this.times = this.rows.length > 0 ? this.timesOf?.(this.rows) : undefined;
   }
 

@@ -95,9 +95,13 @@ export class Replay {
 
   /** What the user should know about the files, a line for each thing. */
   summary(): string[] {
-    const count = this.rowsWithoutTime.toLocaleString('en-US');
-    const untimed = `Rows for which --time gives null: ${count}. They went in without moving the clock.`;
-    return [...this.losses.lines(), ...(this.rowsWithoutTime > 0 ? [untimed] : [])];
+    const blank = this.cursors.filter(({ isDone, isBlank }) => isDone && isBlank);
+    const lines = [...blank.map(({ input }) => `${input.name} has no rows.`), ...this.losses.lines()];
+    if (this.rowsWithoutTime > 0) {
+      const count = this.rowsWithoutTime.toLocaleString('en-US');
+      lines.push(`Rows for which --time gives null: ${count}. They went in without moving the clock.`);
+    }
+    return lines;
   }
 
   /** Sets the clock to the first row's time, before any reference or rule has seen it. */
