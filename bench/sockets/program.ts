@@ -45,8 +45,11 @@ export class Program {
   private log = '';
   private isStopping = false;
 
-  constructor(args: readonly string[]) {
-    this.child = spawn(process.execPath, args, { stdio: ['ignore', 'pipe', 'pipe'] });
+  constructor(args: readonly string[], variables: Readonly<Record<string, string>> = {}) {
+    this.child = spawn(process.execPath, args, {
+      stdio: ['ignore', 'pipe', 'pipe'],
+      env: { ...process.env, ...variables },
+    });
     this.child.stdout.resume();
     this.child.stderr.on('data', (chunk) => {
       this.log = `${this.log}${chunk}`.slice(-KEPT_OUTPUT);

@@ -16,13 +16,18 @@ export function builtCli(entry = 'src/cli/main.ts'): string {
   return cli;
 }
 
-export function launch(
-  project: string,
-  flags: readonly string[] = [],
-  nodeFlags: readonly string[] = [],
-  cli = builtCli(),
-): Program {
-  return new Program([...nodeFlags, cli, 'serve', project, '--http', '127.0.0.1:0', '--mqtt', '127.0.0.1:0', ...flags]);
+export interface LaunchOptions {
+  readonly flags?: readonly string[];
+  readonly nodeFlags?: readonly string[];
+  readonly cli?: string;
+  /** Beside those of this process. */
+  readonly variables?: Readonly<Record<string, string>>;
+}
+
+export function launch(project: string, options: LaunchOptions = {}): Program {
+  const { flags = [], nodeFlags = [], cli = builtCli(), variables } = options;
+  const ports = ['--http', '127.0.0.1:0', '--mqtt', '127.0.0.1:0'];
+  return new Program([...nodeFlags, cli, 'serve', project, ...ports, ...flags], variables);
 }
 
 interface KustoReply {
@@ -37,13 +42,8 @@ export class Server {
     readonly mqttUrl: string,
   ) {}
 
-  static async start(
-    project: string,
-    flags?: readonly string[],
-    nodeFlags?: readonly string[],
-    cli?: string,
-  ): Promise<Server> {
-    const program = launch(project, flags, nodeFlags, cli);
+  static async start(project: string, options?: LaunchOptions): Promise<Server> {
+    const program = launch(project, options);
     const [, httpUrl, mqttUrl] = await program.logged(/ready on (\S+) and ([^\s"]+)"/);
     return new Server(program, httpUrl, mqttUrl);
   }

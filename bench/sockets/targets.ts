@@ -1,7 +1,7 @@
 import { bikeProject, OUTCOME_QUERY, type ProjectOptions } from '../workloads/bike-project.js';
 import type { Outcome } from '../workloads/bikes.js';
 import { Program } from './program.js';
-import { Server } from './server.js';
+import { type LaunchOptions, Server } from './server.js';
 
 /** A program that takes the bikes' events from a broker. */
 export interface Target {
@@ -14,8 +14,11 @@ export interface Target {
   outcome?(): Promise<Outcome>;
 }
 
-export async function edgehouse(options: ProjectOptions = {}, flags?: string[]): Promise<Target & { server: Server }> {
-  const server = await Server.start(bikeProject(options), flags);
+export async function edgehouse(
+  options: ProjectOptions = {},
+  launch?: LaunchOptions,
+): Promise<Target & { server: Server }> {
+  const server = await Server.start(bikeProject(options), launch);
   const { program, mqttUrl } = server;
   return {
     server,

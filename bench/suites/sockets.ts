@@ -12,6 +12,8 @@ const EVENTS = 300_000;
 const NODE_RED_EVENTS = 150_000;
 const IN_FLIGHT = 1000;
 const ROUNDS = 5;
+/** As deploy/edgehouse.service has it. */
+const UNIT_VARIABLES = { MALLOC_MMAP_THRESHOLD_: '131072' };
 
 interface Flood {
   readonly qos?: 0 | 1;
@@ -64,7 +66,7 @@ export async function durableQos1(): Promise<Figure[]> {
   const { durable, memory } = await race(
     {
       durable: flood(stream, await edgehouse(), { qos: 1 }),
-      memory: flood(stream, await edgehouse({}, ['--memory']), { qos: 1 }),
+      memory: flood(stream, await edgehouse({}, { flags: ['--memory'] }), { qos: 1 }),
     },
     ROUNDS,
   );
@@ -106,20 +108,23 @@ const NODE_RED_SETUPS = {
 export async function againstNodeRed(setup: keyof typeof NODE_RED_SETUPS): Promise<Figure[]> {
   const { work, isNested, isNoDelay, atLeast } = NODE_RED_SETUPS[setup];
   const stream = new Stream(NODE_RED_EVENTS);
-  const brokers = [await mosquitto({ isNoDelay }), await mosquitto({ isNoDelay }), await mosquitto({ isNoDelay })];
+  const brokers = await Promise.all(Array.from({ length: 4 }, () => mosquitto({ isNoDelay })));
+  const project = { memory: '64MB', isNested, publishesAlerts: true };
   const targets = [
-    await edgehouse({ url: brokers[0].url, memory: '64MB', isNested, publishesAlerts: true }),
-    await nodeRed(brokers[1].url, isNested),
+    await edgehouse({ ...project, url: brokers[0].url }),
+    await edgehouse({ ...project, url: brokers[1].url }, { variables: UNIT_VARIABLES }),
+    await nodeRed(brokers[2].url, isNested),
   ];
   const resident = targets.map((): number[] => []);
-  const [ours, theirs] = targets.map((target, index) =>
+  const [ours, asUnit, theirs] = targets.map((target, index) =>
     flood(stream, target, { beside: async () => () => resident[index].push(target.program.residentMegabytes()) }),
   );
-  const times = await race({ ours, theirs, alone: brokerAlone(brokers[2].url, isNested) }, ROUNDS);
+  const times = await race({ ours, asUnit, theirs, alone: brokerAlone(brokers[3].url, isNested) }, ROUNDS);
   for (const { program } of targets) await program.stop();
   for (const broker of brokers) await broker.stop();
   const againstTheirs = (name: string, contender: Times, target?: number): Figure =>
     rate(name, contender, times.theirs, target, NODE_RED_EVENTS);
+  const unitSpeed = ratio(times.ours, times.asUnit).value.toFixed(2);
   return [
     againstTheirs(`Socket to published alert behind Mosquitto, ${work}, against Node-RED`, times.ours, atLeast),
     againstTheirs('Mosquitto alone, to a subscriber that does nothing, against Node-RED', times.alone),
@@ -128,7 +133,13 @@ export async function againstNodeRed(setup: keyof typeof NODE_RED_SETUPS): Promi
       ...summary(resident[0]),
       unit: 'MB',
       atMost: atLeast && 150,
-      detail: `Node-RED has ${Math.round(median(resident[1]))} MB`,
+      detail: `Node-RED has ${Math.round(median(resident[2]))} MB`,
+    },
+    {
+      work: "The same with the systemd unit's setting for glibc",
+      ...summary(resident[1]),
+      unit: 'MB',
+      detail: `At ${unitSpeed} of the speed`,
     },
   ];
 }

@@ -18,7 +18,7 @@ class WatchedServer implements Gateway {
 
   async restart(): Promise<void> {
     await this.stop();
-    const { httpUrl, program } = await Server.start(this.project, [], [SMALL_HEAP]);
+    const { httpUrl, program } = await Server.start(this.project, { nodeFlags: [SMALL_HEAP] });
     this.url = httpUrl;
     // The first request also loads this process's HTTP client.
     await this.askHealth();

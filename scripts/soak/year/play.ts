@@ -28,7 +28,7 @@ class Site {
 
   static async start(project: string, minute: number): Promise<Site> {
     process.env.SOAK_START = timeOf(minute);
-    const server = await Server.start(project, [], [SMALL_HEAP], steppedCli());
+    const server = await Server.start(project, { nodeFlags: [SMALL_HEAP], cli: steppedCli() });
     return new Site(server, await Publisher.connect(server.mqttUrl));
   }
 
