@@ -4,7 +4,7 @@ import { places, type QueryEngine, type QueryName, type Readings } from '../work
 type Table = ReturnType<typeof table>;
 
 /** Arquero compiles expressions from their text, so they are given as text. */
-export function arqueroQueries(data: Readings): QueryEngine {
+export function arqueroQueries(data: Readings): QueryEngine<QueryName> {
   const readings = table({ ...data });
   const regions = from(places);
   const queries: Record<QueryName, () => Table> = {

@@ -13,6 +13,7 @@ import {
 import type { Attempt } from '../measure.js';
 import { stations } from '../workloads/bikes.js';
 import {
+  type AnyQueryName,
   districtNames,
   places,
   type QueryEngine,
@@ -25,7 +26,7 @@ import {
 
 const CHUNK_ROWS = 2048;
 
-const SQL: Record<QueryName, string> = {
+const SQL: Record<AnyQueryName, string> = {
   filter: "SELECT count(*) FROM readings WHERE District = 'District 3' AND Bikes < 5",
   group: 'SELECT Station, avg(Battery), count(*) FROM readings GROUP BY Station',
   arg_max:
@@ -36,6 +37,15 @@ const SQL: Record<QueryName, string> = {
     "SELECT epoch_ms(hour), average FROM (SELECT date_trunc('hour', Timestamp) AS hour, avg(Battery) AS average FROM readings GROUP BY hour)",
   top: 'SELECT Station, Battery FROM readings ORDER BY Battery DESC LIMIT 10',
   'a million keys': 'SELECT count(*), max(total) FROM (SELECT sum(Bikes) AS total FROM readings GROUP BY Rider)',
+  'a text and a number as keys': 'SELECT District, Bikes, avg(Battery) FROM readings GROUP BY District, Bikes',
+  'each station by the hour':
+    "SELECT count(*), max(average) FROM (SELECT avg(Battery) AS average FROM readings GROUP BY Station, date_trunc('hour', Timestamp))",
+  'distinct stations by the day':
+    "SELECT epoch_ms(day), stations FROM (SELECT date_trunc('day', Timestamp) AS day, count(DISTINCT Station) AS stations FROM readings GROUP BY day)",
+  'distinct riders by district': 'SELECT District, count(DISTINCT Rider) FROM readings GROUP BY District',
+  percentile: 'SELECT District, quantile_disc(Battery, 0.95) FROM readings GROUP BY District',
+  'sort and prev':
+    'SELECT sum(abs(step)) FROM (SELECT Bikes - lag(Bikes) OVER (PARTITION BY Station ORDER BY Timestamp) AS step FROM readings)',
 };
 
 async function connect(threads?: number): Promise<DuckDBConnection> {

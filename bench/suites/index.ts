@@ -18,6 +18,7 @@ export const suites: Record<string, () => Promise<Figure[]>> = {
   duckdb: async () => (await import('./peers.js')).duckDb(),
   'json-rules-engine': async () => (await import('./peers.js')).jsonRulesEngine(),
   queries: async () => (await import('./queries.js')).queries(),
+  'other-queries': async () => (await import('./queries.js')).otherQueries(),
   'disk-queries': async () => (await import('./queries.js')).diskQueries(),
   arquero: async () => (await import('./queries.js')).arquero(),
   scaling: async () => (await import('./scaling.js')).scaling(),

@@ -6,9 +6,10 @@ import { type Contender, type Figure, heldBytes, median, race, ratio, summary, t
 import { arqueroQueries } from '../peers/arquero.js';
 import { duckDbParquet, duckDbQueries } from '../peers/duckdb.js';
 import {
+  type AnyQueryName,
+  otherQueryNames,
   places,
   type QueryEngine,
-  type QueryName,
   queryNames,
   type Readings,
   ROWS,
@@ -17,7 +18,7 @@ import {
 
 const DISK_BUDGET_BYTES = 64 * 2 ** 20;
 
-const KQL: Record<QueryName, string> = {
+const KQL: Record<AnyQueryName, string> = {
   filter: 'Readings | where District == "District 3" and Bikes < 5 | count',
   group: 'Readings | summarize avg(Battery), count() by Station',
   arg_max: 'Readings | summarize arg_max(Timestamp, Bikes, Battery) by Station',
@@ -26,6 +27,14 @@ const KQL: Record<QueryName, string> = {
   'time bins': 'Readings | summarize avg(Battery) by bin(Timestamp, 1h)',
   top: 'Readings | top 10 by Battery | project Station, Battery',
   'a million keys': 'Readings | summarize Total = sum(Bikes) by Rider | summarize count(), max(Total)',
+  'a text and a number as keys': 'Readings | summarize avg(Battery) by District, Bikes',
+  'each station by the hour':
+    'Readings | summarize Average = avg(Battery) by Station, bin(Timestamp, 1h) | summarize count(), max(Average)',
+  'distinct stations by the day': 'Readings | summarize dcount(Station) by bin(Timestamp, 1d)',
+  'distinct riders by district': 'Readings | summarize count_distinct(Rider) by District',
+  percentile: 'Readings | summarize percentile(Battery, 95) by District',
+  'sort and prev': `Readings | sort by Station asc, Timestamp asc
+    | extend Step = iff(prev(Station) == Station, Bikes - prev(Bikes), long(null)) | summarize sum(abs(Step))`,
 };
 
 async function loaded(edgehouse: Edgehouse, data: Readings): Promise<Edgehouse> {
@@ -79,17 +88,18 @@ export function asking(ask: () => Promise<unknown[][]> | unknown[][], ready?: ()
 }
 
 /** Each engine's times for one query. */
-type Heat<Peer extends string> = { readonly query: QueryName; readonly times: Record<Peer | 'ours', Times> };
+type Heat<Peer extends string> = { readonly query: AnyQueryName; readonly times: Record<Peer | 'ours', Times> };
 
-async function raceAll<Peer extends string>(
-  engines: Record<Peer | 'ours', QueryEngine>,
+async function raceAll<Peer extends string, Name extends AnyQueryName>(
+  engines: Record<Peer | 'ours', QueryEngine<Name>>,
+  names: readonly Name[],
   rounds?: number,
 ): Promise<Heat<Peer>[]> {
   const heats: Heat<Peer>[] = [];
-  for (const query of queryNames) {
+  for (const query of names) {
     // Clears away what loading, or the last query, left.
     await heldBytes();
-    const contenders = Object.entries<QueryEngine>(engines).map(([name, { run, ready }]) => [
+    const contenders = Object.entries<QueryEngine<Name>>(engines).map(([name, { run, ready }]) => [
       name,
       asking(() => run(query), ready),
     ]);
@@ -126,7 +136,7 @@ async function onDisk(options: OpenOptions, folder: string): ReturnType<typeof d
 }
 
 export async function queries(): Promise<Figure[]> {
-  const heats = await raceAll(await inMemory());
+  const heats = await raceAll(await inMemory(), queryNames);
   const mean = 'Queries, geometric mean, against DuckDB';
   return [
     { work: `${mean} on one thread with ENUM keys`, ...meanAgainst(heats, 'enums'), atLeast: 2 },
@@ -140,6 +150,15 @@ export async function queries(): Promise<Figure[]> {
   ];
 }
 
+export async function otherQueries(): Promise<Figure[]> {
+  const { ours, enums } = await inMemory();
+  const heats = await raceAll({ ours, enums }, otherQueryNames, 3);
+  return heats.map((heat) => ({
+    work: `Query: ${heat.query}, against DuckDB on one thread with ENUM keys`,
+    ...ratioAgainst(heat, 'enums'),
+  }));
+}
+
 /** Both sides find their files in the system's cache. Ours is started again first, so that it holds none of the rows. */
 export async function diskQueries(): Promise<Figure[]> {
   const scratch = mkdtempSync(join(tmpdir(), 'edgehouse-queries-'));
@@ -147,7 +166,7 @@ export async function diskQueries(): Promise<Figure[]> {
     const options = { dataDir: join(scratch, 'data'), memoryBytes: DISK_BUDGET_BYTES };
     const duckDb = await onDisk(options, scratch);
     const edgehouse = await Edgehouse.open(options);
-    const heats = await raceAll({ ours: engineOf(edgehouse), parquet: duckDb.engine });
+    const heats = await raceAll({ ours: engineOf(edgehouse), parquet: duckDb.engine }, queryNames);
     await edgehouse.close();
     const table = join(options.dataDir, 'tables', 'Readings');
     const ourBytes = readdirSync(table).reduce((bytes, name) => bytes + statSync(join(table, name)).size, 0);
@@ -170,6 +189,6 @@ export async function diskQueries(): Promise<Figure[]> {
 export async function arquero(): Promise<Figure[]> {
   const data = readings();
   const ours = engineOf(await loaded(await Edgehouse.open(), data));
-  const heats = await raceAll({ ours, arquero: arqueroQueries(data) }, 1);
+  const heats = await raceAll({ ours, arquero: arqueroQueries(data) }, queryNames, 1);
   return [{ work: 'Queries, geometric mean, against Arquero', ...meanAgainst(heats, 'arquero') }];
 }

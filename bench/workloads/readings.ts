@@ -52,9 +52,21 @@ export const queryNames = [
 
 export type QueryName = (typeof queryNames)[number];
 
+/** Shapes that are as common on a gateway, and that have no target. */
+export const otherQueryNames = [
+  'a text and a number as keys',
+  'each station by the hour',
+  'distinct stations by the day',
+  'distinct riders by district',
+  'percentile',
+  'sort and prev',
+] as const;
+
+export type AnyQueryName = QueryName | (typeof otherQueryNames)[number];
+
 /** An engine with the readings loaded. A query gives its rows as arrays of strings and numbers, in any order. */
-export interface QueryEngine {
+export interface QueryEngine<Name = AnyQueryName> {
   /** Called before each query, and not timed. */
   ready?(): Promise<unknown>;
-  run(query: QueryName): Promise<unknown[][]> | unknown[][];
+  readonly run: (query: Name) => Promise<unknown[][]> | unknown[][];
 }

@@ -13,7 +13,8 @@ interface Texts {
 
 /**
  * Numbers the distinct keys that it is shown: 0, 1, 2 and on, in order of first sight.
- * Groups, join indexes and rules' objects are all arrays by these ids. Null equals null. No key is `dynamic`.
+ * Groups, join indexes and rules' objects are all arrays by these ids. Null equals null.
+ * Dynamic values are told apart by their bytes, which is stricter than KQL's equality.
  */
 export class KeyIndex {
   size = 0;

@@ -13,6 +13,7 @@ import type { Accumulator, AccumulatorState, Aggregate } from '../plan/aggregate
 import type { Holding, Run } from '../plan/run.js';
 import type { Scalar } from '../plan/scalar.js';
 import { Slicer } from '../plan/slices.js';
+import { FirstSights } from './first-sights.js';
 
 /** An aggregate that makes objects of its values takes this many bytes of them between two checks of its limits. */
 const BYTES_BETWEEN_CHECKS = 256 * 1024;
@@ -20,6 +21,7 @@ const BYTES_BETWEEN_CHECKS = 256 * 1024;
 /** More would make a loop too long for V8 to optimise well. */
 const STEPS_IN_A_LOOP = 8;
 const FEWEST_UNLISTED_ROWS = 256;
+const FEWEST_SIFTED_ROWS = 1024;
 const ONE_TICK = 1n;
 
 /** One pass over a batch, or over the rows that pass a filter: a loop of steps, or else the `add` of one aggregate. */
@@ -91,6 +93,8 @@ export class Aggregation {
   private zeros = new Int32Array(0);
   private filteredGroups = new Int32Array(0);
   private runs: Runs | undefined;
+  /** By aggregate. Only a query has them. */
+  private readonly firstSights: (FirstSights | undefined)[] = [];
 
   constructor(readonly grouping: Grouping) {
     this.index = grouping.keys.length > 0 ? new KeyIndex(grouping.keys.map((key) => key.type)) : undefined;
@@ -154,6 +158,7 @@ export class Aggregation {
   byteLength(): number {
     let bytes = this.heapBytes() + (this.index?.byteLength() ?? 0);
     for (const { vectors } of this.accumulators) for (const vector of vectors) bytes += columnByteLength(vector);
+    for (const sights of this.firstSights) bytes += sights?.byteLength() ?? 0;
     return bytes;
   }
 
@@ -234,8 +239,9 @@ export class Aggregation {
   }
 
   /** Many rows can share one large value, of which each then makes its own objects. */
-  private addInPieces(place: number, groups: Int32Array, args: Batch, run: Run, holding: Holding): void {
+  private addInPieces(place: number, allGroups: Int32Array, allArgs: Batch, run: Run, holding: Holding): void {
     const aggregate = this.grouping.aggregates[place];
+    const { groups, args } = this.withoutRepeats(place, allGroups, allArgs);
     // Their own loops are not this one's effort.
     for (let arg = 0; arg < aggregate.args.length; arg++) args.column(arg);
     const meter = new Meter(aggregate);
@@ -247,6 +253,12 @@ export class Aggregation {
       holding.resize(this.byteLength(), this.heapBytes());
       meter.check(run);
     }
+  }
+
+  private withoutRepeats(place: number, groups: Int32Array, args: Batch): { groups: Int32Array; args: Batch } {
+    const { ignoresRepeats, args: scalars } = this.grouping.aggregates[place];
+    if (!ignoresRepeats || args.length < FEWEST_SIFTED_ROWS) return { groups, args };
+    return (this.firstSights[place] ??= new FirstSights(scalars[0].type)).among(groups, args);
   }
 
   private groupsOf(batch: Batch, run: Run): Int32Array {

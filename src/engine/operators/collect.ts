@@ -2,14 +2,15 @@ import { type Batch, pieces } from '../../columns/batch.js';
 import { BatchBuilder } from '../../columns/builder.js';
 import type { Schema } from '../../core/types.js';
 import { Cached } from '../plan/cached.js';
-import { PAUSE, type Plan, storedFields, type Work } from '../plan/plan.js';
+import { PAUSE, type Plan, type Work } from '../plan/plan.js';
 import { Holding, type Run } from '../plan/run.js';
+import { Blanks } from './blanks.js';
 
 /** All the rows of a plan as one batch, the hidden column included. The run is charged for them. */
-export function* collect(plan: Plan, run: Run, holding: Holding): Work<BatchBuilder> {
-  const rows = new BatchBuilder(storedFields(plan));
+export function* collect(plan: Plan, run: Run, holding: Holding, blanks = new Blanks(plan)): Work<BatchBuilder> {
+  const rows = new BatchBuilder(blanks.fields);
   for (const batch of plan.batches(run)) {
-    holding.resize(rows.append(batch).byteLength());
+    holding.resize(rows.append(blanks.over(batch)).byteLength());
     yield PAUSE;
   }
   return rows;

@@ -2,9 +2,9 @@ import { type Batch, pieces } from '../../columns/batch.js';
 import { limits } from '../../core/limits.js';
 import type { Schema } from '../../core/types.js';
 import { RowFilter } from '../codegen/row-filter.js';
-import { longBatchesOf, type Plan, soleBatch } from '../plan/plan.js';
+import { longBatchesOf, narrowed, type Plan, soleBatch } from '../plan/plan.js';
 import type { Run } from '../plan/run.js';
-import type { Scalar } from '../plan/scalar.js';
+import { columnsReadBy, type Scalar } from '../plan/scalar.js';
 import { Slicer } from '../plan/slices.js';
 import type { Source } from '../plan/source.js';
 import { selectedPieces } from './sort.js';
@@ -18,6 +18,8 @@ export class Filter implements Plan {
   readonly label?: string;
   readonly rowwiseOver?: Source;
   readonly input: Plan;
+  readonly narrowedTo?: Plan['narrowedTo'];
+  private readonly source: Plan;
   private filter: RowFilter | undefined;
   private readonly slicer: Slicer;
 
@@ -26,9 +28,13 @@ export class Filter implements Plan {
     readonly predicate: Scalar,
     /** Whether the input has been told of the predicate already. */
     isExpected = false,
+    /** The columns that are read of its rows. Without it, all are. */
+    read?: ReadonlySet<number>,
   ) {
     this.input =
       predicate.isWindowed || isExpected ? inputFor(input, [predicate]) : (input.expecting?.(predicate) ?? input);
+    this.source = narrowed(this.input, read && new Set([...read, ...columnsReadBy([predicate])]));
+    if (this.input.narrowedTo) this.narrowedTo = (columns) => new Filter(input, predicate, isExpected, columns);
     this.schema = input.schema;
     this.stamped = input.stamped;
     this.serialized = input.serialized;
@@ -38,7 +44,7 @@ export class Filter implements Plan {
   }
 
   batches(run: Run): Iterable<Batch> {
-    const input = longBatchesOf(this.input, run);
+    const input = longBatchesOf(this.source, run);
     const batch = soleBatch(input, run);
     return batch ? [this.passing(batch, run)] : this.stream(input, run);
   }

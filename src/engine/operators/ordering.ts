@@ -114,7 +114,7 @@ export function compileOrdering(keys: readonly OrderKey[]): Ordering {
 const STEPS_BETWEEN_PAUSES = 32_768;
 
 /** The numbers of a batch's rows, in order. A stable merge sort that can pause. */
-export function* sortedRows(batch: Batch, ordering: Ordering): Work<Int32Array> {
+export function* mergeSortedRows(batch: Batch, ordering: Ordering): Work<Int32Array> {
   const { length } = batch;
   let from = rowRange(length).slice(0, length);
   let to = new Int32Array(length);

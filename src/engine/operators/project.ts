@@ -2,11 +2,12 @@ import { type Batch, pieces } from '../../columns/batch.js';
 import { overLimit } from '../../core/errors.js';
 import { limits } from '../../core/limits.js';
 import type { Schema } from '../../core/types.js';
+import { missingValue } from '../../values/value.js';
 import { Computed } from '../codegen/kernels.js';
 import type { NamedScalar } from '../functions/site.js';
-import { type Plan, soleBatch } from '../plan/plan.js';
+import { narrowed, type Plan, soleBatch } from '../plan/plan.js';
 import type { Run } from '../plan/run.js';
-import { columnAt, columnsReadBy, type Scalar } from '../plan/scalar.js';
+import { columnAt, columnsReadBy, literal, type Scalar } from '../plan/scalar.js';
 import { Slicer } from '../plan/slices.js';
 import type { Source } from '../plan/source.js';
 import { inputFor } from './windows.js';
@@ -18,6 +19,7 @@ export class Projection implements Plan {
   readonly serialized: boolean;
   readonly rowwiseOver?: Source;
   readonly input: Plan;
+  readonly narrowedTo?: Plan['narrowedTo'];
   /** Projections that follow one another run as one: over this plan, and with all their expressions. */
   private readonly source: Plan;
   private readonly expressions: readonly Scalar[];
@@ -35,8 +37,10 @@ export class Projection implements Plan {
     this.stamped = input.stamped;
     this.serialized = input.serialized;
     this.rowwiseOver = this.input.rowwiseOver;
-    const below = this.input instanceof Projection ? this.input : undefined;
-    this.source = below?.source ?? this.input.narrowedTo?.(columnsReadBy(scalars)) ?? this.input;
+    const source = this.input.narrowedTo ? narrowed(this.input, columnsReadBy(scalars)) : this.input;
+    const below = source instanceof Projection ? source : undefined;
+    this.source = below?.source ?? source;
+    if (this.input.narrowedTo) this.narrowedTo = (read) => new Projection(input, withOnly(read, columns));
     this.output = new Computed(
       input.stamped ? [...scalars, columnAt(input.schema.length, 'datetime')] : scalars,
       below?.output,
@@ -72,6 +76,14 @@ export class Projection implements Plan {
       else yield* pieces(this.output.over(batch, run));
     }
   }
+}
+
+/** The other columns become constants, so that they read nothing. */
+function withOnly(read: ReadonlySet<number>, columns: readonly NamedScalar[]): NamedScalar[] {
+  return columns.map(({ name, scalar }, index) => ({
+    name,
+    scalar: read.has(index) ? scalar : literal(scalar.type, missingValue(scalar.type)),
+  }));
 }
 
 /** A plan's own columns, as a projection would list them. */

@@ -2,21 +2,22 @@ import { type Batch, Selection, slice } from '../../columns/batch.js';
 import { BatchBuilder } from '../../columns/builder.js';
 import { layoutOf } from '../../columns/column.js';
 import { grown } from '../../columns/int-arrays.js';
-import { Vector } from '../../columns/vector.js';
 import { limits } from '../../core/limits.js';
-import type { Field, Schema } from '../../core/types.js';
+import type { Schema } from '../../core/types.js';
 import type { Value } from '../../values/value.js';
 import { RowFilter } from '../codegen/row-filter.js';
-import { PAUSE, type Plan, storedFields } from '../plan/plan.js';
+import { narrowed, PAUSE, type Plan, type Work } from '../plan/plan.js';
 import type { Holding, Run } from '../plan/run.js';
 import { columnAt, compare, perRun } from '../plan/scalar.js';
+import { Blanks } from './blanks.js';
 import { holdingWhile } from './collect.js';
-import { compileOrdering, type Ordering, type OrderKey, sortedRows } from './ordering.js';
+import { compileOrdering, mergeSortedRows, type Ordering, type OrderKey } from './ordering.js';
+import { radixSortedRows, suitsRadixSort } from './radix-sort.js';
 
 /** Candidates are sorted, and the bar raised, once there are this many and twice as many as are wanted. */
 const FEWEST_CANDIDATES = 16;
 const SHORT_START = 256;
-const BLANK_FIELD: Field = { name: '', type: 'bool' };
+const SORTING_BYTES_PER_ROW = 10;
 
 /** `sort` and, with a count, `top`, which holds only the rows that can still be among the first. */
 export class Sort implements Plan {
@@ -35,8 +36,8 @@ export class Sort implements Plan {
     readonly input: Plan,
     readonly keys: readonly OrderKey[],
     readonly countOf?: (run: Run) => number,
-    /** The columns that nothing reads. They are kept blank, so that the input need not read or work them out. */
-    private readonly unread: ReadonlySet<number> = new Set(),
+    /** The columns that anything reads, the keys among them. Without it, all are read. */
+    private readonly read?: ReadonlySet<number>,
   ) {
     this.schema = input.schema;
     this.stamped = input.stamped;
@@ -49,7 +50,7 @@ export class Sort implements Plan {
     );
     const hasPlainBar = countOf !== undefined && !nullsFirst && layoutOf[type] !== 'coded';
     this.barFilter = hasPlainBar ? new RowFilter(reachesBar) : undefined;
-    this.contenders = (hasPlainBar && input.expecting?.(reachesBar, true)) || input;
+    this.contenders = narrowed((hasPlainBar && input.expecting?.(reachesBar, true)) || input, read);
   }
 
   batches(run: Run): Iterable<Batch> {
@@ -59,48 +60,52 @@ export class Sort implements Plan {
   private *sort(run: Run, holding: Holding): Iterable<Batch> {
     const count = this.countOf?.(run) ?? Number.POSITIVE_INFINITY;
     if (count === 0) return;
-    const fields = storedFields(this).map((field, index) => (this.unread.has(index) ? BLANK_FIELD : field));
-    let candidates = new BatchBuilder(fields);
-    const blank = new Vector(BLANK_FIELD.type);
+    const blanks = new Blanks(this.input, this.read);
+    let candidates = new BatchBuilder(blanks.fields);
     /** Once set, the first `count` candidates are in order, and a new row has to beat the last of them. */
     let hasBar = false;
     let chosen = new Int32Array(0);
     this.bar = null;
     for (const rows of withShortStart(this.contenders.batches(run))) {
       const passed = this.barFilter && this.bar !== null && rows.length > 0 ? this.barFilter.apply(rows, run) : rows;
-      const { length } = passed;
-      if (length === 0) {
+      if (passed.length === 0) {
         yield PAUSE;
         continue;
       }
-      if (this.unread.size > 0) blank.reserve(length);
-      const batch: Batch = { length, column: (index) => (this.unread.has(index) ? blank : passed.column(index)) };
+      const batch = blanks.over(passed);
       if (hasBar) {
         chosen = grown(chosen, batch.length);
         candidates.appendRows(batch, chosen, this.ordering.rowsBefore(batch, candidates, count - 1, chosen));
       } else candidates.append(batch);
-      holding.resize(candidates.byteLength() + 8 * candidates.length);
+      holding.resize(candidates.byteLength() + SORTING_BYTES_PER_ROW * candidates.length);
       yield PAUSE;
       if (candidates.length > Math.max(2 * count, FEWEST_CANDIDATES)) {
-        const order = yield* sortedRows(candidates, this.ordering);
+        const order = yield* this.sortedRows(candidates);
         candidates = new BatchBuilder(candidates.schema).appendRows(candidates, order, count);
         hasBar = true;
         const last = candidates.column(this.keys[0].column).get(count - 1);
         this.bar = Number.isNaN(last) ? null : last;
       }
     }
-    const order = yield* sortedRows(candidates, this.ordering);
+    const order = yield* this.sortedRows(candidates);
     yield* selectedPieces(candidates, order.subarray(0, Math.min(count, order.length)));
   }
 
+  private sortedRows(rows: Batch): Work<Int32Array> {
+    return suitsRadixSort(rows, this.keys) ? radixSortedRows(rows, this.keys) : mergeSortedRows(rows, this.ordering);
+  }
+
   limitedTo(countOf: (run: Run) => number): Plan {
-    return this.countOf ? this : new Sort(this.input, this.keys, countOf, this.unread);
+    return this.countOf ? this : new Sort(this.input, this.keys, countOf, this.read);
   }
 
   narrowedTo(columns: ReadonlySet<number>): Plan {
-    const isRead = (index: number): boolean => columns.has(index) || this.keys.some(({ column }) => column === index);
-    const unread = [...this.schema.keys()].filter((index) => !isRead(index));
-    return unread.length === 0 ? this : new Sort(this.input, this.keys, this.countOf, new Set(unread));
+    return new Sort(
+      this.input,
+      this.keys,
+      this.countOf,
+      new Set([...columns, ...this.keys.map(({ column }) => column)]),
+    );
   }
 }
 

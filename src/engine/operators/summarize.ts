@@ -1,7 +1,8 @@
 import { type Batch, pieces } from '../../columns/batch.js';
 import type { Schema } from '../../core/types.js';
-import { longBatchesOf, PAUSE, type Plan, type Work } from '../plan/plan.js';
+import { longBatchesOf, narrowed, PAUSE, type Plan, type Work } from '../plan/plan.js';
 import type { Holding, Run } from '../plan/run.js';
+import { columnsReadBy } from '../plan/scalar.js';
 import { Aggregation, type Grouping } from './aggregation.js';
 import { holdingWhile } from './collect.js';
 import { inputFor } from './windows.js';
@@ -18,6 +19,7 @@ export class Summarize implements Plan {
   readonly stamped = false;
   readonly serialized = false;
   readonly input: Plan;
+  private readonly source: Plan;
 
   constructor(
     input: Plan,
@@ -25,6 +27,7 @@ export class Summarize implements Plan {
     readonly schema: Schema,
   ) {
     this.input = inputFor(input, grouping.scalars);
+    this.source = this.input.narrowedTo ? narrowed(this.input, columnsReadBy(grouping.scalars)) : this.input;
   }
 
   batches(run: Run): Iterable<Batch> {
@@ -33,7 +36,7 @@ export class Summarize implements Plan {
 
   private *aggregate(run: Run, holding: Holding): Iterable<Batch> {
     const aggregation = new Aggregation(this.grouping);
-    yield* aggregateInto(aggregation, this.input, run, holding);
+    yield* aggregateInto(aggregation, this.source, run, holding);
     yield* pieces(aggregation.results());
   }
 }

@@ -7,10 +7,11 @@ import { BatchBuilder } from '../../columns/builder.js';
 import { type Column, columnByteLength } from '../../columns/column.js';
 import { invalid } from '../../core/errors.js';
 import { Computed } from '../codegen/kernels.js';
-import { PAUSE, type Plan, type Work } from '../plan/plan.js';
+import { narrowed, PAUSE, type Plan, type Work } from '../plan/plan.js';
 import { Holding, type Run } from '../plan/run.js';
-import type { Scalar } from '../plan/scalar.js';
+import { columnsReadBy, type Scalar } from '../plan/scalar.js';
 import { Slicer } from '../plan/slices.js';
+import { Blanks } from './blanks.js';
 import { collect, holdingWhile } from './collect.js';
 
 type WindowScalar = Extract<Scalar, { kind: 'window' }>;
@@ -19,10 +20,16 @@ type WindowScalar = Extract<Scalar, { kind: 'window' }>;
 export function inputFor(input: Plan, scalars: readonly Scalar[]): Plan {
   if (!scalars.some((scalar) => scalar.isWindowed)) return input;
   if (!input.serialized) throw invalid('A window function needs ordered rows. Put sort or serialize before it.');
-  const windows = windowsIn(scalars).map((scalar) => new Window(scalar));
+  return withWindows(input, windowsIn(scalars));
+}
+
+/** `read` has the columns that anything reads, the functions' arguments among them. Without it, all are read. */
+function withWindows(input: Plan, scalars: readonly WindowScalar[], read?: ReadonlySet<number>): Plan {
+  const windows = scalars.map((scalar) => new Window(scalar));
+  const source = narrowed(input, read);
 
   function* batches(run: Run, holding: Holding): Iterable<Batch> {
-    const collected = yield* collect(input, run, holding);
+    const collected = yield* collect(source, run, holding, new Blanks(input, read));
     const added = new Map<number, Column>();
     const rows: Batch = { length: collected.length, column: (index) => added.get(index) ?? collected.column(index) };
     let bytes = collected.byteLength();
@@ -35,7 +42,13 @@ export function inputFor(input: Plan, scalars: readonly Scalar[]): Plan {
   }
 
   const { schema, stamped } = input;
-  return { schema, stamped, serialized: true, batches: (run) => holdingWhile(run, (held) => batches(run, held)) };
+  return {
+    schema,
+    stamped,
+    serialized: true,
+    batches: (run) => holdingWhile(run, (held) => batches(run, held)),
+    narrowedTo: (columns) => withWindows(input, scalars, new Set([...columns, ...columnsReadBy(scalars)])),
+  };
 }
 
 /** Each comes after those in its arguments. */

@@ -15,6 +15,8 @@ export interface Aggregate {
   create(): Accumulator;
   /** Takes the place of the accumulator's `add`. */
   readonly step?: Step;
+  /** Whether a row changes nothing once its group has had the same value of the only argument. */
+  readonly ignoresRepeats?: boolean;
   /** A shorter form of one of its `objects`, for a view to store. */
   readonly packing?: Packing<unknown>;
 }

@@ -27,8 +27,14 @@ export interface Plan {
   expecting?(predicate: Scalar, isBar?: boolean): Plan;
   /** A cheaper plan for the first rows of this one. */
   limitedTo?(count: (run: Run) => number): Plan;
-  /** A cheaper plan for a reader that asks for no other columns of the schema than these. */
+  /** A cheaper plan for a reader that asks for no other columns than these. Only a plan that keeps rows, or is over one, has it. */
   narrowedTo?(columns: ReadonlySet<number>): Plan;
+}
+
+/** The plan itself, unless a cheaper one gives these columns. Without `columns`, all are wanted. */
+export function narrowed(plan: Plan, columns: ReadonlySet<number> | undefined): Plan {
+  if (!columns || !plan.narrowedTo || plan.schema.every((_, index) => columns.has(index))) return plan;
+  return plan.narrowedTo(columns);
 }
 
 export const PAUSE: Batch = batchOf([], 0);

@@ -75,6 +75,7 @@ const dcount = aggregate({
     return folding<Distinct>({
       args: [countedValue(site)],
       outputs: [{ name: resultName(site), type: 'long' }],
+      ignoresRepeats: true,
       start: () => ({ seen: new Set() }),
       add: (state, value) => (value === null ? 0 : addEstimating(state, setKey(value as Dynamic), 1 << bits)),
       merge: (state, later) => mergeEstimating(state, later, 1 << bits),
@@ -94,6 +95,7 @@ const countDistinct = aggregate({
     return folding({
       args: [countedValue(site)],
       outputs: [{ name: resultName(site), type: 'long' }],
+      ignoresRepeats: true,
       start: () => new Set<SetKey>(),
       add(keys, value) {
         if (keys.size > MAX_DISTINCT) throw overLimit(`The number of values in ${site.name}()`, MAX_DISTINCT);

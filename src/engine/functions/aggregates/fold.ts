@@ -16,6 +16,7 @@ export interface Fold<State> {
   /** Adds a state that was made of later rows, and gives the bytes by which this one grew. A view needs it. */
   merge?(state: State, later: State): number;
   readonly packing?: Packing<State>;
+  readonly ignoresRepeats?: boolean;
   /** A value for each output. It must not share anything that `add` will change. */
   finish(state: State): Value[];
 }
@@ -84,5 +85,6 @@ function bytesOf(state: unknown): number {
 }
 
 export function folding<State>(fold: Fold<State>): Aggregate {
-  return { args: fold.args, outputs: fold.outputs, packing: fold.packing, create: () => new FoldAccumulator(fold) };
+  const { args, outputs, packing, ignoresRepeats } = fold;
+  return { args, outputs, packing, ignoresRepeats, create: () => new FoldAccumulator(fold) };
 }

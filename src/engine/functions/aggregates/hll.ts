@@ -124,6 +124,7 @@ const hll = aggregate({
     return folding({
       args: [hashed(site.args[0])],
       outputs: [{ name: resultName(site), type: 'dynamic' }],
+      ignoresRepeats: true,
       start: () => emptySketch(bits),
       add: (sketch, hash) => (hash === null ? 0 : addHash(sketch, hash as bigint)),
       merge: mergeStates,

@@ -16,6 +16,7 @@ const BYTES_PER_ENTRY = 48;
 
 /** A collection that grows to a cap. */
 interface Collector<State> {
+  readonly ignoresRepeats?: boolean;
   start(): State;
   /** Gives the bytes by which the state grew. */
   add(state: State, value: Dynamic, cap: number): number;
@@ -23,7 +24,8 @@ interface Collector<State> {
   finish(state: State): Dynamic;
 }
 
-function collecting<State>(site: CallSite, prefix: string, { start, add, merge, finish }: Collector<State>): Aggregate {
+function collecting<State>(site: CallSite, prefix: string, collector: Collector<State>): Aggregate {
+  const { ignoresRepeats, start, add, merge, finish } = collector;
   const [value, maxSize] = argumentsAs(site, ['any', 'integer?']);
   const defaultCap = ['makelist', 'makeset', 'make_dictionary'].includes(site.name)
     ? OLD_DEFAULT_CAP
@@ -35,6 +37,7 @@ function collecting<State>(site: CallSite, prefix: string, { start, add, merge, 
   return folding({
     args: [value],
     outputs: [{ name: resultName(site, prefix), type: 'dynamic' }],
+    ignoresRepeats,
     start,
     add: (state, item) => add(state, item as Dynamic, cap),
     merge: (state, later) => merge(state, later, cap),
@@ -79,6 +82,7 @@ const list: Collector<Dynamic[]> = {
 };
 
 const set: Collector<Map<SetKey, Dynamic>> = {
+  ignoresRepeats: true,
   start: () => new Map(),
   add: byElement((members, item, cap) => keepFirst(members, setKey(item), item, cap)),
   merge: keepFirstOfAll,
