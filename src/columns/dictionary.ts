@@ -122,11 +122,16 @@ export class Dictionary {
     const key = this.serial * RECENT_CODES + code;
     if (recentKeys[slot] === key) return recentValues[slot];
     const value = this.unpacked(code);
-    if (endOf(this.arena.view, this.starts[code]) - this.starts[code] <= RECENT_VALUE_BYTES) {
+    if (this.sizeOf(code) <= RECENT_VALUE_BYTES) {
       recentKeys[slot] = key;
       recentValues[slot] = value;
     }
     return value;
+  }
+
+  /** The bytes of an entry, as it is packed. */
+  sizeOf(code: number): number {
+    return endOf(this.arena.view, this.starts[code]) - this.starts[code];
   }
 
   isNull(code: number): boolean {

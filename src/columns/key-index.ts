@@ -62,7 +62,7 @@ export class KeyIndex {
   }
 
   /** For a single coded key. See `TextIds.known`. */
-  knownIds({ dictionary }: Column): Int32Array {
+  knownIds({ dictionary }: Column): Int32Array | undefined {
     return (this.texts[0] as Texts).ids.known(dictionary);
   }
 

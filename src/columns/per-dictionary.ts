@@ -25,11 +25,27 @@ export class PerDictionary<T> {
   }
 }
 
+const FEW_ROWS = 16;
+/** A row without a memo costs about as much as making one for so many entries. */
+const ENTRIES_PER_ROW = 64;
+/** The count of rows stops here, so that it stays a small integer. */
+const MANY_ROWS = 2 ** 24;
+
 /** A number for each entry of each dictionary, zero until it is set. */
 export class CodeMemo {
   private readonly tables = new PerDictionary(() => ({ numbers: this.spareNumbers() }));
   private last: Dictionary | undefined;
   private lastNumbers = new Int32Array(0);
+  private rows = 0;
+
+  /**
+   * Counts rows that are about to be looked up, and gives whether those so far have paid for a memo. One is as long as
+   * its dictionary, so the parts of a `partition`, for instance, must not each make one.
+   */
+  paysFor(dictionary: Dictionary, rows: number): boolean {
+    if (this.rows < MANY_ROWS) this.rows += rows;
+    return this.rows > FEW_ROWS && this.rows * ENTRIES_PER_ROW >= dictionary.size;
+  }
 
   /** An entry's number if its dictionary is the last that was asked for, and otherwise zero. */
   peek(dictionary: Dictionary, code: number): number {
@@ -48,4 +64,14 @@ export class CodeMemo {
   private spareNumbers(): Int32Array<ArrayBuffer> {
     return this.last?.isRetired ? this.lastNumbers.fill(0, 0, this.last.size) : new Int32Array(0);
   }
+}
+
+/** In place of a memo that has not been paid for: `lookUp`, called once for each code. */
+export function oncePerCode(lookUp: (code: number) => number): (code: number) => number {
+  const known = new Map<number, number>();
+  return (code) => {
+    const found = known.get(code) ?? lookUp(code);
+    known.set(code, found);
+    return found;
+  };
 }

@@ -3,7 +3,7 @@ import { hashOfValue } from '../values/packed/bytes.js';
 import { endOf } from '../values/packed/layout.js';
 import type { Column } from './column.js';
 import type { Dictionary } from './dictionary.js';
-import { CodeMemo } from './per-dictionary.js';
+import { CodeMemo, oncePerCode } from './per-dictionary.js';
 
 type Coded = Pick<Column, 'words' | 'dictionary'>;
 
@@ -22,8 +22,6 @@ const RECODED = js`(memo[from[rows[row]]] - 1) | 0`;
 const gather = compileRowTest<Loop<number>>(PARAMETERS, js`signs |= to[(target + row) | 0] = ${RECODED};`);
 const scatter = compileRowTest<Loop<Int32Array>>(PARAMETERS, js`signs |= to[target[row]] = ${RECODED};`);
 
-const FEW_ROWS = 16;
-
 /** New entries are taken in blocks, of which all that is read fits the processor's cache. */
 const BLOCK = 256;
 const pendingCodes = new Int32Array(BLOCK);
@@ -38,8 +36,6 @@ function isMostlyNew({ isSampling, type }: Dictionary): boolean {
 export class Recoder {
   /** By the source's code: the target's code plus one, or zero while the entry has not been copied. */
   private readonly memo = new CodeMemo();
-  /** A memo is as long as its dictionary, which a column of a few rows should not pay for. */
-  private rowsWithoutMemo = FEW_ROWS;
 
   /**
    * Texts that their source found unique are copied with no look-up. With `samples`, as for a table, the sampled ones
@@ -51,12 +47,11 @@ export class Recoder {
   ) {}
 
   gather(source: Coded, rows: Int32Array, count: number, to: Int32Array, at: number): void {
-    if (count <= this.rowsWithoutMemo) {
-      this.rowsWithoutMemo -= count;
-      this.gatherFew(source, rows, count, to, at);
+    if (!this.memo.paysFor(source.dictionary, count)) {
+      const recoded = this.withoutMemo(source.dictionary);
+      for (let index = 0; index < count; index++) to[at + index] = recoded(source.words[rows[index]]);
       return;
     }
-    this.rowsWithoutMemo = 0;
     const memo = this.memo.for(source.dictionary);
     if (!isMostlyNew(source.dictionary) && gather(memo, source.words, rows, count, to, at)) return;
     this.adopt(source, rows, count, memo);
@@ -64,6 +59,11 @@ export class Recoder {
   }
 
   scatter(source: Coded, rows: Int32Array, count: number, to: Int32Array, targets: Int32Array): void {
+    if (!this.memo.paysFor(source.dictionary, count)) {
+      const recoded = this.withoutMemo(source.dictionary);
+      for (let index = 0; index < count; index++) to[targets[index]] = recoded(source.words[rows[index]]);
+      return;
+    }
     const memo = this.memo.for(source.dictionary);
     if (!isMostlyNew(source.dictionary) && scatter(memo, source.words, rows, count, to, targets)) return;
     this.adopt(source, rows, count, memo);
@@ -78,10 +78,7 @@ export class Recoder {
   /** The target's code for one row. */
   one({ words, dictionary }: Coded, row: number): number {
     const code = words[row];
-    if (this.rowsWithoutMemo > 0) {
-      this.rowsWithoutMemo--;
-      return this.intern(dictionary, code);
-    }
+    if (!this.memo.paysFor(dictionary, 1)) return this.intern(dictionary, code);
     const memo = this.memo.for(dictionary);
     return (memo[code] ||= 1 + this.intern(dictionary, code)) - 1;
   }
@@ -90,13 +87,8 @@ export class Recoder {
     return this.target.internPacked(source.arena.view, source.starts[code], source.knownHash(code));
   }
 
-  private gatherFew({ words, dictionary }: Coded, rows: Int32Array, count: number, to: Int32Array, at: number): void {
-    for (let index = 0; index < count; index++) {
-      const code = words[rows[index]];
-      let first = 0;
-      while (words[rows[first]] !== code) first++;
-      to[at + index] = first < index ? to[at + first] : this.intern(dictionary, code);
-    }
+  private withoutMemo(source: Dictionary): (code: number) => number {
+    return oncePerCode((code) => this.intern(source, code));
   }
 
   /** Gives the target every entry that these rows use and the memo lacks. */

@@ -1,4 +1,3 @@
-import { endOf } from '../values/packed/layout.js';
 import { type Batch, slice } from './batch.js';
 import type { Column } from './column.js';
 
@@ -10,9 +9,7 @@ function codedColumnsOf(batch: Batch, width: number): Column[] {
 
 /** The bytes of a text or a dynamic value, and zero for a value of fixed size. */
 export function packedSizeAt({ layout, words, dictionary }: Column, row: number): number {
-  if (layout !== 'coded') return 0;
-  const start = dictionary.starts[words[row]];
-  return endOf(dictionary.arena.view, start) - start;
+  return layout === 'coded' ? dictionary.sizeOf(words[row]) : 0;
 }
 
 /** The packed size of a row's values. Rows can share an entry, so their sum may be far more than the columns take. */

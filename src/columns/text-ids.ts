@@ -4,7 +4,7 @@ import { Decimal } from '../values/decimal.js';
 import type { Column } from './column.js';
 import { Dictionary } from './dictionary.js';
 import { ABSENT } from './id-table.js';
-import { CodeMemo } from './per-dictionary.js';
+import { CodeMemo, oncePerCode } from './per-dictionary.js';
 
 const MAX_DISTINCT_TEXTS = 16_000_000;
 
@@ -41,13 +41,26 @@ export class TextIds {
   constructor(private readonly dictionary: Dictionary) {}
 
   /** By the dictionary's code: the id plus one, or no more than zero where that is not known yet. */
-  known(dictionary: Dictionary): Int32Array {
-    return this.memo.for(dictionary);
+  known(dictionary: Dictionary): Int32Array | undefined {
+    return this.memo.paysFor(dictionary, 0) ? this.memo.for(dictionary) : undefined;
   }
 
-  translate({ dictionary, words }: Column, count: number, ids: Int32Array, adds: boolean): void {
-    const memo = this.memo.for(dictionary);
+  translate(column: Column, count: number, ids: Int32Array, adds: boolean): void {
     this.misses = 0;
+    if (this.memo.paysFor(column.dictionary, count)) this.translateByMemo(column, count, ids, adds);
+    else this.translateFew(column, count, ids, adds);
+  }
+
+  private translateFew({ dictionary, words }: Column, count: number, ids: Int32Array, adds: boolean): void {
+    const ownCodeOf = oncePerCode((code) => this.ownCodeOf(dictionary, code, adds));
+    for (let row = 0; row < count; row++) {
+      ids[row] = Math.max(ownCodeOf(words[row]) - 1, ABSENT);
+      if (ids[row] === ABSENT) this.misses++;
+    }
+  }
+
+  private translateByMemo({ dictionary, words }: Column, count: number, ids: Int32Array, adds: boolean): void {
+    const memo = this.memo.for(dictionary);
     if (translateKnown(memo, words, count, ids)) return;
     if (!adds) {
       // A join with part of a table misses in every batch, and mostly the same texts.
@@ -55,20 +68,22 @@ export class TextIds {
       if (this.misses >= 0) return;
       this.misses = 0;
     }
-    const { starts, arena } = dictionary;
     for (let row = 0; row < count; row++) {
       if (ids[row] >= 0) continue;
       const code = words[row];
       const isWorthAsking = memo[code] <= 0 && (adds || memo[code] !== -this.dictionary.size);
-      if (isWorthAsking) {
-        const isMinusZero = dictionary.type === 'decimal' && dictionary.equals(code, ZEROS, MINUS_ZERO);
-        memo[code] = isMinusZero
-          ? this.lookUp(ZEROS.arena.view, ZEROS.starts[ZERO], adds)
-          : this.lookUp(arena.view, starts[code], adds);
-      }
+      if (isWorthAsking) memo[code] = this.ownCodeOf(dictionary, code, adds);
       ids[row] = memo[code] > 0 ? memo[code] - 1 : ABSENT;
       if (ids[row] === ABSENT) this.misses++;
     }
+  }
+
+  /** As the memo holds it. */
+  private ownCodeOf(source: Dictionary, code: number, adds: boolean): number {
+    const isMinusZero = source.type === 'decimal' && source.equals(code, ZEROS, MINUS_ZERO);
+    return isMinusZero
+      ? this.lookUp(ZEROS.arena.view, ZEROS.starts[ZERO], adds)
+      : this.lookUp(source.arena.view, source.starts[code], adds);
   }
 
   private lookUp(view: DataView, at: number, adds: boolean): number {

@@ -28,7 +28,7 @@ const UNROLLED_LENGTH = 3000;
 const MOST_UNROLLED_ROWS = 16;
 
 /** How a loop takes its rows, several to a turn. */
-export interface Turns {
+export interface Unrolling {
   readonly codeLength?: number;
   /** Lines that start each turn, and lines that end it. */
   readonly before?: readonly Code[];
@@ -39,8 +39,8 @@ export interface Turns {
  * Runs the body for each `row` below `length`. The body skips a row by `break next`.
  * V8 loads and checks every typed array again in each turn of a loop, so several rows a turn can halve the time.
  */
-export function forEachRow(length: Code, body: Code, start: Code = js`0`, turns: Turns = {}): Code {
-  const { codeLength = UNROLLED_LENGTH, before = [], after = [] } = turns;
+export function forEachRow(length: Code, body: Code, start: Code = js`0`, unrolling: Unrolling = {}): Code {
+  const { codeLength = UNROLLED_LENGTH, before = [], after = [] } = unrolling;
   const rows = Math.min(MOST_UNROLLED_ROWS, Math.floor(codeLength / body.text.length));
   const copies = Array.from(
     { length: rows },

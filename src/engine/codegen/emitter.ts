@@ -272,14 +272,26 @@ export class LoopEmitter {
     return { value: this.define(layoutOf[type] === 'int64' ? js`(scratch[0] = ${value}, scratch[0])` : value), isNull };
   }
 
-  private emitCall({ type, args: scalars }: Scalar, { run, acceptsNulls, isVolatile }: Callee): Operand {
+  private emitCall({ type, args: scalars }: Scalar, { run, runPacked, acceptsNulls, isVolatile }: Callee): Operand {
     const args = scalars.map((arg) => this.emit(arg));
+    const entry = args[0]?.entry;
+    if (runPacked && entry) return this.emitPackedCall(type, runPacked, entry);
     const values = args.map(({ value, isNull }) => (acceptsNulls && isNull ? js`${isNull} ? null : ${value}` : value));
     const invocation = js`${this.slots.add(run)}(${joinCode(isVolatile ? [js`run`, ...values] : values, js`, `)})`;
     const skip = acceptsNulls ? undefined : anyNull(args);
     const result = this.fromNullable(type, skip ? js`${skip} ? null : ${invocation}` : invocation);
     this.callsAtAll = true;
     if (this.block !== this.prologue) this.countCost([...args, result], [...scalars.map((arg) => arg.type), type]);
+    return result;
+  }
+
+  private emitPackedCall(type: ScalarType, run: Callee['runPacked'], { dictionary, code }: Entry): Operand {
+    const result = this.fromNullable(type, js`${this.slots.add(run)}(${dictionary}, ${code})`);
+    this.callsAtAll = true;
+    if (this.block !== this.prologue) {
+      this.callCount++;
+      this.addCost([js`+ ${dictionary}.sizeOf(${code})`]);
+    }
     return result;
   }
 
@@ -291,6 +303,10 @@ export class LoopEmitter {
       if (types[index] === 'string') return js`+ ${value}.length`;
       return types[index] === 'dynamic' ? js`+ ${this.slots.add(costOfDynamic)}(${value})` : [];
     });
+    this.addCost(sizes);
+  }
+
+  private addCost(sizes: readonly Code[]): void {
     this.line(js`if ((cost += ${CALL_COST} ${sizes}) >= ${COST_BETWEEN_CHECKS}) { cost = 0; meter.check(run); }`);
   }
 

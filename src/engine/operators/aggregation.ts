@@ -203,7 +203,8 @@ export class Aggregation {
     const picked = kernel.picked?.(batch, run);
     const key = picked?.column ?? kernel(batch, run);
     loop.begin(batch, run, picked?.rows);
-    const done = loop.addByCode(accumulators, run, batch.length, index.knownIds(key), key.words);
+    const known = index.knownIds(key);
+    const done = known ? loop.addByCode(accumulators, run, batch.length, known, key.words) : 0;
     if (done < batch.length) {
       const groups = index.assign([picked ? kernel(batch, run) : key], batch.length);
       this.reserve();

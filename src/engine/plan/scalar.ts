@@ -1,5 +1,6 @@
 import type { Batch } from '../../columns/batch.js';
 import type { Column } from '../../columns/column.js';
+import type { Dictionary } from '../../columns/dictionary.js';
 import type { Code } from '../../core/codegen.js';
 import { overLimit } from '../../core/errors.js';
 import type { ScalarType, Ticks } from '../../core/types.js';
@@ -33,6 +34,8 @@ export interface Callee {
   readonly acceptsNulls?: boolean;
   /** `run` takes the Run before its arguments, and is called for each row even where they are the same. */
   readonly isVolatile?: boolean;
+  /** Gives the same, for a first argument that is a text in a dictionary. It knows the others, which are constants. */
+  readonly runPacked?: (dictionary: Dictionary, code: number) => unknown;
 }
 
 /** Code written into the loop. A null argument gives null, though the code still runs on a placeholder. */
@@ -105,8 +108,8 @@ export function perRun(type: ScalarType, read: (run: Run) => Value): Scalar {
 
 /** A call of a plain function on values. It may return null or undefined for a missing result. */
 export function call(type: ScalarType, callee: Callee | Callee['run'], args: readonly Scalar[]): Scalar {
-  const { run, acceptsNulls, isVolatile }: Callee = typeof callee === 'function' ? { run: callee } : callee;
-  return node({ kind: 'call', run, acceptsNulls, isVolatile }, type, args);
+  const { run, runPacked, acceptsNulls, isVolatile }: Callee = typeof callee === 'function' ? { run: callee } : callee;
+  return node({ kind: 'call', run, runPacked, acceptsNulls, isVolatile }, type, args);
 }
 
 export function inline(type: ScalarType, code: Inline | Inline['value'], args: readonly Scalar[]): Scalar {

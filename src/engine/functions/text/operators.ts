@@ -1,10 +1,11 @@
 import type { StringOperator } from '../../../parser/ast.js';
 import { toText } from '../../../values/convert.js';
 import { type Dynamic, isArray } from '../../../values/value.js';
-import { call, type Scalar } from '../../plan/scalar.js';
+import { type Callee, call, type Scalar } from '../../plan/scalar.js';
 import { cast } from '../cast.js';
 import { not } from '../core/comparison.js';
 import { isTermCharacter, lowerCase } from './characters.js';
+import { type Edge, packedSearch } from './packed-search.js';
 import { prepared } from './prepared.js';
 import { regexOf } from './regex.js';
 
@@ -38,20 +39,39 @@ const tests = {
   '~': (text, pattern) => text === pattern,
 } satisfies Record<string, Test>;
 
-function testFor(operator: StringOperator, pattern: Scalar): Test {
+const edges: Record<keyof typeof tests, readonly [left: Edge, right: Edge]> = {
+  has: ['end of term', 'end of term'],
+  hasprefix: ['end of term', 'anything'],
+  hassuffix: ['anything', 'end of term'],
+  contains: ['anything', 'anything'],
+  startswith: ['end of text', 'anything'],
+  endswith: ['anything', 'end of text'],
+  '~': ['end of text', 'end of text'],
+};
+
+function calleeFor(operator: StringOperator, pattern: Scalar): Callee {
   if (operator === 'matches regex') {
     const regex = prepared(pattern, regexOf);
-    return (text, source) => regex(source).test(text);
+    return { run: (text: string, source: string) => regex(source).test(text) };
   }
-  const test = tests[operator.replace(/^[!=]|_cs$/g, '') as keyof typeof tests];
-  if (operator.endsWith('_cs')) return test;
+  const name = operator.replace(/^[!=]|_cs$/g, '') as keyof typeof tests;
+  const test = tests[name];
+  const ignoresCase = !operator.endsWith('_cs');
   const lowered = prepared(pattern, lowerCase);
-  return (text, source) => test(lowerCase(text), lowered(source));
+  const run: Test = ignoresCase ? (text, source) => test(lowerCase(text), lowered(source)) : test;
+  if (pattern.kind !== 'literal' || typeof pattern.value !== 'string') return { run };
+  const source = pattern.value;
+  const search = packedSearch(ignoresCase ? lowered(source) : source, edges[name], ignoresCase);
+  return {
+    run,
+    runPacked:
+      search && ((dictionary, code) => search(dictionary, code) ?? run(dictionary.get(code) as string, source)),
+  };
 }
 
 export function textTest(operator: StringOperator, text: Scalar, pattern: Scalar): Scalar {
   const args = [cast(text, 'string'), cast(pattern, 'string')];
-  const result = call('bool', testFor(operator, args[1]), args);
+  const result = call('bool', calleeFor(operator, args[1]), args);
   return operator.startsWith('!') ? not(result) : result;
 }
 

@@ -1,7 +1,8 @@
 // Long inputs take ways of their own: the radix sort, blanks for unread columns, and skipping repeated values.
 import fc from 'fast-check';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { BatchBuilder } from '../../../src/columns/builder.js';
+import { CodeMemo } from '../../../src/columns/per-dictionary.js';
 import { seededRandom } from '../../../src/core/random.js';
 import { compileOrdering, mergeSortedRows } from '../../../src/engine/operators/ordering.js';
 import { radixSortedRows, suitsRadixSort } from '../../../src/engine/operators/radix-sort.js';
@@ -116,5 +117,18 @@ describe('aggregates that ignore repeats', () => {
     ['seldom repeat', 'x % 250000', 250_000],
   ])('count values that %s', (_, value, count) => {
     expect(run(`range x from 0 to 599999 step 1 | summarize count_distinct(${value})`).rows).toEqual([[count]]);
+  });
+});
+
+describe('a partition', () => {
+  it('takes time and memory for its own rows, whatever the size of their dictionary', () => {
+    const made = vi.spyOn(CodeMemo.prototype, 'for');
+    const text = `range x from 0 to 19999 step 1 | extend id = strcat('m', x), bag = bag_pack('x', x), key = x / 40
+      | partition hint.strategy=native by key (summarize arg_max(x, bag) by id | top 2 by x)
+      | summarize count(), dcount(id), sum(tolong(bag.x) - x)`;
+    expect(run(text).rows).toEqual([[1000, 1000, 0]]);
+    const memosOfAll = new Set(made.mock.contexts.filter((_, call) => made.mock.calls[call][0].size > 10_000));
+    made.mockRestore();
+    expect(memosOfAll.size).toBeLessThan(10);
   });
 });
