@@ -48,10 +48,14 @@ export function hashOfValue(view: DataView, at: number): number {
   return hashOfBytes(view, bodyOf(view, at), endOf(view, at));
 }
 
-export function isValidUtf8(view: DataView, start: number, end: number): boolean {
+export function isAllAscii(view: DataView, start: number, end: number): boolean {
   let bits = tailOf(view, end, end - start);
   for (let at = start; at + 4 <= end; at += 4) bits |= view.getInt32(at, true);
-  if ((bits & 0x80808080) === 0) return true;
+  return (bits & 0x80808080) === 0;
+}
+
+export function isValidUtf8(view: DataView, start: number, end: number): boolean {
+  if (isAllAscii(view, start, end)) return true;
   if (end - start <= LOOP_COPY_BYTES && hasOnlyCommonLetters(view, start, end)) return true;
   return isUtf8(new Uint8Array(view.buffer, view.byteOffset + start, end - start));
 }

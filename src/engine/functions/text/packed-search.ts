@@ -1,6 +1,7 @@
 // Making a string of each log line costs ten times what searching its bytes does. The tests of operators.ts are the
 // meaning, and this is a shortcut to them for a short ASCII pattern.
 import type { Dictionary } from '../../../columns/dictionary.js';
+import { isAllAscii } from '../../../values/packed/bytes.js';
 import { bodyOf, endOf, kindOf, Tag } from '../../../values/packed/layout.js';
 import { isAscii, isTermCharacter } from './characters.js';
 
@@ -8,6 +9,7 @@ import { isAscii, isTermCharacter } from './characters.js';
 const LONGEST_PATTERN = 64;
 const LONGEST_TEXT = 16 * 1024;
 const LAST_ASCII = 127;
+const EACH_BYTE = 0x01010101;
 /** Capitals beyond ASCII become these: İ, and the sign for kelvin. */
 const FOLDED_FROM_BEYOND = /[ik]/;
 
@@ -37,21 +39,33 @@ export function packedSearch(
   const checksStart = left === 'end of term' && isTermCharacter(pattern, 0);
   const checksEnd = right === 'end of term' && isTermCharacter(pattern, length - 1);
   const needsAscii = ignoresCase && FOLDED_FROM_BEYOND.test(pattern);
+  const initials = Math.imul(wanted[0], EACH_BYTE);
+  const caseBits = ignoresCase && /^[a-z]/.test(pattern) ? 0x20 * EACH_BYTE : 0;
   return ({ arena: { bytes, view }, starts }, code) => {
     const start = bodyOf(view, starts[code]);
     const end = endOf(view, starts[code]);
     if (end - start > LONGEST_TEXT || kindOf(view, starts[code]) !== Tag.Text) return undefined;
     const first = right === 'end of text' ? Math.max(start, end - length) : start;
     const last = left === 'end of text' ? Math.min(start, end - length) : end - length;
-    for (let at = first; at <= last; at++) {
-      let matched = 0;
+    for (let at = first; (at = nextInitial(view, at, last, initials, caseBits)) <= last; at++) {
+      let matched = 1;
       while (matched < length && folded[bytes[at + matched]] === wanted[matched]) matched++;
       if (matched < length) continue;
       const before = checksStart && at > start ? TERM_KIND[bytes[at - 1]] : 0;
       const after = checksEnd && at + length < end ? TERM_KIND[bytes[at + length]] : 0;
       if ((before | after) !== 1) return (before | after) === 0 || undefined;
     }
-    if (needsAscii) for (let at = start; at < end; at++) if (bytes[at] > LAST_ASCII) return undefined;
-    return false;
+    return needsAscii && !isAllAscii(view, start, end) ? undefined : false;
   };
+}
+
+/** The next place with the pattern's first byte, or one past `last`. It reads four at a time, as an arena allows. */
+function nextInitial(view: DataView, from: number, last: number, initials: number, caseBits: number): number {
+  for (let at = from; at <= last; at += 4) {
+    const differences = (view.getInt32(at, true) | caseBits) ^ initials;
+    // The lowest bit that is set here is in the first byte that is zero.
+    const zeros = (differences - EACH_BYTE) & ~differences & 0x80808080;
+    if (zeros !== 0) return at + ((31 - Math.clz32(zeros & -zeros)) >> 3);
+  }
+  return last + 1;
 }
