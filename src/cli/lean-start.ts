@@ -87,15 +87,23 @@ export function paceCollections(memoryBytes: number): void {
  * next collection. Its largest size is fixed before a program runs, but whether it grows can be changed at any time.
  */
 function limitYoungHeap(bytes: number): void {
-  let lastSize = 0;
+  // Once for each start of a thread. A small budget's share is less than V8's smallest young heap, and trying again
+  // and again would collect the whole heap without end.
+  let mayShrink = true;
   const hold = (): void => {
     const size = getHeapSpaceStatistics().find((space) => space.space_name === 'new_space')?.space_size ?? 0;
     setFlagsFromString(`--semi-space-growth-factor=${2 * size <= bytes ? 2 : 1}`);
-    if (size > bytes && size > lastSize) returnFreeMemory();
-    lastSize = size;
+    if (size <= bytes || !mayShrink) return;
+    mayShrink = false;
+    returnFreeMemory();
   };
   new PerformanceObserver(hold).observe({ entryTypes: ['gc'] });
   // The start of a worker thread puts the factor back to 2. Now and then the heap doubles before that is undone, and
   // under a lasting load only `returnFreeMemory` shrinks it again.
-  process.on('worker', (worker) => worker.once('online', hold));
+  process.on('worker', (worker) =>
+    worker.once('online', () => {
+      mayShrink = true;
+      hold();
+    }),
+  );
 }

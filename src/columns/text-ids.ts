@@ -78,7 +78,7 @@ export class TextIds {
     }
   }
 
-  /** As the memo holds it. */
+  /** The id plus one, or no more than zero for a text that is absent. */
   private ownCodeOf(source: Dictionary, code: number, adds: boolean): number {
     const isMinusZero = source.type === 'decimal' && source.equals(code, ZEROS, MINUS_ZERO);
     return isMinusZero

@@ -73,7 +73,7 @@ export class DiskJournal implements Journal {
   private expiredBytes = 0;
   /** There is no room now, but there is about to be. */
   private isAwaitingRoom = false;
-  /** Every message asks, but only an entry or a review can bring congestion on. */
+  /** Every message asks, so a no stands until the next entry or review. At worst, senders get one more batch in. */
   private mayBeCongested = true;
   private relief: Signal | undefined;
   private state: 'open' | 'closing' | 'closed' = 'open';

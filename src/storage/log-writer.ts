@@ -25,7 +25,7 @@ interface QueuedFrame {
   readonly segment: number;
   /** Absent for a gap: what only a checkpoint can store. Nothing passes a gap until one has. */
   readonly bytes: Buffer | undefined;
-  /** It holds `bytes`. */
+  /** The buffer that `bytes` lies in. Nothing may reuse it until the frame is written. */
   readonly out: ByteWriter;
   /** The number of the frame after it. */
   readonly nextSequence: number;
@@ -49,7 +49,7 @@ export class LogWriter {
   /** Where the log of the latest checkpoint starts. */
   private firstSegment = 0;
   private readonly queue: QueuedFrame[] = [];
-  /** That of the frame which was written last. Two take turns, so frames are neither copied nor left as garbage. */
+  /** The buffer of the last frame written. It alternates with `out`, so frames are neither copied nor left as garbage. */
   private spare: ByteWriter | undefined;
   private openSynced = new Signal();
   private openSince: Ticks | undefined;

@@ -81,7 +81,7 @@ export class Retention {
     for (const [table, period] of ofTables) this.expireTable(table, period, uptime);
     for (const [view, period] of ofViews) this.expireView(view, period, uptime);
     this.lastPass = uptime;
-    // With no policy at all, rows need not wake it. The command that sets one does.
+    // With no policy at all, `isIdle` stays false, so that rows schedule no pass. The command that sets a policy does.
     if (ofTables.length + ofViews.length === 0) return;
     this.isIdle = ofTables.every(([{ rows }]) => rows.length === 0) && ofViews.every(([{ length }]) => length === 0);
     if (!this.isIdle) this.schedule();

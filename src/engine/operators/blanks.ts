@@ -15,7 +15,7 @@ export class Blanks {
   private readonly unread: ReadonlySet<number>;
   private readonly blank = new Vector(BLANK_FIELD.type);
 
-  /** Without `read`, all columns are. */
+  /** Without `read`, every column is read. */
   constructor(input: Plan, read?: ReadonlySet<number>) {
     this.unread = new Set(read ? [...input.schema.keys()].filter((index) => !read.has(index)) : []);
     this.fields = storedFields(input).map((field, index) => (this.unread.has(index) ? BLANK_FIELD : field));

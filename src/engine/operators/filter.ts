@@ -19,6 +19,7 @@ export class Filter implements Plan {
   readonly rowwiseOver?: Source;
   readonly input: Plan;
   readonly narrowedTo?: Plan['narrowedTo'];
+  /** The input as it is run: without the columns that nothing reads. */
   private readonly source: Plan;
   private filter: RowFilter | undefined;
   private readonly slicer: Slicer;

@@ -5,9 +5,9 @@ import { KeyIndex } from '../../columns/key-index.js';
 import { Vector } from '../../columns/vector.js';
 import type { ScalarType } from '../../core/types.js';
 
-/** An index of this size is emptied. */
+/** The index of pairs of a group and a value is dropped at this size. */
 const MOST_BYTES = 2 * 1024 * 1024;
-/** It starts again only if each pair stood for so many rows. */
+/** A new index is then begun only if the old one met each pair this often, on average. */
 const WORTHWHILE_ROWS = 3;
 
 /**

@@ -19,6 +19,7 @@ export class Summarize implements Plan {
   readonly stamped = false;
   readonly serialized = false;
   readonly input: Plan;
+  /** The input as it is run: without the columns that nothing reads. */
   private readonly source: Plan;
 
   constructor(

@@ -10,7 +10,7 @@ const LONGEST_PATTERN = 64;
 const LONGEST_TEXT = 16 * 1024;
 const LAST_ASCII = 127;
 const EACH_BYTE = 0x01010101;
-/** Capitals beyond ASCII become these: İ, and the sign for kelvin. */
+/** The only ASCII letters that are the lower case of something beyond ASCII: of İ, and of the kelvin sign. */
 const FOLDED_FROM_BEYOND = /[ik]/;
 
 const byteTable = (map: (character: string) => number): Uint8Array =>
