@@ -9,7 +9,7 @@ import { type Code, forEachRow, js } from '../../core/codegen.js';
 import type { ScalarType } from '../../core/types.js';
 import type { Accumulator, Step } from '../plan/aggregate.js';
 import type { Run } from '../plan/run.js';
-import { isUniform, type Scalar } from '../plan/scalar.js';
+import { isUniform, nodesOf, type Scalar } from '../plan/scalar.js';
 import { LoopEmitter, type Operand } from './emitter.js';
 import type { Computed } from './kernels.js';
 import { Meter } from './meter.js';
@@ -191,12 +191,8 @@ function emitStep(
 
 /** The columns that an expression reads, if it is only arithmetic and logic on numbers: that is cheap to do in the loop. */
 function plainColumnsOf(scalar: Scalar): Scalar[] | undefined {
-  const parts = new Set([scalar]);
-  for (const part of parts) {
-    if (isUniform(part)) continue;
-    const { kind, type, args } = part;
-    if (layoutOf[type] === 'coded' || kind === 'call' || kind === 'columnwise' || kind === 'window') return undefined;
-    for (const arg of args) parts.add(arg);
-  }
-  return [...parts].filter(({ kind }) => kind === 'column');
+  const parts = nodesOf([scalar], isUniform).filter((part) => !isUniform(part));
+  const isCostly = ({ kind, type }: Scalar): boolean =>
+    layoutOf[type] === 'coded' || kind === 'call' || kind === 'columnwise' || kind === 'window';
+  return parts.some(isCostly) ? undefined : parts.filter(({ kind }) => kind === 'column');
 }
