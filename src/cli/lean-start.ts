@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { PerformanceObserver } from 'node:perf_hooks';
 import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
 
@@ -79,6 +80,8 @@ function returnFreeMemory(): void {
 export function paceCollections(memoryBytes: number): void {
   const percent = Math.min(Math.max(Math.round((100 * memoryBytes) / DOUBLING_BUDGET), 50), 300);
   setFlagsFromString(`--heap-growing-percent=${percent}`);
+  // With no core to spare, a collection of the young heap spends longer waiting for its helpers than they save it.
+  if (availableParallelism() <= 2) setFlagsFromString('--no-parallel-scavenge');
   if (memoryBytes * YOUNG_SHARE < LARGEST_YOUNG_BYTES) limitYoungHeap(memoryBytes * YOUNG_SHARE);
 }
 
