@@ -22,7 +22,7 @@ export interface Batch {
 }
 
 /** A column whose 32-bit `words` are all below 256, kept with one byte for each word. */
-export interface SmallColumn extends Pick<Column, 'layout' | 'validity'> {
+export interface SmallColumn extends Pick<Column, 'layout' | 'validity' | 'dictionary'> {
   readonly bytes: Uint8Array;
 }
 
@@ -113,9 +113,10 @@ export function slice(batch: Batch, start: number, end: number): Batch {
 
 function smallFrom(small: SmallColumn | undefined, start: number): SmallColumn | undefined {
   if (!small) return undefined;
-  const { layout, bytes, validity } = small;
+  const { layout, dictionary, bytes, validity } = small;
   return {
     layout,
+    dictionary,
     bytes: bytes.subarray((start * bytesPerValue[layout]) / 4),
     validity: validity?.subarray(start / 8) ?? null,
   };

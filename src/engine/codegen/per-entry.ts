@@ -115,7 +115,7 @@ export function oncePerEntry(
 }
 
 /** The kernel reads one column, so any index gives it. */
-function entriesOf(dictionary: Dictionary, codes: Int32Array): Batch {
+export function entriesOf(dictionary: Dictionary, codes: Int32Array): Batch {
   const column: Column = {
     type: dictionary.type,
     layout: 'coded',

@@ -1,14 +1,17 @@
 import type { Batch } from '../../columns/batch.js';
-import { layoutOf } from '../../columns/column.js';
+import { type Column, layoutOf } from '../../columns/column.js';
+import { rowRange } from '../../columns/rows.js';
 import type { Sieve } from '../../columns/sieve.js';
 import { MAX_LONG, MIN_LONG } from '../../values/number.js';
 import type { Run } from '../plan/run.js';
-import { boundOf, conjunctsOf, type Scalar } from '../plan/scalar.js';
+import { boundOf, conjunctsOf, nodesOf, type Scalar } from '../plan/scalar.js';
 import { compileColumn, compileValue, ROWS_PER_CODE } from './kernels.js';
-import { soleCodedInput } from './per-entry.js';
+import { entriesOf, soleCodedInput } from './per-entry.js';
 
 /** Applies a test to a sieve, and gives the number of rows that are left, or nothing to leave the test to a loop. */
 export type RangeTest = (sieve: Sieve, batch: Batch, run: Run, areFewLeft: boolean) => number | undefined;
+
+const BYTE_CODES = 256;
 
 type Ordered = number | bigint;
 
@@ -44,18 +47,33 @@ export function compileRangeTest(test: Scalar): RangeTest | undefined {
 /** A test of one coded column has an outcome for each code. Often one code passes, as for `Device == "pump-7"`. */
 function overCodes(test: Scalar): RangeTest {
   const kernel = compileColumn(test);
+  // A call might fail on an entry that none of the rows has.
+  const takesAnyEntry = nodesOf([test]).every(({ kind }) => kind !== 'call' && kind !== 'columnwise');
   return (sieve, batch, run, areFewLeft) => {
-    const picked = areFewLeft ? undefined : kernel.picked?.(batch, run);
-    if (picked?.codeCount === undefined || picked.codeCount * ROWS_PER_CODE > batch.length) return undefined;
-    // A null's slot holds zero. A code that no row has may have either outcome.
-    const outcomes = (picked.column.values as Uint8Array).subarray(0, picked.codeCount);
-    const [first, last] = [outcomes.indexOf(1), outcomes.lastIndexOf(1)];
-    if (first < 0) return 0;
-    if (outcomes.subarray(first, last).includes(0)) return undefined;
+    if (areFewLeft) return undefined;
     const small = batch.small?.(test.soleColumn);
-    if (small) return sieve.keepSmall(small, first, last);
-    return sieve.keep({ layout: 'coded', values: picked.rows, validity: null }, first, last);
+    if (small && takesAnyEntry) {
+      // Its few entries are tested sooner than the column is widened to see which of them occur.
+      const size = Math.min(small.dictionary.size, BYTE_CODES);
+      const outcomes = kernel(entriesOf(small.dictionary, rowRange(size).subarray(0, size)), run);
+      return keepPassing(outcomes, size, (first, last) => sieve.keepSmall(small, first, last));
+    }
+    const picked = kernel.picked?.(batch, run);
+    if (picked?.codeCount === undefined || picked.codeCount * ROWS_PER_CODE > batch.length) return undefined;
+    const codes = { layout: 'coded', values: picked.rows, validity: null } as const;
+    return keepPassing(picked.column, picked.codeCount, (first, last) =>
+      small ? sieve.keepSmall(small, first, last) : sieve.keep(codes, first, last),
+    );
   };
+}
+
+/** Gives nothing unless the codes that pass are one range. */
+function keepPassing(byCode: Column, count: number, keep: (first: number, last: number) => number): number | undefined {
+  // A null's slot holds zero. A code that no row has may have either outcome.
+  const outcomes = (byCode.values as Uint8Array).subarray(0, count);
+  const [first, last] = [outcomes.indexOf(1), outcomes.lastIndexOf(1)];
+  if (first < 0) return 0;
+  return outcomes.subarray(first, last).includes(0) ? undefined : keep(first, last);
 }
 
 function overNumbers(test: Scalar): RangeTest | undefined {

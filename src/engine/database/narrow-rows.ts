@@ -7,7 +7,7 @@ import type { Batch, SmallColumn } from '../../columns/batch.js';
 import { type Column, viewOf } from '../../columns/column.js';
 import type { Bounds } from './extremes.js';
 
-interface NarrowColumn extends SmallColumn, Pick<Column, 'type' | 'dictionary'> {
+interface NarrowColumn extends SmallColumn, Pick<Column, 'type'> {
   /** For readers other than scans, which may ask for it row after row. */
   widened?: WeakRef<Column>;
 }
