@@ -114,7 +114,7 @@ export function oncePerEntry(
   };
 }
 
-/** The kernel reads one column, so any index gives it. */
+/** Some entries of a dictionary as a batch. It is for code that reads one column, so any index gives them. */
 export function entriesOf(dictionary: Dictionary, codes: Int32Array): Batch {
   const column: Column = {
     type: dictionary.type,

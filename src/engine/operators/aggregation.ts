@@ -21,7 +21,7 @@ const BYTES_BETWEEN_CHECKS = 256 * 1024;
 /** More would make a loop too long for V8 to optimise well. */
 const STEPS_IN_A_LOOP = 8;
 const FEWEST_UNLISTED_ROWS = 256;
-const FEWEST_SIFTED_ROWS = 1024;
+const FEWEST_DEDUPLICATED_ROWS = 1024;
 const ONE_TICK = 1n;
 
 /** One pass over a batch, or over the rows that pass a filter: a loop of steps, or else the `add` of one aggregate. */
@@ -258,7 +258,7 @@ export class Aggregation {
 
   private withoutRepeats(place: number, groups: Int32Array, args: Batch): { groups: Int32Array; args: Batch } {
     const { ignoresRepeats, args: scalars } = this.grouping.aggregates[place];
-    if (!ignoresRepeats || args.length < FEWEST_SIFTED_ROWS) return { groups, args };
+    if (!ignoresRepeats || args.length < FEWEST_DEDUPLICATED_ROWS) return { groups, args };
     return (this.firstSights[place] ??= new FirstSights(scalars[0].type)).among(groups, args);
   }
 

@@ -1,9 +1,10 @@
 // A long sort compares no rows. Each key is read as a few unsigned 32-bit parts that have its order, and the rows are
 // dealt out by a digit of those at a time, from the last key's lowest to the first key's highest. Every deal is stable,
 // so the result is that of the merge sort. Bits that are the same in all rows cost no deal.
-import { type Batch, batchOf } from '../../columns/batch.js';
+import type { Batch } from '../../columns/batch.js';
 import { type Column, isClear } from '../../columns/column.js';
 import { rowRange } from '../../columns/rows.js';
+import { entriesOf } from '../codegen/per-entry.js';
 import { PAUSE, type Work } from '../plan/plan.js';
 import { compileOrdering, mergeSortedRows, type OrderKey } from './ordering.js';
 
@@ -182,12 +183,10 @@ function absencePart({ layout, values, validity }: Column, nullsFirst: boolean):
 }
 
 /** Each row's place among the different values of its dictionary. */
-function* rankPart(column: Column, key: OrderKey): Work<Part> {
-  const { words, dictionary } = column;
+function* rankPart({ words, dictionary }: Column, key: OrderKey): Work<Part> {
   const { size } = dictionary;
-  const codes = rowRange(size);
-  const entries = batchOf([{ ...column, values: codes, words: codes }], size);
-  const sorted = yield* mergeSortedRows(entries, compileOrdering([{ ...key, column: 0 }]));
+  const entries = entriesOf(dictionary, rowRange(size).subarray(0, size));
+  const sorted = yield* mergeSortedRows(entries, compileOrdering([key]));
   const ranks = new Int32Array(size);
   for (let place = 1; place < size; place++) {
     const [before, code] = [sorted[place - 1], sorted[place]];

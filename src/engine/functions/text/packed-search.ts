@@ -1,4 +1,4 @@
-// Making a string of each log line costs ten times what searching its bytes does. The tests of operators.ts are the
+// Making a string of each log line costs more than searching its bytes does. The tests of operators.ts are the
 // meaning, and this is a shortcut to them for a short ASCII pattern.
 import type { Dictionary } from '../../../columns/dictionary.js';
 import { isAllAscii } from '../../../values/packed/bytes.js';
